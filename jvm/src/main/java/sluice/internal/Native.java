@@ -1,0 +1,44 @@
+package sluice.internal;
+
+import java.nio.ByteBuffer;
+
+/**
+ * The whole JNI surface. Byte arrays and returned buffers hold FlatBuffers from native/schema. A
+ * bad argument or a closed handle throws IllegalStateException.
+ */
+final class Native {
+  private Native() {}
+
+  /** Takes a StreamConfig. Handles are never reused. */
+  static native long open(byte[] config);
+
+  /**
+   * Lends a buffer for the next batch, whose first {@code keep} bytes are those of the one lent
+   * before. It is the JVM's until the next lend, submit or close.
+   */
+  static native ByteBuffer lend(long stream, int capacity, int keep);
+
+  static native long address(ByteBuffer lent);
+
+  /** Takes back the lent buffer, with the Batch in {@code message} from {@code from} on. */
+  static native void submit(long stream, byte[] message, int from);
+
+  /** Waits for a Step that has something to do. It is valid until the next call on the stream. */
+  static native ByteBuffer next(long stream, boolean hasInput, int waitMillis);
+
+  /** What the stream has learned about its model, as text. */
+  static native byte[] describe(long stream);
+
+  /** Stops all sending and wakes a waiter. Any thread may call it at any time. */
+  static native void cancel(long stream);
+
+  /** Frees the stream and every buffer that it lent. */
+  static native void close(long stream);
+
+  /** Returns a Log, or null when nothing was logged. */
+  static native byte[] drainLog();
+
+  static native byte[] gauges();
+
+  static native void shutdown(int deadlineMillis);
+}

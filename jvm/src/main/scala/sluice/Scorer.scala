@@ -1,0 +1,62 @@
+package sluice
+
+import sluice.internal.{ScoreServiceKeys, TypedRoute}
+import sluice.internal.options.{Options, ServiceUrl, Settings}
+
+/** A model behind HTTP, and how to call it. Immutable and serializable, with nothing to close.
+  *
+  * {{{
+  * val scores: Dataset[Score] = features.mapPartitions(Scorer("http://models:8099/score").score)
+  * }}}
+  */
+@SerialVersionUID(1L)
+final class Scorer private (private[sluice] val urls: Vector[String], private[sluice] val chosen: Map[String, String])
+    extends Serializable {
+
+  /** A copy with one more option; docs/options.md lists them.
+    *
+    * @throws java.lang.IllegalArgumentException
+    *   if the key is unknown or the value does not fit it
+    */
+  def option(key: String, value: String): Scorer = new Scorer(urls, chosen + Options.checked(key, value))
+  def option(key: String, value: Long): Scorer = option(key, value.toString)
+  def option(key: String, value: Double): Scorer = option(key, value.toString)
+  def option(key: String, value: Boolean): Scorer = option(key, value.toString)
+
+  /** A copy with all of these options. */
+  def options(values: scala.collection.Map[String, String]): Scorer =
+    values.foldLeft(this) { case (scorer, (key, value)) => scorer.option(key, value) }
+
+  /** Scores a partition or a plain iterator; any row that cannot be scored throws a [[SluiceException]].
+    *
+    * The iterators that the function returns are `AutoCloseable`. Closing one early is optional: the end of its task,
+    * its exhaustion or garbage collection does the same.
+    */
+  def score: Iterator[Features] => Iterator[Score] = TypedRoute.score(settings)
+
+  /** Like [[score]], but a bad row gets an error in place of its score, and the others go on. */
+  def tryScore: Iterator[Features] => Iterator[ScoreResult] = TypedRoute.tryScore(settings)
+
+  /** These options over those of the Spark configuration, as it is now. */
+  private[sluice] def settings: Settings = Settings.resolve(urls, chosen)
+
+  override def toString: String =
+    (urls.map(ServiceUrl(_).display) ++ Options.shown(chosen)).mkString("Scorer(", ", ", ")")
+}
+
+object Scorer {
+
+  /** A scorer for one URL, or for several instances of one model. */
+  @scala.annotation.varargs
+  def apply(url: String, moreUrls: String*): Scorer =
+    new Scorer((url +: moreUrls.toVector).map(ServiceUrl(_).text).distinct, Map.empty)
+
+  /** A scorer from the akka client's keys: `scoreService.host`, `.port`, `.batchSize`, `.parallelismLevel` and
+    * `.batchesRequestCount`. The last three may be absent.
+    *
+    * @param lookup
+    *   gives a key's value, and throws or gives null for a missing key: `config.getString`, `spark.conf.get`,
+    *   `properties.getProperty` or a `Map`
+    */
+  def fromScoreService(lookup: String => String): Scorer = ScoreServiceKeys.scorer(lookup)
+}

@@ -1,0 +1,25 @@
+package sluice.internal.options
+
+private[sluice] object FailureOptions extends KeyGroup("Failures") {
+  val onError: Key[String] = key("onError", Kind.oneOf("fail", "keep"), "fail")(
+    "`keep` gives a bad row a null score and fills the column `<outputCol>_error`; `fail` fails the task."
+  )
+  val maxErrorRatio: Key[Double] = key("maxErrorRatio", Kind.ratio, "0.1")(
+    "The share of a task's rows that may be kept as bad, judged from its 1000th row on."
+  )
+  val required: Key[Vector[String]] = key("required", Kind.list, "")(
+    "Feature columns in which a null makes a bad row, rather than a missing value."
+  )
+  val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
+    "The time for one attempt, from connecting to the reply's last byte."
+  )
+  val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
+    "The time for all attempts at a batch, from the first."
+  )
+  val startupTimeout: Key[Long] = key("startupTimeout", Kind.duration, "20s")(
+    "How long to keep trying a service that has never answered."
+  )
+  val serverMessages: Key[Boolean] = key("serverMessages", Kind.boolean, "true")(
+    "`false` leaves the server's own text, which may quote feature values, out of errors."
+  )
+}

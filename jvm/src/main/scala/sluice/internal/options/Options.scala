@@ -1,0 +1,43 @@
+package sluice.internal.options
+
+import java.util.Locale
+
+/** The table of all options. */
+private[sluice] object Options {
+  val groups: Vector[KeyGroup] = Vector(ProtocolOptions, FlowOptions, FailureOptions, FleetOptions)
+
+  private val all = groups.flatMap(_.keys)
+
+  /** The option that `name` sets, in any letter case. */
+  def keyOf(name: String): Key[Any] = {
+    def isMember(family: Key[Any]) =
+      name.length > family.name.length && name.regionMatches(true, 0, family.name, 0, family.name.length)
+    all.find(key => if (key.isFamily) isMember(key) else key.name.equalsIgnoreCase(name)).getOrElse {
+      val nearest = all.minBy(key => distance(key.name.toLowerCase(Locale.ROOT), name.toLowerCase(Locale.ROOT)))
+      val shown = if (nearest.isFamily) nearest.name + "NAME" else nearest.name
+      throw new IllegalArgumentException(s"Unknown option '$name'. Did you mean '$shown'?")
+    }
+  }
+
+  /** The pair with its name spelled as declared, once the value is known to parse. */
+  def checked(name: String, value: String): (String, String) = {
+    val trimmed = String.valueOf(name).trim
+    val key = keyOf(trimmed)
+    key.parse(value)
+    (key.name + trimmed.drop(key.name.length)) -> value
+  }
+
+  def shown(values: Map[String, String]): Seq[String] =
+    values.toSeq.sorted.map { case (name, value) => s"$name=${if (keyOf(name).secret) "***" else value}" }
+
+  private def distance(from: String, to: String): Int =
+    from
+      .foldLeft((0 to to.length).toVector) { (above, letter) =>
+        to.indices
+          .scanLeft(above.head + 1) { (left, i) =>
+            math.min(math.min(left, above(i + 1)) + 1, above(i) + (if (to(i) == letter) 0 else 1))
+          }
+          .toVector
+      }
+      .last
+}

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "column.hpp"
+#include "column_builder.hpp"
+#include "message.hpp"
+#include "screening.hpp"
+
+namespace sluice {
+
+// What a codec is made from. All of it outlives the codec.
+struct CodecContext {
+  const wire::ProtocolConfigT& options;
+  std::span<const Field> inputs;
+  std::span<const Field> outputs;
+  // The first URL's path and query.
+  std::string_view target;
+};
+
+// One wire protocol, for one stream. Only that stream's task thread calls it. It reports what ends the stream by
+// throwing StreamError, from its constructor too.
+class Codec {
+ public:
+  Codec() = default;
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  Codec(Codec&&) = delete;
+  Codec& operator=(Codec&&) = delete;
+  virtual ~Codec() = default;
+
+  // A target to GET before any row is read. Asked again after each accept_metadata(), until there is none. The server
+  // sees each request once for a model, however many streams ask.
+  [[nodiscard]] virtual std::optional<std::string> metadata_target() const { return std::nullopt; }
+
+  // The reply may have any status that is not worth a retry, such as the 404 of a server without metadata.
+  virtual void accept_metadata(const Reply& /*reply*/) {}
+
+  // The most rows that one request may hold.
+  [[nodiscard]] virtual std::size_t max_rows() const { return std::numeric_limits<std::size_t>::max(); }
+
+  // Marks the rows that cannot be sent. encode() never sees them.
+  virtual void screen(const Table& table, RowFaults& faults) = 0;
+
+  virtual Request encode(const Table& table, Range rows) = 0;
+
+  // Appends exactly `rows` rows from a 2xx reply to each output.
+  virtual void decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) = 0;
+
+  // Looks at a rejection before any row is suspected. True if the request was at fault rather than its rows, and
+  // encoding them again will now give another one: a lower max_rows(), say, or a plainer format.
+  virtual bool adapt(const Request& /*sent*/, std::size_t /*rows*/, const Reply& /*rejection*/) { return false; }
+
+  // The protocol and what is known of the model, in lines for a person.
+  [[nodiscard]] virtual std::string describe() const = 0;
+};
+
+// Makes the codec that `context.options.name` names.
+std::unique_ptr<Codec> make_codec(const CodecContext& context);
+
+}  // namespace sluice

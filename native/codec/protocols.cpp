@@ -1,0 +1,26 @@
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "codec.hpp"
+#include "failure.hpp"
+
+namespace sluice {
+
+using CodecFactory = std::unique_ptr<Codec>(const CodecContext&);
+
+CodecFactory make_raw_codec;
+
+std::unique_ptr<Codec> make_codec(const CodecContext& context) {
+  static constexpr auto kProtocols = std::to_array<std::pair<std::string_view, CodecFactory*>>({
+      {"raw", make_raw_codec},
+  });
+  for (const auto& [name, make] : kProtocols) {
+    if (name == context.options.name) {
+      return make(context);
+    }
+  }
+  throw StreamError(FailureKind::kConfiguration, "there is no protocol '" + context.options.name + "'.");
+}
+
+}  // namespace sluice

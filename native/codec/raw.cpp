@@ -1,0 +1,210 @@
+// PUT with rows of little-endian float32; the reply is their scores, with nothing around either.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "codec.hpp"
+#include "failure.hpp"
+#include "scores.hpp"
+
+namespace sluice {
+namespace {
+
+struct ReplyType {
+  std::string_view name;
+  Type type;
+};
+
+constexpr auto kReplyTypes = std::to_array<ReplyType>({{"float32", Type::Float32},
+                                                       {"float64", Type::Float64},
+                                                       {"int32", Type::Int32},
+                                                       {"int64", Type::Int64},
+                                                       {"bool", Type::Bool}});
+
+Type reply_type_named(std::string_view name) {
+  const auto* found = std::ranges::find(kReplyTypes, name, &ReplyType::name);
+  if (found == kReplyTypes.end()) {
+    throw StreamError(FailureKind::kConfiguration, fmt::format("there is no replyType '{}'.", name));
+  }
+  return found->type;
+}
+
+// A decimal without a fraction is a whole number, and must stay itself.
+std::optional<float> decimal_as_float(std::string_view digits) {
+  double value = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc{}) {
+    return std::nullopt;
+  }
+  const std::optional<float> converted = convert_exactly<float>(value);
+  const bool is_whole = digits.find('.') == std::string_view::npos;
+  return converted && is_whole && fmt::format("{:.0f}", *converted) != digits ? std::nullopt : converted;
+}
+
+// Calls `take(i, value)` for each of `values`, with nothing for a value that float32 would change.
+template <typename Take>
+void for_each_float(const Column& column, Range values, const Take& take) {
+  constexpr float kMissing = std::numeric_limits<float>::quiet_NaN();
+  const auto each = [&](const auto& read) {
+    for (std::size_t i = values.begin; i < values.end; ++i) {
+      take(i, column.is_null(i) ? std::optional(kMissing) : read(i));
+    }
+  };
+  if (column.field->type == Type::Decimal) {
+    each([&](std::size_t i) { return decimal_as_float(column.text(i)); });
+  } else {
+    visit_number(column.field->type, [&]<typename T>(T) {
+      each([&](std::size_t i) { return convert_exactly<float>(column.number<T>(i)); });
+    });
+  }
+}
+
+class RawCodec final : public Codec {
+ public:
+  explicit RawCodec(const CodecContext& context)
+      : options_(context.options),
+        reply_type_(reply_type_named(options_.reply_type)),
+        reply_width_(options_.output_width) {
+    for (const Field& field : context.inputs) {
+      if (field.type == Type::Text) {
+        throw StreamError(FailureKind::kConfiguration, fmt::format("raw cannot carry the text in '{}'.", field.name));
+      }
+      widths_.emplace_back(field.list ? options_.width : 1);
+    }
+    if (context.outputs.size() != 1) {
+      throw StreamError(FailureKind::kConfiguration, "a raw reply has one output, so outputType cannot be a struct.");
+    }
+    if (reply_width_ == 0 && !context.outputs[0].list && options_.output_index < 0) {
+      reply_width_ = 1;
+    }
+  }
+
+  void screen(const Table& table, RowFaults& faults) override {
+    for (std::size_t c = 0; c < table.columns.size(); ++c) {
+      const Column& column = table.columns[c];
+      if (column.field->list) {
+        widths_[c].screen(column, table.rows, faults);
+      }
+      for (std::size_t row = 0; column.field->type != Type::Float32 && row < table.rows; ++row) {
+        for_each_float(column, column.values_of(row), [&](std::size_t /*i*/, std::optional<float> value) {
+          if (!value) {
+            faults.emplace(row, fmt::format("'{}' holds a number that would change as float32, which is all that raw "
+                                            "carries. Cast it to float to accept that, or use another protocol.",
+                                            column.field->name));
+          }
+        });
+      }
+    }
+  }
+
+  Request encode(const Table& table, Range rows) override {
+    Request request{.method = "PUT", .headers = "Content-Type: application/octet-stream\r\n", .text = {}, .borrowed = {}};
+    const Column& first = table.columns.front();
+    if (table.columns.size() == 1 && first.field->type == Type::Float32 && first.nulls.empty()) {
+      const Range values = first.values_of(rows);
+      request.borrowed = first.values.subspan(values.begin * sizeof(float), values.size() * sizeof(float));
+    } else {
+      request.text = gather(table, rows);
+    }
+    return request;
+  }
+
+  void decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) override {
+    const std::size_t size = value_size(reply_type_);
+    const std::size_t width = reply_width_ != 0 ? reply_width_ : reply.body.size() / (rows * size);
+    if (width == 0 || reply.body.size() != rows * width * size) {
+      refuse_length(reply, rows);
+    }
+    // JSON of just the right length would otherwise pass for scores. Flask calls any bytes text/html, so that must pass.
+    if (const std::string_view type = reply.header("content-type"); type.starts_with("application/json")) {
+      throw StreamError(FailureKind::kReply, "the reply is JSON, but raw expects binary scores. Set protocol.", reply.body);
+    }
+    reply_width_ = width;
+    ColumnBuilder& out = outputs.front();
+    const Range chosen = chosen_values(width, out.field(), options_);
+    const Column values{.field = nullptr, .values = std::as_bytes(std::span(reply.body))};
+    if (out.field().type == reply_type_ && reply_type_ != Type::Bool && width == 1 && !out.field().list) {
+      std::memcpy(out.claim(rows), values.values.data(), values.values.size());
+      return;
+    }
+    visit_number(reply_type_, [&]<typename T>(T) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        for (std::size_t i = chosen.begin; i < chosen.end; ++i) {
+          append_number(out, values.number<T>((row * width) + i));
+        }
+        if (out.field().list) {
+          out.end_list();
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return fmt::format("protocol: raw\ninput: float32 [{}]\noutput: {} [{}]", row_width(), options_.reply_type,
+                       reply_width_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t row_width() const {
+    std::size_t total = 0;
+    for (const WidthRule& rule : widths_) {
+      total += rule.width();
+    }
+    return total;
+  }
+
+  [[nodiscard]] std::string gather(const Table& table, Range rows) const {
+    const std::size_t row_bytes = row_width() * sizeof(float);
+    std::string body(rows.size() * row_bytes, '\0');
+    char* column_start = body.data();
+    for (std::size_t c = 0; c < table.columns.size(); ++c) {
+      const std::size_t width = widths_[c].width();
+      char* at = column_start;
+      std::size_t left_in_row = width;
+      for_each_float(table.columns[c], table.columns[c].values_of(rows), [&](std::size_t, std::optional<float> value) {
+        if (left_in_row == 0) {
+          at += row_bytes - (width * sizeof(float));
+          left_in_row = width;
+        }
+        const float screened = value.value_or(0.0F);
+        std::memcpy(at, &screened, sizeof screened);
+        at += sizeof screened;
+        --left_in_row;
+      });
+      column_start += width * sizeof(float);
+    }
+    return body;
+  }
+
+  [[noreturn]] void refuse_length(const Reply& reply, std::size_t rows) const {
+    const std::size_t bytes = reply.body.size();
+    const std::size_t size = value_size(reply_type_);
+    const std::size_t values = rows * std::max<std::size_t>(reply_width_, 1);
+    std::string message = fmt::format("the reply has {} bytes, but {} rows need {} values of {}, which is {} bytes.",
+                                      bytes, rows, values, options_.reply_type, values * size);
+    for (const ReplyType& other : kReplyTypes) {
+      if (bytes == values * value_size(other.type)) {
+        message += fmt::format(" replyType={} would fit.", other.name);
+      }
+    }
+    if (reply_width_ == 1 && bytes > rows * size && bytes % (rows * size) == 0) {
+      message += fmt::format(" If the model gives {} values a row, take one with outputIndex.", bytes / (rows * size));
+    }
+    const bool is_readable = std::ranges::all_of(reply.body, [](char c) { return c >= ' ' || c == '\n' || c == '\r'; });
+    throw StreamError(FailureKind::kReply, message, is_readable ? reply.body : std::string());
+  }
+
+  const wire::ProtocolConfigT& options_;
+  Type reply_type_;
+  // Values for each row; 0 until the first reply where the options allow several.
+  std::size_t reply_width_;
+  std::vector<WidthRule> widths_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_raw_codec(const CodecContext& context) { return std::make_unique<RawCodec>(context); }
+
+}  // namespace sluice

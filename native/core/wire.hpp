@@ -1,0 +1,7 @@
+#pragma once
+
+#include "sluice_generated.h"  // IWYU pragma: export
+
+namespace sluice {
+namespace wire = internal::wire;
+}  // namespace sluice
