@@ -1,0 +1,98 @@
+ThisBuild / organization := "sluice"
+ThisBuild / scalaVersion := "2.13.16"
+ThisBuild / version := IO.read(file("VERSION")).trim
+
+val skipNative = settingKey[Boolean]("Leave the native library out, to work on the Scala side alone")
+val nativeLibrary = taskKey[Option[File]]("Build and strip the native library")
+val testJar = taskKey[Unit]("Package the jar, its tests and the list of suites, for tests/e2e")
+
+Global / skipNative := sys.env.contains("SLUICE_SKIP_NATIVE")
+Global / onChangedBuildSource := ReloadOnSourceChanges
+ThisBuild / nativeLibrary := {
+  val log = streams.value.log
+  if ((Global / skipNative).value) None else Some(Native.buildLibrary(checkout, log))
+}
+
+// Spark brings its own FlatBuffers, of another version. The tests are shaded too, so that they see the same classes.
+ThisBuild / assemblyShadeRules := Seq(
+  ShadeRule.rename("com.google.flatbuffers.**" -> "sluice.internal.shaded.@1").inAll
+)
+ThisBuild / assemblyMergeStrategy := {
+  case PathList("META-INF", "services", _*) => MergeStrategy.concat
+  case PathList("META-INF", _*) | "module-info.class" => MergeStrategy.discard
+  case "LICENSE" | "NOTICE" => MergeStrategy.preferProject
+  case _ => MergeStrategy.deduplicate
+}
+
+def checkout: File = file(".").getCanonicalFile
+
+def strictCompilers(java: Int) = Seq(
+  javacOptions ++= Seq("--release", java.toString, "-encoding", "UTF-8", "-Xlint:all,-path,-processing", "-Werror"),
+  scalacOptions ++= Seq("-release", java.toString, "-encoding", "UTF-8"),
+  scalacOptions ++= Seq("-deprecation", "-feature", "-unchecked", "-Xlint", "-Xfatal-warnings")
+)
+
+def sparkModules(version: String) =
+  Seq("spark-sql", "spark-mllib").map("org.apache.spark" %% _ % version % Provided)
+
+/** One jar for one Spark line. The lines share every source but jvm/src/main/ID. */
+def sparkLine(id: String, artifact: String, scala: String, spark: String, java: Int): Project =
+  Project(id, file("build") / "jvm" / id)
+    .settings(strictCompilers(java))
+    .settings(
+      name := artifact,
+      scalaVersion := scala,
+      libraryDependencies ++= sparkModules(spark) ++ Seq(
+        "com.google.flatbuffers" % "flatbuffers-java" % "25.2.10",
+        "org.scalameta" %% "munit" % "1.1.0" % Test
+      )
+    )
+    .settings(inConfig(Compile)(mainSettings(id)), packaging, testSettings)
+
+def mainSettings(id: String) = Seq(
+  unmanagedSourceDirectories := Seq("scala", "java", id).map(checkout / "jvm" / "src" / "main" / _),
+  unmanagedResourceDirectories := Seq(checkout / "jvm" / "src" / "main" / "resources"),
+  sourceGenerators += Def.task {
+    val out = streams.value
+    Native
+      .generateWire(checkout / "native" / "schema", sourceManaged.value / "wire", out.cacheDirectory / "wire", out.log)
+  },
+  resourceGenerators += Def.task {
+    val library = (ThisBuild / nativeLibrary).value.map(_ -> "sluice/native/linux-x86_64/libsluice.so")
+    val files = Seq("LICENSE", "NOTICE").map(name => checkout / name -> name) ++ library
+    IO.copy(files.map { case (from, to) => from -> resourceManaged.value / to }).toSeq
+  }
+)
+
+lazy val packaging = Seq(
+  assembly / mainClass := Some("sluice.Main"),
+  assembly / assemblyOutputPath := checkout / "dist" / s"${name.value}_${scalaBinaryVersion.value}-${version.value}.jar",
+  assemblyPackageScala / assembleArtifact := false
+)
+
+lazy val testSettings = inConfig(Test)(
+  baseAssemblySettings ++ Seq(
+    unmanagedSourceDirectories := Seq(checkout / "tests" / "jvm"),
+    unmanagedResourceDirectories := Seq(checkout / "tests" / "jvm" / "resources"),
+    fork := true,
+    baseDirectory := checkout,
+    envVars += "SPARK_LOCAL_IP" -> "127.0.0.1",
+    javaOptions ++= "-Xcheck:jni" +: IO.readLines(checkout / "tests" / "jvm" / "spark-java.options"),
+    assembly / mainClass := None,
+    assembly / assemblyOutputPath := target.value / "tests.jar",
+    assembly / fullClasspath := exportedProducts.value ++ externalDependencyClasspath.value.filter {
+      _.get(moduleID.key).exists(module => testLibraries(module.organization))
+    },
+    assembly / assemblyOption ~= (_.withIncludeScala(false))
+  )
+) :+ (testJar := {
+  val _ = (assembly.value, (Test / assembly).value)
+  IO.writeLines(target.value / "suites.txt", (Test / definedTests).value.map(_.name).sorted)
+})
+
+lazy val testLibraries = Set("org.scalameta", "org.scala-sbt", "junit", "org.hamcrest")
+
+lazy val spark3 = sparkLine("spark3", "sluice-spark3.5", scala = "2.12.20", spark = "3.5.10", java = 8)
+lazy val spark4 = sparkLine("spark4", "sluice-spark4", scala = "2.13.16", spark = "4.0.5", java = 17)
+
+lazy val sluice = project.in(file(".")).aggregate(spark3, spark4).disablePlugins(AssemblyPlugin)

@@ -1,0 +1,31 @@
+import os
+import sys
+
+import pytest
+
+from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Launcher, Spark
+
+# `import pyspark` finds the newest Spark.
+PYSPARK = Spark("4.3.0")
+sys.path.append(str(PYSPARK.home.parent))
+os.environ.update(SPARK_HOME=str(PYSPARK.home), SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--jvm-test", default="", metavar="TEXT", help="run only the JVM tests whose name contains TEXT")
+
+
+@pytest.fixture(scope="session", params=NEWEST_OF_EACH_LINE, ids=lambda spark: spark.version)
+def spark_line(request) -> Spark:
+    """Repeats a test for each of the two jars."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def newest_spark() -> Spark:
+    return SPARKS[-1]
+
+
+@pytest.fixture(scope="session")
+def launch(tmp_path_factory) -> Launcher:
+    return Launcher(tmp_path_factory.mktemp("jvms"))

@@ -1,0 +1,61 @@
+"""Runs the munit suites of tests/jvm on the packaged jar.
+
+Suites in sluice.core get the Scala library and nothing else; those in sluice.spark get all of Spark. The chosen suites
+of one package and one Spark share a JVM. To run one: `SLUICE_SPARK=4.3.0 ./dev test e2e -k SomeSuite`.
+"""
+
+import functools
+
+import pytest
+
+from harness import ROOT
+from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS
+from harness.processes import tail
+
+PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS}
+CASES = [
+    pytest.param(package, spark, suite, id=f"{suite.removeprefix('sluice.')}-{spark.version}")
+    for package, sparks in PACKAGES.items()
+    for spark in sparks
+    for suite in spark.suites
+    if suite.startswith(package)
+]
+
+
+@pytest.fixture(scope="session")
+def run_package(request, launch):
+    chosen = [item.callspec.params for item in request.session.items if item.originalname == "test_suite"]
+
+    @functools.cache
+    def run(package, spark):
+        suites = [case["suite"] for case in chosen if (case["package"], case["spark"]) == (package, spark)]
+        try:
+            return launch.java(
+                spark,
+                "sluice.testing.SuiteRunner",
+                ".",
+                request.config.getoption("--jvm-test"),
+                *suites,
+                with_spark=package == "sluice.spark.",
+                options=[f"-Dsluice.checkout={ROOT}"],
+                timeout=900,
+            )
+        except (AssertionError, pytest.fail.Exception) as failure:
+            return failure  # cached, so that a broken JVM is not run again for each of its suites
+
+    return run
+
+
+@pytest.mark.parametrize(("package", "spark", "suite"), CASES)
+def test_suite(run_package, package, spark, suite):
+    run = run_package(package, spark)
+    if isinstance(run, BaseException):
+        raise run
+    count, _, failures = (run.directory / suite).read_text().partition("\n")
+    if failures:
+        pytest.fail(f"{failures}\nThe JVM's output is in {run.directory}/jvm.log", pytrace=False)
+    assert int(count) > 0, f"No test ran. {tail(run.directory / 'jvm.log')}"
+
+
+def test_every_suite_is_in_a_package_that_runs(spark_line):
+    assert [suite for suite in spark_line.suites if not suite.startswith(tuple(PACKAGES))] == []

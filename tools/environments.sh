@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# Installs tools outside the checkout, on first use. Each need_* function also puts its tools on PATH.
+
+export SLUICE_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sluice
+
+# provide NAME RECIPE COMMAND... runs `COMMAND... DIRECTORY` unless the directory was already made from this recipe.
+# Checkouts share the cache, hence the lock.
+provide() (
+  local directory=$SLUICE_CACHE/$1 recipe=$2
+  mkdir -p "$SLUICE_CACHE"
+  exec 9>"$directory.lock"
+  flock 9
+  [[ $(cat "$directory/.recipe" 2>/dev/null) != "$recipe" ]] || return 0
+  echo "Installing $1 in $directory" >&2
+  "${@:3}" "$directory" >&2
+  echo "$recipe" >"$directory/.recipe"
+)
+
+install_micromamba() {
+  python3 -m venv "$1/installer"
+  "$1/installer/bin/pip" install --quiet 'py-rattler==0.30.*'
+  "$1/installer/bin/python" - "$1" <<'PYTHON'
+import asyncio, os, sys, rattler
+async def main():
+    records = await rattler.solve(["conda-forge"], ["micromamba=2"], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, sys.argv[1], show_progress=False)
+    os._exit(0)  # rattler's threads can crash the interpreter while it shuts down
+asyncio.run(main())
+PYTHON
+}
+
+# install_conda SPECS... DIRECTORY updates in place, since another checkout may be using the directory.
+install_conda() {
+  local directory=${*: -1} verb=create micromamba
+  if ! micromamba=$(command -v micromamba); then
+    provide micromamba 2 install_micromamba
+    micromamba=$SLUICE_CACHE/micromamba/bin/micromamba
+  fi
+  [[ ! -d $directory/conda-meta ]] || verb=install
+  "$micromamba" "$verb" --yes --quiet --override-channels --channel conda-forge --prefix "$directory" "${@:1:$#-1}"
+}
+
+# These go last on PATH, so that their own java, python or openssl never hides the toolchain's.
+need_conda() {
+  provide "$1" "${*:2}" install_conda "${@:2}"
+  PATH=$PATH:$SLUICE_CACHE/$1/bin
+}
+
+need_clang() {
+  need_conda clang clang-tools=22 clang-22 # clang-22 holds the compiler's own headers
+  PATH=$SLUICE_CACHE/clang/bin:$PATH
+}
+
+install_python() {
+  uv venv --quiet --allow-existing --python "$CONDA_PREFIX/bin/python" "$2"
+  uv pip install --quiet --python "$2" --requirements "$1"
+}
+
+need_python() {
+  provide "python-$1" "$(cat "$2" examples/requirements.txt)" install_python "$2"
+  PATH=$SLUICE_CACHE/python-$1/bin:$PATH
+}
+
+# The pyspark package is a whole Spark home.
+need_spark() {
+  provide "spark-$1" "$1" uv pip install --quiet --python "$CONDA_PREFIX/bin/python" "pyspark==$1" --target
+}
+
+need_toolchain() {
+  [[ $(uname -sm) == 'Linux x86_64' ]] || { echo "Sluice builds on Linux x86_64, and this is $(uname -sm)." >&2; exit 1; }
+  provide toolchain "$(<environment.yml)" install_conda --file environment.yml
+  export CONDA_PREFIX=$SLUICE_CACHE/toolchain
+  export PATH=$CONDA_PREFIX/bin:$PATH JAVA_HOME=$CONDA_PREFIX/lib/jvm CMAKE_PREFIX_PATH=$CONDA_PREFIX
+  export CC=x86_64-conda-linux-gnu-cc CXX=x86_64-conda-linux-gnu-c++
+  # With paths relative to the checkout, a fresh clone reuses what another one compiled.
+  export CCACHE_DIR=$SLUICE_CACHE/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+  # The toolchain's JDK and uv have their own trust stores, which lack a company's certificate authority.
+  export UV_SYSTEM_CERTS=1
+  local trust=/etc/ssl/certs/java/cacerts
+  [[ ! -f $trust ]] || export SBT_OPTS="-Djavax.net.ssl.trustStore=$trust ${SBT_OPTS:-}"
+}
