@@ -100,7 +100,8 @@ class RawCodec final : public Codec {
   }
 
   Request encode(const Table& table, Range rows) override {
-    Request request{.method = "PUT", .headers = "Content-Type: application/octet-stream\r\n", .text = {}, .borrowed = {}};
+    Request request{
+        .method = "PUT", .headers = "Content-Type: application/octet-stream\r\n", .text = {}, .borrowed = {}};
     const Column& first = table.columns.front();
     if (table.columns.size() == 1 && first.field->type == Type::Float32 && first.nulls.empty()) {
       const Range values = first.values_of(rows);
@@ -117,9 +118,11 @@ class RawCodec final : public Codec {
     if (width == 0 || reply.body.size() != rows * width * size) {
       refuse_length(reply, rows);
     }
-    // JSON of just the right length would otherwise pass for scores. Flask calls any bytes text/html, so that must pass.
+    // JSON of just the right length would otherwise pass for scores. Flask calls any bytes text/html, so that must
+    // pass.
     if (const std::string_view type = reply.header("content-type"); type.starts_with("application/json")) {
-      throw StreamError(FailureKind::kReply, "the reply is JSON, but raw expects binary scores. Set protocol.", reply.body);
+      throw StreamError(FailureKind::kReply, "the reply is JSON, but raw expects binary scores. Set protocol.",
+                        reply.body);
     }
     reply_width_ = width;
     ColumnBuilder& out = outputs.front();
