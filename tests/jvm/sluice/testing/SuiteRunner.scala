@@ -3,7 +3,7 @@ package sluice.testing
 import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.{Files, Paths}
 
-import org.junit.runner.{Description, JUnitCore, Request}
+import org.junit.runner.{Description, JUnitCore, Request => JUnitRequest}
 import org.junit.runner.manipulation.Filter
 import org.junit.runner.notification.{Failure, RunListener}
 
@@ -18,7 +18,7 @@ object SuiteRunner {
       val progress = new Progress
       val junit = new JUnitCore
       junit.addListener(progress)
-      val result = junit.run(Request.aClass(Class.forName(suite)).filterWith(new NameContains(args(1))))
+      val result = junit.run(JUnitRequest.aClass(Class.forName(suite)).filterWith(new NameContains(args(1))))
       Files.write(Paths.get(args(0), suite), s"${result.getRunCount}\n${progress.failures}".getBytes(UTF_8))
     }
     sys.exit(0)
