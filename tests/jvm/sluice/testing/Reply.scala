@@ -30,7 +30,9 @@ object Reply {
   val hangUp: Reply = raw("").thenClose
 
   def http(status: Int, body: Array[Byte], headers: (String, String)*): Reply = {
-    val lines = (headers :+ ("Content-Length" -> body.length.toString)).map { case (name, value) => s"$name: $value\r\n" }
+    val lines = (headers :+ ("Content-Length" -> body.length.toString)).map { case (name, value) =>
+      s"$name: $value\r\n"
+    }
     raw(s"HTTP/1.1 $status Scripted\r\n${lines.mkString}\r\n") ++ Reply(body)
   }
 

@@ -68,7 +68,7 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, val va
     while (i < regions.length) {
       regions(i) match {
         case heap: Region.OnHeap => heap.clear()
-        case lent: Region.Lent   => lent.forget()
+        case lent: Region.Lent => lent.forget()
       }
       i += 1
     }
@@ -87,10 +87,10 @@ private[internal] object ColumnWriter {
 
   /** 0 for text. */
   def valueBytes(valueType: Int): Int = valueType match {
-    case wire.Type.Bool | wire.Type.Int8     => 1
-    case wire.Type.Int16                     => 2
+    case wire.Type.Bool | wire.Type.Int8 => 1
+    case wire.Type.Int16 => 2
     case wire.Type.Int32 | wire.Type.Float32 => 4
     case wire.Type.Int64 | wire.Type.Float64 => 8
-    case _                                   => 0
+    case _ => 0
   }
 }

@@ -11,16 +11,17 @@ private[sluice] object Log {
 
   def warn(message: String): Unit = write(wire.Level.Warn, message)
 
-  def write(level: Int, message: String): Unit = if (hasSlf4j) Slf4j.write(level, message) else Jdk.write(level, message)
+  def write(level: Int, message: String): Unit =
+    if (hasSlf4j) Slf4j.write(level, message) else Jdk.write(level, message)
 
   private object Slf4j {
     private val logger = LoggerFactory.getLogger(Name)
 
     def write(level: Int, message: String): Unit = level match {
       case wire.Level.Debug => logger.debug(message)
-      case wire.Level.Info  => logger.info(message)
-      case wire.Level.Warn  => logger.warn(message)
-      case _                => logger.error(message)
+      case wire.Level.Info => logger.info(message)
+      case wire.Level.Warn => logger.warn(message)
+      case _ => logger.error(message)
     }
   }
 

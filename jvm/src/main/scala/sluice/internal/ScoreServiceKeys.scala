@@ -16,7 +16,9 @@ private[sluice] object ScoreServiceKeys {
     val host = need("host")
     val port = need("port")
     if (host.exists("/?#@".contains(_)))
-      throw new IllegalArgumentException("scoreService.host must be a host name or an address, without http:// or a path.")
+      throw new IllegalArgumentException(
+        "scoreService.host must be a host name or an address, without http:// or a path."
+      )
     if (!port.forall(_.isDigit))
       throw new IllegalArgumentException(s"scoreService.port must be a number, not '$port'.")
     val bracketed = if (host.contains(':') && !host.startsWith("[")) s"[$host]" else host

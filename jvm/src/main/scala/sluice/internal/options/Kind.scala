@@ -41,7 +41,10 @@ private[sluice] object Kind {
 
   /** In milliseconds. A bare number is refused, since seconds and milliseconds are equally likely. */
   val duration: Kind[Long] =
-    new Kind("a duration with its unit, such as 500ms, 30s or 5m, from 1ms to 365d", quantity(millis, 1, 365 * millis("d")))
+    new Kind(
+      "a duration with its unit, such as 500ms, 30s or 5m, from 1ms to 365d",
+      quantity(millis, 1, 365 * millis("d"))
+    )
 
   def size(least: String, most: String): Kind[Long] = {
     def bound(text: String) = quantity(bytes, 0, Long.MaxValue)(text).get

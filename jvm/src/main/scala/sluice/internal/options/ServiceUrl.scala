@@ -48,7 +48,7 @@ private[sluice] object ServiceUrl {
         val host = Option(address).getOrElse(name).toLowerCase(Locale.ROOT)
         ServiceUrl(scheme, host, port, path + Option(uri.getRawQuery).fold("")("?" + _))
       case other if other.contains('@') => refuse("must not hold a user name or a password")
-      case _                            => refuse("has no valid host and port")
+      case _ => refuse("has no valid host and port")
     }
   }
 }

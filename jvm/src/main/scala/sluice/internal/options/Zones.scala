@@ -34,7 +34,9 @@ private[sluice] object Zones {
       val near = all.filterNot(_.fallback)
       def refuse(problem: String) = throw new SluiceException("configuration", None, problem)
       if (own.isEmpty)
-        refuse("This executor cannot find its zone. Set the variable that zone names, or add its address to zoneRanges.")
+        refuse(
+          "This executor cannot find its zone. Set the variable that zone names, or add its address to zoneRanges."
+        )
       else if (settings(zonePolicy) == "prefer") all
       else if (near.nonEmpty) near
       else refuse(s"No URL is in this executor's zone, ${own.mkString}. Add one to zones, or set zonePolicy=prefer.")
