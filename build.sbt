@@ -5,6 +5,7 @@ ThisBuild / version := IO.read(file("VERSION")).trim
 val skipNative = settingKey[Boolean]("Leave the native library out, to work on the Scala side alone")
 val nativeLibrary = taskKey[Option[File]]("Build and strip the native library")
 val testJar = taskKey[Unit]("Package the jar, its tests and the list of suites, for tests/e2e")
+val stage = taskKey[Unit]("Compile the benchmarks and write their class path, for benchmarks/run.py")
 
 Global / skipNative := sys.env.contains("SLUICE_SKIP_NATIVE")
 Global / onChangedBuildSource := ReloadOnSourceChanges
@@ -95,4 +96,29 @@ lazy val testLibraries = Set("org.scalameta", "org.scala-sbt", "junit", "org.ham
 lazy val spark3 = sparkLine("spark3", "sluice-spark3.5", scala = "2.12.20", spark = "3.5.10", java = 8)
 lazy val spark4 = sparkLine("spark4", "sluice-spark4", scala = "2.13.16", spark = "4.0.5", java = 17)
 
-lazy val sluice = project.in(file(".")).aggregate(spark3, spark4).disablePlugins(AssemblyPlugin)
+/** A program that uses the Spark 4 jar as a job would. */
+def program(id: String, sources: File): Project =
+  Project(id, file("build") / "jvm" / id)
+    .dependsOn(spark4 % Provided)
+    .disablePlugins(AssemblyPlugin)
+    .settings(strictCompilers(17))
+    .settings(
+      libraryDependencies ++= sparkModules("4.0.5"),
+      Compile / unmanagedSourceDirectories := Seq(sources),
+      Compile / packageBin / artifactPath := target.value / s"$id.jar"
+    )
+
+lazy val example = program("example", checkout / "examples")
+
+lazy val benchmarks = program("benchmarks", checkout / "benchmarks" / "client").settings(
+  // The last releases under the Apache licence.
+  libraryDependencies += "com.typesafe.akka" %% "akka-stream" % "2.6.21",
+  libraryDependencies += "com.typesafe.akka" %% "akka-http-core" % "10.2.10",
+  libraryDependencySchemes += "org.scala-lang.modules" %% "scala-parser-combinators" % VersionScheme.Always,
+  stage := {
+    val jars = (Compile / packageBin).value +: (Runtime / managedClasspath).value.files
+    IO.writeLines(target.value / "classpath.txt", jars.map(_.getPath))
+  }
+)
+
+lazy val sluice = project.in(file(".")).aggregate(spark3, spark4, example, benchmarks).disablePlugins(AssemblyPlugin)

@@ -35,7 +35,8 @@ def fingerprint(entry: dict[str, str]) -> str:
     inputs = [Path(entry["directory"], name) for name in shlex.split(rule.replace("\\\n", " "))[1:]]
     settings = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents if folder.is_relative_to(ROOT)]
     digest = hashlib.sha256(entry["command"].replace(str(ROOT), "").encode())
-    for path in [*inputs, *filter(Path.exists, settings), ROOT / "environment.yml", Path(__file__)]:
+    schemas = sorted(ROOT.glob("native/schema/*.fbs"))  # their header counts as a system header, which -MM leaves out
+    for path in [*inputs, *schemas, *filter(Path.exists, settings), ROOT / "environment.yml", Path(__file__)]:
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

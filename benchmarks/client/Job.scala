@@ -1,0 +1,32 @@
+package sluice.benchmarks
+
+import sluice.{Features, Score, Scorer}
+
+/** One run, as benchmarks/processes.py asks for it.
+  *
+  * @param options
+  *   Sluice's options; the rival takes batchSize, concurrency and caFile from them
+  */
+final case class Job(client: String, route: String, urls: Seq[String], rows: Long, options: Map[String, String]) {
+  def isRival: Boolean = client == "akka"
+
+  def scorer: Scorer = Scorer(urls.head, urls.tail: _*).options(options)
+
+  def score: Iterator[Features] => Iterator[Score] =
+    if (!isRival) scorer.score
+    else {
+      val concurrency = options.get("concurrency").map(_.toInt)
+      val rival = AkkaClient(urls.head, options("batchSize").toInt, concurrency, options.get("caFile"))
+      rival.score
+    }
+}
+
+object Job {
+
+  /** Fields between tabs: the client, the route, URLs between commas, the rows, and then `key=value` for each option. */
+  def parse(line: String): Job = {
+    val fields = line.split('\t')
+    val options = fields.drop(4).map(_.split("=", 2)).map(pair => pair(0) -> pair(1)).toMap
+    Job(fields(0), fields(1), fields(2).split(',').toSeq, fields(3).toLong, options)
+  }
+}

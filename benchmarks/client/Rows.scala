@@ -1,0 +1,51 @@
+package sluice.benchmarks
+
+import java.lang.Float.floatToRawIntBits
+import java.util.SplittableRandom
+
+import sluice.{Features, Score}
+
+/** The rows of every benchmark, and the scores that the load server must give them. */
+object Rows {
+  val Width = 100
+
+  def row(n: Long): Features = {
+    val random = new SplittableRandom(n)
+    Features(n.toString, Array.fill(Width)(random.nextFloat()))
+  }
+
+  /** As in server/model.cpp. */
+  def expected(row: Features): Score = {
+    val sum = row.vector.foldLeft(0)(_ + floatToRawIntBits(_))
+    Score(row.id, ((sum ^ (sum >>> 24)) & 0xffffff).toFloat)
+  }
+
+  // Made once, so that making rows is not measured. A prime number of them, so that batches differ.
+  private val pool = Array.tabulate(10007)(n => row(n.toLong))
+  private val poolChecksums = pool.map(expected).scanLeft(0L)(_ + checksum(_))
+
+  def iterator(rows: Long): Iterator[Features] = new Iterator[Features] {
+    private var left = rows
+    private var at = -1
+
+    def hasNext: Boolean = left > 0
+    def next(): Features = {
+      left -= 1
+      at = if (at + 1 == pool.length) 0 else at + 1
+      pool(at)
+    }
+  }
+
+  /** Consumes the scores of `iterator(count)`, in any order, and throws unless each id has its own score. */
+  def check(scores: Iterator[Score], count: Long): Unit = {
+    var rows, sum = 0L
+    while (scores.hasNext) {
+      sum += checksum(scores.next())
+      rows += 1
+    }
+    val expectedSum = count / pool.length * poolChecksums.last + poolChecksums((count % pool.length).toInt)
+    require(rows == count && sum == expectedSum, s"Wrong scores: $rows rows of $count, checksum $sum for $expectedSum")
+  }
+
+  private def checksum(score: Score): Long = score.id.hashCode.toLong * floatToRawIntBits(score.score)
+}

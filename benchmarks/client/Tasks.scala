@@ -1,0 +1,32 @@
+package sluice.benchmarks
+
+import scala.concurrent.Await
+import scala.concurrent.duration.Duration
+
+import org.apache.spark.{SparkConf, SparkContext}
+
+/** Many short tasks, eight at a time. One in ten abandons its iterator, and a round ends with eight more being killed. */
+object Tasks {
+  private val Slots = 8
+  private val TaskRows = 1000L
+
+  private val spark = new SparkContext(s"local[$Slots]", "tasks", new SparkConf)
+
+  def prepare(job: Job): () => Long = () => {
+    val score = job.score
+    val tasks = (job.rows / TaskRows).toInt
+    spark.parallelize(0 until tasks, tasks).foreach { task =>
+      val scores = score(Rows.iterator(TaskRows))
+      if (task % 10 == 0) Rows.check(scores.take(1), 1) else Rows.check(scores, TaskRows)
+    }
+
+    val endless =
+      spark.parallelize(0 until Slots, Slots).foreachAsync(_ => score(Rows.iterator(Long.MaxValue)).foreach(identity))
+    Thread.sleep(100)
+    require(!endless.isCompleted, s"Tasks failed before they were killed: ${endless.value}")
+    endless.cancel()
+    Await.ready(endless, Duration.Inf)
+    while (spark.statusTracker.getExecutorInfos.exists(_.numRunningTasks > 0)) Thread.sleep(10)
+    tasks * TaskRows
+  }
+}

@@ -1,0 +1,34 @@
+"""How long to measure, and how to show the figures."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Effort:
+    runs: int
+    run_seconds: float
+    warm_seconds: float
+    table_rows: int
+    partition_rows: int
+    tasks: int
+    batches: Sequence[int] = ()  # in place of the batch sizes that a comparison has
+
+
+FULL = Effort(runs=5, run_seconds=1.2, warm_seconds=6, table_rows=2_000_000, partition_rows=100_000_000, tasks=10_000)
+QUICK = Effort(runs=1, run_seconds=0.5, warm_seconds=0.5, table_rows=200_000, partition_rows=10_000_000, tasks=500)
+
+
+def with_spread(values: Sequence[float]) -> str:
+    """The median, and half the range as a share of it."""
+    median = statistics.median(values)
+    return f"{median:,.0f} ±{(max(values) - min(values)) / 2 / median:.0%}"
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """As Markdown, each row as soon as it is measured."""
+    print("|", " | ".join(heading), "|")
+    print("|---" * len(heading) + "|", flush=True)
+    for row in rows:
+        print("|", " | ".join(row), "|", flush=True)
