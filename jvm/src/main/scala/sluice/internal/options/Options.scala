@@ -4,7 +4,7 @@ import java.util.Locale
 
 /** The table of all options. */
 private[sluice] object Options {
-  val groups: Vector[KeyGroup] = Vector(ProtocolOptions, FlowOptions, FailureOptions, FleetOptions)
+  val groups: Vector[KeyGroup] = Vector(ProtocolOptions, FrameOptions, FlowOptions, FailureOptions, FleetOptions)
 
   private val all = groups.flatMap(_.keys)
 

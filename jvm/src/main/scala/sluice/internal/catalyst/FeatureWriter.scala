@@ -1,0 +1,185 @@
+package sluice.internal.catalyst
+
+import java.time.LocalDate
+
+import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeArrayData, UnsafeRow}
+import org.apache.spark.sql.types._
+import org.apache.spark.unsafe.Platform
+
+import sluice.SluiceException
+import sluice.internal.{wire, ColumnWriter, Region}
+import sluice.internal.frame.{Feature, FrameSpec, ValueText}
+
+/** Copies one column of the batch out of a row. Numbers, strings and their lists make no object. */
+private[catalyst] abstract class FeatureWriter {
+  def write(row: UnsafeRow, out: ColumnWriter): Unit
+}
+
+private[catalyst] object FeatureWriter {
+  def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
+    case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
+    case Some(_)                                           => Array(new PackedDoubles(ordinals))
+    case None => spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
+  }
+
+  private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
+    case Feature.VectorType()  => new MlVector(ordinal)
+    case ArrayType(element, _) => new ListOf(ordinal, value(element), ColumnWriter.valueBytes(feature.field.valueType))
+    case scalar                => new Scalar(ordinal, value(scalar))
+  }
+
+  /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. */
+  private trait Value {
+    def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit
+  }
+
+  private def value(dataType: DataType): Value = dataType match {
+    case BooleanType => (from, _, _, i, out) => out.putBoolean(from.getBoolean(i))
+    case ByteType    => (from, _, _, i, out) => out.putByte(from.getByte(i))
+    case ShortType   => (from, _, _, i, out) => out.putShort(from.getShort(i))
+    case IntegerType => (from, _, _, i, out) => out.putInt(from.getInt(i))
+    case LongType    => (from, _, _, i, out) => out.putLong(from.getLong(i))
+    case FloatType   => (from, _, _, i, out) => out.putFloat(from.getFloat(i))
+    case DoubleType  => (from, _, _, i, out) => out.putDouble(from.getDouble(i))
+    case DateType    => (from, _, _, i, out) => out.putText(ValueText.date(LocalDate.ofEpochDay(from.getInt(i).toLong)))
+    case TimestampType    => (from, _, _, i, out) => out.putText(ValueText.instant(from.getLong(i)))
+    case TimestampNTZType => (from, _, _, i, out) => out.putText(ValueText.wallClock(ValueText.inUtc(from.getLong(i))))
+    case decimal: DecimalType =>
+      (from, _, _, i, out) =>
+        out.putText(ValueText.decimal(from.getDecimal(i, decimal.precision, decimal.scale).toJavaBigDecimal))
+    case _ =>
+      (from, base, offset, i, out) => {
+        val slot = from.getLong(i)
+        copy(base, offset + startIn(slot), sizeIn(slot).toLong, out.values, out.values.claim(sizeIn(slot).toLong))
+        out.endText()
+      }
+  }
+
+  // The slot of a value of varying size holds where it starts and how long it is.
+  private def startIn(slot: Long): Long = slot >> 32
+  private def sizeIn(slot: Long): Int = slot.toInt
+
+  private def point(array: UnsafeArrayData, row: UnsafeRow, ordinal: Int): Unit = {
+    val slot = row.getLong(ordinal)
+    array.pointTo(row.getBaseObject, row.getBaseOffset + startIn(slot), sizeIn(slot))
+  }
+
+  /** Valid with `region.array` as the base, until the region's next claim. */
+  private def offsetOf(region: Region, position: Int): Long =
+    (if (region.array == null) region.address else Platform.BYTE_ARRAY_OFFSET.toLong) + position
+
+  private def copy(base: AnyRef, offset: Long, bytes: Long, to: Region, position: Int): Unit =
+    Platform.copyMemory(base, offset, to.array, offsetOf(to, position), bytes)
+
+  // An array is its length, a bit for each null in whole words, and then its values.
+  private def headerBytes(array: UnsafeArrayData): Int = UnsafeArrayData.calculateHeaderPortionInBytes(array.numElements)
+
+  private def hasNulls(array: UnsafeArrayData): Boolean = {
+    var bits = 0L
+    var word = headerBytes(array) - 8
+    while (word > 0) {
+      bits |= Platform.getLong(array.getBaseObject, array.getBaseOffset + word)
+      word -= 8
+    }
+    bits != 0
+  }
+
+  private def copyValues(array: UnsafeArrayData, valueBytes: Int, out: ColumnWriter): Unit = {
+    val start = array.getBaseOffset + headerBytes(array)
+    copy(array.getBaseObject, start, array.numElements.toLong * valueBytes, out.values, out.claim(array.numElements))
+  }
+
+  private final class Scalar(ordinal: Int, value: Value) extends FeatureWriter {
+    def write(row: UnsafeRow, out: ColumnWriter): Unit =
+      if (row.isNullAt(ordinal)) out.putNull() else value.put(row, row.getBaseObject, row.getBaseOffset, ordinal, out)
+  }
+
+  private final class ListOf(ordinal: Int, value: Value, valueBytes: Int) extends FeatureWriter {
+    private val array = new UnsafeArrayData
+
+    def write(row: UnsafeRow, out: ColumnWriter): Unit =
+      if (row.isNullAt(ordinal)) out.putNullList()
+      else {
+        point(array, row, ordinal)
+        if (valueBytes > 0 && !hasNulls(array)) copyValues(array, valueBytes, out) else putEach(out)
+        out.endList()
+      }
+
+    private def putEach(out: ColumnWriter): Unit = {
+      var i = 0
+      while (i < array.numElements) {
+        if (array.isNullAt(i)) out.putNull() else value.put(array, array.getBaseObject, array.getBaseOffset, i, out)
+        i += 1
+      }
+    }
+  }
+
+  /** Spark stores a vector as `struct<type, size, indices, values>`, where type 1 is dense. */
+  private final class MlVector(ordinal: Int) extends FeatureWriter {
+    private val vector = new UnsafeRow(4)
+    private val indices, values = new UnsafeArrayData
+
+    def write(row: UnsafeRow, out: ColumnWriter): Unit =
+      if (row.isNullAt(ordinal)) out.putNullList()
+      else {
+        val slot = row.getLong(ordinal)
+        vector.pointTo(row.getBaseObject, row.getBaseOffset + startIn(slot), sizeIn(slot))
+        point(values, vector, 3)
+        if (vector.getByte(0) == 1) copyValues(values, java.lang.Double.BYTES, out) else scatter(out)
+        out.endList()
+      }
+
+    private def scatter(out: ColumnWriter): Unit = {
+      point(indices, vector, 2)
+      val size = vector.getInt(1)
+      // A file or a Python worker can hand over a vector that no constructor has checked.
+      if (size < 0 || indices.numElements != values.numElements) refuseMalformed()
+      val start = offsetOf(out.values, out.claim(size))
+      val base = out.values.array
+      var i = 0
+      while (i < size) {
+        Platform.putDouble(base, start + 8L * i, 0)
+        i += 1
+      }
+      i = 0
+      while (i < indices.numElements) {
+        val index = indices.getInt(i)
+        if (index < 0 || index >= size) refuseMalformed()
+        Platform.putDouble(base, start + 8L * index, values.getDouble(i))
+        i += 1
+      }
+    }
+
+    private def refuseMalformed(): Nothing =
+      throw new SluiceException("invalid", None, "A sparse vector's indices do not fit its size. Build it again.")
+  }
+
+  private final class PackedFloats(ordinals: Array[Int]) extends FeatureWriter {
+    def write(row: UnsafeRow, out: ColumnWriter): Unit = {
+      val start = offsetOf(out.values, out.claim(ordinals.length))
+      val base = out.values.array
+      val anyNull = row.anyNull
+      var i = 0
+      while (i < ordinals.length) {
+        val value = if (anyNull && row.isNullAt(ordinals(i))) Float.NaN else row.getFloat(ordinals(i))
+        Platform.putFloat(base, start + 4L * i, value)
+        i += 1
+      }
+      out.endList()
+    }
+  }
+
+  private final class PackedDoubles(ordinals: Array[Int]) extends FeatureWriter {
+    def write(row: UnsafeRow, out: ColumnWriter): Unit = {
+      val start = offsetOf(out.values, out.claim(ordinals.length))
+      val base = out.values.array
+      var i = 0
+      while (i < ordinals.length) {
+        val value = if (row.isNullAt(ordinals(i))) Double.NaN else row.getDouble(ordinals(i))
+        Platform.putDouble(base, start + 8L * i, value)
+        i += 1
+      }
+      out.endList()
+    }
+  }
+}

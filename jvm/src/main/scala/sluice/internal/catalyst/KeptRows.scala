@@ -1,0 +1,41 @@
+package sluice.internal.catalyst
+
+import java.util.Arrays
+
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.unsafe.Platform
+
+/** The rows of one batch while they wait for their scores, end to end in one array that later batches use again. */
+private[catalyst] final class KeptRows(expectedBytes: Int) {
+  private var bytes = new Array[Byte](expectedBytes)
+  private var starts = new Array[Int](16)
+  private var count = 0
+  private var firstIndex = 0L
+
+  def size: Int = starts(count)
+
+  /** The place of a row in its partition. */
+  def indexOf(row: Int): Long = firstIndex + row
+
+  def restart(nextIndex: Long): Unit = {
+    firstIndex = nextIndex
+    count = 0
+  }
+
+  /** @return the bytes that the row takes here */
+  def add(row: UnsafeRow): Int = {
+    val start = size
+    val end = Math.addExact(start, row.getSizeInBytes)
+    if (end > bytes.length) bytes = Arrays.copyOf(bytes, math.max(end, bytes.length + bytes.length / 2))
+    if (count + 1 == starts.length) starts = Arrays.copyOf(starts, 2 * starts.length)
+    row.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + start)
+    count += 1
+    starts(count) = end
+    row.getSizeInBytes + Integer.BYTES
+  }
+
+  def point(view: UnsafeRow, row: Int): UnsafeRow = {
+    view.pointTo(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + starts(row), starts(row + 1) - starts(row))
+    view
+  }
+}

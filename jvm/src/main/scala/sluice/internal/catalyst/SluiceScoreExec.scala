@@ -1,0 +1,61 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, SortOrder}
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.execution.metric.SQLMetric
+
+import sluice.internal.{Metrics, Pump, Scored, ScoredIterator}
+import sluice.internal.frame.FrameSpec
+
+/** Emits `kept` and then `produced` for each row of `child`, in the same partition and order. */
+private[sluice] final case class SluiceScoreExec(
+    features: Seq[Attribute],
+    kept: Seq[Attribute],
+    produced: Seq[Attribute],
+    spec: FrameSpec,
+    totals: Option[Metrics],
+    child: SparkPlan
+) extends UnaryExecNode {
+  override def output: Seq[Attribute] = kept ++ produced
+  override def producedAttributes: AttributeSet = AttributeSet(produced)
+  override def outputOrdering: Seq[SortOrder] = child.outputOrdering.takeWhile(_.references.subsetOf(outputSet))
+  override def outputPartitioning: Partitioning = child.outputPartitioning
+
+  override lazy val metrics: Map[String, SQLMetric] = SqlTabMetrics.create(sparkContext)
+  override def stringArgs: Iterator[Any] = Iterator(features, produced, spec.toString)
+  override protected def withNewChildInternal(newChild: SparkPlan): SluiceScoreExec = copy(child = newChild)
+
+  override protected def doExecute(): RDD[InternalRow] = {
+    val scorePartition = task
+    child.execute().mapPartitions(scorePartition(_), preservesPartitioning = true)
+  }
+
+  /** Sets up all that a task would, short of the native library. */
+  private[catalyst] def rehearse(): Unit = task.rehearse()
+
+  private def task = new ScoreTask(RowLayout(child.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
+}
+
+private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Seq[Attribute], kept: Seq[Attribute])
+
+private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
+  def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
+    val feed = new InternalRowFeed(rows, layout, spec)
+    val writer = new ScoredRowWriter(feed.keptSchema, spec)
+    new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
+      protected def emit(batch: Scored[KeptRows], row: Int): InternalRow = {
+        val scored = writer.write(batch, row)
+        if (row == batch.rows - 1) feed.recycle(batch.kept)
+        scored
+      }
+    }
+  }
+
+  def rehearse(): Unit = {
+    new ScoredRowWriter(new InternalRowFeed(Iterator.empty, layout, spec).keptSchema, spec)
+    ()
+  }
+}

@@ -1,0 +1,68 @@
+package sluice.internal.frame
+
+import java.util.Locale
+
+import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.sql.types.StructType
+
+import sluice.SluiceException
+import sluice.internal.{Metric, Metrics, Pump, Scored}
+
+/** Scores a few rows from an executor, whose network and credentials are the ones that a job will have. */
+private[sluice] object Check {
+  private val SampleRows = 5
+  private val ShownValues = 8
+  private val ShownFeatures = 30
+
+  def report(rows: DataFrame, spec: FrameSpec): String = {
+    if (rows.isStreaming) refuse("A stream cannot be checked. Read a sample of its source with spark.read, and check that.")
+    val sample = rows.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
+    if (sample.isEmpty) refuse("The input has no rows, so there is nothing to check.")
+    val outcome = rows.sparkSession.sparkContext.parallelize(Seq(sample), 1).map(attempt(_, spec)).collect().head
+    outcome.fold(failure => throw failure, found => (asked(spec) ++ found).mkString("\n"))
+  }
+
+  private def asked(spec: FrameSpec): Seq[String] = {
+    val features = spec.features.map(feature => s"${feature.field.name} ${feature.dataType.simpleString}")
+    Seq(
+      s"url: ${spec.settings.urls.map(_.display).mkString(", ")}",
+      s"features: ${shortened(features, ShownFeatures)}",
+      s"outputType: ${spec.output.dataType.catalogString}"
+    )
+  }
+
+  // A failure is returned, so that Spark neither tries the task again nor buries the message in its own.
+  private def attempt(sample: Array[Row], spec: FrameSpec): Either[SluiceException, Seq[String]] =
+    try Right(score(sample, spec))
+    catch { case failure: SluiceException => Left(failure) }
+
+  private def score(sample: Array[Row], spec: FrameSpec): Seq[String] = {
+    val totals = new Array[Long](Metric.all.size)
+    val metrics = new Metrics { def add(metric: Metric, amount: Long): Unit = totals(metric.index) += amount }
+    val pump = new Pump(spec.plan, new RowFeed(sample.iterator, new StructType, spec), metrics)
+    var model = ""
+    val scores = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
+      model = pump.describeModel()
+      (0 until batch.rows).map(row => batch.error(row) -> shownScore(batch, row, spec.output))
+    }
+    val (errors, lines) = scores.toVector.unzip
+    if (!errors.contains(null)) {
+      val first = errors.head
+      throw new SluiceException(first.kind, first.status, s"None of the first rows could be scored: ${first.message}")
+    }
+    val millis = totals(Metric.RequestTime.index) / 1e6 / math.max(totals(Metric.Requests.index), 1L)
+    Seq(model, "latency: %.1f ms a request".formatLocal(Locale.ROOT, millis), "first scores:") ++ lines.map("  " + _)
+  }
+
+  private def shownScore(batch: Scored[_], row: Int, output: Output): String =
+    Option(batch.error(row)).fold(shown(RowRoute.scoreOf(batch, row, output)))(e => s"${e.kind}: ${e.message}")
+
+  private def shown(value: Any): String = value match {
+    case struct: Row  => struct.toSeq.map(shown).mkString("{", ", ", "}")
+    case list: Seq[_] => s"[${shortened(list.map(shown), ShownValues)}]"
+    case _            => String.valueOf(value)
+  }
+
+  private def shortened(items: Seq[String], most: Int): String =
+    items.take(most).mkString(", ") + (if (items.size > most) s", ... (${items.size} in all)" else "")
+}

@@ -1,0 +1,62 @@
+package sluice.internal.frame
+
+import java.nio.charset.StandardCharsets.UTF_8
+
+import org.apache.spark.sql.{DataFrame, Encoders, Row}
+import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.types.StructType
+
+import sluice.internal.{wire, ColumnReader, Field, Host, Metrics, Pump, Scored, ScoredIterator}
+
+/** Scores with `mapPartitions`, which any Spark has. */
+private[frame] object RowRoute {
+  def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {
+    val kept = rows.schema
+    val wanted = kept ++ spec.added(outputCol)
+    val metrics = totals.getOrElse(Host.current.newMetrics())
+    // By position, since a join may have left two columns of one name.
+    val numbered = StructType(wanted.zipWithIndex.map { case (field, i) => field.copy(name = s"c$i") })
+    rows
+      .select(col("*") +: RowFeed.featureColumns(spec): _*)
+      .mapPartitions(scorePartition(_: Iterator[Row], kept, spec, metrics))(Encoders.row(numbered))
+      .select(numbered.zip(wanted).map { case (from, to) => col(from.name).as(to.name, to.metadata) }: _*)
+  }
+
+  /** The score as a `Row` holds it. */
+  def scoreOf(batch: Scored[_], row: Int, output: Output): Any = {
+    def member(i: Int) = valueOf(batch.columns(i), output.fields(i), row)
+    output.dataType match {
+      case _ if batch.error(row) != null => null
+      case _: StructType                 => Row.fromSeq(output.fields.indices.map(member))
+      case _                             => member(0)
+    }
+  }
+
+  private def scorePartition(rows: Iterator[Row], kept: StructType, spec: FrameSpec, metrics: Metrics): Iterator[Row] =
+    new ScoredIterator[HeldRows, Row](new Pump(spec.plan, new RowFeed(rows, kept, spec), metrics)) {
+      private val hasErrorColumn = spec.settings.keepsFailedRows
+
+      protected def emit(batch: Scored[HeldRows], row: Int): Row = {
+        val scored = batch.kept.rows(row).toVector :+ scoreOf(batch, row, spec.output)
+        def error = Option(batch.error(row)).map(e => Row(e.kind, e.status.map(Int.box).orNull, e.message)).orNull
+        Row.fromSeq(if (hasErrorColumn) scored :+ error else scored)
+      }
+    }
+
+  private def valueOf(column: ColumnReader, field: Field, row: Int): Any =
+    if (!field.list) scalarOf(column, field.valueType, row)
+    else if (column.isNullList(row)) null
+    else (column.listStart(row) until column.listStart(row + 1)).map(scalarOf(column, field.valueType, _))
+
+  private def scalarOf(column: ColumnReader, valueType: Int, i: Int): Any = valueType match {
+    case _ if column.isNull(i) => null
+    case wire.Type.Bool        => column.getBoolean(i)
+    case wire.Type.Int8        => column.getByte(i)
+    case wire.Type.Int16       => column.getShort(i)
+    case wire.Type.Int32       => column.getInt(i)
+    case wire.Type.Int64       => column.getLong(i)
+    case wire.Type.Float32     => column.getFloat(i)
+    case wire.Type.Float64     => column.getDouble(i)
+    case _ => new String(column.array, column.textStart(i), column.textStart(i + 1) - column.textStart(i), UTF_8)
+  }
+}

@@ -1,0 +1,20 @@
+package sluice.internal.frame
+
+import java.nio.charset.StandardCharsets.US_ASCII
+import java.time.{Instant, LocalDate, LocalDateTime, ZoneOffset}
+import java.time.format.DateTimeFormatter
+import java.time.temporal.ChronoUnit.MICROS
+
+/** The values that travel as text, written alike by both routes. */
+private[sluice] object ValueText {
+  // Always six digits: pandas takes the format of a whole column from its first value.
+  private val WallClock = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS", java.util.Locale.ROOT)
+
+  def decimal(value: java.math.BigDecimal): Array[Byte] = value.toPlainString.getBytes(US_ASCII)
+  def date(value: LocalDate): Array[Byte] = value.toString.getBytes(US_ASCII)
+  def wallClock(value: LocalDateTime): Array[Byte] = WallClock.format(value).getBytes(US_ASCII)
+  def instant(epochMicros: Long): Array[Byte] = wallClock(inUtc(epochMicros)) :+ 'Z'.toByte
+
+  def inUtc(epochMicros: Long): LocalDateTime =
+    LocalDateTime.ofInstant(Instant.EPOCH.plus(epochMicros, MICROS), ZoneOffset.UTC)
+}

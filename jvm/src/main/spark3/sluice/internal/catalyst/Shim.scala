@@ -1,0 +1,9 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.sql.{DataFrame, Dataset, Encoders, SparkSession}
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+
+/** What Spark 3.5 spells differently from Spark 4. */
+private[catalyst] object Shim {
+  def frame(session: SparkSession, plan: LogicalPlan): DataFrame = new Dataset(session, plan, Encoders.row(plan.schema))
+}
