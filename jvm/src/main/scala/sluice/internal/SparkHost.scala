@@ -6,7 +6,7 @@ import org.apache.hadoop.fs.FileSystem
 import org.apache.hadoop.util.ShutdownHookManager
 import org.apache.spark.{SparkContext, SparkEnv, TaskContext}
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.util.{LongAccumulator, TaskCompletionListener}
+import org.apache.spark.util.TaskCompletionListener
 
 /** The only part of the typed route that names Spark's classes; it is loaded only where they exist. */
 private[sluice] object SparkHost extends Host {
@@ -17,10 +17,7 @@ private[sluice] object SparkHost extends Host {
 
   def newMetrics(): Metrics =
     if (TaskContext.get() != null || !Option(SparkEnv.get).exists(_.executorId == "driver")) Metrics.Discard
-    else {
-      val context = SparkContext.getOrCreate()
-      new Accumulators(Metric.all.map(metric => context.longAccumulator(s"sluice: ${metric.labelWithUnit}")).toArray)
-    }
+    else new Accumulators(SparkContext.getOrCreate())
 
   def currentTask: Task = Option(TaskContext.get()).fold[Task](Host.Plain)(new SparkTask(_))
 
@@ -39,9 +36,5 @@ private[sluice] object SparkHost extends Host {
       })
       ()
     }
-  }
-
-  private final class Accumulators(byMetric: Array[LongAccumulator]) extends Metrics {
-    def add(metric: Metric, amount: Long): Unit = byMetric(metric.index).add(amount)
   }
 }

@@ -18,14 +18,14 @@ private[catalyst] abstract class FeatureWriter {
 private[catalyst] object FeatureWriter {
   def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
     case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
-    case Some(_)                                           => Array(new PackedDoubles(ordinals))
+    case Some(_) => Array(new PackedDoubles(ordinals))
     case None => spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
   }
 
   private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
-    case Feature.VectorType()  => new MlVector(ordinal)
+    case Feature.VectorType() => new MlVector(ordinal)
     case ArrayType(element, _) => new ListOf(ordinal, value(element), ColumnWriter.valueBytes(feature.field.valueType))
-    case scalar                => new Scalar(ordinal, value(scalar))
+    case scalar => new Scalar(ordinal, value(scalar))
   }
 
   /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. */
@@ -35,14 +35,14 @@ private[catalyst] object FeatureWriter {
 
   private def value(dataType: DataType): Value = dataType match {
     case BooleanType => (from, _, _, i, out) => out.putBoolean(from.getBoolean(i))
-    case ByteType    => (from, _, _, i, out) => out.putByte(from.getByte(i))
-    case ShortType   => (from, _, _, i, out) => out.putShort(from.getShort(i))
+    case ByteType => (from, _, _, i, out) => out.putByte(from.getByte(i))
+    case ShortType => (from, _, _, i, out) => out.putShort(from.getShort(i))
     case IntegerType => (from, _, _, i, out) => out.putInt(from.getInt(i))
-    case LongType    => (from, _, _, i, out) => out.putLong(from.getLong(i))
-    case FloatType   => (from, _, _, i, out) => out.putFloat(from.getFloat(i))
-    case DoubleType  => (from, _, _, i, out) => out.putDouble(from.getDouble(i))
-    case DateType    => (from, _, _, i, out) => out.putText(ValueText.date(LocalDate.ofEpochDay(from.getInt(i).toLong)))
-    case TimestampType    => (from, _, _, i, out) => out.putText(ValueText.instant(from.getLong(i)))
+    case LongType => (from, _, _, i, out) => out.putLong(from.getLong(i))
+    case FloatType => (from, _, _, i, out) => out.putFloat(from.getFloat(i))
+    case DoubleType => (from, _, _, i, out) => out.putDouble(from.getDouble(i))
+    case DateType => (from, _, _, i, out) => out.putText(ValueText.date(LocalDate.ofEpochDay(from.getInt(i).toLong)))
+    case TimestampType => (from, _, _, i, out) => out.putText(ValueText.instant(from.getLong(i)))
     case TimestampNTZType => (from, _, _, i, out) => out.putText(ValueText.wallClock(ValueText.inUtc(from.getLong(i))))
     case decimal: DecimalType =>
       (from, _, _, i, out) =>
@@ -72,7 +72,8 @@ private[catalyst] object FeatureWriter {
     Platform.copyMemory(base, offset, to.array, offsetOf(to, position), bytes)
 
   // An array is its length, a bit for each null in whole words, and then its values.
-  private def headerBytes(array: UnsafeArrayData): Int = UnsafeArrayData.calculateHeaderPortionInBytes(array.numElements)
+  private def headerBytes(array: UnsafeArrayData): Int =
+    UnsafeArrayData.calculateHeaderPortionInBytes(array.numElements)
 
   private def hasNulls(array: UnsafeArrayData): Boolean = {
     var bits = 0L

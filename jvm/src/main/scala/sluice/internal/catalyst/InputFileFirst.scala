@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.plans.logical._
 private[catalyst] object InputFileFirst {
   def apply(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case project: Project => hoisted(project).getOrElse(project)
-    case filter: Filter   => hoisted(filter).fold[LogicalPlan](filter)(Project(filter.output, _))
+    case filter: Filter => hoisted(filter).fold[LogicalPlan](filter)(Project(filter.output, _))
   }
 
   private def hoisted(user: UnaryNode): Option[LogicalPlan] = {

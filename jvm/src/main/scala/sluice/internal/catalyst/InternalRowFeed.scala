@@ -35,7 +35,7 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
     while (more) {
       val row = rows.next() match {
         case unsafe: UnsafeRow => unsafe
-        case other             => toUnsafe(other)
+        case other => toUnsafe(other)
       }
       var i = 0
       while (i < writers.length) {

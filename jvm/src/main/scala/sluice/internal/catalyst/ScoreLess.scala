@@ -48,25 +48,26 @@ private[catalyst] object ScoreLess extends Rule[LogicalPlan] with PredicateHelpe
       project.copy(child = filter.copy(child = keeping(node, project.references ++ filter.references)))
   }
 
-  private def keeping(node: SluiceScore, used: AttributeSet) = node.copy(dropped = node.features.filterNot(used.contains))
+  private def keeping(node: SluiceScore, used: AttributeSet) =
+    node.copy(dropped = node.features.filterNot(used.contains))
 
   /** The node under any number of projections. */
   private object Projected {
     def unapply(plan: LogicalPlan): Option[SluiceScore] = plan match {
       case node: SluiceScore => Some(node)
-      case project: Project  => unapply(project.child)
-      case _                 => None
+      case project: Project => unapply(project.child)
+      case _ => None
     }
   }
 
   // A value such as spark_partition_id() would change if the rows were gathered first.
   private def isPlain(projected: LogicalPlan): Boolean = projected match {
     case project: Project => project.projectList.forall(_.deterministic) && isPlain(project.child)
-    case _                => true
+    case _ => true
   }
 
   private def withInput(projected: LogicalPlan, input: LogicalPlan): LogicalPlan = projected match {
     case node: SluiceScore => node.copy(child = input)
-    case project           => project.mapChildren(withInput(_, input))
+    case project => project.mapChildren(withInput(_, input))
   }
 }

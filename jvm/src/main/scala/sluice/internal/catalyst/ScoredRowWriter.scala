@@ -93,11 +93,11 @@ private final class OutputWriter(field: Field, parent: UnsafeRowWriter) {
       valueType match {
         case wire.Type.Float64 => to.write(slot, column.getDouble(i))
         case wire.Type.Float32 => to.write(slot, column.getFloat(i))
-        case wire.Type.Int64   => to.write(slot, column.getLong(i))
-        case wire.Type.Int32   => to.write(slot, column.getInt(i))
-        case wire.Type.Int16   => to.write(slot, column.getShort(i))
-        case wire.Type.Int8    => to.write(slot, column.getByte(i))
-        case wire.Type.Bool    => to.write(slot, column.getBoolean(i))
+        case wire.Type.Int64 => to.write(slot, column.getLong(i))
+        case wire.Type.Int32 => to.write(slot, column.getInt(i))
+        case wire.Type.Int16 => to.write(slot, column.getShort(i))
+        case wire.Type.Int8 => to.write(slot, column.getByte(i))
+        case wire.Type.Bool => to.write(slot, column.getBoolean(i))
         case _ => to.write(slot, column.array, column.textStart(i), column.textStart(i + 1) - column.textStart(i))
       }
 

@@ -25,7 +25,7 @@ private[catalyst] object SqlTabMetrics {
     metric.label -> (metric.unit match {
       case Metric.Bytes => SQLMetrics.createSizeMetric(context, metric.label)
       case Metric.Nanos => SQLMetrics.createNanoTimingMetric(context, metric.label)
-      case _            => SQLMetrics.createMetric(context, metric.label)
+      case _ => SQLMetrics.createMetric(context, metric.label)
     })
   }.toMap + (Latency -> SQLMetrics.createAverageMetric(context, Latency))
 }

@@ -15,7 +15,8 @@ private[sluice] object Check {
   private val ShownFeatures = 30
 
   def report(rows: DataFrame, spec: FrameSpec): String = {
-    if (rows.isStreaming) refuse("A stream cannot be checked. Read a sample of its source with spark.read, and check that.")
+    if (rows.isStreaming)
+      refuse("A stream cannot be checked. Read a sample of its source with spark.read, and check that.")
     val sample = rows.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
     if (sample.isEmpty) refuse("The input has no rows, so there is nothing to check.")
     val outcome = rows.sparkSession.sparkContext.parallelize(Seq(sample), 1).map(attempt(_, spec)).collect().head
@@ -58,9 +59,9 @@ private[sluice] object Check {
     Option(batch.error(row)).fold(shown(RowRoute.scoreOf(batch, row, output)))(e => s"${e.kind}: ${e.message}")
 
   private def shown(value: Any): String = value match {
-    case struct: Row  => struct.toSeq.map(shown).mkString("{", ", ", "}")
+    case struct: Row => struct.toSeq.map(shown).mkString("{", ", ", "}")
     case list: Seq[_] => s"[${shortened(list.map(shown), ShownValues)}]"
-    case _            => String.valueOf(value)
+    case _ => String.valueOf(value)
   }
 
   private def shortened(items: Seq[String], most: Int): String =

@@ -58,7 +58,9 @@ private[frame] object Features {
         val rule = "The protocol openai-embeddings takes one string column"
         if (features.size > 1)
           refuse(s"$rule, but the features are ${features.map(_.column).mkString(", ")}. Join them with concat_ws.")
-        features.find(f => !isText(f) || f.field.list).foreach(f => refuse(s"$rule, but ${typed(f)}. Make it a string."))
+        features
+          .find(f => !isText(f) || f.field.list)
+          .foreach(f => refuse(s"$rule, but ${typed(f)}. Make it a string."))
       case _ =>
         features.groupBy(_.field.name).find(_._2.size > 1).foreach { case (name, same) =>
           refuse(

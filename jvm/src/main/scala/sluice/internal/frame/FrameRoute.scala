@@ -26,9 +26,11 @@ private[sluice] object FrameRoute {
     if (outputCol == null || outputCol.trim.isEmpty) refuse("The output column needs a name.")
     val caseMatters = rows.sparkSession.conf.get("spark.sql.caseSensitive").toBoolean
     val added = spec.added(outputCol).fieldNames
-    rows.columns.find(own => added.exists(name => if (caseMatters) name == own else name.equalsIgnoreCase(own))).foreach {
-      taken => refuse(s"The input already has a column '$taken'. Choose another output column, or drop that one.")
-    }
+    rows.columns
+      .find(own => added.exists(name => if (caseMatters) name == own else name.equalsIgnoreCase(own)))
+      .foreach { taken =>
+        refuse(s"The input already has a column '$taken'. Choose another output column, or drop that one.")
+      }
   }
 
   private def hasPlanNode(session: SparkSession): Boolean = synchronized {
@@ -42,7 +44,9 @@ private[sluice] object FrameRoute {
       true
     } catch {
       case missing: LinkageError =>
-        Log.warn(s"This Spark's internals differ from Apache Spark's ($missing). Scoring with the slower mapPartitions.")
+        Log.warn(
+          s"This Spark's internals differ from Apache Spark's ($missing). Scoring with the slower mapPartitions."
+        )
         false
     }
 }

@@ -24,7 +24,7 @@ private[sluice] object Output {
     )
     def field(name: String, dataType: DataType): Field = (dataType match {
       case ArrayType(element, _) => Feature.plainType(element).map(Field(name, _, list = true))
-      case _                     => Feature.plainType(dataType).map(Field(name, _))
+      case _ => Feature.plainType(dataType).map(Field(name, _))
     }).getOrElse(unfit(s"asks for ${dataType.simpleString}, which no reply holds"))
 
     Try(DataType.fromDDL(ddl)).getOrElse(unfit("is not a Spark type")) match {

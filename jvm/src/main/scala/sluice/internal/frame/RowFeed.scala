@@ -59,16 +59,16 @@ private[frame] object RowFeed {
   /** Timestamps come as numbers, because `java.sql.Timestamp` shifts old ones to another calendar. */
   def featureColumns(spec: FrameSpec): Vector[Column] = spec.features.map { feature =>
     feature.dataType match {
-      case TimestampType               => unix_micros(col(feature.column))
+      case TimestampType => unix_micros(col(feature.column))
       case ArrayType(TimestampType, _) => transform(col(feature.column), (time: Column) => unix_micros(time))
-      case _                           => col(feature.column)
+      case _ => col(feature.column)
     }
   }
 
   private def writer(dataType: DataType): Writer = dataType match {
-    case Feature.VectorType()  => listWriter(scalarWriter(DoubleType))
+    case Feature.VectorType() => listWriter(scalarWriter(DoubleType))
     case ArrayType(element, _) => listWriter(scalarWriter(element))
-    case _                     => scalarWriter(dataType)
+    case _ => scalarWriter(dataType)
   }
 
   private def listWriter(element: Writer): Writer = (out, list) =>
@@ -80,41 +80,41 @@ private[frame] object RowFeed {
 
   private def elements(list: Any): Iterator[Any] = list match {
     case values: Iterable[_] => values.iterator
-    case _                   => vectorValues(list).iterator
+    case _ => vectorValues(list).iterator
   }
 
   private def vectorValues(vector: Any): Array[Double] = vector match {
     case current: ml.linalg.Vector => current.toArray
-    case older                     => older.asInstanceOf[mllib.linalg.Vector].toArray
+    case older => older.asInstanceOf[mllib.linalg.Vector].toArray
   }
 
   private def scalarWriter(dataType: DataType): Writer = (out, value) =>
     value match {
-      case null                                      => out.putNull()
+      case null => out.putNull()
       case micros: Long if dataType == TimestampType => out.putText(ValueText.instant(micros))
-      case v: Float                                  => out.putFloat(v)
-      case v: Double                                 => out.putDouble(v)
-      case v: Long                                   => out.putLong(v)
-      case v: Int                                    => out.putInt(v)
-      case v: Short                                  => out.putShort(v)
-      case v: Byte                                   => out.putByte(v)
-      case v: Boolean                                => out.putBoolean(v)
-      case v: java.math.BigDecimal                   => out.putText(ValueText.decimal(v))
-      case v: java.sql.Date                          => out.putText(ValueText.date(v.toLocalDate))
-      case v: LocalDate                              => out.putText(ValueText.date(v))
-      case v: LocalDateTime                          => out.putText(ValueText.wallClock(v))
-      case text                                      => out.putText(text.asInstanceOf[String].getBytes(UTF_8))
+      case v: Float => out.putFloat(v)
+      case v: Double => out.putDouble(v)
+      case v: Long => out.putLong(v)
+      case v: Int => out.putInt(v)
+      case v: Short => out.putShort(v)
+      case v: Byte => out.putByte(v)
+      case v: Boolean => out.putBoolean(v)
+      case v: java.math.BigDecimal => out.putText(ValueText.decimal(v))
+      case v: java.sql.Date => out.putText(ValueText.date(v.toLocalDate))
+      case v: LocalDate => out.putText(ValueText.date(v))
+      case v: LocalDateTime => out.putText(ValueText.wallClock(v))
+      case text => out.putText(text.asInstanceOf[String].getBytes(UTF_8))
     }
 
   /** An estimate, for the memory bound. */
   private def heapBytes(value: Any): Long = ObjectBytes + (value match {
-    case text: String                => ObjectBytes + 2L * text.length
-    case bytes: Array[Byte]          => bytes.length.toLong
-    case values: Iterable[_]         => values.iterator.map(heapBytes).sum
-    case (key, entry)                => heapBytes(key) + heapBytes(entry)
-    case row: Row                    => heapBytes(row.toSeq)
-    case vector: ml.linalg.Vector    => 12L * vector.numActives
+    case text: String => ObjectBytes + 2L * text.length
+    case bytes: Array[Byte] => bytes.length.toLong
+    case values: Iterable[_] => values.iterator.map(heapBytes).sum
+    case (key, entry) => heapBytes(key) + heapBytes(entry)
+    case row: Row => heapBytes(row.toSeq)
+    case vector: ml.linalg.Vector => 12L * vector.numActives
     case vector: mllib.linalg.Vector => 12L * vector.numActives
-    case _                           => 0L
+    case _ => 0L
   })
 }

@@ -10,7 +10,8 @@ private[sluice] object RowNames {
 
   /** The position of the first column with a name like `id`, `customer_id` or `customerID`. */
   def idColumn(columns: Seq[StructField], spec: FrameSpec): Option[Int] = {
-    def isFeature(name: String) = spec.features.exists(_.column.replace("`", "").split('.').exists(name.equalsIgnoreCase))
+    val paths = spec.features.map(_.column.replace("`", ""))
+    def isFeature(name: String) = paths.exists(path => (path +: path.split('.')).exists(name.equalsIgnoreCase))
     val index = columns.indexWhere { column =>
       IdName.matcher(column.name).matches && Seq(StringType, IntegerType, LongType).contains(column.dataType) &&
       !isFeature(column.name)
@@ -23,6 +24,8 @@ private[sluice] object RowNames {
     */
   def describe(index: Long, id: Option[(String, Any)]): String = {
     val place = s"row ${index + 1} of partition ${TaskContext.getPartitionId()}"
-    id.fold(place) { case (name, value) => s"the row with $name '${String.valueOf(value).take(ShownIdLength)}' ($place)" }
+    id.fold(place) { case (name, value) =>
+      s"the row with $name '${String.valueOf(value).take(ShownIdLength)}' ($place)"
+    }
   }
 }

@@ -27,8 +27,8 @@ private[frame] object RowRoute {
     def member(i: Int) = valueOf(batch.columns(i), output.fields(i), row)
     output.dataType match {
       case _ if batch.error(row) != null => null
-      case _: StructType                 => Row.fromSeq(output.fields.indices.map(member))
-      case _                             => member(0)
+      case _: StructType => Row.fromSeq(output.fields.indices.map(member))
+      case _ => member(0)
     }
   }
 
@@ -50,13 +50,13 @@ private[frame] object RowRoute {
 
   private def scalarOf(column: ColumnReader, valueType: Int, i: Int): Any = valueType match {
     case _ if column.isNull(i) => null
-    case wire.Type.Bool        => column.getBoolean(i)
-    case wire.Type.Int8        => column.getByte(i)
-    case wire.Type.Int16       => column.getShort(i)
-    case wire.Type.Int32       => column.getInt(i)
-    case wire.Type.Int64       => column.getLong(i)
-    case wire.Type.Float32     => column.getFloat(i)
-    case wire.Type.Float64     => column.getDouble(i)
+    case wire.Type.Bool => column.getBoolean(i)
+    case wire.Type.Int8 => column.getByte(i)
+    case wire.Type.Int16 => column.getShort(i)
+    case wire.Type.Int32 => column.getInt(i)
+    case wire.Type.Int64 => column.getLong(i)
+    case wire.Type.Float32 => column.getFloat(i)
+    case wire.Type.Float64 => column.getDouble(i)
     case _ => new String(column.array, column.textStart(i), column.textStart(i + 1) - column.textStart(i), UTF_8)
   }
 }

@@ -1,0 +1,97 @@
+package sluice.internal.job
+
+import java.util.Locale
+
+import sluice.Scorer
+import sluice.internal.job.Flags.misused
+import sluice.sql.Scoring
+
+/** Where rows are read or written: a path, a table, or neither for a source such as JDBC.
+  *
+  * @param options
+  *   by lower-case key, as Spark ignores their case
+  */
+private[sluice] final case class Place(
+    path: Option[String],
+    table: Option[String],
+    format: Option[String],
+    options: Map[String, String]
+) {
+  def is(name: String): Boolean = table.isEmpty && format.contains(name)
+
+  /** Without the options, which may hold a password. */
+  override def toString: String = path.orElse(table.map("the table " + _)).getOrElse(s"the ${format.get} source")
+}
+
+/** @param output
+  *   none for `--check`
+  */
+private[sluice] final case class Arguments(
+    scorer: Scorer,
+    input: Place,
+    output: Option[Place],
+    features: Option[Vector[String]],
+    featureTypes: Map[String, String],
+    outputCol: String,
+    overwrite: Boolean,
+    verbose: Boolean
+)
+
+private[job] object Arguments {
+  private val Ending = """(?i).*\.(parquet|csv|json|jsonl|orc)(\.gz)?/*""".r
+
+  def apply(flags: Flags): Arguments = {
+    val input = place(flags, "input", "--read-option")
+    val featureTypes = flags.pairs("--feature-type").map { case (name, dataType) => name -> lower(dataType) }.toMap
+    if (!featureTypes.values.forall(Set("string", "double")))
+      misused("--feature-type takes NAME=string or NAME=double.")
+    if (featureTypes.nonEmpty && !input.is("csv"))
+      misused("--feature-type is for CSV. Other inputs have their own types.")
+    Arguments(
+      scorer(flags),
+      input,
+      if (flags.has("--check")) None else Some(place(flags, "output", "--write-option")),
+      flags.one("--features").map(_.split(',').map(_.trim).filter(_.nonEmpty).toVector),
+      featureTypes,
+      flags.one("--output-col").getOrElse(Scoring.DefaultOutputCol),
+      flags.has("--overwrite"),
+      flags.has("--verbose")
+    )
+  }
+
+  /** The one way in for `--option`, whose values the process list and the Spark UI show to others. */
+  private def scorer(flags: Flags): Scorer = {
+    val urls = flags.all("--url")
+    if (urls.isEmpty) misused("--url is missing.")
+    try
+      flags.pairs("--option").foldLeft(Scorer(urls.head, urls.tail: _*)) { case (s, (key, value)) =>
+        s.option(key, value)
+      }
+    catch { case refused: IllegalArgumentException => misused(refused.getMessage) }
+  }
+
+  private def place(flags: Flags, side: String, optionFlag: String): Place = {
+    val allOptions = flags.pairs(optionFlag).map { case (key, value) => lower(key) -> value }.toMap
+    val path = flags.one(s"--$side").orElse(allOptions.get("path"))
+    val options = allOptions - "path"
+    val table = flags.one(s"--$side-table")
+    val format = flags.one(s"--$side-format").map(name => if (name.contains('.')) name else sourceOf(name))
+    (path, table) match {
+      case (Some(_), Some(_)) => misused(s"Give either --$side or --$side-table.")
+      case (None, None) if format.isEmpty => misused(s"--$side is missing.")
+      case (Some(text), _) if format.isEmpty =>
+        text match {
+          case Ending(ending, gzip) =>
+            Place(path, None, Some(sourceOf(ending)), Option(gzip).map(_ => "compression" -> "gzip").toMap ++ options)
+          case _ =>
+            misused(
+              s"'$text' does not end in .parquet, .csv, .json, .jsonl or .orc. Name its format with --$side-format."
+            )
+        }
+      case _ => Place(path, table, format, options)
+    }
+  }
+
+  private def sourceOf(name: String) = if (lower(name) == "jsonl") "json" else lower(name)
+  private def lower(text: String) = text.trim.toLowerCase(Locale.ROOT)
+}

@@ -1,0 +1,97 @@
+package sluice.internal.job
+
+import org.apache.spark.sql.Column
+import org.apache.spark.sql.functions.{from_json, length, trim, when}
+import org.apache.spark.sql.types._
+
+import sluice.internal.frame.refuse
+
+/** What the cells of one CSV column hold: how many of each kind, and an example. */
+private[job] final class Cells extends Serializable {
+  import Cells._
+
+  private val counts = new Array[Long](Kind.maxId)
+  private val examples = new Array[String](Kind.maxId)
+
+  def blanks: Long = counts(Kind.Blank.id)
+
+  def add(cell: String): Unit = {
+    val text = if (cell == null) "" else trimmed(cell)
+    val kind = kindOf(text).id
+    if (counts(kind) == 0) examples(kind) = text.take(ShownLength)
+    counts(kind) += 1
+  }
+
+  def merge(other: Cells): Unit = counts.indices.foreach { kind =>
+    if (counts(kind) == 0) examples(kind) = other.examples(kind)
+    counts(kind) += other.counts(kind)
+  }
+
+  /** Refuses a column that may be numbers with a mistake in them, which a model would take as text without a word.
+    *
+    * @param asked
+    *   `string` or `double`, if the user chose
+    */
+  def dataType(column: String, asked: Option[String]): DataType = {
+    val kinds = Kind.values.toSet.filter(kind => kind != Kind.Blank && counts(kind.id) > 0)
+    val numbers = Set(Kind.Whole, Kind.LongWhole, Kind.Fraction)
+    def refuseCell(cure: String) = refuse(
+      s"The feature '$column' holds '${examples((kinds -- numbers).max.id)}', which is not a number. $cure " +
+        s"If the model takes this column as text, add --feature-type '$column=string'."
+    )
+    if (asked.contains("string")) StringType
+    else if (kinds.subsetOf(numbers)) {
+      if (asked.nonEmpty || kinds.isEmpty || kinds(Kind.Fraction)) DoubleType
+      else if (kinds(Kind.LongWhole)) DecimalType(DecimalType.MAX_PRECISION, 0)
+      else LongType
+    } else if (kinds == Set(Kind.Truth) && asked.isEmpty) BooleanType
+    else if (kinds == Set(Kind.NumberList)) ArrayType(DoubleType)
+    else if (kinds(Kind.Formatted) && !kinds(Kind.Text))
+      refuseCell("Write numbers with a decimal point, and without thousands separators or units.")
+    else if (asked.nonEmpty || kinds.exists(numbers + Kind.NumberList))
+      refuseCell("Mend it or, if it marks a missing value, name it with --read-option nullValue=TEXT.")
+    else StringType
+  }
+}
+
+private[job] object Cells {
+  private val ShownLength = 60
+  private val Spaces = " \t\r\n\u00a0"
+
+  /** A refusal quotes a cell of the last kind that the column has. */
+  private object Kind extends Enumeration {
+    val Blank, Whole, LongWhole, Fraction, NumberList, Truth, Formatted, Text = Value
+  }
+
+  private val Digits = """[+-]?\d{1,38}""".r.pattern
+  private val Number = """[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[iI]nf|Infinity)|NaN|nan""".r.pattern
+  private val JsonNumber = """-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?|NaN|null""".r.pattern
+  private val FormattedNumber = """[-+(\x{2212}\p{Sc}\h]*[.,]?\d[\d.,'\h]*([eE][+-]?\d+)?[-%)\p{Sc}\h]*""".r.pattern
+
+  def trimmed(text: String): String = {
+    def isSpace(letter: Char) = Spaces.indexOf(letter.toInt) >= 0
+    val start = text.indexWhere(!isSpace(_))
+    if (start < 0) "" else text.substring(start, text.lastIndexWhere(!isSpace(_)) + 1)
+  }
+
+  def isFilled(cell: Column): Column = length(trim(cell, Spaces)) > 0
+
+  /** A blank cell becomes null. */
+  def converted(cell: Column, dataType: DataType): Column = {
+    val text = when(isFilled(cell), trim(cell, Spaces))
+    if (dataType.isInstanceOf[ArrayType]) from_json(text, dataType) else text.cast(dataType)
+  }
+
+  private def kindOf(text: String): Kind.Value =
+    if (text.isEmpty) Kind.Blank
+    else if (Digits.matcher(text).matches)
+      if (text.length < 19 || BigInt(text).isValidLong) Kind.Whole else Kind.LongWhole
+    else if (Number.matcher(text).matches) Kind.Fraction
+    else if (text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false")) Kind.Truth
+    else if (isNumberList(text)) Kind.NumberList
+    else if (FormattedNumber.matcher(text).matches) Kind.Formatted
+    else Kind.Text
+
+  private def isNumberList(text: String) = text.startsWith("[") && text.endsWith("]") &&
+    text.slice(1, text.length - 1).split(",", -1).forall(item => JsonNumber.matcher(item.trim).matches)
+}

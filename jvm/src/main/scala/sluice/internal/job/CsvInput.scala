@@ -1,0 +1,127 @@
+package sluice.internal.job
+
+import org.apache.spark.sql.{DataFrame, DataFrameReader, Encoders, Row, SparkSession}
+import org.apache.spark.sql.functions.{col, concat_ws, regexp_replace}
+import org.apache.spark.sql.types.{StringType, StructField, StructType}
+
+import sluice.internal.frame.refuse
+import sluice.internal.job.Input.quoted
+import sluice.internal.options.ProtocolOptions
+
+/** Reads CSV as strings, and gives each feature the type that all of its cells have. That takes a pass of its own. */
+private[job] final class CsvInput private (spark: SparkSession, arguments: Arguments) {
+  import CsvInput._
+
+  private val place = arguments.input
+  private val path = place.path.getOrElse(refuse("A CSV input needs --input."))
+  private val options = Dialect ++ place.options - "inferschema"
+
+  private val lines = {
+    val whole = Map("header" -> "false", "sep" -> "\u0001", "quote" -> "", "mode" -> "permissive")
+    spark.read.options(options ++ whole).schema("line string").csv(path).select("line")
+  }
+  private val layout = {
+    val chosen = options.get("sep").orElse(options.get("delimiter")).map(_.replace("\\t", "\t"))
+    val first = lines.take(HeaderSearchLines).toVector.map(row => Option(row.getString(0)).getOrElse(""))
+    val wanted = arguments.features.getOrElse(Input.DefaultFeatures)
+    CsvLayout.find(place, first, chosen.fold(CsvLayout.Separators)(Vector(_)), wanted)
+  }
+  private val spelled = parse(reader, Seq(layout.header)).columns.toVector
+  private val names = spelled.map(name => Some(Cells.trimmed(name)).filter(_.nonEmpty).getOrElse(name))
+  private val schema = StructType((spelled :+ Malformed).map(StructField(_, StringType)))
+
+  private def read(): Input = {
+    val rows = dataRows()
+    val features = Input.featureNames(rows.drop(Malformed), arguments)
+    val cells = features.zip(census(rows, features)).toMap
+    val asked = askedTypes(features)
+    val columns = rows.drop(Malformed).columns.toSeq.map { name =>
+      val text = col(quoted(name))
+      cells.get(name).fold(text)(found => Cells.converted(text, found.dataType(name, asked.get(name))).as(name))
+    }
+    Input(rows.select(columns: _*), features.map(quoted), notes(features.distinct.map(f => f -> cells(f).blanks)))
+  }
+
+  private def reader: DataFrameReader =
+    spark.read.options(options).option("sep", layout.separator).option("columnNameOfCorruptRecord", Malformed)
+
+  private def parse(by: DataFrameReader, text: Seq[String]) = by.csv(spark.createDataset(text)(Encoders.STRING))
+
+  private def dataRows(): DataFrame = {
+    val severalFiles = lines.inputFiles.length > 1
+    val cells = concat_ws("\u0001", spelled.map(name => col(quoted(name))): _*)
+    val rows =
+      if (layout.above.isEmpty) {
+        // Spark can check that every file has the same header, unless it had to make up a name for a column.
+        val checksHeaders = severalFiles && spelled.forall(layout.header.contains)
+        reader.option("enforceSchema", !checksHeaders).schema(schema).csv(path)
+      } else {
+        if (severalFiles) refuse(s"A file of $place has lines above its header. Remove them, or score it on its own.")
+        def headless = reader.option("header", false).schema(schema)
+        val skipped = parse(headless, layout.above :+ layout.header).select(cells).collect().map(_.getString(0))
+        headless.csv(path).where(!cells.isin(skipped.toSeq: _*))
+      }
+    val isRow = Cells.isFilled(regexp_replace(cells, "\u0001", "")) ||
+      col(Malformed).rlike(s"""[^\\s"${java.util.regex.Pattern.quote(layout.separator)}]""")
+    val renamed = spelled.zip(names).toMap
+    rows.where(isRow).toDF(rows.columns.toSeq.map(name => renamed.getOrElse(name, name)): _*)
+  }
+
+  private def census(rows: DataFrame, features: Vector[String]): Vector[Cells] = {
+    val positions = features.map(rows.schema.fieldIndex).toArray
+    val found = rows.rdd.aggregate(new Census(positions, rows.schema.fieldIndex(Malformed)))(_.add(_), _.merge(_))
+    found.malformed.foreach { row =>
+      refuse(
+        s"$place has a row without the header's ${names.size} cells: ${row.trim.take(100)}. Give it as many, and put " +
+          s"quotes around a cell that holds '${layout.separator}'."
+      )
+    }
+    found.cells.toVector
+  }
+
+  private def askedTypes(features: Vector[String]): Map[String, String] = {
+    val embeds = ProtocolOptions.protocolOf(arguments.scorer.settings) == "openai-embeddings"
+    (if (embeds) features.map(_ -> "string").toMap else Map.empty[String, String]) ++
+      arguments.featureTypes.map { case (name, dataType) =>
+        features.find(name.equalsIgnoreCase).getOrElse {
+          refuse(s"--feature-type names '$name', but the features are ${features.mkString(", ")}.")
+        } -> dataType
+      }
+  }
+
+  private def notes(blanks: Vector[(String, Long)]): Seq[String] = {
+    val missing = blanks.filter(_._2 > 0)
+    val counts = missing.map { case (name, count) => s"$name ${Summary.number(count)}" }.mkString(", ")
+    Seq(
+      missing.nonEmpty -> s"missing values: ${Summary.number(missing.map(_._2).sum)} ($counts)",
+      (layout.titles > 0) -> s"title lines skipped: ${layout.titles}"
+    ).collect { case (true, note) => note }
+  }
+}
+
+private[job] object CsvInput {
+  private val Malformed = "sluice_malformed"
+  private val HeaderSearchLines = 20
+
+  /** RFC 4180, as spreadsheets and pandas write it. Spark's own defaults break a cell at a line break or a quote. */
+  private val Dialect = Map("header" -> "true", "escape" -> "\"", "multiline" -> "true")
+
+  def read(spark: SparkSession, arguments: Arguments): Input = new CsvInput(spark, arguments).read()
+
+  private final class Census(positions: Array[Int], malformedPosition: Int) extends Serializable {
+    val cells: Array[Cells] = positions.map(_ => new Cells)
+    var malformed: Option[String] = None
+
+    def add(row: Row): Census = {
+      if (malformed.isEmpty) malformed = Option(row.getString(malformedPosition))
+      positions.indices.foreach(i => cells(i).add(row.getString(positions(i))))
+      this
+    }
+
+    def merge(other: Census): Census = {
+      malformed = malformed.orElse(other.malformed)
+      cells.zip(other.cells).foreach { case (ours, theirs) => ours.merge(theirs) }
+      this
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package sluice.internal.job
+
+import java.io.{File, IOException}
+import java.net.URI
+import java.util.UUID
+
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.{DataFrame, DataFrameWriter, Row, SaveMode, SparkSession}
+import org.apache.spark.sql.functions.{col, to_json}
+import org.apache.spark.sql.types.{ArrayType, MapType, StructType}
+
+import sluice.internal.frame.{refuse, Feature}
+
+/** Writes the output, and sees to it that no input and, unless asked, no earlier output is lost. */
+private[job] final class Destination(spark: SparkSession, place: Place, overwrite: Boolean) {
+  private val hadoop = spark.sparkContext.hadoopConfiguration
+  private val target = place.path.map(new Path(_))
+
+  /** Comes before any reading, so that a mistake costs no time. */
+  def refuseUnlessFree(input: Place): Unit = {
+    val samePath = target.exists(output => input.path.exists(path => overlap(real(output), real(new Path(path)))))
+    val sameTable = place.table.exists(output => tableExists && input.table.exists(tableId(_) == tableId(output)))
+    val sameSource = place.path.isEmpty && place.format == input.format &&
+      Seq("dbtable", "table").exists(key => place.options.get(key).exists(input.options.get(key).contains))
+    if (samePath || sameTable || sameSource) refuseAsInput()
+    if (!overwrite && (tableExists || target.exists(exists)))
+      refuse(s"The output, $place, already exists. Choose another, or replace it with --overwrite.")
+  }
+
+  /** A pattern, a table or a view may lead to the output's files under another name. */
+  def refuseIfRead(rows: DataFrame): Unit = {
+    def filesOf(table: DataFrame) = table.inputFiles.map(file => real(new Path(new URI(file))))
+    val replaced =
+      target.map(real).toSet ++ place.table.filter(_ => tableExists).toSeq.flatMap(t => filesOf(spark.table(t)))
+    def isReplaced(file: Path) = lineage(file).exists(replaced)
+    if (overwrite && replaced.nonEmpty && filesOf(rows).exists(isReplaced)) refuseAsInput()
+  }
+
+  def write(rows: DataFrame): Unit = {
+    val mode = if (overwrite) SaveMode.Overwrite else SaveMode.ErrorIfExists
+    (target, place.table) match {
+      case (Some(path), _) if Destination.PlainFiles.exists(place.is) => writeFiles(writer(rows), path)
+      case (Some(_), _) => writer(rows).mode(mode).save(place.path.get)
+      case (_, Some(table)) => writer(rows).mode(mode).saveAsTable(table)
+      case _ => writer(rows).mode(mode).save()
+    }
+  }
+
+  private def writer(rows: DataFrame): DataFrameWriter[Row] = {
+    val plain = (if (place.is("csv")) flattened(rows) else rows).write
+    val defaults = place.format.flatMap(Destination.Defaults.get).getOrElse(Map.empty[String, String])
+    place.format.fold(plain)(plain.format).options(defaults ++ place.options)
+  }
+
+  // Spark would delete the old output first, and after a failure leave a directory that blocks the next run.
+  private def writeFiles(writer: DataFrameWriter[Row], path: Path): Unit = {
+    val files = path.getFileSystem(hadoop)
+    val replaces = overwrite && exists(path)
+    if (!replaces && exists(path)) refuse(s"The output, $place, has appeared since the job began.")
+    val fresh = if (replaces) new Path(path.getParent, s"_${path.getName}-${UUID.randomUUID}") else path
+    var written = false
+    try {
+      writer.mode(SaveMode.Overwrite).save(fresh.toString)
+      written = true
+    } finally if (!written) files.delete(fresh, true)
+    if (replaces && !(files.delete(path, true) && files.rename(fresh, path)))
+      throw new IOException(s"Could not replace $place. The scored rows are in $fresh.")
+  }
+
+  /** A CSV cell holds a list or a struct as JSON. */
+  private def flattened(rows: DataFrame): DataFrame = rows.select(rows.schema.map { field =>
+    val column = col(Input.quoted(field.name))
+    field.dataType match {
+      case _: ArrayType | _: StructType | _: MapType => to_json(column).as(field.name)
+      case Feature.VectorType() => column.cast("string").as(field.name)
+      case _ => column
+    }
+  }: _*)
+
+  private def refuseAsInput() =
+    refuse(s"The output, $place, is also the input, or one lies within the other. Write somewhere else.")
+
+  private def exists(path: Path) = path.getFileSystem(hadoop).exists(path)
+  private def tableExists = place.table.exists(spark.catalog.tableExists)
+
+  private def tableId(name: String) = {
+    val table = spark.catalog.getTable(name)
+    (table.catalog, Option(table.namespace).map(_.toSeq), table.name)
+  }
+
+  /** Absolute, and past any symbolic link. */
+  private def real(path: Path): Path = {
+    val qualified = path.getFileSystem(hadoop).makeQualified(path)
+    if (qualified.toUri.getScheme == "file") new Path(new File(qualified.toUri.getPath).getCanonicalPath)
+    else qualified
+  }
+
+  private def lineage(path: Path) = Iterator.iterate(path)(_.getParent).takeWhile(_ != null)
+  private def overlap(one: Path, other: Path) = lineage(one).contains(other) || lineage(other).contains(one)
+}
+
+private object Destination {
+  private val PlainFiles = Seq("parquet", "csv", "json", "orc")
+
+  // Spark's own defaults trim CSV cells, and leave a null score out of JSON.
+  private val Defaults = Map(
+    "csv" -> Map(
+      "header" -> "true",
+      "escape" -> "\"",
+      "ignoreleadingwhitespace" -> "false",
+      "ignoretrailingwhitespace" -> "false"
+    ),
+    "json" -> Map("ignorenullfields" -> "false")
+  )
+}

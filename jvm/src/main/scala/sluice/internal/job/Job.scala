@@ -1,0 +1,76 @@
+package sluice.internal.job
+
+import java.io.PrintStream
+
+import scala.util.control.NonFatal
+
+import org.apache.spark.sql.{AnalysisException, SparkSession}
+
+import sluice.SluiceException
+import sluice.internal.{Accumulators, Metric}
+import sluice.internal.frame.{Check, FrameRoute, FrameSpec}
+
+/** The ready job, from its command line to its exit status. */
+private[sluice] object Job {
+  private val Failed = 1
+  private val Misused = 2
+  private val ShownMessageLength = 2000
+
+  /** @param start
+    *   is called only once the command line is known to be sound
+    */
+  def run(words: List[String], start: Arguments => SparkSession, out: PrintStream, err: PrintStream): Int =
+    try {
+      if (words.isEmpty || words.exists(Set("--help", "-h"))) out.println(Flags.help)
+      else {
+        val arguments = Arguments(Flags.parse(words))
+        out.println(execute(arguments, start(arguments), err))
+      }
+      0
+    } catch {
+      case mistake: UsageException =>
+        err.println(s"Error: ${mistake.getMessage} --help lists the flags.")
+        Misused
+      case NonFatal(failure) =>
+        if (words.contains("--verbose")) failure.printStackTrace(err)
+        err.println(s"Error: ${reason(failure)}")
+        Failed
+    }
+
+  private def execute(arguments: Arguments, spark: SparkSession, err: PrintStream): String = {
+    val destination = arguments.output.map(new Destination(spark, _, arguments.overwrite))
+    destination.foreach(_.refuseUnlessFree(arguments.input))
+    val input = Input.read(spark, arguments)
+    val spec = FrameSpec(input.rows, arguments.scorer, input.features)
+    val lines = destination.fold(Seq(Check.report(input.rows, spec))) { output =>
+      output.refuseIfRead(input.rows)
+      val totals = new Accumulators(spark.sparkContext)
+      val scored = FrameRoute.score(input.rows, spec, arguments.outputCol, Some(totals))
+      val progress = new Progress(totals.idOf(Metric.Rows), err)
+      spark.sparkContext.addSparkListener(progress)
+      try {
+        err.println(s"Scoring ${arguments.input} with ${arguments.scorer}")
+        val started = System.nanoTime()
+        output.write(scored)
+        val elapsed = System.nanoTime() - started
+        Summary(totals.total, elapsed, progress.taskNanos(totals.total(Metric.Rows))).lines(arguments)
+      } finally spark.sparkContext.removeSparkListener(progress)
+    }
+    (lines ++ input.notes).mkString("\n")
+  }
+
+  /** Spark wraps a task's failure several times, and its messages go on with plans and stack traces. */
+  private def reason(failure: Throwable): String = {
+    val chain = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).take(20).toVector
+    chain.collectFirst { case ours: SluiceException => ours.getMessage }.getOrElse {
+      val messages = chain.collect {
+        case analysis: AnalysisException => analysis.getSimpleMessage
+        case other if other.getMessage != null => other.getMessage
+      }
+      val causes = messages.filterNot(_.startsWith("Job aborted")).map(_.takeWhile(_ != '\n').trim)
+      val ends = (causes.take(1) ++ causes.takeRight(1)).distinct
+      if (ends.nonEmpty) ends.mkString("\n").take(ShownMessageLength)
+      else s"${messages.lastOption.getOrElse(chain.last.toString).takeWhile(_ != '\n')} --verbose shows more."
+    }
+  }
+}

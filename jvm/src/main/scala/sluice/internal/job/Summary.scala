@@ -1,0 +1,50 @@
+package sluice.internal.job
+
+import java.util.Locale
+
+import sluice.internal.Metric
+
+/** The job's last words.
+  *
+  * @param taskNanos
+  *   the time of all tasks together
+  */
+private[job] final case class Summary(total: Metric => Long, elapsedNanos: Long, taskNanos: Long) {
+  import Summary._
+
+  def lines(arguments: Arguments): Seq[String] = {
+    val (rows, failed, requests) = (total(Metric.Rows), total(Metric.FailedRows), total(Metric.Requests))
+    val seconds = elapsedNanos / 1e9
+    val failures = number(failed) + (if (failed > 0) s" (see the column ${arguments.outputCol}_error)" else "")
+    val counts = Seq(
+      s"output: ${arguments.output.mkString}",
+      s"rows: ${number(rows)}",
+      s"failed rows: $failures",
+      s"rate: ${number(math.round(rows / seconds))} rows/s over ${tenths(seconds)} s"
+    )
+    if (requests == 0) counts
+    else {
+      val latency = tenths(total(Metric.RequestTime) / 1e6 / requests)
+      counts :+ s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each" :+ bottleneck
+    }
+  }
+
+  def bottleneck: String = {
+    val measured = Seq(
+      ("waiting for the model server", total(Metric.WaitTime), "Add model servers, or raise the option concurrency."),
+      ("reading the input", total(Metric.ReadTime), MoreCores),
+      ("encoding and decoding", total(Metric.EncodeTime) + total(Metric.DecodeTime), MoreCores)
+    )
+    val whole = math.max(taskNanos, measured.map(_._2).sum)
+    val rest = ("writing the output and Spark's own work", whole - measured.map(_._2).sum, MoreCores)
+    val (name, nanos, cure) = (measured :+ rest).maxBy(_._2)
+    s"bottleneck: $name (${100 * nanos / math.max(whole, 1L)}% of the tasks' time). $cure"
+  }
+}
+
+private[job] object Summary {
+  private val MoreCores = "More model servers would not help; more executors or input files would."
+
+  def number(count: Long): String = "%,d".formatLocal(Locale.ROOT, count)
+  private def tenths(value: Double) = "%.1f".formatLocal(Locale.ROOT, value)
+}
