@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from harness.example import Example
 from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Launcher, Spark
 
 # `import pyspark` finds the newest Spark.
@@ -29,3 +30,8 @@ def newest_spark() -> Spark:
 @pytest.fixture(scope="session")
 def launch(tmp_path_factory) -> Launcher:
     return Launcher(tmp_path_factory.mktemp("jvms"))
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory) -> Example:
+    return Example(tmp_path_factory.mktemp("example"))

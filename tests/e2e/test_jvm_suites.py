@@ -1,7 +1,8 @@
 """Runs the munit suites of tests/jvm on the packaged jar.
 
-Suites in sluice.core get the Scala library and nothing else; those in sluice.spark get all of Spark. The chosen suites
-of one package and one Spark share a JVM. To run one: `SLUICE_SPARK=4.3.0 ./dev test e2e -k SomeSuite`.
+Suites in sluice.core get the Scala library and nothing else; those in sluice.spark get all of Spark; those in
+sluice.cluster run under spark-submit, with an executor process. The chosen suites of one package and one Spark share a
+JVM. To run one: `SLUICE_SPARK=4.3.0 ./dev test e2e -k SomeSuite`.
 """
 
 import functools
@@ -12,7 +13,7 @@ from harness import ROOT
 from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS
 from harness.processes import tail
 
-PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS}
+PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS, "sluice.cluster.": NEWEST_OF_EACH_LINE}
 CASES = [
     pytest.param(package, spark, suite, id=f"{suite.removeprefix('sluice.')}-{spark.version}")
     for package, sparks in PACKAGES.items()
@@ -29,17 +30,12 @@ def run_package(request, launch):
     @functools.cache
     def run(package, spark):
         suites = [case["suite"] for case in chosen if (case["package"], case["spark"]) == (package, spark)]
+        command = [spark, "sluice.testing.SuiteRunner", ".", request.config.getoption("--jvm-test"), *suites]
         try:
-            return launch.java(
-                spark,
-                "sluice.testing.SuiteRunner",
-                ".",
-                request.config.getoption("--jvm-test"),
-                *suites,
-                with_spark=package == "sluice.spark.",
-                options=[f"-Dsluice.checkout={ROOT}"],
-                timeout=900,
-            )
+            if package == "sluice.cluster.":
+                return launch.submit(*command, master="local-cluster[1,8,1024]", timeout=900)
+            options = [f"-Dsluice.checkout={ROOT}"]
+            return launch.java(*command, with_spark=package == "sluice.spark.", options=options, timeout=900)
         except (AssertionError, pytest.fail.Exception) as failure:
             return failure  # cached, so that a broken JVM is not run again for each of its suites
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import re
 import signal
 import socket
 import subprocess
@@ -22,6 +23,10 @@ class Server:
 
     def url(self, path="/score") -> str:
         return f"http://127.0.0.1:{self.port}{path}"
+
+    def statuses(self) -> list[int]:
+        """Those of the scoring requests in its access log."""
+        return [int(status) for status in re.findall(r'"(?:PUT|POST) \S+ HTTP/1.1" (\d+)', self.log.read_text())]
 
 
 def free_port() -> int:

@@ -3,7 +3,7 @@ package sluice.testing
 import scala.collection.mutable
 import scala.concurrent.duration._
 
-import sluice.internal.Engine
+import sluice.internal.{Engine, Gauges}
 
 /** A suite that scores rows. Each test must leave the engine holding nothing but idle connections. */
 abstract class EngineSuite extends munit.FunSuite {
@@ -29,8 +29,10 @@ abstract class EngineSuite extends munit.FunSuite {
   protected def assertContains(text: String, parts: String*)(implicit at: munit.Location): Unit =
     parts.foreach(part => assert(text.contains(part), s"'$part' is missing from: $text"))
 
+  protected def gauges(): Gauges = Engine.gauges()
+
   protected def assertEngineIdle()(implicit at: munit.Location): Unit = eventually {
-    val now = Engine.gauges()
+    val now = gauges()
     val held = (now.streams, now.requests, now.bytes, now.connections - now.idleConnections)
     assertEquals(held, (0L, 0L, 0L, 0L), "streams, requests, bytes and busy connections left over")
   }

@@ -20,6 +20,7 @@ object Reply {
   case object KeepAlive extends After
   case object Close extends After
   case object CloseUnread extends After
+  case object HoldUnread extends After
 
   /** Says no more, until the client gives up. */
   case object Stall extends After

@@ -1,7 +1,7 @@
 package sluice.testing
 
 import java.io.{BufferedInputStream, DataInputStream, EOFException, IOException}
-import java.net.{InetAddress, Socket}
+import java.net.{InetAddress, ServerSocket, Socket}
 import java.util.Locale
 import java.util.concurrent.ConcurrentHashMap
 import java.util.concurrent.atomic.AtomicInteger
@@ -17,7 +17,7 @@ final class ScriptedServer(
     @volatile var handler: Request => Reply = Model.handler(),
     sockets: ServerSocketFactory = ServerSocketFactory.getDefault
 ) extends AutoCloseable {
-  private val listener = sockets.createServerSocket(0, 256, InetAddress.getByName("127.0.0.1"))
+  private val listener = ScriptedServer.listen(sockets)
   private val open = new ConcurrentHashMap[Socket, Thread]
   private val requestCount, connectionCount, active, peak = new AtomicInteger
 
@@ -82,7 +82,7 @@ final class ScriptedServer(
     val reply =
       try {
         val reply = answer(request)
-        if (reply.after != Reply.CloseUnread) request.body
+        if (reply.after != Reply.CloseUnread && reply.after != Reply.HoldUnread) request.body
         if (reply.after == Reply.Stall) {
           socket.getOutputStream.write(reply.bytes)
           while (in.read() >= 0) ()
@@ -90,6 +90,7 @@ final class ScriptedServer(
         reply
       } finally { active.decrementAndGet(); () }
     if (reply.after != Reply.Stall) socket.getOutputStream.write(reply.bytes)
+    if (reply.after == Reply.HoldUnread) Thread.sleep(Long.MaxValue)
     reply.after
   }
 
@@ -112,5 +113,25 @@ final class ScriptedServer(
   private def readLine(in: DataInputStream): String = {
     def next() = Some(in.read()).filter(_ >= 0).getOrElse(throw new EOFException).toChar
     Iterator.continually(next()).takeWhile(_ != '\n').mkString.stripSuffix("\r")
+  }
+}
+
+object ScriptedServer {
+  private val usedPorts = ConcurrentHashMap.newKeySet[Int]()
+
+  /** The URL of a server that has stopped. */
+  def deadUrl(): String = {
+    val server = new ScriptedServer
+    server.close()
+    server.url
+  }
+
+  // Never the same port twice, because the engine remembers what it has learned about an address.
+  private def listen(sockets: ServerSocketFactory): ServerSocket = {
+    val listener = sockets.createServerSocket(0, 256, InetAddress.getByName("127.0.0.1"))
+    if (usedPorts.add(listener.getLocalPort)) listener
+    else
+      try listen(sockets)
+      finally listener.close()
   }
 }

@@ -1,0 +1,33 @@
+"""The commands that a newcomer types first."""
+
+import re
+import socket
+import subprocess
+
+import pytest
+
+from harness import ROOT
+
+
+def dev(*args):
+    result = subprocess.run([ROOT / "dev", *args], capture_output=True, text=True, timeout=1200, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_run_scores_the_example_and_stops_its_server():
+    output = dev("run")
+    assert re.search(r"\|sample-0\| *\d", output)
+    assert re.search(r"Scored 1,138,000 rows .* [\d,]+ rows a second", output)
+    assert "Every score matches the model's own prediction." in output
+    port = int(re.search(r"http://127\.0\.0\.1:(\d+)/score", output)[1])
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
+
+
+def test_bench_compares_both_clients():
+    assert re.findall(r"^\| ([\d,]+) \|.*\dx \|", dev("bench", "--quick", "iterator"), re.MULTILINE) == [
+        "1",
+        "100",
+        "1,000",
+    ]
