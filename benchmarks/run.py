@@ -12,9 +12,9 @@ from pathlib import Path
 
 from endurance import fleet, memory, soak
 from measure import FULL, QUICK
-from rivalry import iterator, typed
+from rivalry import dataframe, iterator, parquet, typed
 
-CASES = {case.__name__: case for case in (iterator, typed, memory, fleet, soak)}
+CASES = {case.__name__: case for case in (iterator, typed, dataframe, parquet, memory, fleet, soak)}
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import org.apache.spark.sql.{DataFrame, Encoders, Row, SparkSession}
 import org.apache.spark.sql.functions.{array, col, count, hash, lit, sum}
 
 import sluice.{Features, Score}
+import sluice.sql.syntax._
 
 /** The routes through Spark SQL. Each scores one whole table, as often as it takes to reach the job's rows. */
 object Tables {
@@ -52,11 +53,13 @@ object Tables {
   private def scored(job: Job, table: DataFrame): DataFrame = {
     def typed(rows: DataFrame) = rows.as(features).mapPartitions(job.score)(scores).toDF()
     job.route match {
-      case "parquet" => typed(table.select(col("id"), array(columns.map(col): _*).as("vector")))
+      case "parquet" if job.isRival => typed(table.select(col("id"), array(columns.map(col): _*).as("vector")))
+      case "parquet" => table.score(job.scorer.option("outputType", "float"), columns)
+      case "dataframe" if !job.isRival => table.score(job.scorer.option("outputType", "float"), Seq("vector"))
       case _ => typed(table)
     }
   }
 
   private def checksum(scored: DataFrame): Row =
-    scored.select(count(lit(1)), sum(hash(col("id"), col("score").cast("float")))).collect().head
+    scored.select(count(lit(1)), sum(hash(col("id"), col("score")))).collect().head
 }

@@ -46,7 +46,7 @@ def run_package(request, launch):
 def test_suite(run_package, package, spark, suite):
     run = run_package(package, spark)
     if isinstance(run, BaseException):
-        raise run
+        pytest.fail(str(run), pytrace=False)
     count, _, failures = (run.directory / suite).read_text().partition("\n")
     if failures:
         pytest.fail(f"{failures}\nThe JVM's output is in {run.directory}/jvm.log", pytrace=False)

@@ -22,6 +22,7 @@ JNI_COMPLAINT = re.compile(
     r"handler).*(\n\s+at .*)*",
     re.MULTILINE,
 )
+OUR_NATIVE_FRAME = re.compile(r"at sluice\.internal\.(Native|Library)\b")
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Run:
 
     def jni_complaints(self) -> list[str]:
         found = [match.group() for match in JNI_COMPLAINT.finditer(self.output + "\n" + self.executor_output)]
-        # The JDK and Spark's own native libraries draw warnings too: the top frame tells whose a warning is.
-        return [text for text in found if "\n" not in text or "sluice" in text.splitlines()[1]]
+        # Java 8's launcher, the JDK and Spark's own native libraries draw warnings too: the frames tell whose one is.
+        return [text for text in found if text.startswith(("FATAL", "Warning: SIG")) or OUR_NATIVE_FRAME.search(text)]
 
 
 @dataclass(frozen=True)
