@@ -7,6 +7,7 @@ dependencies:
   - sysroot_linux-64=2.17
   - cmake
   - ninja
+  - patchelf
   - ccache
   - libboost-headers=1.91
   - libopenssl-static=3.6

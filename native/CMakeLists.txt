@@ -23,6 +23,23 @@ endfunction()
 
 add_layer(core Threads::Threads)
 target_include_directories(sluice_core SYSTEM PUBLIC ${generated} ${BOOST_INCLUDE})
-target_compile_definitions(sluice_core PUBLIC FMT_HEADER_ONLY)
+target_compile_definitions(sluice_core PUBLIC FMT_HEADER_ONLY PRIVATE SPDLOG_FMT_EXTERNAL)
 
 add_layer(codec sluice_core)
+add_layer(policy sluice_core)
+add_layer(net sluice_core)
+add_layer(pipeline sluice_codec sluice_policy sluice_net)
+
+find_path(JNI_INCLUDE jni.h HINTS $ENV{JAVA_HOME}/include REQUIRED)
+add_library(sluice MODULE jni/native.cpp)
+target_include_directories(sluice SYSTEM PRIVATE ${JNI_INCLUDE} ${JNI_INCLUDE}/linux)
+target_link_libraries(sluice PRIVATE sluice_pipeline)
+# The library is never unloaded, since its thread outlives any class loader.
+target_link_options(
+  sluice PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/jni/exports.map,--gc-sections,-z,defs,-z,nodelete,-z,noexecstack)
+set_target_properties(sluice PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} SKIP_BUILD_RPATH ON
+                                        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/jni/exports.map)
+# The toolchain's compiler adds its own directory as an RPATH.
+find_program(PATCHELF patchelf REQUIRED)
+add_custom_command(TARGET sluice POST_BUILD COMMAND ${PATCHELF} --remove-rpath $<TARGET_FILE:sluice>)

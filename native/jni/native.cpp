@@ -1,0 +1,173 @@
+// The methods of sluice.internal.Native. Nothing here calls Java, and no exception leaves.
+
+#include <jni.h>
+
+#include <array>
+#include <stdexcept>
+#include <type_traits>
+#include <vector>
+
+#include "log.hpp"
+#include "runtime.hpp"
+
+namespace sluice {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Never destroyed: tasks and the I/O thread may still run while the process exits.
+Runtime& runtime() {
+  static auto* const instance = new Runtime;
+  return *instance;
+}
+
+void throw_illegal_state(JNIEnv* env, const char* message) {
+  if (env->ExceptionCheck() == JNI_FALSE) {
+    if (jclass type = env->FindClass("java/lang/IllegalStateException")) {
+      env->ThrowNew(type, message);
+    }
+  }
+}
+
+template <auto Method>
+struct Guarded;
+
+template <typename Result, typename... Arguments, Result (*Method)(JNIEnv*, Arguments...)>
+struct Guarded<Method> {
+  static Result JNICALL call(JNIEnv* env, jclass /*type*/, Arguments... arguments) noexcept {
+    try {
+      return Method(env, arguments...);
+    } catch (const std::exception& error) {
+      throw_illegal_state(env, error.what());
+    } catch (...) {
+      throw_illegal_state(env, "the engine failed");
+    }
+    return Result();
+  }
+};
+
+std::size_t size_from(jint value) {
+  if (value < 0) {
+    throw std::invalid_argument("a size is negative");
+  }
+  return static_cast<std::size_t>(value);
+}
+
+std::vector<std::uint8_t> copy_in(JNIEnv* env, jbyteArray array, jint from) {
+  const jint length = array != nullptr ? env->GetArrayLength(array) : 0;
+  if (from < 0 || from >= length) {
+    throw std::invalid_argument("a message is empty");
+  }
+  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(length - from));
+  env->GetByteArrayRegion(array, from, length - from, reinterpret_cast<jbyte*>(bytes.data()));
+  return bytes;
+}
+
+template <typename Message>
+const Message& verified(const std::vector<std::uint8_t>& bytes) {
+  if (!flatbuffers::Verifier(bytes.data(), bytes.size()).VerifyBuffer<Message>(nullptr)) {
+    throw std::invalid_argument("a message is malformed");
+  }
+  return *flatbuffers::GetRoot<Message>(bytes.data());
+}
+
+jbyteArray copy_out(JNIEnv* env, const void* data, std::size_t size) {
+  jbyteArray array = env->NewByteArray(static_cast<jsize>(size));
+  if (array != nullptr) {
+    env->SetByteArrayRegion(array, 0, static_cast<jsize>(size), static_cast<const jbyte*>(data));
+  }
+  return array;
+}
+
+template <typename Object>
+jbyteArray pack_out(JNIEnv* env, const Object& object) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(Object::TableType::Pack(builder, &object));
+  return copy_out(env, builder.GetBufferPointer(), builder.GetSize());
+}
+
+jlong open(JNIEnv* env, jbyteArray message) {
+  wire::StreamConfigT config;
+  verified<wire::StreamConfig>(copy_in(env, message, 0)).UnPackTo(&config);
+  return runtime().open(std::move(config));
+}
+
+jobject lend(JNIEnv* env, jlong stream, jint capacity, jint keep) {
+  const std::span<std::byte> bytes = runtime().find(stream)->lend(size_from(capacity), size_from(keep));
+  return env->NewDirectByteBuffer(bytes.data(), static_cast<jlong>(std::min<std::size_t>(bytes.size(), INT32_MAX)));
+}
+
+jlong address(JNIEnv* env, jobject buffer) {
+  void* start = buffer != nullptr ? env->GetDirectBufferAddress(buffer) : nullptr;
+  if (start == nullptr) {
+    throw std::invalid_argument("the buffer is not direct");
+  }
+  return reinterpret_cast<jlong>(start);
+}
+
+void submit(JNIEnv* env, jlong stream, jbyteArray message, jint from) {
+  runtime().find(stream)->submit(verified<wire::Batch>(copy_in(env, message, from)));
+}
+
+jobject next(JNIEnv* env, jlong stream, jboolean has_input, jint wait_millis) {
+  const std::span<std::uint8_t> step = runtime().find(stream)->next(has_input != JNI_FALSE, milliseconds(wait_millis));
+  return env->NewDirectByteBuffer(step.data(), static_cast<jlong>(step.size()));
+}
+
+jbyteArray describe(JNIEnv* env, jlong stream) {
+  const std::string text = runtime().find(stream)->describe();
+  return copy_out(env, text.data(), text.size());
+}
+
+void cancel(JNIEnv* /*env*/, jlong stream) {
+  runtime().find(stream)->cancel({FailureKind::kClosed, "the stream was closed before its last row."});
+}
+
+void close(JNIEnv* /*env*/, jlong stream) { runtime().close(stream); }
+
+jbyteArray drain_log(JNIEnv* env) {
+  wire::LogT drained;
+  for (log::Record& record : log::drain()) {
+    drained.records.push_back(std::make_unique<wire::LogRecordT>());
+    drained.records.back()->level = static_cast<wire::Level>(record.level);
+    drained.records.back()->message = std::move(record.message);
+  }
+  return drained.records.empty() ? nullptr : pack_out(env, drained);
+}
+
+jbyteArray gauges(JNIEnv* env) { return pack_out(env, runtime().gauges()); }
+
+void shutdown(JNIEnv* /*env*/, jint deadline_millis) { runtime().shutdown(milliseconds(deadline_millis)); }
+
+template <auto Method>
+JNINativeMethod method(const char* name, const char* signature) {
+  return {const_cast<char*>(name), const_cast<char*>(signature), reinterpret_cast<void*>(&Guarded<Method>::call)};
+}
+
+jint register_methods(JNIEnv* env) {
+  const std::array methods{
+      method<open>("open", "([B)J"),
+      method<lend>("lend", "(JII)Ljava/nio/ByteBuffer;"),
+      method<address>("address", "(Ljava/nio/ByteBuffer;)J"),
+      method<submit>("submit", "(J[BI)V"),
+      method<next>("next", "(JZI)Ljava/nio/ByteBuffer;"),
+      method<describe>("describe", "(J)[B"),
+      method<cancel>("cancel", "(J)V"),
+      method<close>("close", "(J)V"),
+      method<drain_log>("drainLog", "()[B"),
+      method<gauges>("gauges", "()[B"),
+      method<shutdown>("shutdown", "(I)V"),
+  };
+  jclass type = env->FindClass("sluice/internal/Native");
+  return type != nullptr ? env->RegisterNatives(type, methods.data(), methods.size()) : JNI_ERR;
+}
+
+}  // namespace
+}  // namespace sluice
+
+extern "C" JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
+  JNIEnv* env = nullptr;
+  const bool is_ready =
+      vm->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_8) == JNI_OK && sluice::register_methods(env) == JNI_OK;
+  return is_ready ? JNI_VERSION_1_8 : JNI_ERR;
+}

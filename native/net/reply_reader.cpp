@@ -1,0 +1,139 @@
+#include "reply_reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <boost/beast/http/basic_parser.hpp>
+#include <cstring>
+#include <optional>
+
+namespace sluice {
+namespace {
+
+namespace http = boost::beast::http;
+using boost::beast::error_code;
+using boost::beast::string_view;
+
+constexpr std::size_t kBufferBytes = std::size_t{64} * 1024;
+constexpr std::size_t kMaxHeaderBytes = std::size_t{48} * 1024;
+constexpr std::size_t kMaxErrorBytes = std::size_t{256} * 1024;
+
+class Parser final : public http::basic_parser<false> {
+ public:
+  Parser(Reply& reply, std::size_t max_body_bytes) : reply_(reply), max_body_bytes_(max_body_bytes) {
+    reply_ = {};
+    eager(true);
+    header_limit(kMaxHeaderBytes);
+    body_limit(boost::none);
+  }
+
+ private:
+  [[nodiscard]] std::size_t room() const {
+    return (reply_.ok() ? max_body_bytes_ : kMaxErrorBytes) - reply_.body.size();
+  }
+
+  void on_response_impl(int status, string_view /*reason*/, int /*version*/, error_code& /*error*/) override {
+    reply_.status = static_cast<unsigned>(status);
+    reply_.headers.reserve(192);
+  }
+
+  void on_field_impl(http::field /*field*/, string_view name, string_view value, error_code& /*error*/) override {
+    reply_.headers.append(name).append(1, ':').append(value).append(1, '\n');
+  }
+
+  void on_body_init_impl(const boost::optional<std::uint64_t>& length, error_code& error) override {
+    if (length && *length <= room()) {
+      reply_.body.reserve(*length);
+    } else if (length && reply_.ok()) {
+      error = http::error::body_limit;
+    }
+  }
+
+  std::size_t on_body_impl(string_view bytes, error_code& error) override {
+    const std::size_t taken = std::min(bytes.size(), room());
+    reply_.body.append(bytes.data(), taken);
+    if (taken < bytes.size()) {
+      error = http::error::body_limit;
+    }
+    return taken;
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, string_view bytes, error_code& error) override {
+    return on_body_impl(bytes, error);
+  }
+
+  void on_request_impl(http::verb /*verb*/, string_view /*method*/, string_view /*target*/, int /*version*/,
+                       error_code& /*error*/) override {}
+  void on_trailer_field_impl(http::field /*field*/, string_view /*name*/, string_view /*value*/,
+                             error_code& /*error*/) override {}
+  void on_header_impl(error_code& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, string_view /*extensions*/, error_code& /*error*/) override {}
+  void on_finish_impl(error_code& /*error*/) override {}
+
+  Reply& reply_;
+  std::size_t max_body_bytes_;
+};
+
+}  // namespace
+
+struct ReplyReader::Parts {
+  std::optional<Parser> parser;
+  Reply* reply = nullptr;
+  std::size_t max_body_bytes = 0;
+  bool has_begun = false;
+  error_code error;
+  // Bytes that the parser could not use yet lie at the start.
+  std::size_t unparsed = 0;
+  std::array<char, kBufferBytes> buffer;
+};
+
+ReplyReader::ReplyReader() : parts_(std::make_unique_for_overwrite<Parts>()) {}
+ReplyReader::~ReplyReader() = default;
+
+void ReplyReader::expect(Reply& reply, std::size_t max_body_bytes) {
+  parts_->reply = &reply;
+  parts_->max_body_bytes = max_body_bytes;
+  parts_->has_begun = false;
+  parts_->parser.emplace(reply, max_body_bytes);
+}
+
+std::span<char> ReplyReader::space() { return std::span(parts_->buffer).subspan(parts_->unparsed); }
+
+ReplyReader::State ReplyReader::received(std::size_t bytes) {
+  Parts& parts = *parts_;
+  parts.has_begun = true;
+  std::span<const char> rest(parts.buffer.data(), parts.unparsed + bytes);
+  parts.error = {};
+  while (!rest.empty() && !parts.error && !parts.parser->is_done()) {
+    rest = rest.subspan(parts.parser->put(boost::asio::buffer(rest.data(), rest.size()), parts.error));
+    if (parts.parser->is_done() && parts.reply->status / 100 == 1) {
+      parts.parser.emplace(*parts.reply, parts.max_body_bytes);
+    }
+  }
+  std::memmove(parts.buffer.data(), rest.data(), rest.size());
+  parts.unparsed = rest.size();
+  if (parts.error == http::error::body_limit) {
+    return parts.reply->ok() ? State::kTooLarge : State::kDone;
+  }
+  if (parts.error == http::error::need_more && parts.unparsed == kBufferBytes) {
+    parts.error = http::error::buffer_overflow;
+  }
+  if (parts.error && parts.error != http::error::need_more) {
+    return State::kMalformed;
+  }
+  return parts.parser->is_done() ? State::kDone : State::kReading;
+}
+
+bool ReplyReader::ends_at_close() {
+  // An error's status is worth having even without all of its text.
+  return parts_->parser->is_header_done() && (parts_->parser->need_eof() || !parts_->reply->ok());
+}
+
+bool ReplyReader::has_begun() const { return parts_->has_begun; }
+
+bool ReplyReader::can_reuse() const {
+  return parts_->parser->is_done() && parts_->parser->keep_alive() && parts_->unparsed == 0;
+}
+
+std::string ReplyReader::problem() const { return parts_->error.message(); }
+
+}  // namespace sluice

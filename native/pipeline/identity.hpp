@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "wire.hpp"
+
+namespace sluice {
+
+// Streams with equal keys share...
+
+// ...connections and request slots.
+std::string service_key(const wire::StreamConfigT& config);
+
+// ...within a service: metadata, the endpoints' health, and tuning.
+std::string model_key(const wire::StreamConfigT& config);
+
+// ...within a model: a known-good row.
+std::string experience_key(const wire::StreamConfigT& config);
+
+}  // namespace sluice

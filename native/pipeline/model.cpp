@@ -1,0 +1,56 @@
+#include "model.hpp"
+
+#include <utility>
+
+namespace sluice {
+namespace {
+
+// After this a waiter asks for itself: the stream that asked first may have closed, or be failing.
+constexpr Duration kMetadataWait = std::chrono::seconds(2);
+constexpr std::size_t kMostExperiences = 64;
+
+}  // namespace
+
+Model::Model(const wire::ServiceConfigT& config) {
+  for (const auto& url : config.urls) {
+    urls_.push_back(*url);
+  }
+}
+
+Model::Metadata Model::metadata(const std::string& target, TimePoint now) {
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = metadata_[target];
+  if (entry.reply || entry.asked_at > now - kMetadataWait) {
+    return {entry.reply, false};
+  }
+  if (entry.asked_at == kLongAgo) {
+    entry.asked_at = now;
+  }
+  return {nullptr, true};
+}
+
+void Model::remember_metadata(const std::string& target, Reply reply) {
+  const std::scoped_lock lock(mutex_);
+  metadata_[target].reply = std::make_shared<const Reply>(std::move(reply));
+}
+
+void Model::forget_metadata() {
+  const std::scoped_lock lock(mutex_);
+  metadata_.clear();
+}
+
+std::shared_ptr<Experience> Model::experience(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  if (experiences_.size() >= kMostExperiences) {
+    std::erase_if(experiences_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  }
+  auto& found = experiences_[key];
+  return found ? found : found = std::make_shared<Experience>();
+}
+
+void Model::remember_too_large(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  largest_body_ = std::min<std::size_t>(largest_body_, (bytes / 2) + (bytes / 16));
+}
+
+}  // namespace sluice

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clock.hpp"
+#include "message.hpp"
+#include "tuner.hpp"
+#include "wire.hpp"
+
+namespace sluice {
+
+// What streams with the same columns, options and credentials have learned of a model. Any thread may use it.
+class Experience {
+ public:
+  [[nodiscard]] std::shared_ptr<const Request> known_good() const {
+    const std::scoped_lock lock(mutex_);
+    return known_good_;
+  }
+
+  void set_known_good(std::shared_ptr<const Request> request) {
+    const std::scoped_lock lock(mutex_);
+    known_good_ = std::move(request);
+  }
+
+  // Bytes for each row; 0 until the first reply.
+  std::atomic<double> row_reply = 0;
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Request> known_good_;
+};
+
+// What all the streams to one model share. Any thread may use it.
+class Model {
+ public:
+  // What a stream should do about a piece of metadata: use `reply`, fetch it, or else wait for another stream.
+  struct Metadata {
+    std::shared_ptr<const Reply> reply;
+    bool should_fetch = false;
+  };
+
+  explicit Model(const wire::ServiceConfigT& config);
+
+  [[nodiscard]] const std::vector<wire::UrlT>& urls() const { return urls_; }
+
+  Metadata metadata(const std::string& target, TimePoint now);
+  void remember_metadata(const std::string& target, Reply reply);
+  // After a failure, whose cause may be that the model was replaced.
+  void forget_metadata();
+
+  std::shared_ptr<Experience> experience(const std::string& key);
+
+  // The server refused a body of this size.
+  void remember_too_large(std::size_t bytes);
+  [[nodiscard]] std::size_t largest_body() const { return largest_body_; }
+
+  // Published by the I/O thread.
+  std::atomic<std::size_t> batch_rows = Tuner::kFirstRows;
+  std::atomic<std::size_t> concurrency = Tuner::kFirstConcurrency;
+  std::atomic<std::size_t> calls = 0;
+  std::atomic<std::size_t> streams = 0;
+
+ private:
+  struct Entry {
+    std::shared_ptr<const Reply> reply;
+    TimePoint asked_at = kLongAgo;
+  };
+
+  std::vector<wire::UrlT> urls_;
+  std::atomic<std::size_t> largest_body_ = std::numeric_limits<std::size_t>::max();
+  std::mutex mutex_;
+  std::map<std::string, Entry> metadata_;
+  std::map<std::string, std::shared_ptr<Experience>> experiences_;
+};
+
+}  // namespace sluice

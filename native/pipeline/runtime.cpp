@@ -1,0 +1,155 @@
+#include "runtime.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "identity.hpp"
+#include "log.hpp"
+
+namespace sluice {
+namespace {
+
+using std::chrono::milliseconds;
+
+// The part of maxMemory that may lie in freed buffers.
+constexpr std::size_t kSpareShare = 8;
+
+void check(const wire::StreamConfigT& config) {
+  if (!config.service || config.service->urls.empty() || !config.protocol || config.inputs.empty() ||
+      config.outputs.empty() || config.max_memory == 0 || config.max_batch_bytes == 0) {
+    throw std::invalid_argument("the stream's configuration is incomplete");
+  }
+}
+
+Mailbox::Settings settings_of(const wire::StreamConfigT& config, const std::shared_ptr<Model>& model) {
+  return {.patience = {milliseconds(config.request_timeout_ms), milliseconds(config.retry_deadline_ms),
+                       milliseconds(config.startup_timeout_ms)},
+          .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second},
+          .max_reply_bytes = config.max_reply_bytes,
+          .model = model,
+          .experience = model->experience(experience_key(config))};
+}
+
+}  // namespace
+
+Runtime::Runtime(const NetworkFactory& make_network)
+    : network_(make_network([this](const std::string& what) {
+        log::write(log::Level::kError, "The I/O thread failed: " + what);
+        fail_all({FailureKind::kInternal, "the engine failed: " + what});
+      })) {}
+
+Runtime::~Runtime() { shutdown(std::chrono::minutes(1)); }
+
+std::int64_t Runtime::open(wire::StreamConfigT config) {
+  check(config);
+  const std::scoped_lock lock(mutex_);
+  if (is_shut_down_) {
+    throw StreamError(FailureKind::kClosed, "the JVM is shutting down.");
+  }
+  const std::string key = service_key(config);
+  auto found = services_.find(key);
+  if (found == services_.end()) {
+    auto service = std::make_shared<Service>(*network_, *config.service, [this](Service& unused) { retire(unused); });
+    found = services_.emplace(key, Shared{.service = std::move(service)}).first;
+    log::write(log::Level::kInfo, "Opened a pool for " + config.service->urls.front()->display + ".");
+  }
+  Shared& shared = found->second;
+  std::erase_if(shared.models, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Model>& known = shared.models[model_key(config)];
+  std::shared_ptr<Model> model = known.lock();
+  if (!model) {
+    known = model = std::make_shared<Model>(*config.service);
+  }
+  auto mailbox = std::make_shared<Mailbox>(settings_of(config, model));
+  auto stream = std::make_shared<Stream>(std::move(config), *network_, memory_, shared.service, std::move(mailbox));
+  streams_.emplace(++last_id_, Open{std::move(stream), &shared});
+  ++shared.streams;
+  apply_memory_limit();
+  return last_id_;
+}
+
+std::shared_ptr<Stream> Runtime::find(std::int64_t id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = streams_.find(id);
+  if (found == streams_.end()) {
+    throw std::invalid_argument("the stream is closed");
+  }
+  return found->second.stream;
+}
+
+void Runtime::close(std::int64_t id) {
+  // Destroyed after the lock is released.
+  decltype(streams_)::node_type closed;
+  const std::scoped_lock lock(mutex_);
+  closed = streams_.extract(id);
+  if (closed) {
+    --closed.mapped().shared->streams;
+    apply_memory_limit();
+  }
+}
+
+void Runtime::apply_memory_limit() {
+  memory_.streams = streams_.size();
+  const auto smallest = std::ranges::min_element(streams_, {}, [](const auto& entry) {
+    const wire::StreamConfigT& config = entry.second.stream->config();
+    return std::pair(!config.max_memory_is_explicit, config.max_memory);
+  });
+  if (smallest != streams_.end()) {
+    memory_.limit = smallest->second.stream->config().max_memory;
+    memory_.buffers.keep_at_most(memory_.limit / kSpareShare);
+  }
+}
+
+void Runtime::retire(Service& service) {
+  const std::scoped_lock lock(mutex_);
+  const auto is_unused = [&](const auto& entry) {
+    return entry.second.service.get() == &service && entry.second.streams == 0;
+  };
+  if (std::erase_if(services_, is_unused) > 0) {
+    service.close();
+  }
+  if (services_.empty()) {
+    memory_.buffers.keep_at_most(0);
+  }
+}
+
+wire::GaugesT Runtime::gauges() const {
+  const std::scoped_lock lock(mutex_);
+  const ConnectionCounts connections = network_->connections();
+  wire::GaugesT gauges;
+  gauges.streams = static_cast<std::int64_t>(streams_.size());
+  gauges.connections = static_cast<std::int64_t>(connections.open);
+  gauges.idle_connections = static_cast<std::int64_t>(connections.idle);
+  gauges.bytes = static_cast<std::int64_t>(memory_.held.load());
+  for (const auto& [key, shared] : services_) {
+    gauges.requests += static_cast<std::int64_t>(shared.service->requests());
+  }
+  return gauges;
+}
+
+void Runtime::fail_all(const Failure& reason) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, open] : streams_) {
+    open.stream->cancel(reason);
+  }
+}
+
+void Runtime::shutdown(Duration deadline) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(is_shut_down_, true)) {
+      return;
+    }
+  }
+  fail_all({FailureKind::kClosed, "the JVM is shutting down."});
+  network_->post([this] {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [key, shared] : services_) {
+      shared.service->close();
+    }
+  });
+  network_->stop(deadline);
+}
+
+}  // namespace sluice

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "memory.hpp"
+#include "scoring.hpp"
+#include "window.hpp"
+
+namespace sluice {
+
+// One partition's way through the engine: demand out, batches in, results out. It ends once, by failing or by being
+// destroyed. One thread at a time drives it, and any may cancel it. A misuse throws std::invalid_argument.
+class Stream {
+ public:
+  Stream(wire::StreamConfigT config, Network& network, Memory& memory, std::shared_ptr<Service> service,
+         std::shared_ptr<Mailbox> mailbox);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  [[nodiscard]] const wire::StreamConfigT& config() const { return config_; }
+
+  // A buffer for the next batch, which starts with `keep` bytes of the one lent before.
+  std::span<std::byte> lend(std::size_t capacity, std::size_t keep);
+
+  // Takes the lent buffer back, and never blocks.
+  void submit(const wire::Batch& description);
+
+  // Waits at most `longest` for something to do. The wire::Step is valid until the next call.
+  std::span<std::uint8_t> next(bool has_input, Duration longest);
+
+  [[nodiscard]] std::string describe() const;
+
+  void cancel(Failure reason);
+
+ private:
+  template <typename Work>
+  void guard(const Work& work);
+  void end(StreamEnd reason);
+  void poll(bool has_input);
+  [[nodiscard]] Demand demand(bool is_needed);
+  Batch* settled_batch();
+  void write_step();
+  void charge(Batch& batch, std::size_t bytes);
+
+  wire::StreamConfigT config_;
+  Network& network_;
+  Memory& memory_;
+  std::shared_ptr<Service> service_;
+  std::shared_ptr<Mailbox> mailbox_;
+  std::vector<Field> inputs_;
+  std::vector<Field> outputs_;
+  std::unique_ptr<Codec> codec_;
+  std::optional<Scoring> scoring_;
+  std::optional<StreamEnd> end_;
+
+  BufferPool::Buffer lent_;
+  std::vector<CallPtr> mail_;
+  std::uint64_t submitted_ = 0;
+  bool is_prepared_ = false;
+  Demand demand_;
+  std::size_t tuned_rows_ = 0;
+  std::size_t held_bytes_ = 0;
+  double row_body_ = 0;
+  double row_memory_ = 0;
+
+  Duration encode_time_{};
+  Duration decode_time_{};
+  Duration wait_time_{};
+  flatbuffers::FlatBufferBuilder step_;
+};
+
+}  // namespace sluice

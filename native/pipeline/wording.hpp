@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "call.hpp"
+#include "wire.hpp"
+
+namespace sluice {
+
+// Words a stream's failures. All of a server's text that a user sees passes through here.
+class Wording {
+ public:
+  // `config` must outlive it.
+  explicit Wording(const wire::StreamConfigT& config) : config_(config) {}
+
+  // Why a call has ended its stream: the last cause, the attempts, and the option that set the limit.
+  [[nodiscard]] Failure of_failed(const Call& call) const;
+
+  [[nodiscard]] Failure of_blamed(const Call& call) const;
+
+  // `call` stands for the rejections of a model that has scored nothing.
+  [[nodiscard]] Failure of_hopeless(const Call& call, std::size_t rows_tried) const;
+
+  // `reply` is the one that was being read, if any.
+  [[nodiscard]] Failure of_error(const StreamError& error, const Call* reply) const;
+
+ private:
+  [[nodiscard]] std::string what_happened(const Cause& cause) const;
+  // Empty, or a sentence that quotes the text.
+  [[nodiscard]] std::string quote(std::string text) const;
+
+  const wire::StreamConfigT& config_;
+};
+
+}  // namespace sluice

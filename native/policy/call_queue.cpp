@@ -1,0 +1,71 @@
+#include "call_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sluice {
+
+bool CallQueue::has_fresh(const Caller& caller) const {
+  const auto lane = std::ranges::find(lanes_, &caller, &Lane::caller);
+  return lane != lanes_.end() && !lane->calls.empty();
+}
+
+void CallQueue::push(CallPtr call) {
+  auto lane = std::ranges::find(lanes_, call->caller.get(), &Lane::caller);
+  if (lane == lanes_.end()) {
+    lane = lanes_.insert(lanes_.begin(), Lane{call->caller.get(), {}});
+  }
+  // Older batches go first, since an ordered stream's output waits for them.
+  const auto place = std::ranges::upper_bound(lane->calls, call->batch, {}, &Call::batch);
+  lane->calls.insert(place, std::move(call));
+  ++size_;
+}
+
+void CallQueue::push_retry(CallPtr call, TimePoint not_before) {
+  retries_.emplace(not_before, std::move(call));
+  ++size_;
+}
+
+const Call* CallQueue::peek() const {
+  for (const Lane& lane : lanes_) {
+    if (!lane.calls.empty()) {
+      return lane.calls.front().get();
+    }
+  }
+  return retries_.empty() ? nullptr : retries_.begin()->second.get();
+}
+
+CallPtr CallQueue::pop(RetryBudget& budget, TimePoint now) {
+  if (!retries_.empty() && retries_.begin()->first <= now && budget.spend(now)) {
+    --size_;
+    return std::move(retries_.extract(retries_.begin()).mapped());
+  }
+  const auto lane = std::ranges::find_if(lanes_, [](const Lane& each) { return !each.calls.empty(); });
+  if (lane == lanes_.end()) {
+    return nullptr;
+  }
+  CallPtr call = std::move(lane->calls.front());
+  lane->calls.pop_front();
+  lanes_.splice(lanes_.end(), lanes_, lane);
+  --size_;
+  return call;
+}
+
+TimePoint CallQueue::next_retry(const RetryBudget& budget, TimePoint now) const {
+  if (retries_.empty()) {
+    return kNever;
+  }
+  const TimePoint next = retries_.begin()->first > now ? retries_.begin()->first : budget.next_token();
+  return next > now ? next : kNever;
+}
+
+void CallQueue::remove(const Caller& caller) {
+  sift([&](CallPtr& call) {
+    if (call->caller.get() == &caller) {
+      call.reset();
+    }
+  });
+  lanes_.remove_if([&](const Lane& lane) { return lane.caller == &caller; });
+}
+
+}  // namespace sluice

@@ -1,0 +1,319 @@
+#include "dispatcher.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFirstBackoff = 25ms;
+constexpr Duration kLongestBackoff = 5s;
+constexpr unsigned kRetriesOn500 = 2;
+// One bad row causes four at most: its batch three times, then one half.
+constexpr unsigned kSuspiciousRejections = 5;
+
+CallPtr make_probe(const Call& on_behalf_of) {
+  auto probe = std::make_unique<Call>();
+  probe->caller = on_behalf_of.caller;
+  probe->purpose = Purpose::kProbe;
+  probe->request = probe->caller->known_good();
+  probe->rows = 1;
+  probe->is_trial = true;
+  return probe;
+}
+
+Cause cause_of(const Call& call) {
+  if (call.failure) {
+    return {*call.failure, {}, *call.address};
+  }
+  const unsigned status = call.reply.status;
+  const std::string_view location = status / 100 == 3 ? call.reply.header("location") : "";
+  // A redirect's query may hold a signature.
+  return {{FailureKind::kStatus, "answered " + std::to_string(status), status},
+          location.empty() ? call.reply.body : "moved to " + std::string(location.substr(0, location.find('?'))),
+          *call.address};
+}
+
+bool is_unauthorized(const Cause& cause) {
+  return cause.failure.status == 401 || cause.failure.status == 403 || cause.failure.status == 407;
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::uint32_t seed)
+    : fleet_(std::move(urls)), budget_(budget), random_(seed) {
+  note({{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}});
+}
+
+CallPtr Dispatcher::next(TimePoint now) {
+  if (!tuner_.admits(in_flight_, now)) {
+    return nullptr;
+  }
+  if (CallPtr inquiry = next_inquiry(now)) {
+    return inquiry;
+  }
+  while (queue_.size() > 0) {
+    const bool any_usable = fleet_.any_usable(now);
+    std::shared_ptr<Endpoint> on_trial = fleet_.due_for_trial(now);
+    // While others work, no batch is staked on a doubtful endpoint.
+    if (on_trial && any_usable && queue_.peek()->caller->known_good()) {
+      return launch(make_probe(*queue_.peek()), std::move(on_trial), now);
+    }
+    CallPtr call = on_trial || any_usable ? queue_.pop(budget_, now) : nullptr;
+    if (!call) {
+      break;
+    }
+    if (call->attempts > 0 && call->cause && now >= deadline_of(*call)) {
+      give_up(std::move(call));
+      continue;
+    }
+    call->is_trial = on_trial != nullptr;
+    std::shared_ptr<Endpoint> endpoint = on_trial ? std::move(on_trial) : fleet_.choose(call->endpoint.get(), now);
+    return launch(std::move(call), std::move(endpoint), now);
+  }
+  return nullptr;
+}
+
+CallPtr Dispatcher::next_inquiry(TimePoint now) {
+  while (!confirmations_.empty()) {
+    CallPtr call = std::move(confirmations_.front());
+    confirmations_.pop_front();
+    if (call->endpoint->usable(now)) {
+      call->is_confirmation = true;
+      std::shared_ptr<Endpoint> endpoint = call->endpoint;
+      return launch(std::move(call), std::move(endpoint), now);
+    }
+    queue_.push(std::move(call));
+  }
+  for (CallPtr& held : held_) {
+    if (held->endpoint->resumes_at > now) {
+      retry(std::move(held), now);
+    }
+  }
+  std::erase(held_, nullptr);
+  const auto unprobed = std::ranges::find_if(held_, [](const CallPtr& held) { return !held->endpoint->on_trial; });
+  return unprobed == held_.end() ? nullptr : launch(make_probe(**unprobed), (*unprobed)->endpoint, now);
+}
+
+CallPtr Dispatcher::launch(CallPtr call, std::shared_ptr<Endpoint> endpoint, TimePoint now) {
+  const Patience& patience = call->caller->patience();
+  if (call->attempts++ == 0) {
+    call->started = now;
+  }
+  call->sent_at = now;
+  call->times_out_at = now + patience.request_timeout;
+  if (!call->is_confirmation) {
+    call->times_out_at = std::min(call->times_out_at, *call->started + patience.retry_deadline);
+  }
+  call->address = &endpoint->address;
+  call->connected = false;
+  call->reply = {};
+  call->failure.reset();
+  endpoint->on_trial |= call->is_trial;
+  ++endpoint->in_flight;
+  call->endpoint = std::move(endpoint);
+  tuner_.on_send(++in_flight_);
+  return call;
+}
+
+void Dispatcher::land(Call& call) {
+  --in_flight_;
+  --call.endpoint->in_flight;
+  call.endpoint->on_trial &= !call.is_trial;
+}
+
+void Dispatcher::abandon(CallPtr call) { land(*call); }
+
+void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
+  land(*call);
+  Signal signal = signal_of(*call);
+  // A row cannot be split, so its size is a matter of content.
+  if (signal == Signal::kTooLarge && call->rows <= 1) {
+    signal = Signal::kRejection;
+  }
+  // An attempt that the deadline cut short is no news: the cause that used up the time stays.
+  const bool was_cut_short =
+      signal == Signal::kTimeout && now - call->sent_at < call->caller->patience().request_timeout;
+  if (was_cut_short && call->cause) {
+    give_up(std::move(call));
+    return;
+  }
+  if (signal != Signal::kSuccess) {
+    call->cause = std::make_shared<Cause>(cause_of(*call));
+  }
+  judge_endpoint(*call, signal, std::min(retry_after, call->caller->patience().retry_deadline), now);
+  if (call->purpose == Purpose::kProbe) {
+    close_inquiry(*call, signal, now);
+  } else {
+    judge_call(std::move(call), signal, now);
+  }
+}
+
+void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_after, TimePoint now) {
+  Endpoint& endpoint = *call.endpoint;
+  if (signal == Signal::kSuccess) {
+    has_answered_ = true;
+    budget_.earn();
+    fleet_.succeed(call, now);
+    tuner_.on_success(call, now);
+    return;
+  }
+  if (retry_after > Duration{}) {
+    endpoint.resumes_at = std::max(endpoint.resumes_at, now + retry_after);
+  }
+  if (signal == Signal::kTimeout) {
+    tuner_.on_timeout(call, now);
+  } else if (signal == Signal::kThrottled || (call.reply.status == 503 && !endpoint.ejected())) {
+    tuner_.on_overload(call, retry_after, now);
+  }
+  const bool has_scored = call.caller->known_good() != nullptr;
+  const bool is_down = signal == Signal::kUnavailable || signal == Signal::kTimeout ||
+                       (signal == Signal::kNotFound && has_scored && call.purpose != Purpose::kMetadata);
+  if (is_down) {
+    fleet_.strike(call, now, random_);
+  } else if (call.purpose == Purpose::kProbe && (signal == Signal::kRejection || endpoint.ejected())) {
+    fleet_.eject(call, now, random_);
+  } else if (call.is_trial && !(signal == Signal::kRejection && has_scored)) {
+    fleet_.restore(endpoint);
+  }
+  // Refusals are quick, and would otherwise make the endpoint look idle.
+  if (signal == Signal::kThrottled) {
+    endpoint.latency = std::min(endpoint.latency * 1.5, to_seconds(call.caller->patience().request_timeout));
+  }
+  has_answered_ |= signal == Signal::kThrottled || signal == Signal::kTooLarge;
+  if (!endpoint.usable(now)) {
+    last_cause_ = call.cause;
+  }
+}
+
+void Dispatcher::judge_call(CallPtr call, Signal signal, TimePoint now) {
+  const bool was_confirmation = std::exchange(call->is_confirmation, false);
+  call->is_trial = false;
+  // Any definite answer will do for metadata, which a server need not have. A gateway may forbid all but scoring.
+  const bool lacks_metadata = call->purpose == Purpose::kMetadata && !call->failure &&
+                              (signal == Signal::kRejection || signal == Signal::kNotFound ||
+                               signal == Signal::kFinal || call->reply.status == 403);
+  if (signal == Signal::kSuccess || lacks_metadata) {
+    settle(std::move(call), Verdict::kAnswered);
+  } else if (signal == Signal::kRejection && was_confirmation && !call->endpoint->ejected()) {
+    settle(std::move(call), Verdict::kBlamed);
+  } else if (signal == Signal::kRejection) {
+    judge_rejection(std::move(call), now);
+  } else if (signal == Signal::kTooLarge) {
+    settle(std::move(call), Verdict::kTooLarge);
+  } else if (signal == Signal::kFinal ||
+             ((signal == Signal::kNotFound || signal == Signal::kUnauthorized) && !call->caller->known_good())) {
+    settle(std::move(call), Verdict::kFailed);
+  } else if (signal == Signal::kTimeout && call->tuned_rows > 0 && call->rows > 1 && now < deadline_of(*call)) {
+    settle(std::move(call), Verdict::kTooSlow);
+  } else {
+    retry(std::move(call), now);
+  }
+}
+
+void Dispatcher::judge_rejection(CallPtr call, TimePoint now) {
+  Endpoint& endpoint = *call->endpoint;
+  const bool is_doubtful = ++endpoint.rejections >= kSuspiciousRejections || endpoint.ejected();
+  const bool has_retries_left =
+      call->reply.status == 500 && call->purpose == Purpose::kBatch && call->server_errors < kRetriesOn500;
+  if (call->caller->known_good() && (is_doubtful || (call->rows == 1 && !has_retries_left))) {
+    held_.push_back(std::move(call));
+  } else {
+    pass_on_rejection(std::move(call), now);
+  }
+}
+
+void Dispatcher::pass_on_rejection(CallPtr call, TimePoint now) {
+  if (call->reply.status == 500 && call->purpose == Purpose::kBatch && call->server_errors++ < kRetriesOn500) {
+    retry(std::move(call), now);
+  } else if (call->rows == 1 && call->caller->known_good()) {
+    confirmations_.push_back(std::move(call));
+  } else {
+    settle(std::move(call), Verdict::kRejected);
+  }
+}
+
+void Dispatcher::close_inquiry(const Call& probe, Signal signal, TimePoint now) {
+  for (CallPtr& held : held_) {
+    if (held->endpoint != probe.endpoint) {
+      continue;
+    }
+    if (signal == Signal::kSuccess) {
+      pass_on_rejection(std::move(held), now);
+    } else {
+      retry(std::move(held), now);
+    }
+  }
+  std::erase(held_, nullptr);
+}
+
+void Dispatcher::retry(CallPtr call, TimePoint now) {
+  const TimePoint deadline = deadline_of(*call);
+  if (now >= deadline) {
+    give_up(std::move(call));
+    return;
+  }
+  const TimePoint not_before = now + backoff(call->attempts, kFirstBackoff, kLongestBackoff, random_);
+  queue_.push_retry(std::move(call), std::min(not_before, deadline));
+}
+
+void Dispatcher::settle(CallPtr call, Verdict verdict) {
+  call->verdict = verdict;
+  call->answered_by = call->endpoint ? call->endpoint->address.url : 0;
+  call->address = nullptr;
+  call->endpoint.reset();
+  settled_.push_back(std::move(call));
+}
+
+void Dispatcher::give_up(CallPtr call) {
+  call->expiry = expiry_of(*call);
+  if (!call->cause) {
+    call->cause = last_cause_;
+  }
+  settle(std::move(call), Verdict::kFailed);
+}
+
+// A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.
+Expiry Dispatcher::expiry_of(const Call& call) const {
+  const Patience& patience = call.caller->patience();
+  const bool is_unproven = !has_answered_ || (call.cause && is_unauthorized(*call.cause));
+  return is_unproven && patience.startup_timeout < patience.retry_deadline ? Expiry::kStartupTimeout
+                                                                           : Expiry::kRetryDeadline;
+}
+
+TimePoint Dispatcher::deadline_of(const Call& call) const {
+  const Patience& patience = call.caller->patience();
+  return *call.started +
+         (expiry_of(call) == Expiry::kStartupTimeout ? patience.startup_timeout : patience.retry_deadline);
+}
+
+void Dispatcher::withdraw(const Caller& caller) {
+  const auto is_theirs = [&](const CallPtr& call) { return call->caller.get() == &caller; };
+  queue_.remove(caller);
+  std::erase_if(held_, is_theirs);
+  std::erase_if(confirmations_, is_theirs);
+}
+
+void Dispatcher::note(Cause cause) { last_cause_ = std::make_shared<Cause>(std::move(cause)); }
+
+TimePoint Dispatcher::expire(TimePoint now) {
+  if (calls() == in_flight_) {
+    return kNever;
+  }
+  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), tuner_.next_admission(now)});
+  if (!fleet_.any_usable(now)) {
+    queue_.sift([&](CallPtr& call) {
+      call->started = call->started.value_or(now);
+      if (const TimePoint deadline = deadline_of(*call); deadline > now) {
+        wake = std::min(wake, deadline);
+      } else {
+        give_up(std::move(call));
+      }
+    });
+  }
+  return wake;
+}
+
+}  // namespace sluice

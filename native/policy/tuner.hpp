@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "call.hpp"
+
+namespace sluice {
+
+// Finds a model's concurrency and batch size. It works in rounds of about one round trip, changes one of the two in a
+// round, and judges a change only by requests that were made after it. So neither is mistaken for congestion.
+class Tuner {
+ public:
+  static constexpr std::size_t kFirstRows = 8;
+  static constexpr std::size_t kFirstConcurrency = 4;
+
+  // Below 1, requests are spaced out.
+  [[nodiscard]] double concurrency() const { return limit_; }
+  [[nodiscard]] std::size_t batch_rows() const { return rows_; }
+
+  // While the user has set a concurrency, the tuner's own is neither applied nor changed.
+  void set_concurrency_is_fixed(bool fixed) { limit_is_fixed_ = fixed; }
+
+  [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const;
+  [[nodiscard]] TimePoint next_admission(TimePoint now) const { return paced_until_ > now ? paced_until_ : kNever; }
+
+  void on_send(std::size_t in_flight);
+  void on_success(const Call& call, TimePoint now);
+  // A 429 or a 503, and the pause that it asked for.
+  void on_overload(const Call& call, Duration pause, TimePoint now);
+  void on_timeout(const Call& call, TimePoint now);
+
+ private:
+  enum class Trial : std::uint8_t { kNone, kRows, kLimit };
+
+  // A round's means; the latency is in seconds.
+  struct Reading {
+    double latency = 0;
+    double rows = 0;
+
+    [[nodiscard]] double row_cost() const { return latency / rows; }
+  };
+
+  struct Round {
+    TimePoint start = kLongAgo;
+    std::size_t samples = 0;
+    Reading sums;
+    bool reached_limit = false;
+  };
+
+  [[nodiscard]] std::size_t whole_limit() const;
+  [[nodiscard]] double queueing(const Reading& reading) const;
+  bool keep_rows(const Reading& reading);
+  bool keep_limit(const Reading& reading);
+  void steer(const Reading& reading, bool tunes_rows, double timeout, TimePoint now);
+  void undo_trial();
+  void shrink_rows(double rows);
+  void shrink_limit(double factor);
+  void pace(double latency, const Call& call, TimePoint now);
+
+  double limit_ = kFirstConcurrency;
+  std::size_t rows_ = kFirstRows;
+  bool limit_is_fixed_ = false;
+  Round round_;
+  // The quickest round at this batch size: the model without a queue.
+  std::optional<Reading> unloaded_;
+
+  Trial trial_ = Trial::kNone;
+  Reading before_trial_;
+  double limit_before_trial_ = 0;
+  std::size_t rows_before_trial_ = 0;
+  double limit_step_ = 2;
+  // Rounds to let pass before the next trial of each.
+  unsigned limit_rest_ = 0;
+  unsigned rows_rest_ = 0;
+  unsigned next_rows_rest_ = 8;
+
+  TimePoint backed_off_at_ = kLongAgo;
+  TimePoint no_growth_until_ = kLongAgo;
+  TimePoint paced_until_ = kLongAgo;
+};
+
+}  // namespace sluice
