@@ -69,6 +69,15 @@ struct Column {
 
   [[nodiscard]] bool is_null(std::size_t index) const { return index < nulls.size() && nulls[index] != 0; }
 
+  [[nodiscard]] bool has_null(Range indexes) const {
+    for (std::size_t i = indexes.begin; i < indexes.end && i < nulls.size(); ++i) {
+      if (nulls[i] != 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   // Whether the row's scalar, or its whole list, is null.
   [[nodiscard]] bool is_null_row(std::size_t row) const {
     return field->list ? row < list_nulls.size() && list_nulls[row] != 0 : is_null(row);

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "codec.hpp"
 #include "failure.hpp"
+#include "number_text.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -32,17 +32,6 @@ Type reply_type_named(std::string_view name) {
   return found->type;
 }
 
-// A decimal without a fraction is a whole number, and must stay itself.
-std::optional<float> decimal_as_float(std::string_view digits) {
-  double value = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc{}) {
-    return std::nullopt;
-  }
-  const std::optional<float> converted = convert_exactly<float>(value);
-  const bool is_whole = digits.find('.') == std::string_view::npos;
-  return converted && is_whole && fmt::format("{:.0f}", *converted) != digits ? std::nullopt : converted;
-}
-
 // Calls `take(i, value)` for each of `values`, with nothing for a value that float32 would change.
 template <typename Take>
 void for_each_float(const Column& column, Range values, const Take& take) {
@@ -53,7 +42,7 @@ void for_each_float(const Column& column, Range values, const Take& take) {
     }
   };
   if (column.field->type == Type::Decimal) {
-    each([&](std::size_t i) { return decimal_as_float(column.text(i)); });
+    each([&](std::size_t i) { return convert_text<float>(column.text(i)); });
   } else {
     visit_number(column.field->type, [&]<typename T>(T) {
       each([&](std::size_t i) { return convert_exactly<float>(column.number<T>(i)); });
@@ -73,7 +62,7 @@ class RawCodec final : public Codec {
       }
       widths_.emplace_back(field.list ? options_.width : 1);
     }
-    if (context.outputs.size() != 1) {
+    if (context.outputs.size() != 1 || !context.outputs[0].name.empty()) {
       throw StreamError(FailureKind::kConfiguration, "a raw reply has one output, so outputType cannot be a struct.");
     }
     if (reply_width_ == 0 && !context.outputs[0].list && options_.output_index < 0) {
@@ -134,12 +123,7 @@ class RawCodec final : public Codec {
     }
     visit_number(reply_type_, [&]<typename T>(T) {
       for (std::size_t row = 0; row < rows; ++row) {
-        for (std::size_t i = chosen.begin; i < chosen.end; ++i) {
-          append_number(out, values.number<T>((row * width) + i));
-        }
-        if (out.field().list) {
-          out.end_list();
-        }
+        append_row(out, chosen, [&](std::size_t i) { append_number(out, values.number<T>((row * width) + i)); });
       }
     });
   }

@@ -11,3 +11,5 @@ foreach(layer IN ITEMS codec policy net pipeline)
     set_tests_properties(${layer} PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
+
+add_subdirectory(fuzz)

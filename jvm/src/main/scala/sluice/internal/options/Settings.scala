@@ -36,6 +36,7 @@ private[sluice] object Settings {
     }
     val settings = Settings(urls.map(ServiceUrl(_)), configured ++ chosen)
     Zones.check(settings)
+    ProtocolOptions.check(settings, chosen.keySet)
     settings
   }
 }

@@ -1,0 +1,127 @@
+#include "json_codec.hpp"
+
+#include <array>
+#include <utility>
+
+namespace sluice {
+
+JsonCodec::JsonCodec(const CodecContext& context, RowFormat usual, std::string_view missing)
+    : options_(context.options),
+      format_(options_.row_format == RowFormat::Auto ? usual : options_.row_format),
+      values_(context, {.flat = format_ == RowFormat::Array, .missing = json_missing(options_, missing)}),
+      scores_(options_) {
+  for (const Field& field : context.inputs) {
+    quoted_names_.push_back(json_quoted(field.name));
+  }
+}
+
+void JsonCodec::set_envelope(std::string before, std::string after) {
+  before_ = std::move(before);
+  after_ = std::move(after);
+}
+
+Request JsonCodec::encode(const Table& table, Range rows) {
+  out_.put(before_);
+  if (options_.single_row) {
+    write_row(table, rows.begin);
+    out_.drop_comma();
+  } else if (format_ == RowFormat::Columns) {
+    write_columns(table, rows);
+  } else if (format_ == RowFormat::Split) {
+    out_.put(R"({"columns":[)");
+    for (const std::string& name : quoted_names_) {
+      out_.put(name);
+      out_.put(',');
+    }
+    out_.close(']');
+    out_.put(R"(,"data":)");
+    write_rows(table, rows);
+    out_.put('}');
+  } else {
+    write_rows(table, rows);
+  }
+  out_.put(after_);
+  return {.method = options_.method.empty() ? "POST" : options_.method,
+          .headers = std::string(kJsonHeaders),
+          .text = out_.take()};
+}
+
+void JsonCodec::decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) {
+  const json::Document document = parse_reply(reply.body);
+  const json::Value& scores = scores_in(document.root());
+  if (options_.single_row) {
+    scores_.read_row(scores, outputs);
+  } else {
+    scores_.read_rows(scores, rows, outputs);
+  }
+}
+
+std::string JsonCodec::describe() const {
+  static constexpr std::array kFormats{"auto", "array", "record", "split", "columns"};
+  return "protocol: " + options_.name + ", rowFormat " + kFormats.at(static_cast<std::size_t>(format_)) +
+         (max_rows() == 1 ? ", one row a request" : "") + values_.describe() + scores_.describe();
+}
+
+void JsonCodec::write_cell(const Column& column, std::size_t row) {
+  if (!column.field->list) {
+    values_.write_values(out_, column, {row, row + 1});
+  } else if (column.is_null_row(row)) {
+    out_.put("null,");
+  } else {
+    out_.put('[');
+    values_.write_values(out_, column, column.values_of(row));
+    out_.close(']');
+    out_.put(',');
+  }
+}
+
+void JsonCodec::write_row(const Table& table, std::size_t row) {
+  const Field& first = *table.columns.front().field;
+  if (format_ == RowFormat::Array && table.columns.size() == 1 && first.type == Type::Text) {
+    // Text models take a list of texts, not a matrix.
+    write_cell(table.columns.front(), row);
+    return;
+  }
+  if (format_ == RowFormat::Record) {
+    out_.put('{');
+    out_.put(constants_);
+    for (std::size_t c = 0; c < table.columns.size(); ++c) {
+      out_.put(quoted_names_[c]);
+      out_.put(':');
+      write_cell(table.columns[c], row);
+    }
+    out_.close('}');
+  } else {
+    out_.put('[');
+    for (const Column& column : table.columns) {
+      format_ == RowFormat::Array ? values_.write_values(out_, column, column.values_of(row)) : write_cell(column, row);
+    }
+    out_.close(']');
+  }
+  out_.put(',');
+}
+
+void JsonCodec::write_rows(const Table& table, Range rows) {
+  out_.put('[');
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    write_row(table, row);
+  }
+  out_.close(']');
+}
+
+void JsonCodec::write_columns(const Table& table, Range rows) {
+  out_.put('{');
+  out_.put(constants_);
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    out_.put(quoted_names_[c]);
+    out_.put(":[");
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      write_cell(table.columns[c], row);
+    }
+    out_.close(']');
+    out_.put(',');
+  }
+  out_.close('}');
+}
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice::json {
+
+enum class Kind : std::uint8_t { kNull, kBoolean, kNumber, kText, kArray, kObject };
+
+// A value within a Document, where it is directly followed by all that it contains. Hold it by reference only.
+class Value {
+ public:
+  // Steps through an array's items, or through an object's keys.
+  class Iterator {
+   public:
+    Iterator(const Value* at, bool keys) : at_(at), keys_(keys) {}
+    const Value& operator*() const { return *at_; }
+    Iterator& operator++() {
+      at_ += keys_ ? 1 : 0;
+      at_ += at_->extent_;
+      return *this;
+    }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    const Value* at_;
+    bool keys_;
+  };
+
+  [[nodiscard]] Kind kind() const { return static_cast<Kind>(kind_); }
+  [[nodiscard]] bool is_null() const { return kind() == Kind::kNull; }
+  [[nodiscard]] bool is_array() const { return kind() == Kind::kArray; }
+  [[nodiscard]] bool is_object() const { return kind() == Kind::kObject; }
+  [[nodiscard]] bool is_scalar() const { return !is_array() && !is_object(); }
+
+  // A text's content, or a number or a boolean as it was written, so that no digit is lost. Empty for all else.
+  [[nodiscard]] std::string_view text() const { return {text_, is_scalar() ? size_ : 0}; }
+
+  // The number of items or members.
+  [[nodiscard]] std::size_t size() const { return is_scalar() ? 0 : size_; }
+  [[nodiscard]] Iterator begin() const { return {this + 1, is_object()}; }
+  [[nodiscard]] Iterator end() const { return {this + extent_, is_object()}; }
+
+  // For a key: the value that it names.
+  [[nodiscard]] const Value& member() const { return *(this + 1); }
+
+  [[nodiscard]] const Value* find(std::string_view key) const;
+  // Null where this is not an object with that key.
+  const Value& operator[](std::string_view key) const;
+
+ private:
+  friend class Builder;
+
+  const char* text_ = nullptr;
+  std::uint32_t size_ = 0;
+  std::uint32_t extent_ : 28 = 1;
+  std::uint32_t kind_ : 4 = 0;
+};
+
+// Parsed JSON, which may hold NaN and Infinity. It points into the text that it was made from.
+class Document {
+ public:
+  static constexpr std::size_t kMaxDepth = 32;
+  static constexpr std::size_t kMaxValues = std::size_t{1} << 24U;
+
+  explicit Document(std::string_view text);
+
+  // Why the text could not be read, or empty. The root is then null.
+  [[nodiscard]] const std::string& error() const { return error_; }
+  [[nodiscard]] const Value& root() const { return values_.front(); }
+
+ private:
+  std::vector<Value> values_;
+  std::deque<std::string> unescaped_;
+  std::string error_;
+};
+
+}  // namespace sluice::json

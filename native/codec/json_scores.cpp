@@ -1,0 +1,131 @@
+#include "json_scores.hpp"
+
+#include <fmt/format.h>
+
+#include "failure.hpp"
+#include "scores.hpp"
+
+namespace sluice {
+
+json::Document parse_reply(std::string_view text) {
+  json::Document document(text);
+  if (!document.error().empty()) {
+    throw StreamError(
+        FailureKind::kReply,
+        fmt::format("the reply cannot be read as JSON ({}). Check the URL and protocol.", document.error()),
+        std::string(text));
+  }
+  return document;
+}
+
+void append_value(ColumnBuilder& out, const json::Value& value) {
+  switch (value.kind()) {
+    case json::Kind::kNumber:
+      return append_digits(out, value.text());
+    case json::Kind::kText:
+      return append_text(out, value.text());
+    case json::Kind::kBoolean:
+      return append_boolean(out, value.text() == "true");
+    default:
+      return out.push_null();
+  }
+}
+
+void flatten(const json::Value& value, std::vector<const json::Value*>& scalars) {
+  if (value.is_scalar()) {
+    scalars.push_back(&value);
+  } else if (value.is_array()) {
+    for (const json::Value& item : value) {
+      flatten(item, scalars);
+    }
+  } else {
+    throw StreamError(FailureKind::kReply, fmt::format("the reply holds an object, with the keys {}, where a score is "
+                                                       "expected. With protocol=json, replyPath leads into it.",
+                                                       listed(keys_of(value))));
+  }
+}
+
+std::vector<std::string_view> keys_of(const json::Value& object) {
+  std::vector<std::string_view> keys;
+  for (const json::Value& key : object) {
+    keys.push_back(key.text());
+  }
+  return keys;
+}
+
+void JsonScores::read_rows(const json::Value& scores, std::size_t rows, std::span<ColumnBuilder> outputs) {
+  for (ColumnBuilder& out : outputs) {
+    const std::string_view wanted = wanted_name(out.field(), options_);
+    if (scores.is_object()) {
+      append_rows(choose(scores, wanted), rows, {}, out);
+    } else {
+      append_rows(scores, rows, wanted, out);
+    }
+  }
+}
+
+void JsonScores::read_row(const json::Value& row, std::span<ColumnBuilder> outputs) {
+  for (ColumnBuilder& out : outputs) {
+    append_one(row, wanted_name(out.field(), options_), out);
+  }
+}
+
+const json::Value& JsonScores::choose(const json::Value& object, std::string_view wanted) {
+  if (description_.empty()) {
+    description_ = "\noutputs: " + listed(keys_of(object));
+  }
+  if (const json::Value* named = wanted.empty() ? nullptr : object.find(wanted)) {
+    return *named;
+  }
+  const std::vector<std::string_view> keys = keys_of(object);
+  const std::string_view only = keys[choose_output(wanted, keys)];
+  // Home-made servers report failures with status 200, and that text must not become a label.
+  if (only == "error") {
+    throw StreamError(FailureKind::kReply, "the reply holds an error in place of a score.",
+                      std::string(object[only].text()));
+  }
+  return object[only];
+}
+
+void JsonScores::append_rows(const json::Value& list, std::size_t rows, std::string_view wanted, ColumnBuilder& out) {
+  // A model that squeezes its result gives a bare value for one row.
+  if (rows == 1 && list.is_scalar() && !list.is_null()) {
+    append_one(list, wanted, out);
+    return;
+  }
+  if (!list.is_array()) {
+    throw StreamError(FailureKind::kReply,
+                      fmt::format("the reply holds no list of results for its {} rows. With protocol=json, set "
+                                  "replyPath, or singleRow for a server that takes one row at a time.",
+                                  rows),
+                      std::string(list.text()));
+  }
+  if (list.size() != rows) {
+    refuse_count(list.size(), rows);
+  }
+  for (const json::Value& row : list) {
+    append_one(row, wanted, out);
+  }
+}
+
+void JsonScores::append_one(const json::Value& row, std::string_view wanted, ColumnBuilder& out) {
+  const json::Value* value = row.is_array() && row.size() == 1 && (*row.begin()).is_object() ? &*row.begin() : &row;
+  if (value->is_object()) {
+    value = &choose(*value, wanted);
+  } else if (!value->is_null()) {
+    require_no_name(wanted);
+  }
+  if (value->is_null()) {
+    out.push_null_row();
+    return;
+  }
+  scalars_.clear();
+  flatten(*value, scalars_);
+  if (description_.empty()) {
+    description_ = fmt::format("\noutput: without a name [{}]", scalars_.size());
+  }
+  append_row(out, chosen_values(scalars_.size(), out.field(), options_),
+             [&](std::size_t i) { append_value(out, *scalars_[i]); });
+}
+
+}  // namespace sluice

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "column_builder.hpp"
+#include "json_document.hpp"
+#include "message.hpp"
+
+namespace sluice {
+
+// Throws if `text`, which is all or the start of the reply's body, is not JSON.
+json::Document parse_reply(std::string_view text);
+
+// Appends a number, a text, a boolean or a null.
+void append_value(ColumnBuilder& out, const json::Value& value);
+
+// Adds the scalars in `value`, however its arrays are nested.
+void flatten(const json::Value& value, std::vector<const json::Value*>& scalars);
+
+std::vector<std::string_view> keys_of(const json::Value& object);
+
+// Reads scores in the forms that JSON servers give them.
+class JsonScores {
+ public:
+  explicit JsonScores(const wire::ProtocolConfigT& options) : options_(options) {}
+
+  // `scores` is a list of rows, or an object with such a list for each output.
+  void read_rows(const json::Value& scores, std::size_t rows, std::span<ColumnBuilder> outputs);
+  // A row is a value, a list of them at any depth, or an object with one of those for each output.
+  void read_row(const json::Value& row, std::span<ColumnBuilder> outputs);
+
+  // A line on what the first reply held.
+  [[nodiscard]] const std::string& describe() const { return description_; }
+
+ private:
+  const json::Value& choose(const json::Value& object, std::string_view wanted);
+  void append_rows(const json::Value& list, std::size_t rows, std::string_view wanted, ColumnBuilder& out);
+  void append_one(const json::Value& row, std::string_view wanted, ColumnBuilder& out);
+
+  const wire::ProtocolConfigT& options_;
+  std::vector<const json::Value*> scalars_;
+  std::string description_;
+};
+
+}  // namespace sluice

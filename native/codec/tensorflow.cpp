@@ -1,0 +1,71 @@
+// The :predict route of TensorFlow Serving and of KServe v1.
+
+#include "json_codec.hpp"
+
+namespace sluice {
+namespace {
+
+RowFormat usual_format(std::span<const Field> inputs) {
+  const bool has_list = std::ranges::any_of(inputs, &Field::list);
+  return inputs.size() == 1 || (!has_list && !has_text(inputs)) ? RowFormat::Array : RowFormat::Record;
+}
+
+std::optional<std::string> status_target(const Target& target) {
+  constexpr std::string_view kVerb = ":predict";
+  if (target.path.find("/v1/models/") == std::string_view::npos || !target.path.ends_with(kVerb)) {
+    return std::nullopt;
+  }
+  return target.with_path(target.path.substr(0, target.path.size() - kVerb.size()));
+}
+
+class TensorflowCodec final : public JsonCodec {
+ public:
+  explicit TensorflowCodec(const CodecContext& context)
+      : JsonCodec(context, usual_format(context.inputs), "NaN"),
+        head_('{' + params_members(options(), {"instances", "inputs"}) +
+              (format() == RowFormat::Columns ? R"("inputs":)" : R"("instances":)")),
+        status_target_(status_target(Target(context.target))) {
+    set_envelope(head_, "}");
+  }
+
+  [[nodiscard]] std::optional<std::string> metadata_target() const override { return status_target_; }
+
+  // TensorFlow Serving refuses null and KServe refuses NaN. Only KServe's status has `ready`.
+  void accept_metadata(const Reply& reply) override {
+    status_target_.reset();
+    if (reply.ok() && json::Document(reply.body).root().find("ready") != nullptr) {
+      set_usual_missing("null");
+    }
+  }
+
+  // KServe's stock runtimes make a DataFrame of each instance, so they take all the records as a single one.
+  bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {
+    if (format() != RowFormat::Record || !sent.text.starts_with(head_ + "[{") ||
+        rejection.body.find("If using all scalar values, you must pass an index") == std::string::npos) {
+      return false;
+    }
+    set_envelope(head_ + '[', "]}");
+    return true;
+  }
+
+ private:
+  [[nodiscard]] const json::Value& scores_in(const json::Value& reply) const override {
+    for (const char* key : {"predictions", "outputs"}) {
+      if (const json::Value* scores = reply.find(key)) {
+        return *scores;
+      }
+    }
+    return reply;
+  }
+
+  std::string head_;
+  std::optional<std::string> status_target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_tensorflow_codec(const CodecContext& context) {
+  return std::make_unique<TensorflowCodec>(context);
+}
+
+}  // namespace sluice

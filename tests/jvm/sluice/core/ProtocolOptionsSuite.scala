@@ -1,0 +1,66 @@
+package sluice.core
+
+import sluice.internal.wire
+import sluice.internal.options.{Options, ProtocolOptions, Settings}
+
+class ProtocolOptionsSuite extends munit.FunSuite {
+  private def config(path: String, options: (String, String)*) = {
+    val chosen = options.map { case (name, value) => Options.checked(name, value) }.toMap
+    ProtocolOptions.config(Settings.resolve(Vector("http://models" + path), chosen, Map.empty))
+  }
+
+  private def refusal(body: => Any) = intercept[IllegalArgumentException](body).getMessage
+
+  test("the URL's path shows the protocol, unless the option says") {
+    Seq(
+      "/v2/models/churn/infer" -> "kserve-v2",
+      "/gateway/v2/models/churn/versions/3/infer?key=1" -> "kserve-v2",
+      "/v1/models/churn/labels/stable:predict" -> "tensorflow",
+      "/serving-endpoints/churn/invocations" -> "mlflow",
+      "/invocations/" -> "mlflow",
+      "/v1/embeddings" -> "openai-embeddings",
+      "/score?next=/invocations" -> "raw",
+      "/predict" -> "raw"
+    ).foreach { case (path, protocol) => assertEquals(config(path).getName, protocol, path) }
+    assertEquals(config("/invocations", "protocol" -> "CSV").getName, "csv")
+    val mixed = refusal(Settings.resolve(Vector("http://a/invocations", "http://b/score"), Map.empty, Map.empty))
+    assert(mixed.contains("mlflow and raw"), mixed)
+  }
+
+  test("an option that the protocol would ignore is refused, unless it comes from the Spark configuration") {
+    assertEquals(
+      refusal(config("/predict", "envelope" -> "rows")),
+      "The option envelope is for json, but the protocol is raw. Set protocol."
+    )
+    val shared = Settings.resolve(Vector("http://a/invocations"), Map.empty, Map("spark.sluice.singleRow" -> "true"))
+    assert(!ProtocolOptions.config(shared).getSingleRow)
+    assert(refusal(config("/m:predict", "rowFormat" -> "split")).contains("array, record, columns"))
+    assertEquals(config("/invocations", "rowFormat" -> "Split").getRowFormat, wire.RowFormat.Split)
+  }
+
+  test("params must be a JSON object") {
+    val long = "{\"a\":\"" + "x" * 100000 + "\",\"b\":[" + Seq.fill(20000)("1").mkString(",") + "]}"
+    Seq("{}", """{"a": [1, -2.5e3, {"b": null}], "c\"": "}\\", "d": true}""", long).foreach { text =>
+      assertEquals(config("/invocations", "params" -> text).getParams, text)
+    }
+    Seq("a=1", "[1]", "{'a': 1}", """{"a": 1,}""", """{"a": 01}""", """{"a": True}""", """{"a":1}{}""", """{":1}""")
+      .foreach(text => assert(refusal(config("/invocations", "params" -> text)).contains("a JSON object"), text))
+  }
+
+  test("inputTensors lists names, each with an optional datatype and shape") {
+    def tensors(text: String) = config("/v2/models/m/infer", "inputTensors" -> text).getInputTensors.toSeq
+      .map(tensor => (tensor.getName, Option(tensor.getDatatype), tensor.getShape.toSeq))
+    assertEquals(
+      tensors("input:0 fp32 [-1, 4],id INT64, x[3], y"),
+      Seq(
+        ("input:0", Option("FP32"), Seq(-1L, 4L)),
+        ("id", Option("INT64"), Seq.empty[Long]),
+        ("x", Option.empty[String], Seq(3L)),
+        ("y", Option.empty[String], Seq.empty[Long])
+      )
+    )
+    Seq("", "x FLOAT", "x [0]", "x [1", "x,", "x, x").foreach { text =>
+      assert(refusal(tensors(text)).contains("such as x FP32 [-1,4]"), text)
+    }
+  }
+}

@@ -1,0 +1,28 @@
+"""Writes a good reply of each kind into the directory given, for the fuzzer to start from."""
+
+import struct
+import sys
+from pathlib import Path
+
+RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV = range(7)
+LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
+TENSORS = b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
+SIZE = b'"parameters":{"binary_data_size":%d}'
+MODEL = b'{"name":"kserve","version":"0.16.0","max_batch_size":4,"input":[{"name":"b","optional":true}],"inputs":[%s]}'
+INPUTS = b'{"name":"a","datatype":"UINT8","shape":[-1,1]},{"name":"b","datatype":"FP16","shape":[-1,-1,2]}'
+SEEDS = [
+    (RAW, LIST, struct.pack("<4f", 1, 2, 3, 4)),
+    (KSERVE, STRUCT | INDEX, TENSORS % (b'"data":[[0.1,NaN],[null,1e3]]', b'"data":["a","b"]')),
+    (KSERVE, STRUCT | LIST, TENSORS % (SIZE % 16, SIZE % 9) + b"\0" + struct.pack("<4fIcI", 1, 2, 3, 4, 1, b"a", 0)),
+    (KSERVE, METADATA | TRITON, MODEL % INPUTS),
+    (KSERVE, METADATA, MODEL % b'{"name":"x","datatype":"BF16","shape":[-1]}'),
+    (TENSORFLOW, STRUCT | LIST, b'{"outputs":{"p":[[1,2],[3,-Infinity]],"c":["\\u00e9\\n",true]}}'),
+    (MLFLOW, 0, b'{"predictions":[{"0":0.3},{"0":9007199254740992}]}'),
+    (EMBEDDINGS, LIST, b'{"data":[{"index":1,"embedding":"AACAPwAAAEA="},{"index":0,"embedding":[1,2]}]}'),
+    (JSON, SINGLE | PATH | STRUCT, b'{"r":[{"p":0.5,"c":"error"}]}'),
+    (CSV, STRUCT, b'p,c\r\n1.5,"a,""b"\r\nTrue,\r\n'),
+    (CSV, 0, b"1,nan"),
+]
+
+for number, (protocol, options, body) in enumerate(SEEDS):
+    Path(sys.argv[1], f"seed-{number}").write_bytes(bytes([protocol, 0, 1, options]) + body)
