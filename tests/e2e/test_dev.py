@@ -31,3 +31,7 @@ def test_bench_compares_both_clients():
         "100",
         "1,000",
     ]
+
+
+def test_run_passes_arguments_to_the_ready_job():
+    assert "--features A,B,C" in dev("run", "--help")

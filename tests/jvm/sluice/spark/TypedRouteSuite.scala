@@ -8,14 +8,14 @@ import org.apache.logging.log4j.core.appender.AbstractAppender
 import org.apache.logging.log4j.core.config.Property
 import org.apache.spark.SparkException
 import org.apache.spark.scheduler.{SparkListener, SparkListenerStageCompleted}
-import org.apache.spark.sql.{Dataset, SparkSession}
+import org.apache.spark.sql.Dataset
 
 import sluice.{Features, Score, Scorer}
 import sluice.testing._
 
 /** `Dataset[Features]` to `Dataset[Score]`. */
 class TypedRouteSuite extends EngineSuite {
-  private lazy val spark = SparkSession.builder().master("local[2]").config("spark.ui.enabled", false).getOrCreate()
+  private lazy val spark = SharedSpark.session
   import spark.implicits._
 
   private def features(rows: Int, partitions: Int): Dataset[Features] =

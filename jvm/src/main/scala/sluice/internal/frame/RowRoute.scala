@@ -16,10 +16,13 @@ private[frame] object RowRoute {
     val metrics = totals.getOrElse(Host.current.newMetrics())
     // By position, since a join may have left two columns of one name.
     val numbered = StructType(wanted.zipWithIndex.map { case (field, i) => field.copy(name = s"c$i") })
-    rows
+    val scored = rows
       .select(col("*") +: RowFeed.featureColumns(spec): _*)
       .mapPartitions(scorePartition(_: Iterator[Row], kept, spec, metrics))(Encoders.row(numbered))
-      .select(numbered.zip(wanted).map { case (from, to) => col(from.name).as(to.name, to.metadata) }: _*)
+    // An encoder drops metadata, that of a struct's fields too.
+    scored.select(scored.schema.zip(wanted).map { case (from, to) =>
+      (if (from.dataType == to.dataType) col(from.name) else col(from.name).cast(to.dataType)).as(to.name, to.metadata)
+    }: _*)
   }
 
   /** The score as a `Row` holds it. */

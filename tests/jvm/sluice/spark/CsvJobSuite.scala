@@ -1,0 +1,92 @@
+package sluice.spark
+
+import java.nio.file.{Files, Paths}
+import java.util.concurrent.atomic.AtomicReference
+
+import org.apache.spark.sql.Row
+
+import sluice.testing.{Model, Reply}
+
+class CsvJobSuite extends JobSuite {
+  private val clean = "id,a,b.c\n007,1.5,2\nx,3,4\n"
+
+  private def score(input: String, output: String, more: String*) =
+    job(
+      Seq("--url", serve(Model.handler(2)).url, "--input", input, "--output", output, "--features", "a,b.c") ++ more: _*
+    )
+
+  private def refusal(text: String, more: String*) = score(file("in.csv", text), newPath("out.parquet"), more: _*)
+
+  private def scored(text: String, summary: String = "", more: Seq[String] = Nil): Seq[Row] = {
+    val output = newPath("out.parquet")
+    score(file("in.csv", text), output, more: _*).succeeded(summary)
+    spark.read.parquet(output).collect().toSeq
+  }
+
+  for (
+    (name, text) <- Seq(
+      "clean" -> clean,
+      "with a byte-order mark, quotes and CRLF" -> "\ufeff\"id\",\"a\",\"b.c\"\r\n\"007\",\"1.5\",2\r\nx,3,4",
+      "with empty rows" -> "\n,,\n  \nid,a,b.c\n\n007,1.5,2\n,,\n \t\nx,3,4\n,,,,\n\n",
+      "with semicolons and a title" -> "Customers;;\nExported;today\n\nid;a;b.c\n007;1.5;2\nx;3;4\n",
+      "with tabs, capitals and spaces" -> "id\t A \tB.C\n007\t 15e-1\t+2\u00a0\nx\t3.\t4\n"
+    )
+  ) test(s"a file $name gives the same rows") {
+    assertEquals(scored(text), Seq(Row("007", 1.5, 2L, 5.5), Row("x", 3.0, 4L, 11.0)))
+  }
+
+  test("blank feature cells are missing values, and are counted") {
+    val rows =
+      scored("id,a,b.c\n1,,2\n2,  ,NA\n3,1,2\n", "missing values: 3 (a 2, b.c 1)", Seq("--read-option=nullValue=NA"))
+    assertEquals(rows.map(_.getDouble(3).toString), Seq("NaN", "NaN", "5.0"))
+  }
+
+  test("other cells come out as they went in") {
+    val output = newPath("out.csv")
+    score(file("in.csv", "note,a,b.c\n\" two\nlines, \"\"quoted\"\" \\\",1,2\n"), output).succeeded("rows: 1\n")
+    val text = spark.read.option("wholetext", true).text(output).head().getString(0)
+    assertEquals(text, "note,a,b.c,score\n\" two\nlines, \"\"quoted\"\" \\\",1,2,5.0\n")
+  }
+
+  test("each feature gets the type that all its cells have") {
+    val body = new AtomicReference[String]
+    val server = serve { request => body.set(request.text); Reply.json("[0, 0]") }
+    val input =
+      file("in.csv", "u,big,ok,plan,zip,v\n9007199254740993,12345678901234567890,TRUE, a b,01234,[1]\n1,1,false,,A1,\n")
+    val flags = Seq("--features=u,big,ok,plan,zip", "--feature-type=ZIP=string", "--option=protocol=json", "--check")
+    job(Seq("--url", server.url, "--input", input) ++ flags: _*).succeeded("missing values: 1 (plan 1)")
+    assertEquals(
+      body.get,
+      """[{"u":9007199254740993,"big":12345678901234567890,"ok":true,"plan":"a b","zip":"01234"},""" +
+        """{"u":1,"big":1,"ok":false,"plan":null,"zip":"A1"}]"""
+    )
+  }
+
+  test("--feature-type double lets raw round a large whole number") {
+    val text = "id,a,b.c\nx,16777217,0\n"
+    refusal(text).failed("'a'", "float32")
+    assertEquals(scored(text, more = Seq("--feature-type=a=double")).head.getDouble(3), 16777216.0)
+  }
+
+  test("text among numbers is never scored, whatever the protocol carries") {
+    refusal(clean + "y,N/A,5\n", "--option=protocol=json").failed("'a' holds 'N/A'", "nullValue", "'a=string'")
+    refusal(clean + "y,1d,5\n").failed("'a' holds '1d'")
+    refusal("id;a;b.c\nx;1,5;2\n", "--option=protocol=json").failed("'a' holds '1,5'", "decimal point")
+    refusal("id,a,b.c\nx,one,2\n").failed("'a' is string")
+  }
+
+  test("a file that does not fit its header is refused") {
+    refusal(clean + "y,1,5,6\n").failed("header's 3 cells: y,1,5,6")
+    refusal(clean + "y,1\n").failed("header's 3 cells: y,1")
+    refusal("y,1,2\n" + clean).failed("above the header", "y,1,2")
+    refusal("007,1.5,2\nx,3,4\n").failed("no column 'a'", "007, 1.5, 2")
+    refusal(clean, "--read-option=sep=;").failed("no column 'a'", "id,a,b.c")
+    refusal("").failed("is empty")
+  }
+
+  test("files whose headers differ are refused") {
+    val directory = Paths.get(file("one.csv", clean)).getParent
+    Files.write(directory.resolve("two.csv"), "id,b.c,a\ny,1,2\n".getBytes)
+    score(s"$directory/*.csv", newPath("out.parquet")).failed("header")
+  }
+}

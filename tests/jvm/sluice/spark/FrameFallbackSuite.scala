@@ -1,0 +1,61 @@
+package sluice.spark
+
+import java.io.StringWriter
+
+import org.apache.commons.io.IOUtils
+import org.apache.logging.log4j.{Level, LogManager}
+import org.apache.logging.log4j.core.Logger
+import org.apache.logging.log4j.core.appender.WriterAppender
+import org.apache.spark.sql.{DataFrame, Dataset}
+
+import sluice.Scorer
+import sluice.sql.Scoring
+
+class FrameFallbackSuite extends FrameSuite {
+
+  /** Loads Sluice anew, as on a Spark that lacks one class. */
+  private final class SparkWithout(missing: String) extends ClassLoader(classOf[Scorer].getClassLoader) {
+    override def loadClass(name: String, resolve: Boolean): Class[_] =
+      if (name == missing) throw new ClassNotFoundException(name)
+      else if (!name.startsWith("sluice.")) super.loadClass(name, resolve)
+      else
+        Option[Class[_]](findLoadedClass(name)).getOrElse {
+          val bytes = IOUtils.toByteArray(getParent.getResource(name.replace('.', '/') + ".class"))
+          defineClass(name, bytes, 0, bytes.length)
+        }
+
+    def score(rows: DataFrame, url: String): DataFrame = {
+      val text = classOf[String]
+      val scorerClass: Class[_] = loadClass(classOf[Scorer].getName)
+      val scorer = scorerClass.getMethod("apply", text, classOf[Array[String]]).invoke(null, url, Array.empty[String])
+      loadClass(Scoring.getClass.getName.stripSuffix("$"))
+        .getMethod("score", classOf[Dataset[_]], scorerClass, classOf[java.util.List[_]], text)
+        .invoke(null, rows, scorer, java.util.Arrays.asList("vector"), "score")
+        .asInstanceOf[DataFrame]
+    }
+  }
+
+  private def warnings(body: => Unit): Seq[String] = {
+    val text = new StringWriter
+    val appender = WriterAppender.createAppender(null, null, text, "warnings", false, true)
+    val logger = LogManager.getLogger("sluice").asInstanceOf[Logger]
+    appender.start()
+    logger.addAppender(appender)
+    logger.setLevel(Level.WARN)
+    try body
+    finally logger.removeAppender(appender)
+    text.toString.split('\n').toSeq.filter(_.contains("internals differ"))
+  }
+
+  for (missing <- Seq("execution.UnaryExecNode", "catalyst.expressions.codegen.UnsafeArrayWriter"))
+    test(s"a Spark without $missing gets mapPartitions and one warning") {
+      val loader = new SparkWithout(s"org.apache.spark.sql.$missing")
+      val strategies = spark.experimental.extraStrategies
+      val logged = warnings {
+        for (_ <- 1 to 2) assertContains(loader.score(table(1), serve().url).queryExecution.toString, "MapPartitions")
+      }
+      assertEquals(logged.size, 1)
+      assertContains(logged.head, missing.split('.').last)
+      assertEquals(spark.experimental.extraStrategies, strategies)
+    }
+}

@@ -1,0 +1,59 @@
+package sluice.spark
+
+import java.nio.file.Paths
+
+import org.apache.spark.ml.{Pipeline, PipelineModel, PipelineStage}
+import org.apache.spark.ml.feature.{Binarizer, VectorAssembler}
+import org.apache.spark.ml.param.ParamMap
+import org.apache.spark.sql.Row
+
+import sluice.Scorer
+import sluice.ml.ScoreTransformer
+
+class PipelineSuite extends FrameSuite {
+  private def numbers = frame("a double, b int", Row(1.0, 0), Row(0.0, 0), Row(2.0, 3))
+
+  test("a pipeline with the stage is fitted, saved, loaded and applied") {
+    val scorer = new CountingModel(2).scorer.option("batchSize", 2L)
+    val stages = Array[PipelineStage](
+      new VectorAssembler().setInputCols(Array("a", "b")).setOutputCol("features"),
+      new ScoreTransformer().setScorer(scorer),
+      new Binarizer().setInputCol("score").setOutputCol("decision").setThreshold(4)
+    )
+    val path = newDirectory().resolve("model").toString
+    new Pipeline().setStages(stages).fit(numbers).save(path)
+    val loaded = PipelineModel.load(path)
+    assertEquals(loaded.stages(1).asInstanceOf[ScoreTransformer].getScorer.toString, scorer.toString)
+    assertEquals(
+      loaded.transform(numbers).select("score", "decision").collect().toSeq,
+      Seq(Row(1.0, 0.0), Row(0.0, 0.0), Row(8.0, 1.0))
+    )
+  }
+
+  // Never save this pipeline again: it stands for those that users have stored.
+  test("a pipeline saved in format 1 loads and scores") {
+    val path = Paths.get(sys.props.getOrElse("sluice.checkout", "."), "tests/jvm/saved/pipeline-format-1")
+    val stage = PipelineModel.load(path.toString).stages.head.asInstanceOf[ScoreTransformer]
+    assertEquals(stage.getScorer.urls, Vector("http://models-a:8099/score?v=2", "http://models-b:8099/score?v=2"))
+    assertEquals(stage.getScorer.chosen, Map("onError" -> "keep", "outputType" -> "float", "sendAs.a" -> "ä"))
+    val here = stage.copy(ParamMap(stage.scorer -> new CountingModel(2).scorer.options(stage.getScorer.chosen)))
+    assertEquals(here.transform(numbers).collect().last, Row(2.0, 3, 8f, null))
+    assertEquals(here.transformSchema(numbers.schema).fieldNames.toSeq, Seq("a", "b", "churn", "churn_error"))
+  }
+
+  test("a later format is refused with the cure") {
+    assertRefused("format 2", "Upgrade")(new ScoreTransformer().scorer.jsonDecode("""{"version": 2}"""))
+  }
+
+  test("mistakes are found from the schema alone") {
+    assertRefused("setScorer")(new ScoreTransformer().transformSchema(numbers.schema))
+    val stage = new ScoreTransformer().setScorer(Scorer(serve().url)).setInputCols(Array("name"))
+    assertRefused("'name' is string")(stage.transformSchema(table(1).schema))
+  }
+
+  test("the parameters show no URL's query") {
+    val stage = new ScoreTransformer().setScorer(Scorer("http://models/score?key=hush"))
+    for (text <- Seq(stage.explainParams(), stage.extractParamMap().toString))
+      assert(text.contains("http://models/score") && !text.contains("hush"), text)
+  }
+}

@@ -1,0 +1,147 @@
+package sluice.spark
+
+import java.io.File
+import java.nio.file.{Files, Paths}
+
+import sluice.testing.{Model, Reply}
+
+class ReadyJobSuite extends JobSuite {
+  private lazy val input = {
+    val path = newPath("in.parquet")
+    table(20).write.parquet(path)
+    path
+  }
+
+  private def score(from: String, to: String, more: String*) =
+    job(Seq("--url", serve().url, "--input", from, "--output", to) ++ more: _*)
+
+  test("each format is written and read again by its ending") {
+    val last = Seq("a.orc", "b.jsonl", "c.CSV", "d.json.gz", "e.parquet/").zipWithIndex.foldLeft(input) {
+      case (from, (name, step)) =>
+        val to = s"${newDirectory()}/$name"
+        score(from, to, s"--output-col=s$step").succeeded("rows: 20\n", "failed rows: 0", "rows/s", "bottleneck: ")
+        to
+    }
+    val rows = spark.read.parquet(last)
+    for (step <- 0 to 4) assertScored(rows.selectExpr("bigint(id) as id", s"double(s$step) as score"), 0 until 20)
+  }
+
+  test("tables and other sources are named by flags") {
+    val url = serve().url
+    spark.read.parquet(input).createOrReplaceTempView("unscored")
+    def toTable(more: String*) = job(Seq("--url", url, "--output-table", "job_output") ++ more: _*)
+    try {
+      toTable("--input-table", "unscored", "--write-option", "compression=gzip").succeeded("rows: 20")
+      assertScored(spark.table("job_output"), 0 until 20)
+      assert(spark.table("job_output").inputFiles.forall(_.endsWith(".gz.parquet")))
+      toTable("--input", input).failed("already exists")
+      toTable("--input-table", "default.JOB_OUTPUT", "--overwrite").failed("also the input")
+      val files = new File(new java.net.URI(spark.table("job_output").inputFiles.head)).getParent
+      toTable("--input", files, "--input-format", "parquet", "--overwrite").failed("also the input")
+      job(
+        "--url",
+        url,
+        "--input",
+        files,
+        "--input-format",
+        "parquet",
+        "--output-col",
+        "again",
+        "--output-format",
+        "noop",
+        "--overwrite"
+      )
+        .succeeded("rows: 20")
+    } finally { spark.sql("drop table if exists job_output"); () }
+  }
+
+  test("the summary counts failed rows, and CSV holds their errors") {
+    val rows = file("in.jsonl", """{"id": 1, "Features": [1, 2, 3, 4]}""" + "\n\n" + """{"id": 2}""")
+    val output = newPath("out.csv")
+    score(rows, output, "--option", "onError=keep").succeeded("rows: 2", "failed rows: 1 (see the column score_error)")
+    val written = spark.read.option("header", true).option("escape", "\"").csv(output).collect()
+    assertEquals(written.head.getAs[String]("score"), "30.0")
+    assertContains(written.last.getAs[String]("score_error"), """{"kind":"invalid"""")
+  }
+
+  test("the summary names a slow server as the bottleneck") {
+    val slow = serve { request => Thread.sleep(100); Model.handler()(request) }
+    val options = Seq("--option", "batchSize=1", "--option", "concurrency=1", "--output-format", "noop", "--overwrite")
+    job(Seq("--url", slow.url, "--input", input) ++ options: _*)
+      .succeeded("requests: 20 (0 retries)", "bottleneck: waiting for the model server", "Add model servers")
+  }
+
+  test("an output is replaced only with --overwrite, and only by a job that succeeds") {
+    val output = newPath("out.parquet")
+    def beside = new File(output).getParentFile.list().toSeq
+    def failing(more: String*) =
+      job(
+        Seq("--url", serve(_ => Reply.text(404, "no such model")).url, "--input", input, "--output", output) ++ more: _*
+      )
+    failing().failed("404", "no such model")
+    assertEquals(beside, Nil)
+    score(input, output).succeeded()
+    score(input, output, "--output-col", "again").failed("already exists", "--overwrite")
+    failing("--overwrite").failed("404")
+    assertScored(spark.read.parquet(output), 0 until 20)
+    score(input, output, "--output-col", "again", "--overwrite").succeeded()
+    assertEquals(spark.read.parquet(output).columns.toSeq, Seq("id", "name", "vector", "again"))
+    assertEquals(beside, Seq("out.parquet"))
+  }
+
+  test("the input is never replaced, by whatever name") {
+    val parent = new File(input).getParent
+    val link = Files.createSymbolicLink(Paths.get(newPath("link.parquet")), Paths.get(input)).toString
+    val outputs = Seq(input, s"file:$input/", s"$parent/x/../in.parquet", link, parent, s"$input/sub")
+    for (output <- outputs) score(input, output, "--overwrite", "--output-format", "parquet").failed("also the input")
+    score(s"$parent/i*.parquet", input, "--overwrite").failed("also the input")
+    val jdbc = Seq("--input-format=jdbc", "--output-format=jdbc", "--read-option=dbtable=t", "--write-option=dbTable=t")
+    job(Seq("--url", serve().url, "--overwrite") ++ jdbc: _*).failed("also the input")
+    assertEquals(spark.read.parquet(input).count(), 20L)
+  }
+
+  test("--check needs no output") {
+    job("--url", serve().url, "--input", input, "--check").succeeded("protocol: raw", "latency: ", "first scores:")
+    val wrong = serve(request => Reply.scores(request.rows().flatMap(_ => Seq(0f, 0f))))
+    job("--url", wrong.url, "--input", input, "--check").failed("replyType=float64")
+  }
+
+  test("mistakes about the input get a short message") {
+    val output = newPath("out.parquet")
+    score(newPath("absent.parquet"), output).failed("absent.parquet")
+    score(file("text.parquet", "not parquet at all"), output).failed("text.parquet")
+    score(file("in.json", """{"a": 1, "b": 2}"""), output).failed("--features", "are: a, b.")
+    score(input, output, "--features", "id, typo").failed("no column 'typo'", "id, name, vector")
+    score(input, output, "--features", "name").failed("'name' is string")
+    score(input, output, "--output-col", "id").failed("already has a column 'id'")
+    score(input, output, "--input-format", "nonesuch").failed("nonesuch")
+    score(file("in.json", "{\"a\": 1}\n{\"a\": oops}\n"), output, "--features", "a").failed("{\"a\": oops}")
+    score(file("in.json", "[\n{\n\"a\": 1\n}\n]"), output, "--features", "a").failed("multiLine=true")
+    assert(!new File(output).exists)
+  }
+
+  test("mistakes in the command line exit with 2") {
+    val sound = Seq("--url", "http://models/score", "--input", "in.csv", "--output", "out.csv")
+    val cases = Seq(
+      sound.drop(2) -> "--url is missing",
+      sound.take(4) -> "--output is missing",
+      sound.take(5) -> "--output needs a value",
+      (sound :+ "--featurs=a") -> "no flag --featurs",
+      (sound ++ Seq("--features", "a,", "b")) -> "stray word after --features",
+      (sound :+ "--input=more.csv") -> "--input is given twice",
+      (sound :+ "--input-table=t") -> "either --input or --input-table",
+      (sound :+ "--overwrite=false") -> "takes no value",
+      (sound :+ "--option=batchSize") -> "KEY=VALUE",
+      (sound :+ "--option=batchSise=5") -> "Did you mean 'batchSize'",
+      (sound :+ "--feature-type=a=date") -> "NAME=string",
+      sound.updated(1, "models/score") -> "must start with http://",
+      sound.updated(3, "in.xlsx") -> "--input-format"
+    )
+    for ((words, message) <- cases) {
+      val outcome = job(words: _*)
+      outcome.failed(message, "--help")
+      assertEquals(outcome.status, 2)
+    }
+    job("--url", "--help").succeeded("--features A,B,C", "--overwrite")
+  }
+}
