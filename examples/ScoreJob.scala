@@ -22,7 +22,7 @@ object ScoreJob {
 
     // The data set is small, so the rate is taken over many copies of it.
     val expected = rows.select("id", "expected").as[(String, Float)].collect().toMap
-    val copies = spark.range(Copies).crossJoin(features.hint("broadcast")).as[Features]
+    val copies = spark.range(Copies).toDF("copy").crossJoin(features.hint("broadcast")).as[Features]
     val start = System.nanoTime()
     val verdicts =
       copies.mapPartitions(scorer.score).rdd.map(s => (s.score - expected(s.id)).abs <= Tolerance).countByValue()

@@ -40,7 +40,8 @@ class Parser final : public http::basic_parser<false> {
     reply_.headers.append(name).append(1, ':').append(value).append(1, '\n');
   }
 
-  void on_body_init_impl(const boost::optional<std::uint64_t>& length, error_code& error) override {
+  void on_header_impl(error_code& error) override {
+    const boost::optional<std::uint64_t> length = content_length();
     if (length && *length <= room()) {
       reply_.body.reserve(*length);
     } else if (length && reply_.ok()) {
@@ -65,7 +66,7 @@ class Parser final : public http::basic_parser<false> {
                        error_code& /*error*/) override {}
   void on_trailer_field_impl(http::field /*field*/, string_view /*name*/, string_view /*value*/,
                              error_code& /*error*/) override {}
-  void on_header_impl(error_code& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, string_view /*extensions*/, error_code& /*error*/) override {}
   void on_finish_impl(error_code& /*error*/) override {}
 

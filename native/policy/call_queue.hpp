@@ -28,17 +28,18 @@ class CallQueue {
   // When pop() may next give a retry.
   [[nodiscard]] TimePoint next_retry(const RetryBudget& budget, TimePoint now) const;
 
-  // Calls `take` with each call, and forgets those that it moves from or resets.
+  // Calls `take` with each call, and forgets those that it moves from or resets. Retries come first, so that of calls
+  // which expire together, one with attempts to tell of ends the stream.
   template <typename Take>
   void sift(const Take& take) {
-    for (Lane& lane : lanes_) {
-      std::ranges::for_each(lane.calls, take);
-      size_ -= std::erase(lane.calls, nullptr);
-    }
     for (auto& [time, call] : retries_) {
       take(call);
     }
     size_ -= std::erase_if(retries_, [](const auto& retry) { return retry.second == nullptr; });
+    for (Lane& lane : lanes_) {
+      std::ranges::for_each(lane.calls, take);
+      size_ -= std::erase(lane.calls, nullptr);
+    }
   }
 
   void remove(const Caller& caller);

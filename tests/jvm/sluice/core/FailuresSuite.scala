@@ -26,13 +26,17 @@ class FailuresSuite extends EngineSuite {
 
     val failure = intercept[SluiceException](scores.next())
     assertEquals((failure.kind, failure.status), (kind, status), failure.getMessage)
-    assertContains(failure.getMessage, Seq(server.url, "'row-30'") ++ status.map(_.toString) ++ says: _*)
+    assertContains(
+      failure.getMessage,
+      Seq(server.url, "'row-30'") ++ status.filter(_ != 200).map(_.toString) ++ says: _*
+    )
 
     assertEngineIdle()
     val (read, sent) = (rows.read, server.requests)
     assert(intercept[SluiceException](scores.hasNext) eq failure)
     Thread.sleep(100)
-    assertEquals((rows.read, server.requests), (read, sent))
+    assertEquals(rows.read, read)
+    assert(server.requests <= sent + 1, "only the one request that was on its way may still arrive")
   }
 
   failsInMidStream("a 400", "rejected", Some(400), "no such category")(_ => Reply.text(400, "no such category"))
@@ -40,24 +44,25 @@ class FailuresSuite extends EngineSuite {
   failsInMidStream("a lasting 503", "status", Some(503), "draining", "attempts")(_ => Reply.text(503, "draining"))
   failsInMidStream("a timeout", "timeout", None)(_ => Reply.stall)
   failsInMidStream("a reply that stops half way", "timeout", None)(Model.handler()(_).without(7).thenStall)
-  failsInMidStream("a truncated reply", "connection", None)(Model.handler()(_).without(7).thenClose)
+  failsInMidStream("a truncated reply", "connection", Some(200))(Model.handler()(_).without(7).thenClose)
   failsInMidStream("a closed connection", "connection", None)(_ => Reply.hangUp)
   failsInMidStream("a score too few", "reply", Some(200), "36 bytes", "40 bytes")(wrongLength(_.tail))
   failsInMidStream("a score too many", "reply", Some(200), "44 bytes", "40 bytes")(wrongLength(_ :+ 0f))
   failsInMidStream("an empty reply", "reply", Some(200), "0 bytes")(wrongLength(_.take(0)))
   failsInMidStream("a reply of doubles", "reply", Some(200), "replyType=float64")(wrongLength(all => all ++ all))
-  failsInMidStream("a reply announced as too large", "reply", None, "maxReplyBytes") { _ =>
+  failsInMidStream("a reply announced as too large", "reply", Some(200), "maxReplyBytes") { _ =>
     Reply.raw("HTTP/1.1 200 OK\r\nContent-Length: 9000000000\r\n\r\n").thenStall
   }
-  failsInMidStream("a chunked reply that grows too large", "reply", None, "maxReplyBytes") { _ =>
+  failsInMidStream("a chunked reply that grows too large", "reply", Some(200), "maxReplyBytes") { _ =>
     Reply.chunked(new Array[Byte](5000), 100)
   }
 
-  test("a refused connection names the URL and the first row") {
+  test("a refused connection names the URL, a batch and its attempts") {
     val url = ScriptedServer.deadUrl()
     val failure = failureOf(impatient(url).option("retryDeadline", "1h"))
     assertEquals((failure.kind, failure.status), ("connection", None))
-    assertContains(failure.getMessage, url, "refused", "'row-0'", "startupTimeout")
+    assertContains(failure.getMessage, url, "refused", "id 'row-", "startupTimeout")
+    assert(!failure.getMessage.contains(" 0 attempts"), failure.getMessage)
   }
 
   for (status <- Seq(401, 404, 405))

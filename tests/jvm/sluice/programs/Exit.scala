@@ -31,10 +31,13 @@ object ReturnWithoutStop {
   def main(args: Array[String]): Unit = {
     val spark = new SparkContext()
     val (stalled, working) = (new ScriptedServer(_ => Reply.stall), new ScriptedServer)
-    for (server <- Seq(stalled, working)) {
+    val jobs = Seq(stalled, working).map { server =>
       spark.parallelize(Seq(0), 1).flatMap(_ => new CountedRows).mapPartitions(Scorer(server.url).score).countAsync()
     }
-    while (stalled.inFlight == 0 || working.requests < 50) Thread.sleep(5)
+    while (stalled.inFlight == 0 || working.requests < 50) {
+      jobs.flatMap(_.value).foreach(_.get)
+      Thread.sleep(5)
+    }
     println("main returns")
   }
 }

@@ -37,6 +37,7 @@ final class ScriptedServer(
   def dropConnections(): Unit = open.forEach { (socket, thread) =>
     socket.close()
     thread.interrupt()
+    thread.join(1000) // a socket stays open while a thread reads from it
   }
 
   private val acceptor = daemon {
