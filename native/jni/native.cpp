@@ -3,6 +3,7 @@
 #include <jni.h>
 
 #include <array>
+#include <future>
 #include <stdexcept>
 #include <type_traits>
 #include <vector>
@@ -125,6 +126,28 @@ void cancel(JNIEnv* /*env*/, jlong stream) {
 
 void close(JNIEnv* /*env*/, jlong stream) { runtime().close(stream); }
 
+jlong service_of(JNIEnv* /*env*/, jlong stream) { return runtime().service_of(stream); }
+
+jbyteArray lease_use(JNIEnv* env, jlong service_id) {
+  const std::shared_ptr<Service> service = runtime().find_service(service_id);
+  if (!service) {
+    return pack_out(env, wire::LeaseUseT{});
+  }
+  const auto promise = std::make_shared<std::promise<wire::LeaseUseT>>();
+  std::future<wire::LeaseUseT> use = promise->get_future();
+  service->report_lease([promise](const wire::LeaseUseT& found) { promise->set_value(found); });
+  if (use.wait_for(std::chrono::seconds(2)) != std::future_status::ready) {
+    throw std::runtime_error("the I/O thread does not answer");
+  }
+  return pack_out(env, use.get());
+}
+
+void lease(JNIEnv* /*env*/, jlong service_id, jint slots, jdouble per_second, jint term_millis) {
+  if (const std::shared_ptr<Service> service = runtime().find_service(service_id)) {
+    service->grant_lease({size_from(slots), per_second}, milliseconds(size_from(term_millis)));
+  }
+}
+
 jbyteArray drain_log(JNIEnv* env) {
   wire::LogT drained;
   for (log::Record& record : log::drain()) {
@@ -154,6 +177,9 @@ jint register_methods(JNIEnv* env) {
       method<describe>("describe", "(J)[B"),
       method<cancel>("cancel", "(J)V"),
       method<close>("close", "(J)V"),
+      method<service_of>("serviceOf", "(J)J"),
+      method<lease_use>("leaseUse", "(J)[B"),
+      method<lease>("lease", "(JIDI)V"),
       method<drain_log>("drainLog", "()[B"),
       method<gauges>("gauges", "()[B"),
       method<shutdown>("shutdown", "(I)V"),

@@ -20,6 +20,7 @@ struct Limits {
   std::size_t concurrency = 0;
   double requests_per_second = 0;
   double rows_per_second = 0;
+  bool is_leased = false;
 };
 
 // The part of a stream that the I/O thread knows: its settings, its counters, and the calls that have come back.

@@ -25,7 +25,7 @@ void check(const wire::StreamConfigT& config) {
 Mailbox::Settings settings_of(const wire::StreamConfigT& config, const std::shared_ptr<Model>& model) {
   return {.patience = {milliseconds(config.request_timeout_ms), milliseconds(config.retry_deadline_ms),
                        milliseconds(config.startup_timeout_ms)},
-          .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second},
+          .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second, config.leased},
           .max_reply_bytes = config.max_reply_bytes,
           .model = model,
           .experience = model->experience(experience_key(config))};
@@ -51,7 +51,7 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
   auto found = services_.find(key);
   if (found == services_.end()) {
     auto service = std::make_shared<Service>(*network_, *config.service, [this](Service& unused) { retire(unused); });
-    found = services_.emplace(key, Shared{.service = std::move(service)}).first;
+    found = services_.emplace(key, Shared{.service = std::move(service), .id = last_id_ + 1}).first;
     log::write(log::Level::kInfo, "Opened a pool for " + config.service->urls.front()->display + ".");
   }
   Shared& shared = found->second;
@@ -87,6 +87,21 @@ void Runtime::close(std::int64_t id) {
     --closed.mapped().shared->streams;
     apply_memory_limit();
   }
+}
+
+std::int64_t Runtime::service_of(std::int64_t stream) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = streams_.find(stream);
+  if (found == streams_.end()) {
+    throw std::invalid_argument("the stream is closed");
+  }
+  return found->second.shared->id;
+}
+
+std::shared_ptr<Service> Runtime::find_service(std::int64_t id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(services_, id, [](const auto& entry) { return entry.second.id; });
+  return found == services_.end() ? nullptr : found->second.service;
 }
 
 void Runtime::apply_memory_limit() {

@@ -30,6 +30,11 @@ class Runtime {
   // Does nothing for an id that is closed already.
   void close(std::int64_t id);
 
+  // A service's id is that of the stream that opened it, and outlasts that stream.
+  [[nodiscard]] std::int64_t service_of(std::int64_t stream) const;
+  // Null once the service has expired.
+  [[nodiscard]] std::shared_ptr<Service> find_service(std::int64_t id) const;
+
   [[nodiscard]] wire::GaugesT gauges() const;
 
   // Refuses new streams, fails the open ones, and waits at most `deadline` for the I/O thread. It frees nothing that a
@@ -39,6 +44,7 @@ class Runtime {
  private:
   struct Shared {
     std::shared_ptr<Service> service;
+    std::int64_t id = 0;
     // Kept alive by their streams, and for a while by the service.
     std::map<std::string, std::weak_ptr<Model>> models;
     std::size_t streams = 0;

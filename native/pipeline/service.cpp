@@ -102,6 +102,7 @@ void Service::admit(std::shared_ptr<Mailbox> stream, TimePoint now) {
   }
   ++model->streams;
   members_.push_back({std::move(stream), &*route});
+  excuse_wait(now);
   apply_limits();
   housekeeping_at_ = now;
 }
@@ -130,7 +131,7 @@ void Service::apply_limits() {
     const Limits& own = member.stream->settings().limits;
     limits_ = {smallest_set(limits_.concurrency, own.concurrency),
                smallest_set(limits_.requests_per_second, own.requests_per_second),
-               smallest_set(limits_.rows_per_second, own.rows_per_second)};
+               smallest_set(limits_.rows_per_second, own.rows_per_second), limits_.is_leased || own.is_leased};
   }
   for (Route& route : routes_) {
     route.dispatcher.tuner().set_concurrency_is_fixed(limits_.concurrency != 0);
@@ -149,6 +150,9 @@ void Service::advance(TimePoint now) {
   if (now >= housekeeping_at_) {
     keep_house(now);
   }
+  if (limits_.is_leased) {
+    excuse_wait(now);
+  }
   TimePoint wake = kNever;
   // A failed stream leaves before more of its calls are sent, and its slots are then filled again.
   for (bool is_settling = true; is_settling;) {
@@ -164,12 +168,15 @@ void Service::advance(TimePoint now) {
   for (Route& route : routes_) {
     const Tuner& tuner = route.dispatcher.tuner();
     const auto tuned = static_cast<std::size_t>(std::max(1.0, tuner.concurrency()));
-    route.model->concurrency.store(limits_.concurrency != 0 ? limits_.concurrency : tuned, std::memory_order_relaxed);
+    const std::size_t own = limits_.concurrency != 0 ? limits_.concurrency : tuned;
+    route.model->concurrency.store(limits_.is_leased ? std::clamp<std::size_t>(lease_.share(now).slots, 1, own) : own,
+                                   std::memory_order_relaxed);
     route.model->batch_rows.store(tuner.batch_rows(), std::memory_order_relaxed);
     route.model->calls.store(route.dispatcher.calls(), std::memory_order_relaxed);
   }
   const TimePoint paced = std::max(request_pacer_.ready_at(), row_pacer_.ready_at());
-  wake = std::min({wake, paced > now ? paced : kNever, look_again_at_, first_timeout_at_, housekeeping_at_});
+  wake = std::min({wake, paced > now ? paced : kNever, look_again_at_, first_timeout_at_, housekeeping_at_,
+                   lease_.next_admission(now)});
   if (wake < timer_at_) {
     timer_at_ = wake;
     transport_->set_timer(wake);
@@ -178,7 +185,7 @@ void Service::advance(TimePoint now) {
 
 bool Service::send_one(TimePoint now) {
   if ((limits_.concurrency != 0 && in_flight_.size() >= limits_.concurrency) || now < request_pacer_.ready_at() ||
-      now < row_pacer_.ready_at()) {
+      now < row_pacer_.ready_at() || (limits_.is_leased && !lease_.admits(in_flight_.size(), now))) {
     return false;
   }
   for (auto route = routes_.begin(); route != routes_.end(); ++route) {
@@ -202,6 +209,9 @@ void Service::start(CallPtr call, TimePoint now) {
   add(stream.counters().bytes_sent, call->request->body_size());
   request_pacer_.spend(1, limits_.requests_per_second, now);
   row_pacer_.spend(static_cast<double>(call->rows), limits_.rows_per_second, now);
+  if (limits_.is_leased) {
+    lease_.spend(now);
+  }
   first_timeout_at_ = std::min(first_timeout_at_, timeout_of(*call));
   in_flight_.push_back(std::move(call));
   requests_.store(in_flight_.size(), std::memory_order_relaxed);
@@ -223,6 +233,9 @@ void Service::on_ended(Exchange& exchange) {
 }
 
 void Service::end_attempt(const Exchange& exchange, TimePoint now) {
+  if (limits_.is_leased) {
+    excuse_wait(now);
+  }
   CallPtr call = take_in_flight(exchange);
   Mailbox& stream = mailbox_of(*call);
   add(stream.counters().bytes_received, call->reply.body.size());
@@ -236,7 +249,7 @@ void Service::deliver(Route& route, TimePoint now) {
     const std::shared_ptr<Caller> stream = call->caller;
     const bool has_failed = call->verdict == Verdict::kFailed;
     const bool can_wait = call->verdict == Verdict::kAnswered && now - call->sent_at < kQuickReply &&
-                          limits_.requests_per_second == 0 && limits_.rows_per_second == 0 &&
+                          limits_.requests_per_second == 0 && limits_.rows_per_second == 0 && !limits_.is_leased &&
                           route.dispatcher.has_unsent(*stream);
     static_cast<Mailbox&>(*stream).deliver(std::move(call), !can_wait);
     if (has_failed) {

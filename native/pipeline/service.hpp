@@ -10,6 +10,7 @@
 #include "address_book.hpp"
 #include "dispatcher.hpp"
 #include "inbox.hpp"
+#include "lease.hpp"
 #include "mailbox.hpp"
 #include "pacer.hpp"
 #include "transport.hpp"
@@ -31,6 +32,10 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void flush() { wake_if(inbox_.flush()); }
   [[nodiscard]] std::size_t unread_calls() const { return inbox_.calls(); }
   [[nodiscard]] std::size_t requests() const { return requests_; }
+  // `receive` runs on the I/O thread, once every earlier grant is in force.
+  void report_lease(std::function<void(const wire::LeaseUseT&)> receive);
+  // The term counts from the last report.
+  void grant_lease(Lease::Share share, Duration term);
 
   void close();
 
@@ -65,6 +70,8 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void deliver(Route& route, TimePoint now);
   void time_out(TimePoint now);
   void keep_house(TimePoint now);
+  // Keeps the time without a lease out of the waiting calls' deadlines.
+  void excuse_wait(TimePoint now);
 
   Network& network_;
   std::shared_ptr<Transport> transport_;
@@ -81,6 +88,7 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   Limits limits_;
   Pacer request_pacer_;
   Pacer row_pacer_;
+  Lease lease_;
   bool is_closed_ = false;
 
   TimePoint timer_at_ = kNever;

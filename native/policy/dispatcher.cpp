@@ -296,6 +296,17 @@ void Dispatcher::withdraw(const Caller& caller) {
   std::erase_if(confirmations_, is_theirs);
 }
 
+void Dispatcher::postpone_deadlines(Duration time) {
+  const auto postpone = [&](const CallPtr& call) {
+    if (call->started) {
+      *call->started += time;
+    }
+  };
+  queue_.sift(postpone);
+  std::ranges::for_each(held_, postpone);
+  std::ranges::for_each(confirmations_, postpone);
+}
+
 void Dispatcher::note(Cause cause) { last_cause_ = std::make_shared<Cause>(std::move(cause)); }
 
 TimePoint Dispatcher::expire(TimePoint now) {

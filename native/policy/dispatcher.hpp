@@ -39,6 +39,9 @@ class Dispatcher {
   // Drops a caller's waiting calls.
   void withdraw(const Caller& caller);
 
+  // Gives the waiting calls this much more time.
+  void postpone_deadlines(Duration time);
+
   // Remembers a failure that belongs to no call, for those that run out of time unsent.
   void note(Cause cause);
 

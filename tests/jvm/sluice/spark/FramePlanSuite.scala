@@ -169,6 +169,18 @@ class FramePlanSuite extends FrameSuite {
     assertEquals(all.filter(_.contains("hush")), Nil)
   }
 
+  test("the node's metrics give each task's batch size and concurrency in force") {
+    val scorer = Scorer(serve().url).option("batchSize", 100L).option("concurrency", 3L)
+    val query = table(1000).coalesce(1).score(scorer, vector)
+    query.collect()
+    val metrics = scoreNodes(query).head.metrics
+    // Spark keeps an average in tenths, and shows it for each task instead of adding it up.
+    assertEquals(
+      Seq("avg batch size", "avg concurrency").map(metrics).map(metric => metric.metricType -> metric.value),
+      Seq("average" -> 1000L, "average" -> 30L)
+    )
+  }
+
   test("the node's metrics count what the server saw") {
     val model = new CountingModel
     val input = table(1000).selectExpr("if(id = 3, null, vector) as vector")

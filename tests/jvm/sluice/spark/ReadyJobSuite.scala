@@ -64,6 +64,12 @@ class ReadyJobSuite extends JobSuite {
     assertContains(written.last.getAs[String]("score_error"), """{"kind":"invalid"""")
   }
 
+  test("the summary gives the batch size and the concurrency in force") {
+    val options = Seq("--option", "batchSize=7", "--option", "concurrency=3", "--output-format", "noop", "--overwrite")
+    job(Seq("--url", serve().url, "--input", input) ++ options: _*)
+      .succeeded("batch size: 7 rows on average", "concurrency: 3.0 for each executor")
+  }
+
   test("the summary names a slow server as the bottleneck") {
     val slow = serve { request => Thread.sleep(100); Model.handler()(request) }
     val options = Seq("--option", "batchSize=1", "--option", "concurrency=1", "--output-format", "noop", "--overwrite")

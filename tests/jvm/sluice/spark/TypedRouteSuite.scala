@@ -72,7 +72,7 @@ class TypedRouteSuite extends EngineSuite {
     } finally spark.conf.unset("spark.sluice.batchSize")
   }
 
-  test("a stage's accumulators tell its rows, requests and bytes") {
+  test("a stage's accumulators tell its rows, requests and bytes, and the settings in force") {
     val totals = scala.collection.concurrent.TrieMap.empty[String, Any]
     val listener = new SparkListener {
       override def onStageCompleted(stage: SparkListenerStageCompleted): Unit =
@@ -80,11 +80,13 @@ class TypedRouteSuite extends EngineSuite {
     }
     spark.sparkContext.addSparkListener(listener)
     try {
-      features(1000, 2).mapPartitions(Scorer(serve().url).option("batchSize", 100).score).collect()
+      val scorer = Scorer(serve().url).option("batchSize", 100).option("concurrency", 3)
+      features(1000, 2).mapPartitions(scorer.score).collect()
       eventually(
         assertEquals(Seq("rows", "requests").flatMap(name => totals.get(s"sluice: $name")), Seq[Any](1000L, 10L))
       )
       assert(totals("sluice: bytes sent").asInstanceOf[Long] >= 1000 * 4 * Model.Width)
+      assertEquals(Seq("batch size", "concurrency").map(name => totals(s"sluice: avg $name")), Seq[Any](100.0, 3.0))
     } finally spark.sparkContext.removeSparkListener(listener)
   }
 

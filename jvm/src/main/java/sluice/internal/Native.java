@@ -35,6 +35,15 @@ final class Native {
   /** Frees the stream and every buffer that it lent. */
   static native void close(long stream);
 
+  /** The id of the stream's pool, which outlasts the stream. */
+  static native long serviceOf(long stream);
+
+  /** Returns a LeaseUse, read after every earlier lease has come into force. */
+  static native byte[] leaseUse(long service);
+
+  /** Replaces the pool's share of a job's limits. The term counts from the last leaseUse. */
+  static native void lease(long service, int slots, double perSecond, int termMillis);
+
   /** Returns a Log, or null when nothing was logged. */
   static native byte[] drainLog();
 

@@ -19,9 +19,12 @@ object Engine {
   private val abandoned = new ReferenceQueue[AnyRef]
   private val watches = ConcurrentHashMap.newKeySet[Watch]()
 
+  @volatile private var isLoaded = false
+
   private lazy val loadFailure: Option[SluiceException] = {
     val failure = Library.load()
     if (failure.isEmpty) {
+      isLoaded = true
       startHousekeeper()
       Host.current.onShutdown { () =>
         Native.shutdown(ShutdownDeadlineMillis)
@@ -39,6 +42,9 @@ object Engine {
     val now = wire.Gauges.getRootAsGauges(ByteBuffer.wrap(Native.gauges()))
     Gauges(now.streams, now.requests, now.connections, now.idleConnections, now.bytes)
   }
+
+  /** Does not load the library into a process that has scored nothing. */
+  private[internal] def gaugesIfStarted(): Option[Gauges] = if (isLoaded) Some(gauges()) else None
 
   /** Closes `resource` once `owner` is unreachable, unless the watch itself is closed first. */
   private[internal] final class Watch(owner: AnyRef, resource: AutoCloseable)

@@ -24,7 +24,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
 
   private val task = Host.current.currentTask
   private val tally = new Tally(metrics)
-  private val handle = { Engine.start(); new StreamHandle(Native.open(plan.encode()), tally) }
+  private val handle = { Engine.start(); new StreamHandle(plan, tally) }
   private val watch = new Engine.Watch(this, handle)
   task.onCompletion(watch)
 
@@ -80,6 +80,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
         scored = new Scored(waiting.remove(result.batch).get, result, message)
         tally.add(Metric.Rows, scored.rows.toLong)
         tally.add(Metric.FailedRows, scored.failedRows.toLong)
+        tally.observe(Tuned.Concurrency, counters.concurrency, scored.rows)
       }
       if (step.demandRows > 0) submit()
     }
@@ -91,6 +92,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     writer.begin(step.demandRows.toInt, step.demandBytes)
     waiting.update(submitted, feed.fill(writer))
     submitted += 1
+    tally.observe(Tuned.BatchSize, step.demandRows, writer.rows)
     val filled = System.nanoTime()
     tally.add(Metric.ReadTime, filled - start)
     writer.submit()

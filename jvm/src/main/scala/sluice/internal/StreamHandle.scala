@@ -5,7 +5,11 @@ package sluice.internal
   * A task's completion or the garbage collector may close it from another thread. That only cancels a stream in use;
   * the thread that uses it frees it on leaving.
   */
-private[internal] final class StreamHandle(val id: Long, tally: Tally) extends AutoCloseable {
+private[internal] final class StreamHandle(plan: StreamPlan, tally: Tally) extends AutoCloseable {
+  private val tenant = JobLimits.tenantFor(plan.settings)
+  val id: Long = Native.open(plan.encode())
+  tenant.foreach(_.add(id, JobLimits.claim(plan.settings)))
+
   private var inUse = false
   private var closed = false
 
@@ -28,6 +32,7 @@ private[internal] final class StreamHandle(val id: Long, tally: Tally) extends A
   }
 
   private def free(): Unit = {
+    tenant.foreach(_.remove(id))
     Native.close(id)
     tally.report()
   }

@@ -7,10 +7,10 @@ import sluice.internal.options.{FlowOptions, Settings}
 private[sluice] object TypedRoute {
   private type Ids = Array[String]
 
-  def score(settings: Settings): Iterator[Features] => Iterator[Score] = {
+  def score(settings: Settings, metrics: Metrics = Host.current.newMetrics()): Iterator[Features] => Iterator[Score] = {
     if (settings.keepsFailedRows)
       throw new IllegalArgumentException("A Score has no room for an error. With onError=keep, call tryScore.")
-    new Scores(plan(settings, keepFailedRows = false), Host.current.newMetrics())
+    new Scores(plan(settings, keepFailedRows = false), metrics)
   }
 
   def tryScore(settings: Settings): Iterator[Features] => Iterator[ScoreResult] =

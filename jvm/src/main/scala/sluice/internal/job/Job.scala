@@ -53,7 +53,7 @@ private[sluice] object Job {
         val started = System.nanoTime()
         output.write(scored)
         val elapsed = System.nanoTime() - started
-        Summary(totals.total, elapsed, progress.taskNanos(totals.total(Metric.Rows))).lines(arguments)
+        Summary(totals.total, totals.mean, elapsed, progress.taskNanos(totals.total(Metric.Rows))).lines(arguments)
       } finally spark.sparkContext.removeSparkListener(progress)
     }
     (lines ++ input.notes).mkString("\n")

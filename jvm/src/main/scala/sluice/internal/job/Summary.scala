@@ -2,14 +2,14 @@ package sluice.internal.job
 
 import java.util.Locale
 
-import sluice.internal.Metric
+import sluice.internal.{Metric, Tuned}
 
 /** The job's last words.
   *
   * @param taskNanos
   *   the time of all tasks together
   */
-private[job] final case class Summary(total: Metric => Long, elapsedNanos: Long, taskNanos: Long) {
+private[job] final case class Summary(total: Metric => Long, mean: Tuned => Double, elapsedNanos: Long, taskNanos: Long) {
   import Summary._
 
   def lines(arguments: Arguments): Seq[String] = {
@@ -25,7 +25,12 @@ private[job] final case class Summary(total: Metric => Long, elapsedNanos: Long,
     if (requests == 0) counts
     else {
       val latency = tenths(total(Metric.RequestTime) / 1e6 / requests)
-      counts :+ s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each" :+ bottleneck
+      counts ++ Seq(
+        s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each",
+        s"batch size: ${number(math.round(mean(Tuned.BatchSize)))} rows on average",
+        s"concurrency: ${tenths(mean(Tuned.Concurrency))} for each executor on average",
+        bottleneck
+      )
     }
   }
 

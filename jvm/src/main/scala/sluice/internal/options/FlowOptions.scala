@@ -2,7 +2,7 @@ package sluice.internal.options
 
 private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
   val batchSize: Key[Int] = key("batchSize", Kind.autoOrUpTo(10000000), "auto")(
-    "Rows in a request; the byte caps still apply. `auto` is 1000."
+    "Rows in a request; the byte caps still apply. `auto` starts small, and grows while each row gets cheaper."
   )
   val maxBatchBytes: Key[Long] = key("maxBatchBytes", Kind.size("1", "512m"), "1000000")(
     "The largest request body. The default passes nginx, which refuses more than 1 MiB."
@@ -11,10 +11,24 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
     "The largest reply body. A larger one is refused unread."
   )
   val concurrency: Key[Int] = key("concurrency", Kind.autoOrUpTo(4096), "auto")(
-    "Requests in flight to one service from one executor, all its tasks together. `auto` is 8."
+    "Requests in flight to one service from one executor, all its tasks together. `auto` grows while that " +
+      "buys throughput, and backs off when the service is overloaded."
   )
   val prefetch: Key[Int] = key("prefetch", Kind.autoOrUpTo(65536), "auto")(
-    "Batches that one partition may have submitted and not yet consumed. `auto` follows from `concurrency`."
+    "Batches that one partition may have submitted and not yet consumed. `auto` follows the concurrency in force, " +
+      "within `maxMemory`."
+  )
+  val maxRequestsPerSecond: Key[Double] = key("maxRequestsPerSecond", Kind.rate)(
+    "Requests a second to one service from one executor, retries included."
+  )
+  val maxRowsPerSecond: Key[Double] = key("maxRowsPerSecond", Kind.rate)(
+    "Rows a second to one service from one executor, retries included. No request holds more than a second's rows."
+  )
+  val jobConcurrency: Key[Int] = key("jobConcurrency", Kind.whole(1, 1000000))(
+    "Requests in flight to one service from the whole application. Needs `spark.plugins=sluice.SluicePlugin`."
+  )
+  val jobRequestsPerSecond: Key[Double] = key("jobRequestsPerSecond", Kind.rate)(
+    "Requests a second to one service from the whole application. Needs `spark.plugins=sluice.SluicePlugin`."
   )
   val maxMemory: Key[Long] = key("maxMemory", Kind.size("1m", "1t"), "128m")(
     "What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one batch beyond it."

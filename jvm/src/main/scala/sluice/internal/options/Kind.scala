@@ -39,6 +39,11 @@ private[sluice] object Kind {
   val ratio: Kind[Double] =
     new Kind("a number from 0 to 1", text => Try(text.toDouble).toOption.filter(n => n >= 0 && n <= 1))
 
+  val rate: Kind[Double] = new Kind(
+    "a number from 0.001 to 1000000000",
+    text => Try(BigDecimal(text).toDouble).toOption.filter(n => n >= 0.001 && n <= 1e9)
+  )
+
   /** In milliseconds. A bare number is refused, since seconds and milliseconds are equally likely. */
   val duration: Kind[Long] =
     new Kind(

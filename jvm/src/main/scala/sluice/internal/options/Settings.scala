@@ -1,6 +1,6 @@
 package sluice.internal.options
 
-import sluice.internal.Host
+import sluice.internal.{Host, JobLimits}
 
 /** A scorer's options merged with the Spark configuration and validated. Made on the driver, read on executors. */
 @SerialVersionUID(1L)
@@ -37,6 +37,7 @@ private[sluice] object Settings {
     val settings = Settings(urls.map(ServiceUrl(_)), configured ++ chosen)
     Zones.check(settings)
     ProtocolOptions.check(settings, chosen.keySet)
+    JobLimits.check(settings)
     settings
   }
 }

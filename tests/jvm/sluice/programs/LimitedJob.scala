@@ -1,0 +1,76 @@
+package sluice.programs
+
+import java.nio.file.{Files, Paths}
+import java.util.concurrent.ConcurrentHashMap
+
+import scala.concurrent.Await
+import scala.concurrent.duration._
+import scala.sys.process.Process
+
+import org.apache.spark.SparkContext
+
+import sluice.{Features, Scorer}
+import sluice.testing._
+
+/** Three tasks under the plugin's limits, with the server in the driver. Prints what the server saw as `name=value`.
+  *
+  * The argument is the number of executor processes. Where there are several, one is killed in mid-job.
+  */
+object LimitedJob {
+  private val Limit = 6
+  private val Rows = 3000
+
+  def main(args: Array[String]): Unit = {
+    val spark = SparkContext.getOrCreate()
+    holdConcurrency(spark, args(0).toInt)
+    holdRate(spark)
+    spark.stop()
+  }
+
+  private def ownPid = Files.readSymbolicLink(Paths.get("/proc/self")).toString.toInt
+
+  private def holdConcurrency(spark: SparkContext, executors: Int): Unit = {
+    val senders = ConcurrentHashMap.newKeySet[Int]()
+    @volatile var isSlow = true
+    // The model looks at the first value alone. The second is the sender's process id.
+    val server = new ScriptedServer({ request =>
+      senders.add(request.rows(2).head(1).toInt)
+      if (isSlow) Thread.sleep(200)
+      Reply.scores(request.rows(2).map(_.head))
+    })
+    val scorer = Scorer(server.url).option("jobConcurrency", Limit).option("concurrency", 16).option("batchSize", 1)
+    val rows = spark.parallelize(0 until Rows, 3).map(n => Features(n.toString, Array(n.toFloat, ownPid.toFloat)))
+    val scores = rows.mapPartitions(scorer.option("requestTimeout", "10m").score).collectAsync()
+
+    await("every executor sends")(senders.size == executors && server.inFlight == Limit)
+    if (executors > 1) {
+      Process(Seq("sh", "-c", s"kill -9 ${senders.iterator.next()}")).!!
+      await("the killed executor's requests end")(server.inFlight < Limit)
+      Thread.sleep(500)
+      await("the others take its share")(server.inFlight == Limit)
+    }
+    isSlow = false
+    val right = Await.result(scores, 2.minutes).zipWithIndex.count { case (s, n) => s.id == n.toString && s.score == n }
+    println(s"rightScores=$right\npeakInFlight=${server.peakInFlight}")
+    server.close()
+  }
+
+  private def holdRate(spark: SparkContext): Unit = {
+    val server = new ScriptedServer
+    val score = Scorer(server.url).option("jobRequestsPerSecond", 60).option("batchSize", 1).score
+    val start = Deadline.now
+    spark.parallelize(0 until 90, 3).map(n => Model.row(n.toLong)).mapPartitions(score).count()
+    // The driver is held to the same limit.
+    score(Model.rows(10)).foreach(identity)
+    println(s"requests=${server.requests}\nmillis=${(Deadline.now - start).toMillis}")
+    server.close()
+  }
+
+  private def await(event: String)(condition: => Boolean): Unit = {
+    val deadline = 90.seconds.fromNow
+    while (!condition) {
+      require(deadline.hasTimeLeft(), s"Still waiting until $event")
+      Thread.sleep(2)
+    }
+  }
+}
