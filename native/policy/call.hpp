@@ -87,7 +87,10 @@ struct Call : Exchange {
   std::optional<TimePoint> started;
   TimePoint sent_at;
   TimePoint times_out_at;
+  TimePoint ended_at;
   std::shared_ptr<Endpoint> endpoint;
+  // The tuner's round that this attempt is a sample of, or 0.
+  std::uint64_t round = 0;
   // Sent to learn whether its endpoint works.
   bool is_trial = false;
   // Sent again right after the known-good row passed.

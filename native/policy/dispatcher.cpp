@@ -43,7 +43,7 @@ bool is_unauthorized(const Cause& cause) {
 }  // namespace
 
 Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::uint32_t seed)
-    : fleet_(std::move(urls)), budget_(budget), random_(seed) {
+    : fleet_(std::move(urls), ~seed), budget_(budget), random_(seed) {
   note({{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}});
 }
 
@@ -114,12 +114,13 @@ CallPtr Dispatcher::launch(CallPtr call, std::shared_ptr<Endpoint> endpoint, Tim
   endpoint->on_trial |= call->is_trial;
   ++endpoint->in_flight;
   call->endpoint = std::move(endpoint);
-  tuner_.on_send(++in_flight_);
+  tuner_.on_send(*call, ++in_flight_);
   return call;
 }
 
 void Dispatcher::land(Call& call) {
   --in_flight_;
+  tuner_.on_end(call);
   --call.endpoint->in_flight;
   call.endpoint->on_trial &= !call.is_trial;
 }
@@ -128,6 +129,7 @@ void Dispatcher::abandon(CallPtr call) { land(*call); }
 
 void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
   land(*call);
+  call->ended_at = now;
   Signal signal = signal_of(*call);
   // A row cannot be split, so its size is a matter of content.
   if (signal == Signal::kTooLarge && call->rows <= 1) {
@@ -172,9 +174,9 @@ void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_
   const bool is_down = signal == Signal::kUnavailable || signal == Signal::kTimeout ||
                        (signal == Signal::kNotFound && has_scored && call.purpose != Purpose::kMetadata);
   if (is_down) {
-    fleet_.strike(call, now, random_);
+    fleet_.strike(call, now);
   } else if (call.purpose == Purpose::kProbe && (signal == Signal::kRejection || endpoint.ejected())) {
-    fleet_.eject(call, now, random_);
+    fleet_.eject(call, now);
   } else if (call.is_trial && !(signal == Signal::kRejection && has_scored)) {
     fleet_.restore(endpoint);
   }
@@ -237,7 +239,8 @@ void Dispatcher::pass_on_rejection(CallPtr call, TimePoint now) {
 
 void Dispatcher::close_inquiry(const Call& probe, Signal signal, TimePoint now) {
   for (CallPtr& held : held_) {
-    if (held->endpoint != probe.endpoint) {
+    // A probe that left before the rejection came may have just missed the start of an outage.
+    if (held->endpoint != probe.endpoint || held->ended_at > probe.sent_at) {
       continue;
     }
     if (signal == Signal::kSuccess) {

@@ -31,7 +31,8 @@ double cost_of(const Endpoint& endpoint, double usual_latency, TimePoint now) {
 
 }  // namespace
 
-Fleet::Fleet(std::vector<FleetUrl> urls) : urls_(std::move(urls)), awaited_(urls_.size(), true) {}
+Fleet::Fleet(std::vector<FleetUrl> urls, std::uint32_t seed)
+    : urls_(std::move(urls)), random_(seed), awaited_(urls_.size(), true) {}
 
 void Fleet::set_addresses(std::size_t url, std::span<const std::string> ips) {
   awaited_[url] = false;
@@ -48,6 +49,8 @@ void Fleet::set_addresses(std::size_t url, std::span<const std::string> ips) {
       endpoints_.push_back(std::make_shared<Endpoint>(Endpoint{.address = address, .rank = rank}));
     }
   }
+  // Ties go to the first, which must not be the same one for every executor.
+  std::ranges::shuffle(endpoints_, random_);
 }
 
 bool Fleet::any_usable(TimePoint now) const { return best_usable_rank(now) != kNoRank; }
@@ -107,7 +110,7 @@ void Fleet::succeed(const Call& call, TimePoint now) const {
   }
 }
 
-void Fleet::strike(const Call& call, TimePoint now, Random& random) const {
+void Fleet::strike(const Call& call, TimePoint now) {
   Endpoint& endpoint = *call.endpoint;
   // Requests that fail together are one event.
   if (call.sent_at >= endpoint.struck_at) {
@@ -117,11 +120,11 @@ void Fleet::strike(const Call& call, TimePoint now, Random& random) const {
   const bool is_silent =
       call.failure && call.failure->kind == FailureKind::kTimeout && endpoint.succeeded_at < call.sent_at;
   if (call.is_trial || !call.connected || is_silent || endpoint.strikes >= kStrikesToEject) {
-    eject(call, now, random);
+    eject(call, now);
   }
 }
 
-void Fleet::eject(const Call& call, TimePoint now, Random& random) const {
+void Fleet::eject(const Call& call, TimePoint now) {
   Endpoint& endpoint = *call.endpoint;
   if (endpoint.ejected() && !call.is_trial) {
     return;
@@ -130,7 +133,7 @@ void Fleet::eject(const Call& call, TimePoint now, Random& random) const {
     log::write(log::Level::kWarn,
                name_of(endpoint) + " " + call.cause->failure.message + ". It gets only probes until one succeeds.");
   }
-  Duration wait = backoff(endpoint.ejections, kFirstEjection, kLongestEjection, random);
+  Duration wait = backoff(endpoint.ejections, kFirstEjection, kLongestEjection, random_);
   // A trial that hangs takes a request slot from the endpoints that work.
   if (any_usable(now)) {
     wait = std::max(wait, now - call.sent_at);

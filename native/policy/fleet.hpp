@@ -42,7 +42,7 @@ struct FleetUrl {
 // A model's endpoints: which of them work, and which is least loaded.
 class Fleet {
  public:
-  explicit Fleet(std::vector<FleetUrl> urls);
+  Fleet(std::vector<FleetUrl> urls, std::uint32_t seed);
 
   // Nothing is usable until every URL has been given its addresses once, even if it has none.
   void set_addresses(std::size_t url, std::span<const std::string> ips);
@@ -60,8 +60,8 @@ class Fleet {
 
   // These judge the endpoint of a call that has ended.
   void succeed(const Call& call, TimePoint now) const;
-  void strike(const Call& call, TimePoint now, Random& random) const;
-  void eject(const Call& call, TimePoint now, Random& random) const;
+  void strike(const Call& call, TimePoint now);
+  void eject(const Call& call, TimePoint now);
   void restore(Endpoint& endpoint) const;
 
  private:
@@ -69,6 +69,7 @@ class Fleet {
   [[nodiscard]] std::string name_of(const Endpoint& endpoint) const;
 
   std::vector<FleetUrl> urls_;
+  Random random_;
   std::vector<bool> awaited_;
   bool complete_ = false;
   std::vector<std::shared_ptr<Endpoint>> endpoints_;

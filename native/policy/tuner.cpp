@@ -12,22 +12,27 @@ using namespace std::chrono_literals;
 constexpr double kMostRows = 100'000;
 constexpr double kMostConcurrency = 512;
 constexpr double kLeastConcurrency = 1.0 / 64;
-// Quick servers need many samples for a steady mean.
+constexpr double kConcurrencyAfterFirstReply = 4;
+
 constexpr Duration kShortestRound = 40ms;
+// A round takes enough samples, from some round trips at most, to make its mean latency this certain.
+constexpr double kStandardError = 0.04;
+constexpr std::size_t kLongestRound = 4;
 
 // Shares of requestTimeout: nothing grows past the first, and something shrinks past the second.
 constexpr double kComfortable = 1.0 / 8;
-constexpr double kDangerous = 1.0 / 4;
+constexpr double kDangerous = 1.0 / 3;
 
-// Latency as a multiple of the unloaded model's, above which the server has a queue.
-constexpr double kQueue = 2.5;
+// Latency as a multiple of the unloaded model's.
+constexpr double kSomeQueue = 1.2;
+constexpr double kLongQueue = 2.5;
 // In seconds. Less than this is the scheduler's noise.
 constexpr double kNoticeableDelay = 0.002;
 // In seconds. Up to here, a larger batch that is no worse is kept, since it saves the executor's CPU.
 constexpr double kHarmlessLatency = 0.1;
 
 constexpr double kCautiousStep = 1.25;
-constexpr unsigned kRest = 4;
+constexpr unsigned kRest = 2;
 // Keeps the refusals that trials cause to about 1% of the requests.
 constexpr unsigned kRestAfterRefusal = 32;
 constexpr unsigned kLongestRest = 256;
@@ -40,32 +45,61 @@ bool Tuner::admits(std::size_t in_flight, TimePoint now) const {
   return limit_is_fixed_ || (in_flight < whole_limit() && now >= paced_until_);
 }
 
-void Tuner::on_send(std::size_t in_flight) { round_.reached_limit |= in_flight >= whole_limit(); }
+std::size_t Tuner::samples_wanted() const {
+  // Steps in the batch size are large, and show through more noise.
+  const double error = kStandardError * (trial_ == Trial::kRows ? 4 : 1);
+  return std::clamp(static_cast<std::size_t>(noise_ / (error * error)), whole_limit(), kLongestRound * whole_limit());
+}
+
+void Tuner::on_send(Call& call, std::size_t in_flight) {
+  round_.reached_limit |= in_flight >= whole_limit();
+  const bool is_sample =
+      !round_.is_full && call.purpose == Purpose::kBatch && (call.tuned_rows == 0 || call.tuned_rows == rows_);
+  call.round = is_sample ? round_.id : 0;
+  if (call.round != 0) {
+    round_.is_full = ++round_.sent >= samples_wanted() && call.sent_at - round_.start >= kShortestRound;
+  }
+}
+
+void Tuner::on_end(const Call& call) { round_.ended += call.round != 0 && call.round == round_.id ? 1 : 0; }
 
 void Tuner::on_success(const Call& call, TimePoint now) {
-  const double latency = to_seconds(now - call.sent_at);
+  const double latency = std::max(to_seconds(now - call.sent_at), 1e-6);
+  const double timeout = to_seconds(call.caller->patience().request_timeout);
   pace(latency, call, now);
-  const bool tunes_rows = call.tuned_rows != 0;
-  if (round_.start == kLongAgo) {
-    round_.start = call.sent_at;
-  }
-  if (call.purpose != Purpose::kBatch || call.sent_at < round_.start || (tunes_rows && call.tuned_rows != rows_)) {
+  // A lone first request shows whether other executors have filled the fleet already.
+  if (!std::exchange(has_had_reply_, true)) {
+    if (limit_ >= 1) {
+      limit_ = std::clamp(std::floor(timeout * kComfortable / latency), 1.0, kConcurrencyAfterFirstReply);
+    }
+    begin_round(now);
     return;
   }
-  round_.sums.latency += std::max(latency, 1e-6);
-  round_.sums.rows += static_cast<double>(call.rows);
-  if (++round_.samples < whole_limit() || now - round_.start < kShortestRound) {
+  if (call.round == round_.id) {
+    ++round_.samples;
+    round_.sums.latency += latency;
+    round_.sums.rows += static_cast<double>(call.rows);
+    round_.latency_squares += latency * latency;
+  }
+  round_.is_full |= round_.sent >= samples_wanted() && now - round_.start >= kShortestRound;
+  if (!round_.is_full || round_.ended < round_.sent) {
     return;
   }
-  const auto samples = static_cast<double>(round_.samples);
-  const Reading reading{round_.sums.latency / samples, round_.sums.rows / samples};
-  if (trial_ == Trial::kNone || (trial_ == Trial::kRows ? keep_rows(reading) : keep_limit(reading))) {
-    trial_ = Trial::kNone;
-    steer(reading, tunes_rows, to_seconds(call.caller->patience().request_timeout), now);
-  } else {
-    undo_trial();
+  if (round_.samples > 0) {
+    const auto samples = static_cast<double>(round_.samples);
+    const Reading reading{round_.sums.latency / samples, round_.sums.rows / samples};
+    const double squared_mean = reading.latency * reading.latency;
+    noise_ = reading.latency > timeout * kComfortable
+                 ? 0
+                 : std::max(0.0, (round_.latency_squares / samples / squared_mean) - 1);
+    if (trial_ == Trial::kNone || (trial_ == Trial::kRows ? keep_rows(reading) : keep_limit(reading))) {
+      trial_ = Trial::kNone;
+      steer(reading, call.tuned_rows != 0, timeout, now);
+    } else {
+      undo_trial();
+    }
   }
-  round_ = {.start = now};
+  begin_round(now);
 }
 
 double Tuner::queueing(const Reading& reading) const {
@@ -88,7 +122,7 @@ bool Tuner::keep_limit(const Reading& reading) {
   const double step = limit_ / limit_before_trial_;
   const double gain = step * before_trial_.row_cost() / reading.row_cost();
   if (gain < 1 + ((step - 1) / 3) || !round_.reached_limit) {
-    limit_step_ = kCautiousStep;
+    limit_step_ = std::max(kCautiousStep, limit_step_ * 0.75);
     limit_rest_ = kRest;
     return false;
   }
@@ -97,43 +131,55 @@ bool Tuner::keep_limit(const Reading& reading) {
 }
 
 void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout, TimePoint now) {
-  if (!unloaded_ || reading.latency < unloaded_->latency) {
+  if (!unloaded_) {
     unloaded_ = reading;
+  } else if (reading.latency < unloaded_->latency) {
+    // Halfway, since the quickest round is partly luck.
+    unloaded_ = Reading{(reading.latency + unloaded_->latency) / 2, reading.rows};
   }
-  const bool has_queue = queueing(reading) > kQueue && reading.latency - unloaded_->latency > kNoticeableDelay;
+  const double load = queueing(reading);
   const double headroom = timeout * kComfortable / reading.latency;
   rows_rest_ -= rows_rest_ > 0 ? 1 : 0;
   limit_rest_ -= limit_rest_ > 0 ? 1 : 0;
   before_trial_ = reading;
 
-  if (reading.latency > timeout * kDangerous) {
-    if (tunes_rows && rows_ > 1 && (limit_is_fixed_ || !has_queue)) {
+  const bool is_full = reading.rows >= 0.7 * static_cast<double>(rows_) && static_cast<double>(rows_) < kMostRows;
+  const bool may_widen = !limit_is_fixed_ && limit_rest_ == 0 && round_.reached_limit && now >= no_growth_until_ &&
+                         limit_ < kMostConcurrency;
+  if (reading.latency > timeout * kDangerous && (load > kSomeQueue || (tunes_rows && rows_ > 1))) {
+    if (load > kSomeQueue && !limit_is_fixed_) {
+      shrink_limit(0.5);
+    } else if (tunes_rows) {
       shrink_rows(reading.rows);
-    } else if (has_queue || reading.latency > 2 * timeout * kDangerous) {
-      shrink_limit(0.7);
     }
-  } else if (has_queue && !limit_is_fixed_) {
+  } else if (load > kLongQueue && reading.latency - unloaded_->latency > kNoticeableDelay && !limit_is_fixed_) {
     if (limit_ > 2) {
       shrink_limit(std::max(0.75, 2 / limit_));
     } else {
       // The queue is not ours, or the model has become slower.
       unloaded_ = reading;
     }
-  } else if (tunes_rows && rows_rest_ == 0 && headroom >= 2 && reading.rows >= 0.7 * static_cast<double>(rows_) &&
-             static_cast<double>(rows_) < kMostRows) {
-    trial_ = Trial::kRows;
-    rows_before_trial_ = rows_;
-    const double step = std::min(headroom, next_rows_rest_ > 8 ? 2.0 : 8.0);
-    rows_ = static_cast<std::size_t>(std::min(kMostRows, static_cast<double>(rows_) * step));
-  } else if (!limit_is_fixed_ && limit_rest_ == 0 && round_.reached_limit && now >= no_growth_until_ &&
-             limit_ < kMostConcurrency) {
-    trial_ = Trial::kLimit;
-    limit_before_trial_ = limit_;
-    // Even if the whole step turns into a queue, the latency stays short of a timeout.
-    const double step = std::clamp(2 * headroom, 1.0, limit_step_);
-    limit_ = limit_ < 1 ? std::min(1.0, limit_ * std::max(step, 1.1))
-                        : std::min(kMostConcurrency, std::max(std::floor(limit_) + 1, std::floor(limit_ * step)));
+  } else if (tunes_rows && rows_rest_ == 0 && headroom >= 2 && is_full) {
+    try_rows(headroom);
+  } else if (may_widen && (headroom >= 1 || load < kSomeQueue || limit_ < 1)) {
+    try_limit(headroom);
   }
+}
+
+void Tuner::try_rows(double headroom) {
+  trial_ = Trial::kRows;
+  rows_before_trial_ = rows_;
+  const double step = std::min(headroom, next_rows_rest_ > kFirstRowsRest ? 2.0 : 8.0);
+  rows_ = static_cast<std::size_t>(std::min(kMostRows, static_cast<double>(rows_) * step));
+}
+
+void Tuner::try_limit(double headroom) {
+  trial_ = Trial::kLimit;
+  limit_before_trial_ = limit_;
+  // Even if the whole step turns into a queue, the latency stays short of a timeout.
+  const double step = std::min(limit_step_, std::max(2 * headroom, kCautiousStep));
+  limit_ = limit_ < 1 ? std::min(1.0, limit_ * std::max(step, kCautiousStep))
+                      : std::min(kMostConcurrency, std::max(std::floor(limit_) + 1, std::floor(limit_ * step)));
 }
 
 void Tuner::on_overload(const Call& call, Duration pause, TimePoint now) {
@@ -151,7 +197,7 @@ void Tuner::on_overload(const Call& call, Duration pause, TimePoint now) {
   // The next step is the smallest there is.
   limit_step_ = 1.05;
   backed_off_at_ = now;
-  round_ = {.start = now};
+  begin_round(now);
 }
 
 void Tuner::on_timeout(const Call& call, TimePoint now) {
@@ -165,7 +211,7 @@ void Tuner::on_timeout(const Call& call, TimePoint now) {
     shrink_rows(static_cast<double>(call.rows));
   }
   backed_off_at_ = now;
-  round_ = {.start = now};
+  begin_round(now);
 }
 
 void Tuner::undo_trial() {
@@ -180,7 +226,7 @@ void Tuner::undo_trial() {
 void Tuner::shrink_rows(double rows) {
   rows_ = std::max<std::size_t>(1, std::min(rows_, static_cast<std::size_t>(rows)) / 2);
   rows_rest_ = kRest;
-  next_rows_rest_ = std::max(next_rows_rest_, 16U);
+  next_rows_rest_ = std::max(next_rows_rest_, 2 * kFirstRowsRest);
 }
 
 void Tuner::shrink_limit(double factor) {

@@ -13,7 +13,7 @@ namespace sluice {
 class Tuner {
  public:
   static constexpr std::size_t kFirstRows = 8;
-  static constexpr std::size_t kFirstConcurrency = 4;
+  static constexpr std::size_t kFirstConcurrency = 1;
 
   // Below 1, requests are spaced out.
   [[nodiscard]] double concurrency() const { return limit_; }
@@ -25,13 +25,17 @@ class Tuner {
   [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const;
   [[nodiscard]] TimePoint next_admission(TimePoint now) const { return paced_until_ > now ? paced_until_ : kNever; }
 
-  void on_send(std::size_t in_flight);
+  void on_send(Call& call, std::size_t in_flight);
+  // For every attempt, and before the next three.
+  void on_end(const Call& call);
   void on_success(const Call& call, TimePoint now);
   // A 429 or a 503, and the pause that it asked for.
   void on_overload(const Call& call, Duration pause, TimePoint now);
   void on_timeout(const Call& call, TimePoint now);
 
  private:
+  static constexpr unsigned kFirstRowsRest = 8;
+
   enum class Trial : std::uint8_t { kNone, kRows, kLimit };
 
   // A round's means; the latency is in seconds.
@@ -42,15 +46,25 @@ class Tuner {
     [[nodiscard]] double row_cost() const { return latency / rows; }
   };
 
+  // Its samples are chosen as they leave, and all are waited for: the first to come back would be the quick ones.
   struct Round {
+    std::uint64_t id = 0;
     TimePoint start = kLongAgo;
+    bool is_full = false;
+    std::size_t sent = 0;
+    std::size_t ended = 0;
     std::size_t samples = 0;
     Reading sums;
+    double latency_squares = 0;
     bool reached_limit = false;
   };
 
   [[nodiscard]] std::size_t whole_limit() const;
   [[nodiscard]] double queueing(const Reading& reading) const;
+  [[nodiscard]] std::size_t samples_wanted() const;
+  void begin_round(TimePoint now) { round_ = {.id = round_.id + 1, .start = now}; }
+  void try_rows(double headroom);
+  void try_limit(double headroom);
   bool keep_rows(const Reading& reading);
   bool keep_limit(const Reading& reading);
   void steer(const Reading& reading, bool tunes_rows, double timeout, TimePoint now);
@@ -62,7 +76,10 @@ class Tuner {
   double limit_ = kFirstConcurrency;
   std::size_t rows_ = kFirstRows;
   bool limit_is_fixed_ = false;
+  bool has_had_reply_ = false;
   Round round_;
+  // The last round's variance of latency, over its squared mean.
+  double noise_ = 0;
   // The quickest round at this batch size: the model without a queue.
   std::optional<Reading> unloaded_;
 
@@ -74,7 +91,7 @@ class Tuner {
   // Rounds to let pass before the next trial of each.
   unsigned limit_rest_ = 0;
   unsigned rows_rest_ = 0;
-  unsigned next_rows_rest_ = 8;
+  unsigned next_rows_rest_ = kFirstRowsRest;
 
   TimePoint backed_off_at_ = kLongAgo;
   TimePoint no_growth_until_ = kLongAgo;

@@ -1,15 +1,24 @@
 find_package(GTest CONFIG REQUIRED)
 
-# One program for each layer's folder, so that a change relinks only what it touches.
-foreach(layer IN ITEMS codec policy net pipeline)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+# One program for each folder, so that a change relinks only what it touches.
+function(add_tests folder layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
-    add_executable(${layer}_tests ${sources})
-    target_include_directories(${layer}_tests PRIVATE support)
-    target_link_libraries(${layer}_tests PRIVATE sluice_${layer} GTest::gmock GTest::gtest_main)
-    add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
-    set_tests_properties(${layer} PROPERTIES TIMEOUT 600)
+    add_executable(${folder}_tests ${sources})
+    target_include_directories(${folder}_tests PRIVATE support)
+    target_link_libraries(${folder}_tests PRIVATE sluice_${layer} GTest::gmock GTest::gtest_main)
+    add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+    set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
   endif()
+endfunction()
+
+foreach(layer IN ITEMS codec policy net pipeline)
+  add_tests(${layer} ${layer})
 endforeach()
+
+# The simulation has one thread.
+if(NOT SLUICE_SANITIZE STREQUAL "thread")
+  add_tests(simulation pipeline)
+endif()
 
 add_subdirectory(fuzz)

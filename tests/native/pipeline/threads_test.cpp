@@ -1,0 +1,157 @@
+// Real threads and sockets, for the sanitizers' sake. The policy has its tests in the simulation.
+
+#include <arpa/inet.h>
+#include <gmock/gmock.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <list>
+#include <thread>
+
+#include "partition.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Serves the test model on loopback, with a thread for each connection.
+class ModelServer {
+ public:
+  ModelServer() {
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    EXPECT_EQ(bind(listener_, reinterpret_cast<sockaddr*>(&address), size), 0);
+    EXPECT_EQ(listen(listener_, 128), 0);
+    getsockname(listener_, reinterpret_cast<sockaddr*>(&address), &size);
+    port = ntohs(address.sin_port);
+    acceptor_ = std::thread([this] {
+      for (int peer = 0; (peer = accept(listener_, nullptr, nullptr)) >= 0;) {
+        peers_.emplace_back([this, peer] { serve(peer); });
+      }
+    });
+  }
+
+  ~ModelServer() {
+    shutdown(listener_, SHUT_RDWR);
+    acceptor_.join();
+    close(listener_);
+  }
+
+  std::uint16_t port = 0;
+  std::atomic<bool> stalls = false;
+  // Every nth request gets its connection closed in place of a reply.
+  std::atomic<int> drops_every = 0;
+  std::atomic<int> requests = 0;
+
+ private:
+  void serve(int peer) {
+    std::string head;
+    for (char c = 0; recv(peer, &c, 1, 0) == 1;) {
+      if (!(head += c).ends_with("\r\n\r\n")) {
+        continue;
+      }
+      std::vector<float> rows(std::stoul(head.substr(head.find("Content-Length:") + 15)) / sizeof(float));
+      head.clear();
+      const std::size_t bytes = rows.size() * sizeof(float);
+      recv(peer, rows.data(), bytes, MSG_WAITALL);
+      const int number = ++requests;
+      if (drops_every > 0 && number % drops_every == 0) {
+        break;
+      }
+      std::ranges::transform(rows, rows.begin(), score_of);
+      std::string reply = "HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(bytes) + "\r\n\r\n";
+      reply.append(reinterpret_cast<const char*>(rows.data()), bytes);
+      send(peer, reply.data(), stalls ? 0 : reply.size(), MSG_NOSIGNAL);
+    }
+    close(peer);
+  }
+
+  int listener_ = socket(AF_INET, SOCK_STREAM, 0);
+  std::list<std::jthread> peers_;
+  std::thread acceptor_;
+};
+
+class Threads : public ::testing::Test {
+ protected:
+  wire::StreamConfigT config(std::uint32_t batch_size) const {
+    wire::StreamConfigT made = stream_config({"127.0.0.1"}, server.port);
+    made.batch_size = batch_size;
+    return made;
+  }
+
+  static void finish(Partition& partition) {
+    while (!partition.is_closed()) {
+      partition.step(100ms);
+    }
+  }
+
+  void await_request() const {
+    while (server.requests == 0) {
+      std::this_thread::yield();
+    }
+  }
+
+  ModelServer server;
+  Runtime runtime;
+};
+
+TEST_F(Threads, TasksThatFinishAndTasksThatLeaveShareAPool) {
+  server.drops_every = 50;
+  std::vector<std::jthread> tasks;
+  for (std::uint32_t task = 0; task < 6; ++task) {
+    tasks.emplace_back([&, task] {
+      for (std::size_t round = 0; round < 10; ++round) {
+        Partition partition(runtime, config(task * 7), 0, 500);
+        for (std::size_t steps = 0; !partition.is_closed() && (round % 2 == 0 || steps < round); ++steps) {
+          partition.step(100ms);
+        }
+        EXPECT_TRUE(round % 2 == 1 || partition.rows_out == 500);
+        for (std::size_t row = 0; row < partition.outcomes.size(); ++row) {
+          ASSERT_EQ(partition.outcomes[row].score, score_of(static_cast<float>(row)));
+        }
+      }
+    });
+  }
+  tasks.clear();
+  runtime.shutdown(1min);
+  const wire::GaugesT left = runtime.gauges();
+  EXPECT_THAT((std::vector{left.streams, left.requests, left.connections, left.bytes}), ::testing::Each(0));
+}
+
+TEST_F(Threads, ACancelWakesATaskThatWaitsForAStalledServer) {
+  server.stalls = true;
+  Partition partition(runtime, config(10), 0, 10);
+  ASSERT_TRUE(partition.step());
+  const std::jthread killer([&] {
+    await_request();
+    runtime.find(partition.id())->cancel({FailureKind::kClosed, "killed"});
+  });
+  partition.step(1h);
+  EXPECT_EQ(partition.failure.value().message, "killed");
+}
+
+TEST_F(Threads, ShutdownFailsWaitersAndRefusesNewStreams) {
+  server.stalls = true;
+  Partition partition(runtime, config(10), 0, 1000);
+  std::jthread task([&] { finish(partition); });
+  await_request();
+  runtime.shutdown(1min);
+  task.join();
+  EXPECT_EQ(partition.failure.value().kind, "closed");
+  EXPECT_THROW(runtime.open(config(10)), StreamError);
+}
+
+TEST_F(Threads, MisuseIsRefused) {
+  EXPECT_THROW(runtime.open({}), std::invalid_argument);
+  const std::int64_t id = runtime.open(config(10));
+  EXPECT_THROW(runtime.find(id)->lend(8, 16), std::invalid_argument);
+  runtime.close(id);
+  runtime.close(id);
+  EXPECT_THROW(runtime.find(id), std::invalid_argument);
+  EXPECT_GT(runtime.open(config(10)), id);
+}
+
+}  // namespace
+}  // namespace sluice::testing

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "world.hpp"
+
+namespace sluice::testing {
+
+using ::testing::HasSubstr;
+
+// Each row from `first` until `end` came out once, in order, with its own score or its own error.
+inline ::testing::AssertionResult accounts_for_rows(const World& world, const Partition& partition, std::size_t first,
+                                                    std::size_t end) {
+  if (partition.failure) {
+    return ::testing::AssertionFailure() << "failed at " << to_seconds(world.elapsed())
+                                         << " s: " << partition.failure->message;
+  }
+  if (partition.outcomes.size() != end - first) {
+    return ::testing::AssertionFailure() << partition.outcomes.size() << " rows came out of " << end - first;
+  }
+  for (std::size_t row = first; row < end; ++row) {
+    const Partition::Outcome& outcome = partition.outcomes[row - first];
+    const char* error = partition.nulls.contains(row) ? "invalid" : world.bad_rows.contains(row) ? "rejected" : "";
+    if (outcome.row != row || outcome.error != error ||
+        (outcome.error.empty() && outcome.score != score_of(static_cast<float>(row)))) {
+      return ::testing::AssertionFailure() << "row " << outcome.row << " in place " << row << " has the score "
+                                           << outcome.score << " and the error '" << outcome.error << "'";
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+inline ::testing::AssertionResult holds_nothing(const Executor& executor) {
+  const wire::GaugesT held = executor.runtime.gauges();
+  if (held.streams == 0 && held.requests == 0 && held.connections == 0 && held.bytes == 0) {
+    return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure() << held.streams << " streams, " << held.requests << " requests, "
+                                       << held.connections << " connections, " << held.bytes << " bytes";
+}
+
+inline wire::StreamConfigT fixed(const World& world, std::uint32_t batch_size, std::uint32_t concurrency) {
+  wire::StreamConfigT config = world.config();
+  config.batch_size = batch_size;
+  config.concurrency = concurrency;
+  return config;
+}
+
+inline wire::StreamConfigT keeping(wire::StreamConfigT config) {
+  config.keep_failed_rows = true;
+  return config;
+}
+
+}  // namespace sluice::testing

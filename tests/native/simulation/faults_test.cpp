@@ -1,0 +1,192 @@
+#include "checks.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using Kind = Fault::Kind;
+
+class Faults : public ::testing::Test {
+ protected:
+  Partition& run(wire::StreamConfigT config, std::size_t rows) {
+    Partition& partition = executor.start(std::move(config), 0, rows);
+    EXPECT_TRUE(world.run_until_done());
+    EXPECT_TRUE(holds_nothing(executor));
+    return partition;
+  }
+
+  ::testing::AssertionResult scores_all(wire::StreamConfigT config, std::size_t rows) {
+    return accounts_for_rows(world, run(std::move(config), rows), 0, rows);
+  }
+
+  wire::FailureT failure_of(wire::StreamConfigT config, std::size_t rows) {
+    return run(std::move(config), rows).failure.value_or(wire::FailureT{});
+  }
+
+  World world;
+  Executor& executor = world.add_executor();
+};
+
+TEST_F(Faults, AServiceThatNeverAnswersGetsStartupTimeout) {
+  world.add_server({.faults = {{Kind::kRefuse}}});
+  const wire::FailureT failure = failure_of(fixed(world, 10, 4), 1000);
+  EXPECT_EQ(failure.kind, "connection");
+  EXPECT_THAT(failure.message,
+              ::testing::ContainsRegex("10.0.0.1/score could not be reached.*attempts?, at startupTimeout"));
+  EXPECT_NEAR(to_seconds(world.elapsed()), 20, 0.1);
+}
+
+TEST_F(Faults, ANameThatIsNotFoundGetsStartupTimeout) {
+  world.names["models"] = {};
+  EXPECT_THAT(failure_of(stream_config({"models"}), 10).message, HasSubstr("not found: no such name"));
+  EXPECT_NEAR(to_seconds(world.elapsed()), 20, 0.1);
+}
+
+TEST_F(Faults, ASlowFirstReplyIsNotAStartupFailure) {
+  world.add_server({.request_time = 40s});
+  EXPECT_TRUE(scores_all(fixed(world, 10, 1), 30));
+}
+
+TEST_F(Faults, AnOutageEndsAtRetryDeadlineWithItsLastCause) {
+  world.add_server({.faults = {{Kind::kStatus, 50ms, 1000h, 503}}});
+  const wire::FailureT failure = failure_of(keeping(fixed(world, 10, 4)), 10'000);
+  EXPECT_EQ(failure.status, 503);
+  EXPECT_THAT(failure.message,
+              ::testing::ContainsRegex("after [0-9]+ attempts, at retryDeadline .300 s.*out of order"));
+  EXPECT_NEAR(to_seconds(world.elapsed()), 300, 0.2);
+}
+
+TEST_F(Faults, AWrongCredentialOrPathFailsAtOnce) {
+  Server& server = world.add_server();
+  for (const unsigned status : {401, 403, 404, 405, 301}) {
+    server.faults = {{Kind::kStatus, {}, 1000h, status}};
+    EXPECT_EQ(failure_of(keeping(fixed(world, 10, 4)), 1000).status, status);
+  }
+  EXPECT_LT(world.elapsed(), 10ms);
+}
+
+TEST_F(Faults, AModelThatRejectsEverythingFailsQuickly) {
+  world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 500}}});
+  Partition& partition = run(keeping(fixed(world, 1000, 4)), 1'000'000);
+  EXPECT_THAT(partition.failure.value().message, HasSubstr("has scored nothing"));
+  EXPECT_EQ(partition.failed_row, 0);
+  EXPECT_LT(world.elapsed(), 5s);
+  EXPECT_LT(world.requests(), 150);
+}
+
+TEST_F(Faults, BadFirstRowsDoNotCondemnANewModel) {
+  world.add_server();
+  world.bad_rows = {0, 1, 2};
+  wire::StreamConfigT config = keeping(fixed(world, 1, 1));
+  config.prefetch = 1;
+  EXPECT_TRUE(scores_all(config, 10));
+}
+
+TEST_F(Faults, TheOnlyBatchOfANewModelIsHalvedToo) {
+  world.add_server();
+  world.bad_rows = {0, 77};
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 100, 4)), 100));
+}
+
+TEST_F(Faults, WithoutKeepTheErrorNamesTheBadRow) {
+  world.add_server();
+  world.bad_rows = {4321};
+  Partition& partition = run(fixed(world, 1000, 4), 10'000);
+  EXPECT_EQ(partition.failed_row, 4321);
+  EXPECT_TRUE(partition.failure.value().blames_row);
+}
+
+TEST_F(Faults, AProbeFromBeforeAnOutageVouchesForNothing) {
+  // The bad row's probe is in flight from 200 to 300 ms, and the good row is rejected at 260 ms.
+  world.add_server({.request_time = 100ms, .jitter = 0, .faults = {{Kind::kStatus, 250ms, 1s, 400}}});
+  world.bad_rows = {1};
+  Partition& first = executor.start(keeping(fixed(world, 1, 4)), 0, 1);
+  ASSERT_TRUE(world.run_until_done());
+  Partition& bad = executor.start(keeping(fixed(world, 1, 4)), 1, 2);
+  world.run_for(160ms);
+  Partition& good = executor.start(keeping(fixed(world, 1, 4)), 2, 3);
+  ASSERT_TRUE(world.run_until_done());
+  EXPECT_TRUE(accounts_for_rows(world, first, 0, 1));
+  EXPECT_TRUE(accounts_for_rows(world, bad, 1, 2));
+  EXPECT_TRUE(accounts_for_rows(world, good, 2, 3));
+}
+
+TEST_F(Faults, TooManyBadRowsFailTheTask) {
+  world.add_server();
+  for (std::size_t row = 200; row < 5000; row += 3) {
+    world.bad_rows.insert(row);
+  }
+  EXPECT_EQ(failure_of(keeping(fixed(world, 100, 4)), 5000).kind, "error-ratio");
+}
+
+TEST_F(Faults, RetryAfterPausesTheWholeEndpoint) {
+  Server& server = world.add_server({.faults = {{Kind::kStatus, 20ms, 26ms, 429, 1, "Retry-After:7\n"}}});
+  Partition& partition = executor.start(fixed(world, 10, 4), 0, 1000);
+  world.run_for(50ms);
+  const std::size_t requests = server.requests;
+  world.run_for(6900ms);
+  EXPECT_EQ(server.requests, requests);
+  ASSERT_TRUE(world.run_until_done(1s));
+  EXPECT_TRUE(accounts_for_rows(world, partition, 0, 1000));
+}
+
+TEST_F(Faults, TheLimitBehindA413IsRemembered) {
+  Server& server = world.add_server({.largest_body = 1000});
+  EXPECT_TRUE(scores_all(fixed(world, 1000, 4), 10'000));
+  const std::size_t before = server.requests;
+  // Only requests that are accepted take the server's time.
+  server.busy_time = {};
+  server.jitter = 0;
+  EXPECT_TRUE(scores_all(fixed(world, 1000, 4), 10'000));
+  EXPECT_EQ(server.busy_time / server.request_time, server.requests - before);
+}
+
+TEST_F(Faults, ABatchThatTimesOutIsRetriedSmaller) {
+  Server& server = world.add_server({.request_time = 1ms, .row_time = 1us});
+  world.after(500ms, nullptr, [&] { server.row_time = 2ms; });
+  world.computes_scores = false;
+  wire::StreamConfigT config = world.config();
+  config.max_batch_bytes = 8000;
+  config.request_timeout_ms = 2000;
+  Partition& partition = executor.start(config, 0, kUnlimited);
+  world.run_for(20s);
+  const std::size_t timeouts = executor.aborted;
+  const std::size_t rows = partition.rows_out;
+  world.run_for(60s);
+  EXPECT_GT(timeouts, 0);
+  EXPECT_FALSE(partition.failure);
+  EXPECT_GT(partition.rows_out, rows);
+}
+
+class Outage : public Faults, public ::testing::WithParamInterface<Fault> {};
+
+TEST_P(Outage, OfTenSecondsCostsUnder400Requests) {
+  world.add_server({.faults = {GetParam()}});
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 100, 32)), 50'000));
+  EXPECT_LT(world.requests(), 500 + 400);
+  EXPECT_LT(world.elapsed(), 16s);
+}
+
+INSTANTIATE_TEST_SUITE_P(Kinds, Outage,
+                         ::testing::Values(Fault{Kind::kRefuse, 20ms, 10s}, Fault{Kind::kReset, 20ms, 10s},
+                                           Fault{Kind::kStatus, 20ms, 10s, 400}, Fault{Kind::kStatus, 20ms, 10s, 404},
+                                           Fault{Kind::kStatus, 20ms, 10s, 429}, Fault{Kind::kStatus, 20ms, 10s, 500},
+                                           Fault{Kind::kStatus, 20ms, 10s, 503}));
+
+class BadRows : public Faults, public ::testing::WithParamInterface<std::tuple<unsigned, std::size_t>> {};
+
+TEST_P(BadRows, CostTwoRequestsAHalvingAndSixMore) {
+  const auto [status, servers] = GetParam();
+  for (std::size_t i = 0; i < servers; ++i) {
+    world.add_server({.bad_row_status = status});
+  }
+  for (std::size_t row = 0; row < 20'000; row += 1999) {
+    world.bad_rows.insert(row);
+  }
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 1000, 8)), 20'000));
+  EXPECT_LE(world.requests(), 20 + (world.bad_rows.size() * ((2 * 10) + 6)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Fleets, BadRows, ::testing::Combine(::testing::Values(400U, 500U), ::testing::Values(1U, 3U)));
+
+}  // namespace
+}  // namespace sluice::testing

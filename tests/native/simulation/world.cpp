@@ -1,0 +1,250 @@
+#include "world.hpp"
+
+#include <algorithm>
+
+namespace sluice::testing {
+namespace {
+
+constexpr Duration kWire = 50us;
+
+class SimulatedTransport final : public Transport, public std::enable_shared_from_this<SimulatedTransport> {
+ public:
+  SimulatedTransport(World& world, Executor& executor, wire::ServiceConfigT config, Listener& listener)
+      : world_(world), executor_(executor), config_(std::move(config)), listener_(&listener) {}
+
+  void resolve(std::size_t url) override {
+    later(kWire, [this, url] {
+      const std::string& host = config_.urls[url]->host;
+      listener_->on_resolved(url, world_.names.contains(host) ? world_.names[host] : std::vector{host}, "no such name");
+    });
+  }
+
+  void send(Exchange& exchange) override {
+    const std::uint64_t ticket = tickets_[&exchange] = ++last_ticket_;
+    executor_.most_in_flight = std::max(executor_.most_in_flight, ++executor_.in_flight);
+    const auto respond = [self = shared_from_this(), &exchange, ticket](Exchange end) {
+      const auto found = self->tickets_.find(&exchange);
+      if (found != self->tickets_.end() && found->second == ticket) {
+        self->tickets_.erase(found);
+        --self->executor_.in_flight;
+        exchange.reply = std::move(end.reply);
+        exchange.failure = std::move(end.failure);
+        self->listener_->on_ended(exchange);
+      }
+    };
+    world_.request(executor_, exchange, respond, exchange.connected);
+  }
+
+  void abort(Exchange& exchange) override {
+    executor_.in_flight -= tickets_.erase(&exchange);
+    ++executor_.aborted;
+  }
+
+  void set_timer(TimePoint time) override {
+    later(std::max(time - world_.now(), 1ns), [this, setting = ++timer_setting_] {
+      if (setting == timer_setting_) {
+        listener_->on_timer();
+      }
+    });
+  }
+
+  void close_old_connections(TimePoint /*now*/) override {}
+
+  void close() override {
+    listener_ = nullptr;
+    tickets_.clear();
+  }
+
+ private:
+  void later(Duration delay, std::function<void()> event) {
+    world_.after(delay, &executor_, [self = shared_from_this(), event = std::move(event)] {
+      if (self->listener_ != nullptr) {
+        event();
+      }
+    });
+  }
+
+  World& world_;
+  Executor& executor_;
+  wire::ServiceConfigT config_;
+  Listener* listener_;
+  std::map<const Exchange*, std::uint64_t> tickets_;
+  std::uint64_t last_ticket_ = 0;
+  std::uint64_t timer_setting_ = 0;
+};
+
+class SimulatedNetwork final : public Network {
+ public:
+  SimulatedNetwork(World& world, Executor& executor) : world_(world), executor_(executor) {}
+
+  [[nodiscard]] TimePoint now() const override { return world_.now(); }
+  [[nodiscard]] WallTime wall_time() const override { return WallTime(world_.elapsed()); }
+  [[nodiscard]] ConnectionCounts connections() const override { return {executor_.in_flight, 0}; }
+  void post(std::function<void()> work) override { world_.after({}, &executor_, std::move(work)); }
+  void stop(Duration /*deadline*/) override {}
+
+  std::shared_ptr<Transport> open(const wire::ServiceConfigT& config, Transport::Listener& listener) override {
+    return std::make_shared<SimulatedTransport>(world_, executor_, config, listener);
+  }
+
+ private:
+  World& world_;
+  Executor& executor_;
+};
+
+}  // namespace
+
+Executor::Executor(World& world)
+    : runtime([&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
+      world_(world) {}
+
+Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time) {
+  tasks_.push_back({std::make_unique<Partition>(runtime, std::move(config), first, end), consumer_time, world_.now()});
+  tasks_.back().partition->keeps_rows = world_.computes_scores;
+  return *tasks_.back().partition;
+}
+
+void Executor::run_tasks() {
+  for (Task& task : tasks_) {
+    while (!task.partition->is_closed() && task.resumes_at <= world_.now() && task.partition->step()) {
+      most_bytes = std::max(most_bytes, static_cast<std::size_t>(runtime.gauges().bytes));
+      if (task.consumer_time > Duration{}) {
+        task.resumes_at = world_.now() + task.consumer_time;
+        world_.after(task.consumer_time, this, [] {});
+      }
+    }
+  }
+}
+
+bool Executor::is_done() const {
+  return std::ranges::all_of(tasks_, [](const Task& task) { return task.partition->is_closed(); });
+}
+
+// Calls hold buffers of their runtime's pool, so the services must let go of them first.
+World::~World() {
+  for (Executor& executor : executors_) {
+    executor.runtime.shutdown({});
+  }
+  run_for({});
+  servers.clear();
+  events_.clear();
+  executors_.clear();
+}
+
+Server& World::add_server(Server server) {
+  server.ip = "10.0.0." + std::to_string(servers.size() + 1);
+  return servers.emplace_back(std::move(server));
+}
+
+wire::StreamConfigT World::config() const {
+  std::vector<std::string> hosts;
+  std::ranges::transform(servers, std::back_inserter(hosts), &Server::ip);
+  return stream_config(hosts);
+}
+
+std::size_t World::requests() const {
+  std::size_t total = 0;
+  for (const Server& server : servers) {
+    total += server.requests;
+  }
+  return total;
+}
+
+void World::after(Duration delay, Executor* executor, std::function<void()> event) {
+  events_.emplace(now_ + delay, Event{executor, std::move(event)});
+}
+
+bool World::run_next(TimePoint until) {
+  if (events_.empty() || events_.begin()->first > until) {
+    now_ = until;
+    return false;
+  }
+  const auto event = events_.extract(events_.begin());
+  now_ = event.key();
+  event.mapped().run();
+  if (event.mapped().executor != nullptr) {
+    event.mapped().executor->run_tasks();
+  }
+  return true;
+}
+
+void World::run_for(Duration time) {
+  for (const TimePoint until = now_ + time; run_next(until);) {
+  }
+}
+
+bool World::run_until_done(Duration longest) {
+  const TimePoint until = now_ + longest;
+  while (!std::ranges::all_of(executors_, &Executor::is_done)) {
+    if (!run_next(until)) {
+      return false;
+    }
+  }
+  run_for({});
+  return true;
+}
+
+void World::request(Executor& from, const Exchange& exchange, const std::function<void(Exchange)>& respond,
+                    bool& connected) {
+  Server& server = *std::ranges::find(servers, exchange.address->ip, &Server::ip);
+  ++server.requests;
+  const auto end_with = [this, &from, respond](const Exchange& end) {
+    after(2 * kWire, &from, [respond, end] { respond(end); });
+  };
+  const auto fault = std::ranges::find_if(server.faults, [&](const Fault& each) {
+    return each.from <= elapsed() && elapsed() < each.until && std::bernoulli_distribution(each.share)(random);
+  });
+  const bool is_faulty = fault != server.faults.end();
+  connected = !is_faulty || (fault->kind != Fault::Kind::kRefuse && fault->kind != Fault::Kind::kDropPackets);
+  if (is_faulty && fault->kind == Fault::Kind::kStatus) {
+    end_with({.reply = {fault->status, fault->headers, "out of order"}});
+  } else if (is_faulty && (fault->kind == Fault::Kind::kRefuse || fault->kind == Fault::Kind::kReset)) {
+    end_with({.failure = Failure{FailureKind::kConnection, "could not be reached"}});
+  } else if (is_faulty) {
+    return;
+  } else if (exchange.request->body_size() > server.largest_body) {
+    end_with({.reply = {.status = 413}});
+  } else if (server.working + server.queue.size() >= server.admits) {
+    ++server.refusals;
+    end_with({.reply = {.status = 429}});
+  } else {
+    const auto rows = static_cast<int>(exchange.request->body_size() / sizeof(float));
+    const double luck = std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);
+    const Duration time = from_seconds(luck * to_seconds(server.request_time + (rows * server.row_time)));
+    // Like a real server, it also works through the requests whose clients have left.
+    server.queue.emplace_back([this, &server, time, end_with, reply = score(server, *exchange.request)] {
+      after(time, nullptr, [this, &server, time, end_with, reply] {
+        server.busy_time += time;
+        --server.working;
+        end_with({.reply = reply});
+        work(server);
+      });
+    });
+    work(server);
+    server.largest_queue = std::max(server.largest_queue, server.queue.size());
+  }
+}
+
+void World::work(Server& server) {
+  for (; server.working < server.workers && !server.queue.empty(); server.queue.pop_front()) {
+    ++server.working;
+    server.queue.front()();
+  }
+}
+
+Reply World::score(const Server& server, const Request& request) const {
+  std::string body = request.text;
+  body.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
+  for (std::size_t at = 0; computes_scores && at < body.size(); at += sizeof(float)) {
+    float value = 0;
+    std::memcpy(&value, &body[at], sizeof value);
+    if (bad_rows.contains(static_cast<std::size_t>(value))) {
+      return {server.bad_row_status, {}, "bad row"};
+    }
+    value = score_of(value);
+    std::memcpy(&body[at], &value, sizeof value);
+  }
+  return {200, {}, std::move(body)};
+}
+
+}  // namespace sluice::testing

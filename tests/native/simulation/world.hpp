@@ -1,0 +1,133 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <limits>
+#include <list>
+#include <map>
+#include <memory>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "partition.hpp"
+
+// Real runtimes on a simulated clock and network, all on the test's own thread.
+namespace sluice::testing {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+struct Fault {
+  enum class Kind : std::uint8_t { kRefuse, kDropPackets, kHang, kReset, kStatus };
+
+  Kind kind = Kind::kRefuse;
+  Duration from{};
+  Duration until = 1000h;
+  unsigned status = 0;
+  // The share of requests that it strikes.
+  double share = 1;
+  std::string headers;
+};
+
+struct Server {
+  std::string ip;
+  std::size_t workers = 64;
+  Duration request_time = 5ms;
+  Duration row_time{};
+  // Service times vary by up to this share either way.
+  double jitter = 0.1;
+  // More than this many at once get 429.
+  std::size_t admits = kUnlimited;
+  std::size_t largest_body = kUnlimited;
+  unsigned bad_row_status = 400;
+  std::vector<Fault> faults;
+
+  std::size_t requests = 0;
+  std::size_t refusals = 0;
+  std::size_t largest_queue = 0;
+  Duration busy_time{};
+  std::size_t working = 0;
+  std::deque<std::function<void()>> queue;
+};
+
+class World;
+
+class Executor {
+ public:
+  explicit Executor(World& world);
+
+  // The partition runs whenever it can, but rests for `consumer_time` after each step.
+  Partition& start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time = {});
+  void run_tasks();
+  [[nodiscard]] bool is_done() const;
+
+  Runtime runtime;
+  std::size_t in_flight = 0;
+  std::size_t most_in_flight = 0;
+  std::size_t most_bytes = 0;
+  std::size_t aborted = 0;
+
+ private:
+  struct Task {
+    std::unique_ptr<Partition> partition;
+    Duration consumer_time;
+    TimePoint resumes_at;
+  };
+
+  World& world_;
+  std::vector<Task> tasks_;
+};
+
+class World {
+ public:
+  explicit World(std::uint32_t seed = 1) : random(seed) {}
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  Server& add_server(Server server = {});
+  Executor& add_executor() { return executors_.emplace_back(*this); }
+  // A stream to all the servers, each under its own URL.
+  [[nodiscard]] wire::StreamConfigT config() const;
+
+  [[nodiscard]] TimePoint now() const { return now_; }
+  [[nodiscard]] Duration elapsed() const { return now_ - kStart; }
+  [[nodiscard]] std::size_t requests() const;
+
+  // `executor`'s tasks run afterwards.
+  void after(Duration delay, Executor* executor, std::function<void()> event);
+  void run_for(Duration time);
+  // False if some partition is still open after `longest`.
+  bool run_until_done(Duration longest = 1h);
+
+  // `respond` gets the exchange's end, unless that never comes.
+  void request(Executor& from, const Exchange& exchange, const std::function<void(Exchange)>& respond, bool& connected);
+
+  std::mt19937 random;
+  std::deque<Server> servers;
+  std::set<std::size_t> bad_rows;
+  bool computes_scores = true;
+  // A host that is not listed stands for itself.
+  std::map<std::string, std::vector<std::string>> names;
+
+ private:
+  static constexpr TimePoint kStart{1000h};
+
+  struct Event {
+    Executor* executor;
+    std::function<void()> run;
+  };
+
+  bool run_next(TimePoint until);
+  void work(Server& server);
+  [[nodiscard]] Reply score(const Server& server, const Request& request) const;
+
+  TimePoint now_ = kStart;
+  std::list<Executor> executors_;
+  std::multimap<TimePoint, Event> events_;
+};
+
+}  // namespace sluice::testing
