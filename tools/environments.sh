@@ -66,6 +66,14 @@ need_spark() {
   provide "spark-$1" "$1" uv pip install --quiet --python "$CONDA_PREFIX/bin/python" "pyspark==$1" --target
 }
 
+# The tests name these by their paths, so they stay off PATH.
+need_model_servers() (
+  local sources=tests/e2e/model_servers
+  need_python servers $sources/requirements.txt
+  need_conda llama 'llama.cpp=9222=cpu*'
+  provide minilm "$(<$sources/make_gguf.py)" python $sources/make_gguf.py
+)
+
 need_toolchain() {
   [[ $(uname -sm) == 'Linux x86_64' ]] || { echo "Sluice builds on Linux x86_64, and this is $(uname -sm)." >&2; exit 1; }
   provide toolchain "$(<environment.yml)" install_conda --file environment.yml

@@ -20,7 +20,6 @@ class Classifier(kserve.Model):
         self.ready = True
 
     def predict(self, payload, headers=None):
-        print("request", self.name, "binary" if "inference-header-content-length" in headers else "json", flush=True)
         return get_predict_response(payload, self.method(get_predict_input(payload)), self.name)
 
 

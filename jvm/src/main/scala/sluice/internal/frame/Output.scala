@@ -29,7 +29,7 @@ private[sluice] object Output {
 
     Try(DataType.fromDDL(ddl)).getOrElse(unfit("is not a Spark type")) match {
       case StructType(members) =>
-        if (protocol == "raw" || protocol == "csv")
+        if (protocol == "raw")
           refuse(
             s"The outputType '$ddl' is a struct, but a reply of the protocol $protocol has no named outputs. " +
               "Take all of a row's values as an array, or one with outputIndex."

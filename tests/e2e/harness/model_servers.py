@@ -1,0 +1,106 @@
+"""Real model servers with the models of tests/e2e/model_servers, and Spark jobs against them."""
+
+import contextlib
+import json
+import pickle
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import CACHE, ROOT
+from harness.servers import Server, free_port, nginx, serve
+
+SOURCES = ROOT / "tests/e2e/model_servers"
+BIN = CACHE / "python-servers/bin"
+ENV = {"PATH": f"{BIN}:/usr/bin:/bin", "MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1"}
+
+
+def start(name: str, directory: Path):
+    """The server, for a `with`. `directory` holds the trained models."""
+    port = free_port()
+
+    def run(ready_path, *command, env=None, **more):
+        return serve(command, port, directory, ready_path=ready_path, env=ENV | (env or {}), **more)
+
+    match name:
+        case "mlflow-patients" | "mlflow-wine":
+            options = ["-m", name, "--env-manager", "local", "-h", "127.0.0.1", "-p", port]
+            return run("/ping", BIN / "mlflow", "models", "serve", *options, stop_signal=signal.SIGKILL)
+        case "mlserver":
+            ports = {"HTTP": port, "GRPC": free_port(), "METRICS": free_port()}
+            env = {f"MLSERVER_{kind}_PORT": number for kind, number in ports.items()}
+            env |= {"MLSERVER_HOST": "127.0.0.1", "MLSERVER_PARALLEL_WORKERS": 0}
+            return run("/v2/health/ready", BIN / "mlserver", "start", "mlserver", env=env)
+        case "kserve":
+            options = ["--http_port", port, "--enable_grpc", "false"]
+            return run("/v2/models/wine/ready", BIN / "python", SOURCES / "kserve_app.py", *options)
+        case "triton":
+            env = {"LD_LIBRARY_PATH": CACHE / "toolchain/lib", "PYTRITON_HOME": directory / "pytriton"}
+            command = [BIN / "python", SOURCES / "triton_app.py", port]
+            return run("/v2/models/unbatched-half/ready", *command, env=env, stop_signal=signal.SIGINT)
+        case "llama":
+            options = ["--embeddings", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui", "--threads", 1]
+            return run("/health", CACHE / "llama/bin/llama-server", "-m", CACHE / "minilm/model.gguf", *options)
+        case "fastapi":
+            options = ["--app-dir", SOURCES, "--host", "127.0.0.1", "--port", port]
+            return run("/openapi.json", BIN / "uvicorn", "homemade_app:app", *options)
+    raise ValueError(name)
+
+
+@dataclass(eq=False)
+class Job:
+    """Scores the rows of an SQL query, or with `check` only checks them.
+
+    With `gateway`, the requests pass through an nginx of their own, whose `location` has those directives.
+    """
+
+    server: str
+    path: str
+    query: str
+    features: list[str]
+    options: dict = field(default_factory=dict)
+    gateway: str | None = None
+    check: bool = False
+
+
+@dataclass
+class Result:
+    outcome: dict
+    server: Server
+
+    def _get(self, key):
+        assert key in self.outcome, str(self.outcome)[:3000]
+        return self.outcome[key]
+
+    rows = property(lambda self: self._get("rows"))
+    report = property(lambda self: self._get("report"))
+    error = property(lambda self: self._get("error"))
+
+
+@contextlib.contextmanager
+def run_jobs(jobs: list[Job], directory: Path, launch, spark):
+    """Gives each job's result, from one JVM. The servers that they need run until the `with` ends."""
+    subprocess.run([BIN / "python", SOURCES / "train.py"], cwd=directory, env=ENV, check=True)
+    with contextlib.ExitStack() as stack:
+        names = sorted({job.server for job in jobs})
+        with ThreadPoolExecutor(len(names)) as pool:
+            started = pool.map(lambda name: stack.enter_context(start(name, directory)), names)
+            servers = dict(zip(names, started, strict=True))
+
+        def front_of(job):
+            if job.gateway is None:
+                return servers[job.server]
+            location = f"location / {{ proxy_pass {servers[job.server].url('')}; {job.gateway} }}"
+            return stack.enter_context(nginx(directory, location))
+
+        fronts = {job: front_of(job) for job in jobs}
+        listed = [
+            {"url": front.url(job.path)} | {key: getattr(job, key) for key in ("query", "features", "options", "check")}
+            for job, front in fronts.items()
+        ]
+        (directory / "jobs.json").write_text(json.dumps(listed))
+        launch.submit(spark, None, directory, app=SOURCES / "score_jobs.py", timeout=600)
+        outcomes = pickle.loads((directory / "results.pickle").read_bytes())
+        yield {job: Result(outcome, fronts[job]) for job, outcome in zip(jobs, outcomes, strict=True)}
