@@ -28,8 +28,7 @@ std::size_t largest_batch_in(std::string_view rejection) {
 // What servers say when they read a binary body as JSON, as they do behind a gateway that drops the length header.
 bool is_about_the_format(const Reply& rejection) {
   const auto says = [&](std::string_view words) { return rejection.body.find(words) != std::string::npos; };
-  return rejection.status == 415 || rejection.status == 422 || says("JSON") || says("request format") ||
-         says("can't decode");
+  return rejection.status == 415 || rejection.status == 422 || says("JSON") || says("header-content-length");
 }
 
 class KserveCodec final : public Codec {

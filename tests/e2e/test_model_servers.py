@@ -211,7 +211,7 @@ def test_rows_that_cannot_share_a_tensor(result):
 
 
 # scikit-learn raises on a category that it has never seen, and MLServer then drops the connection.
-UNSEEN = "select * except (ward), if(age % 20 = 0, 'new', ward) ward, age % 20 = 0 is_bad from patients"
+UNSEEN = "select * except (ward), if(age = 40, 'new', ward) ward, age = 40 is_bad from patients"
 NULL_WARD = "select *, ward is null is_bad from patients"
 
 
@@ -239,7 +239,10 @@ def embed_alone(server, text):
         return json.load(reply)["data"][0]["embedding"]
 
 
-@with_jobs(base64=embeddings(TEXTS, batchSize=1, concurrency=1), numbers=embeddings(TEXTS, batchSize=1, concurrency=1, binary=False))
+@with_jobs(
+    base64=embeddings(TEXTS, batchSize=1, concurrency=1),
+    numbers=embeddings(TEXTS, batchSize=1, concurrency=1, binary=False),
+)
 def test_embeddings_are_exact(result):
     assert_scores(result.rows, lambda row: embed_alone(result.server, row["text"]))
 
@@ -249,12 +252,19 @@ def test_embeddings_in_batches_with_a_text_that_is_too_long(result):
     *good, long = result.rows
     assert (long["score"], long["score_error"]["kind"]) == (None, "rejected")
     # llama.cpp adds up in another order when it embeds several texts at once.
-    np.testing.assert_allclose([row["score"] for row in good], [embed_alone(result.server, t) for t in TEXTS], atol=1e-3)
+    np.testing.assert_allclose(
+        [row["score"] for row in good], [embed_alone(result.server, t) for t in TEXTS], atol=1e-3
+    )
 
 
 @with_jobs(triton=wine("triton", v2("wine"), LIST, ["vector"], check=True))
 def test_check_describes_the_model(result):
-    for line in ("kserve-v2, binary tensors", "largest batch: 16", "measures FP32 [-1,13]", "probabilities FP64 [-1,3]"):
+    for line in (
+        "kserve-v2, binary tensors",
+        "largest batch: 16",
+        "measures FP32 [-1,13]",
+        "probabilities FP64 [-1,3]",
+    ):
         assert line in result.report
 
 

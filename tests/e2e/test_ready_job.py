@@ -35,7 +35,9 @@ def test_separate_executors_give_the_model_s_own_scores(launch, spark_line, exam
     arguments = *flags(server, tmp_path / "*.csv", output), "--option", "onError=keep"
     run = launch.submit(spark_line, None, *arguments, app=spark_line.jar, master="local-cluster[1,2,1024]")
 
-    scored = {row["id"]: row for part in output.glob("part-*") for row in map(json.loads, part.read_text().splitlines())}
+    scored = {
+        row["id"]: row for part in output.glob("part-*") for row in map(json.loads, part.read_text().splitlines())
+    }
     assert sorted(scored) == [f"{n:07}" for n in range(3000)]
     bad = scored.pop("0000017")
     assert (bad["score"], bad["score_error"]["status"]) == (None, 400)

@@ -29,6 +29,7 @@ kserve.ModelServer().start(
     [
         Classifier("wine", wine.predict_proba),
         Classifier("patients", patients.predict_proba),
-        Classifier("patient-labels", patients.predict),
+        # KServe knows no datatype for NumPy's own strings.
+        Classifier("patient-labels", lambda rows: patients.predict(rows).astype(object)),
     ]
 )

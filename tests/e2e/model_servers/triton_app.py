@@ -34,7 +34,7 @@ def bind(name, function, inputs, outputs, **config):
         return [Tensor(name=key, dtype=dtype, shape=(width,)) for key, (dtype, width) in specs.items()]
 
     def infer(requests):
-        return [function(request) for request in requests]
+        return [{key: np.ascontiguousarray(value) for key, value in function(request).items()} for request in requests]
 
     triton.bind(name, infer, tensors(inputs), tensors(outputs), config=ModelConfig(**config))
 

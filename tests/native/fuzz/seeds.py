@@ -6,7 +6,9 @@ from pathlib import Path
 
 RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV = range(7)
 LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
-TENSORS = b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
+TENSORS = (
+    b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
+)
 SIZE = b'"parameters":{"binary_data_size":%d}'
 MODEL = b'{"name":"kserve","version":"0.16.0","max_batch_size":4,"input":[{"name":"b","optional":true}],"inputs":[%s]}'
 INPUTS = b'{"name":"a","datatype":"UINT8","shape":[-1,1]},{"name":"b","datatype":"FP16","shape":[-1,-1,2]}'
