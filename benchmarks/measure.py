@@ -1,8 +1,11 @@
 """How long to measure, and how to show the figures."""
 
+import os
+import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ def with_spread(values: Sequence[float]) -> str:
     """The median, and half the range as a share of it."""
     median = statistics.median(values)
     return f"{median:,.0f} ±{(max(values) - min(values)) / 2 / median:.0%}"
+
+
+def print_machine() -> None:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    print(f"{len(os.sched_getaffinity(0))} cores of {processor}; load average {os.getloadavg()[0]:.1f} at the start.")
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -91,7 +91,7 @@ class Run:
 class Client(Process):
     """A JVM that scores with `sluice` or `akka` by one of the routes of client/Client.scala, and checks every run."""
 
-    def __init__(self, name: str, route: str, *, heap: str, table_rows: int = 0) -> None:
+    def __init__(self, name: str, route: str, *, heap: str, table_rows: int = 0, main: str = "Client") -> None:
         self.name, self.route = name, route
         jars = [
             os.environ["SLUICE_JAR"],
@@ -104,7 +104,7 @@ class Client(Process):
             options += (ROOT / "tests/jvm/spark-java.options").read_text().split()
             options += ["-Dspark.ui.enabled=false", f"-Dspark.local.dir={Path.cwd()}"]
             options += [f"-Dlog4j2.configurationFile={ROOT}/examples/log4j2.properties"]
-        super().__init__(["java", *options, "-cp", os.pathsep.join(jars), "sluice.benchmarks.Client"], name)
+        super().__init__(["java", *options, "-cp", os.pathsep.join(jars), f"sluice.benchmarks.{main}"], name)
 
     def run(self, urls: Sequence[str], rows: float, **options: object) -> Run:
         fields = [self.name, self.route, ",".join(urls), max(1, round(rows))]

@@ -3,15 +3,12 @@
 import argparse
 import contextlib
 import dataclasses
-import os
-import re
 import signal
 import sys
 import tempfile
-from pathlib import Path
 
 from endurance import fleet, memory, soak
-from measure import FULL, QUICK
+from measure import FULL, QUICK, print_machine
 from rivalry import dataframe, iterator, parquet, typed
 
 CASES = {case.__name__: case for case in (iterator, typed, dataframe, parquet, memory, fleet, soak)}
@@ -31,8 +28,7 @@ def main() -> None:
     effort = dataclasses.replace(QUICK if arguments.quick else FULL, batches=arguments.batch)
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    print(f"{len(os.sched_getaffinity(0))} cores of {processor}; load average {os.getloadavg()[0]:.1f} at the start.")
+    print_machine()
     for name in arguments.cases or CASES:
         print(f"\n### {name}\n\n{CASES[name].__doc__}.\n", flush=True)
         with tempfile.TemporaryDirectory(prefix="sluice-bench-") as directory, contextlib.chdir(directory):

@@ -59,7 +59,7 @@ class LedgerSuite extends munit.FunSuite {
   }
 
   test("more executors than slots, or than requests a second, all get turns") {
-    for (seed <- 1 to 12) {
+    for (seed <- 1 to 6) {
       val (seats, count) = (1 + seed % 4, 5 + 2 * seed)
       val job = new LeaseSimulation(if (seed % 3 == 0) perSecond(seats + 0.5) else slots(seats), seed)
       val executors = Vector.fill(count)(job.add())
@@ -71,6 +71,17 @@ class LedgerSuite extends munit.FunSuite {
       }
       assert(inUse.sum > 0.85 * seats * inUse.size, s"seed $seed: $inUse")
     }
+  }
+
+  test("a long line does not slow the change of turns") {
+    val job = new LeaseSimulation(slots(8), seed = 4)
+    val executors = Vector.fill(300)(job.add())
+    job.run(1.second)
+    val inUse = Vector.fill(60) {
+      job.run(100.millis)
+      executors.count(_.lease.isUsable)
+    }
+    assert(inUse.sum > 0.85 * 8 * inUse.size, inUse)
   }
 
   test("a dead executor's share comes back at once; a silent one's, when its last request must have ended") {

@@ -20,8 +20,7 @@ private[sluice] final class Ledger {
   def renew(report: Report, now: FiniteDuration): Grant = {
     forgetLapsed(now)
     val isOvertaken = line.get(report.holder).exists(_.report.number >= report.number)
-    val share = if (isOvertaken) Share.Zero else lend(report, now)
-    Grant(share, Term, (PausePerHolder * line.size.toLong).max(ShortestPause).min(LongestPause))
+    if (isOvertaken) Grant(Share.Zero, Term, LongestPause) else lend(report, now)
   }
 
   /** The executor has ended, or is about to. */
@@ -34,7 +33,7 @@ private[sluice] final class Ledger {
   private def forgetLapsed(now: FiniteDuration): Unit =
     line --= line.iterator.collect { case (holder, account) if now >= account.heldUntil => holder }.toList
 
-  private def lend(report: Report, now: FiniteDuration): Share = {
+  private def lend(report: Report, now: FiniteDuration): Grant = {
     val account = line.getOrElseUpdate(report.holder, new Account(report))
     account.report = report
     account.activeUntil = now + Term
@@ -52,7 +51,11 @@ private[sluice] final class Ledger {
     account.held = report.holding.max(share)
     if (share.isUsable && account.turnEnds.isEmpty) account.turnEnds = Some(now + turnLength(limit))
     if (!account.hasWork(now) && account.held == Share.Zero) line -= report.holder
-    share
+
+    // In a long line, those who hold a share or are next report more often, so that turns change quickly.
+    val front = busy.take(2 * seats).toVector
+    val peers = if (account.held != Share.Zero || front.contains(account)) front.size else line.size
+    Grant(share, Term, (PausePerHolder * peers.toLong).max(ShortestPause).min(LongestPause))
   }
 
   private def sendToBack(account: Account): Unit = {
@@ -71,7 +74,7 @@ private[sluice] object Ledger {
   /** Spark may announce an executor's end before its sockets have closed. */
   val ExitTime: FiniteDuration = 1.second
 
-  // The driver gets about 500 reports a second for a service, up to a thousand holders.
+  // Up to a thousand holders, the driver gets at most a thousand reports a second for a service.
   private val PausePerHolder = 2.millis
   private val ShortestPause = 100.millis
   private val LongestPause = 2.seconds

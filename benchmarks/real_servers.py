@@ -1,0 +1,70 @@
+"""Real model servers on the example's data. They keep their files in the working directory."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from demo import start_server
+from timed import Target
+from train import train
+
+
+def example_rows() -> tuple[list[list[float]], list[float]]:
+    train(Path.cwd())
+    rows = [json.loads(line) for line in Path("rows.jsonl").read_text().splitlines()]
+    return [row["vector"] for row in rows], [row["expected"] for row in rows]
+
+
+def write_known_rows(vectors: list[list[float]], scores: list[float]) -> Path:
+    path = Path("known-rows.txt").resolve()
+    np.savetxt(path, np.column_stack([scores, vectors]))
+    return path
+
+
+@contextmanager
+def flask_server() -> Iterator[Target]:
+    known_rows = write_known_rows(*example_rows())
+    server, url = start_server(Path("model.joblib").resolve())
+    try:
+        yield Target(url, known_rows)
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@contextmanager
+def mlflow_server() -> Iterator[Target]:
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", OMP_NUM_THREADS="1")
+    import mlflow.sklearn  # takes seconds, and reads the environment
+
+    # A regression, since a classifier's one value for each row is a label, which would hide most wrong scores.
+    vectors, probabilities = example_rows()
+    model = make_pipeline(StandardScaler(), Ridge()).fit(vectors, probabilities)
+    mlflow.sklearn.save_model(model, "mlflow-model", serialization_format="cloudpickle", pip_requirements=[])
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = f"mlflow models serve -m mlflow-model --env-manager local -h 127.0.0.1 -p {port}".split()
+    log = Path("mlflow.log")
+    with log.open("w") as output:
+        server = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
+    try:
+        while "Uvicorn running" not in log.read_text():
+            if server.poll() is not None:
+                raise SystemExit(f"MLflow did not start:\n{log.read_text()}")
+            time.sleep(0.2)
+        yield Target(f"http://127.0.0.1:{port}/invocations", write_known_rows(vectors, model.predict(vectors)))
+    finally:
+        if server.poll() is None:
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
