@@ -47,7 +47,11 @@ private object KnownRows {
   /** Each line is a score and then its row's values. A real model's last digits vary with the size of the batch. */
   def read(path: String): KnownRows = {
     val lines = Files.readAllLines(Paths.get(path)).asScala.toArray.map(_.split(' ').map(_.toFloat))
-    new KnownRows(lines.zipWithIndex.map { case (line, n) => Features(n.toString, line.tail) }, lines.map(_.head), 1e-4f)
+    new KnownRows(
+      lines.zipWithIndex.map { case (line, n) => Features(n.toString, line.tail) },
+      lines.map(_.head),
+      1e-4f
+    )
   }
 }
 
@@ -83,8 +87,9 @@ private final class TimedRun(job: Job, seconds: Double, step: Long, known: Known
 
   def report(): String = {
     val failed =
-      try { consume(if (job.isRival) job.score(Input) else TypedRoute.score(job.scorer.settings, Recorder)(Input)); false }
-      catch { case failure: SluiceException => failure.printStackTrace(); true }
+      try {
+        consume(if (job.isRival) job.score(Input) else TypedRoute.score(job.scorer.settings, Recorder)(Input)); false
+      } catch { case failure: SluiceException => failure.printStackTrace(); true }
     def series(points: Iterable[(Double, Double)]) = points.map { case (x, y) => s"[$x, $y]" }.mkString("[", ", ", "]")
     val members = Seq[(String, Any)](
       "failed" -> failed,

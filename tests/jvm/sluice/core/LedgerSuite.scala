@@ -103,7 +103,8 @@ class LedgerSuite extends munit.FunSuite {
     var number = 0L
     def renew(name: String, limit: Int, holding: Long, wanted: Long = 100) = {
       number += 1
-      val report = Report(Holder(name, 0), number, Claim("", slots(limit), 1.second), Share(holding, 0), Share(wanted, 0))
+      val report =
+        Report(Holder(name, 0), number, Claim("", slots(limit), 1.second), Share(holding, 0), Share(wanted, 0))
       ledger.renew(report, number.millis).share.slots
     }
     assertEquals(renew("a", 10, holding = 0), 10L)

@@ -37,7 +37,10 @@ private[sluice] final class ExecutorSide extends ExecutorPlugin {
 
   override def init(context: PluginContext, fromDriver: JavaMap[String, String]): Unit = {
     gauges.foreach { case (name, read) =>
-      context.metricRegistry.register(name, new Gauge[Long] { def getValue: Long = Engine.gaugesIfStarted().fold(0L)(read) })
+      context.metricRegistry.register(
+        name,
+        new Gauge[Long] { def getValue: Long = Engine.gaugesIfStarted().fold(0L)(read) }
+      )
     }
     def askDriver(report: Report) = Messages.unpack[Grant](context.ask(Messages.pack(report)))
     if (context.executorID != "driver") JobLimits.install(Some(new Tenant(context.executorID, askDriver)))

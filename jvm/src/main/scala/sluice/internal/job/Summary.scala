@@ -9,7 +9,12 @@ import sluice.internal.{Metric, Tuned}
   * @param taskNanos
   *   the time of all tasks together
   */
-private[job] final case class Summary(total: Metric => Long, mean: Tuned => Double, elapsedNanos: Long, taskNanos: Long) {
+private[job] final case class Summary(
+    total: Metric => Long,
+    mean: Tuned => Double,
+    elapsedNanos: Long,
+    taskNanos: Long
+) {
   import Summary._
 
   def lines(arguments: Arguments): Seq[String] = {
