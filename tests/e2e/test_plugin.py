@@ -26,7 +26,7 @@ def test_local_mode_holds_the_limits_and_publishes_gauges(launch, newest_spark, 
     run_limited_job(launch, newest_spark, "local[3]", executors=1, conf=conf)
 
     def peak(gauge):
-        (path,) = tmp_path.glob(f"*.plugin.sluice.SluicePlugin.{gauge}.csv")
+        (path,) = tmp_path.glob(f"*plugin.sluice.SluicePlugin.{gauge}.csv")
         return max(int(row["value"]) for row in csv.DictReader(path.read_text().splitlines()))
 
     peaks = {gauge: peak(gauge) for gauge in GAUGES}
