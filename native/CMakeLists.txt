@@ -2,6 +2,8 @@ find_path(BOOST_INCLUDE boost/beast.hpp REQUIRED)
 find_program(FLATC flatc REQUIRED)
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
+find_library(SSL_ARCHIVE libssl.a REQUIRED)
+find_library(CRYPTO_ARCHIVE libcrypto.a REQUIRED)
 
 file(GLOB schemas CONFIGURE_DEPENDS schema/*.fbs)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -27,7 +29,7 @@ target_compile_definitions(sluice_core PUBLIC FMT_HEADER_ONLY PRIVATE SPDLOG_FMT
 
 add_layer(codec sluice_core)
 add_layer(policy sluice_core)
-add_layer(net sluice_core)
+add_layer(net sluice_core ${SSL_ARCHIVE} ${CRYPTO_ARCHIVE} ${CMAKE_DL_LIBS})
 add_layer(pipeline sluice_codec sluice_policy sluice_net)
 
 find_path(JNI_INCLUDE jni.h HINTS $ENV{JAVA_HOME}/include REQUIRED)

@@ -51,6 +51,18 @@ need_clang() {
   PATH=$SLUICE_CACHE/clang/bin:$PATH
 }
 
+# conda-forge has no tinyproxy. Package lists of its own let apt fetch Debian's without root.
+install_tinyproxy() (
+  mkdir -p "$1/lists/partial" && cd "$1" || exit
+  local own=(-qq -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1" -o "APT::Sandbox::User=$(id -un)")
+  apt-get "${own[@]}" update
+  apt-get "${own[@]}" download tinyproxy-bin
+  dpkg -x tinyproxy-bin_*.deb .
+  rm -rf lists ./*.deb ./*.bin
+)
+
+need_tinyproxy() { provide tinyproxy debian install_tinyproxy; }
+
 install_python() {
   uv venv --quiet --allow-existing --python "$CONDA_PREFIX/bin/python" "$2"
   uv pip install --quiet --python "$2" --requirements "$1"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@
 #include "message.hpp"
 
 namespace sluice {
+
+class Credentials;
 
 // One address behind one of a service's URLs.
 struct Address {
@@ -26,8 +29,15 @@ struct Exchange {
   std::string_view target;
   std::shared_ptr<const Request> request;
   std::size_t max_reply_bytes = 0;
+  // Null if the stream has no headers of its own.
+  Credentials* credentials = nullptr;
 
   bool connected = false;
+  // What it waits for while not connected, to end the message of a timeout.
+  std::string_view holdup;
+  std::uint64_t credentials_version = 0;
+  // How often it went out again with renewed credentials.
+  unsigned resends = 0;
   Reply reply;
   // Why there is no reply. Its message completes a sentence that begins with the URL.
   std::optional<Failure> failure;

@@ -22,9 +22,12 @@ Runtime& runtime() {
   return *instance;
 }
 
-void throw_illegal_state(JNIEnv* env, const char* message) {
+constexpr const char* kIllegalState = "java/lang/IllegalStateException";
+constexpr const char* kIllegalArgument = "java/lang/IllegalArgumentException";
+
+void throw_new(JNIEnv* env, const char* class_name, const char* message) {
   if (env->ExceptionCheck() == JNI_FALSE) {
-    if (jclass type = env->FindClass("java/lang/IllegalStateException")) {
+    if (jclass type = env->FindClass(class_name)) {
       env->ThrowNew(type, message);
     }
   }
@@ -38,10 +41,12 @@ struct Guarded<Method> {
   static Result JNICALL call(JNIEnv* env, jclass /*type*/, Arguments... arguments) noexcept {
     try {
       return Method(env, arguments...);
+    } catch (const StreamError& error) {
+      throw_new(env, error.kind() == FailureKind::kConfiguration ? kIllegalArgument : kIllegalState, error.what());
     } catch (const std::exception& error) {
-      throw_illegal_state(env, error.what());
+      throw_new(env, kIllegalState, error.what());
     } catch (...) {
-      throw_illegal_state(env, "the engine failed");
+      throw_new(env, kIllegalState, "the engine failed");
     }
     return Result();
   }
@@ -148,6 +153,31 @@ void lease(JNIEnv* /*env*/, jlong service_id, jint slots, jdouble per_second, ji
   }
 }
 
+// Holding these keeps no closed stream alive.
+std::shared_ptr<Credentials> credentials_of(jlong stream) {
+  std::shared_ptr<Credentials> credentials = runtime().find(stream)->credentials();
+  if (!credentials) {
+    throw std::invalid_argument("the stream has no credentials");
+  }
+  return credentials;
+}
+
+jboolean await_refusal(JNIEnv* /*env*/, jlong stream, jint wait_millis) {
+  return credentials_of(stream)->await_refusal(milliseconds(wait_millis)) ? JNI_TRUE : JNI_FALSE;
+}
+
+void renew(JNIEnv* env, jlong stream, jbyteArray message) {
+  wire::CredentialsT next;
+  verified<wire::Credentials>(copy_in(env, message, 0)).UnPackTo(&next);
+  credentials_of(stream)->renew(std::move(next));
+}
+
+jbyteArray post(JNIEnv* env, jbyteArray message) {
+  wire::PostT request;
+  verified<wire::Post>(copy_in(env, message, 0)).UnPackTo(&request);
+  return pack_out(env, runtime().post(std::move(request)));
+}
+
 jbyteArray drain_log(JNIEnv* env) {
   wire::LogT drained;
   for (log::Record& record : log::drain()) {
@@ -180,6 +210,9 @@ jint register_methods(JNIEnv* env) {
       method<service_of>("serviceOf", "(J)J"),
       method<lease_use>("leaseUse", "(J)[B"),
       method<lease>("lease", "(JIDI)V"),
+      method<await_refusal>("awaitRefusal", "(JI)Z"),
+      method<renew>("renew", "(J[B)V"),
+      method<post>("post", "([B)[B"),
       method<drain_log>("drainLog", "()[B"),
       method<gauges>("gauges", "()[B"),
       method<shutdown>("shutdown", "(I)V"),

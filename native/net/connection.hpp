@@ -1,12 +1,15 @@
 #pragma once
 
-#include <array>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "asio.hpp"
+#include "channel.hpp"
 #include "exchange.hpp"
+#include "path.hpp"
+#include "refusals.hpp"
 #include "reply_reader.hpp"
 #include "request_head.hpp"
 
@@ -14,7 +17,7 @@ namespace sluice {
 
 // One HTTP/1.1 connection, carrying one exchange at a time. It always has a read pending, so it sees an error reply
 // while the body is still being written, and a close while it is idle. Its handlers keep it alive.
-class Connection : public std::enable_shared_from_this<Connection> {
+class Connection : public Channel<Connection>, public std::enable_shared_from_this<Connection> {
  public:
   class Owner {
    public:
@@ -26,19 +29,25 @@ class Connection : public std::enable_shared_from_this<Connection> {
     virtual void on_closed_while_idle(Connection& connection) = 0;
   };
 
-  Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, Address address, TimePoint expires_at)
-      : socket_(executor), owner_(owner), gauges_(gauges), address_(std::move(address)), expires_at_(expires_at) {
+  // `owner` and `path` must last until it is closed.
+  Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, Path& path, Address address,
+             TimePoint expires_at)
+      : Channel(executor),
+        owner_(owner),
+        gauges_(gauges),
+        path_(path),
+        address_(std::move(address)),
+        expires_at_(expires_at) {
     ++gauges_.open;
   }
 
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] TimePoint expires_at() const { return expires_at_; }
   [[nodiscard]] const Exchange* exchange() const { return exchange_; }
-  [[nodiscard]] bool is_open() const { return !closed_; }
 
-  void connect_and_send(const Tcp::endpoint& peer, Exchange& exchange) {
+  void connect_and_send(Exchange& exchange) {
     take(exchange);
-    socket_.async_connect(peer, [self = shared_from_this()](const ErrorCode& error) { self->on_connected(error); });
+    connect({asio::ip::make_address(address_.ip), path_.peer_port});
   }
 
   void send(Exchange& exchange) {
@@ -49,17 +58,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // The owner hears nothing more.
   void close() {
-    if (!std::exchange(closed_, true)) {
+    if (is_open()) {
       release();
-      ErrorCode ignored;
-      (void)socket_.close(ignored);
+      close_socket();
       --gauges_.open;
     }
   }
 
  private:
+  friend class Channel<Connection>;
+
+  enum class Stage : std::uint8_t { kTunnel, kHandshake, kHttp };
+
   void take(Exchange& exchange) {
     exchange_ = &exchange;
+    exchange.holdup = {};
     ++gauges_.busy;
     reader_.expect(exchange.reply, exchange.max_reply_bytes);
   }
@@ -69,100 +82,145 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return std::exchange(exchange_, nullptr);
   }
 
-  void on_connected(ErrorCode error) {
-    if (closed_) {
-      return;
-    }
+  void on_connected(const ErrorCode& error) {
     if (error) {
       fail(FailureKind::kConnection, "could not be reached: " + error.message());
-      return;
+    } else if (!path_.tunnel_request.empty()) {
+      stage_ = Stage::kTunnel;
+      exchange_->holdup = ": the proxy did not answer CONNECT";
+      head_ = path_.tunnel_request;
+      Channel::send(head_, {}, {});
+    } else if (path_.tls != nullptr) {
+      shake_hands();
+    } else {
+      write_request();
     }
-    (void)socket_.set_option(Tcp::no_delay(true), error);
+  }
+
+  void shake_hands() {
+    stage_ = Stage::kHandshake;
+    exchange_->holdup = path_.has_answered ? ": the TLS handshake did not end"
+                                           : ": the TLS handshake did not end. If that port serves plain HTTP, write "
+                                             "http:// in the URL";
+    reader_.expect(exchange_->reply, exchange_->max_reply_bytes);
+    start_tls(*path_.tls, path_.server_name);
+  }
+
+  void on_secured() {
+    stage_ = Stage::kHttp;
+    exchange_->holdup = {};
     write_request();
-    read();
   }
 
   void write_request() {
     exchange_->connected = true;
     writing_ = exchange_->request;
-    write_head(*exchange_, head_);
-    unwritten_ = {asio::buffer(head_), asio::buffer(writing_->text),
-                  asio::buffer(writing_->borrowed.data(), writing_->borrowed.size())};
-    write();
+    write_head(*exchange_, path_, head_);
+    Channel::send(head_, asio::buffer(writing_->text),
+                  asio::buffer(writing_->borrowed.data(), writing_->borrowed.size()));
   }
 
-  // Not asio::async_write, which would cut a large body into steps of 64 KiB.
-  void write() {
-    socket_.async_write_some(unwritten_, [self = shared_from_this()](const ErrorCode& error, std::size_t bytes) {
-      self->on_written(error, bytes);
-    });
-  }
+  void on_sent() { writing_.reset(); }
 
-  // After an error the read goes on: the reply that explains it may have come already.
-  void on_written(const ErrorCode& error, std::size_t bytes) {
-    for (asio::const_buffer& part : unwritten_) {
-      const std::size_t step = std::min(bytes, part.size());
-      part += step;
-      bytes -= step;
-    }
-    if (error || closed_ || is_written()) {
-      writing_.reset();
-    } else {
-      write();
-    }
-  }
+  std::span<char> space() { return reader_.space(); }
 
-  [[nodiscard]] bool is_written() const { return asio::buffer_size(unwritten_) == 0; }
-
-  void read() {
-    const std::span<char> space = reader_.space();
-    socket_.async_read_some(
-        asio::buffer(space.data(), space.size()),
-        [self = shared_from_this()](const ErrorCode& error, std::size_t bytes) { self->on_read(error, bytes); });
-  }
-
-  void on_read(const ErrorCode& error, std::size_t bytes) {
-    if (closed_) {
+  void on_received(std::size_t bytes) {
+    if (exchange_ == nullptr) {
+      close_idle();
       return;
     }
-    if (exchange_ == nullptr) {
-      close();
-      owner_.on_closed_while_idle(*this);
-    } else if (error) {
-      on_broken(error);
-    } else {
-      on_parsed(reader_.received(bytes));
-    }
-    if (!closed_) {
-      read();
-    }
-  }
-
-  void on_parsed(ReplyReader::State state) {
-    if (state == ReplyReader::State::kDone) {
-      end(reader_.can_reuse() && is_written());
+    const ReplyReader::State state = reader_.received(bytes);
+    if (stage_ == Stage::kTunnel && reader_.has_head()) {
+      on_tunnel_answered();
+    } else if (state == ReplyReader::State::kDone) {
+      on_replied(reader_.can_reuse() && is_written());
     } else if (state == ReplyReader::State::kTooLarge) {
-      exchange_->failure_is_final = true;
-      fail(FailureKind::kReply, "sent a reply larger than maxReplyBytes, which is " +
-                                    std::to_string(exchange_->max_reply_bytes) + ". Raise that, or lower batchSize");
+      fail_for_good(FailureKind::kReply, "sent a reply larger than maxReplyBytes, which is " +
+                                             std::to_string(exchange_->max_reply_bytes) +
+                                             ". Raise that, or lower batchSize");
+    } else if (reader_.is_tls_record() && !path_.has_answered) {
+      fail_for_good(
+          FailureKind::kConnection,
+          std::string(path_.is_proxied ? "has a proxy that expects TLS, which is not supported" : kExpectsTls));
     } else if (state == ReplyReader::State::kMalformed) {
       fail(FailureKind::kConnection, "sent a reply that is not HTTP (" + reader_.problem() + ")");
     }
   }
 
+  void on_tunnel_answered() {
+    if (exchange_->reply.ok()) {
+      shake_hands();
+      return;
+    }
+    // The status is the proxy's, and must not be taken for the model's.
+    const unsigned status = std::exchange(exchange_->reply, {}).status;
+    exchange_->failure_is_final = status < 500 && status != 408 && status != 429;
+    fail(FailureKind::kConnection, tunnel_refusal(status));
+  }
+
+  void on_replied(bool stays_open) {
+    if (exchange_->reply.status != 400) {
+      path_.has_answered = true;
+    } else if (const auto mistake = mistake_behind(exchange_->reply, path_.tls != nullptr);
+               mistake && !path_.has_answered) {
+      fail_for_good(FailureKind::kConnection, std::string(*mistake));
+      return;
+    }
+    end(stays_open);
+  }
+
   void on_broken(const ErrorCode& error) {
     const bool is_close = error == asio::error::eof;
-    if (is_reused_ && !reader_.has_begun()) {
+    if (exchange_ == nullptr) {
+      close_idle();
+    } else if (is_reused_ && !reader_.has_begun()) {
       Exchange& exchange = *release();
       close();
       owner_.on_stale(*this, exchange);
     } else if (reader_.ends_at_close() && (is_close || !exchange_->reply.ok())) {
-      end(false);
+      on_replied(false);
     } else {
-      fail(FailureKind::kConnection, std::string("closed the connection ") +
-                                         (reader_.has_begun() ? "in the middle of its reply" : "without a reply") +
-                                         (is_close ? "" : ": " + error.message()));
+      fail(FailureKind::kConnection, "closed the connection " + when() + (is_close ? "" : ": " + error.message()) +
+                                         std::string(doubt_about_scheme()));
     }
+  }
+
+  [[nodiscard]] std::string when() const {
+    if (stage_ != Stage::kHttp) {
+      return stage_ == Stage::kTunnel ? "before the proxy had answered CONNECT" : "during the TLS handshake";
+    }
+    return reader_.has_begun() ? "in the middle of its reply" : "without a reply";
+  }
+
+  // Many servers hang up without a word on a client that they cannot understand.
+  [[nodiscard]] std::string_view doubt_about_scheme() const {
+    if (path_.has_answered || reader_.has_begun() || stage_ == Stage::kTunnel) {
+      return {};
+    }
+    if (stage_ == Stage::kHandshake) {
+      return ". If that port serves plain HTTP, write http:// in the URL";
+    }
+    return path_.tls != nullptr ? ". If it requires a client certificate, check certFile"
+                                : ". If that port expects TLS, write https:// in the URL";
+  }
+
+  void on_tls_failed(const TlsSession::Problem& problem) {
+    if (exchange_ == nullptr) {
+      close_idle();
+    } else {
+      exchange_->failure_is_final = problem.is_final;
+      fail(FailureKind::kConnection, problem.message);
+    }
+  }
+
+  void close_idle() {
+    close();
+    owner_.on_closed_while_idle(*this);
+  }
+
+  void fail_for_good(FailureKind kind, std::string message) {
+    exchange_->failure_is_final = true;
+    fail(kind, std::move(message));
   }
 
   void fail(FailureKind kind, std::string message) {
@@ -178,19 +236,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
     owner_.on_ended(*this, exchange);
   }
 
-  Socket socket_;
   Owner& owner_;
   ConnectionGauges& gauges_;
+  Path& path_;
   Address address_;
   TimePoint expires_at_;
-  bool closed_ = false;
+  Stage stage_ = Stage::kHttp;
   bool is_reused_ = false;
   Exchange* exchange_ = nullptr;
   ReplyReader reader_;
   std::string head_;
   // Keeps the body alive while a write is pending, whatever becomes of the exchange.
   std::shared_ptr<const Request> writing_;
-  std::array<asio::const_buffer, 3> unwritten_;
 };
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 #include <utility>
@@ -10,6 +11,9 @@
 
 #include "asio.hpp"
 #include "connection.hpp"
+#include "credentials.hpp"
+#include "path.hpp"
+#include "tls.hpp"
 #include "transport.hpp"
 
 namespace sluice {
@@ -17,16 +21,23 @@ namespace sluice {
 // A service's keep-alive connections. It opens one whenever none is idle: the limits are the caller's.
 class Pool final : public Transport, private Connection::Owner, public std::enable_shared_from_this<Pool> {
  public:
-  Pool(const Executor& executor, ConnectionGauges& gauges, wire::ServiceConfigT config, Listener& listener)
+  Pool(const Executor& executor, ConnectionGauges& gauges, const wire::ServiceConfigT& config, Listener& listener)
       : executor_(executor),
         gauges_(gauges),
-        config_(std::move(config)),
+        max_age_seconds_(static_cast<double>(config.max_connection_age_ms) / 1000),
         listener_(&listener),
         resolver_(executor),
-        timer_(executor) {}
+        timer_(executor) {
+    if (config.tls) {
+      tls_.emplace(*config.tls);
+    }
+    for (const auto& url : config.urls) {
+      paths_.emplace_back(*url, tls_ ? &*tls_ : nullptr);
+    }
+  }
 
   void resolve(std::size_t url) override {
-    const std::string& host = config_.urls[url]->host;
+    const std::string& host = paths_[url].peer_host;
     ErrorCode is_name;
     (void)asio::ip::make_address(host, is_name);
     // A literal address does not queue behind another service's slow lookup.
@@ -46,15 +57,8 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   }
 
   void send(Exchange& exchange) override {
-    const auto idle = idle_.find(*exchange.address);
-    if (idle == idle_.end() || idle->second.empty()) {
-      connect(exchange);
-      return;
-    }
-    // The most recently used, so that the ones a lower load no longer needs grow old and close.
-    busy_.push_back(std::move(idle->second.back()));
-    idle->second.pop_back();
-    busy_.back()->send(exchange);
+    exchange.resends = 0;
+    dispatch(exchange);
   }
 
   void abort(Exchange& exchange) override {
@@ -62,6 +66,7 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     if (found != busy_.end()) {
       take_busy(**found)->close();
     }
+    std::erase_if(refused_, [&](const auto& entry) { return entry.second == &exchange; });
   }
 
   void set_timer(TimePoint time) override {
@@ -88,6 +93,7 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
 
   void close() override {
     listener_ = nullptr;
+    refused_.clear();
     timer_.cancel();
     resolver_.cancel();
     close_old_connections(kNever);
@@ -95,20 +101,37 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   }
 
  private:
+  // One for credentials that were replaced while the request was out, and one for what a fresh look then finds.
+  static constexpr unsigned kMostResends = 2;
+
   void report(std::size_t url, std::vector<std::string> ips, const ErrorCode& error) {
     if (listener_ != nullptr) {
-      listener_->on_resolved(url, std::move(ips), error.message());
+      const Path& path = paths_[url];
+      const std::string whose = path.is_proxied ? "that of its proxy, " + path.peer_host + ": " : "";
+      listener_->on_resolved(url, std::move(ips), whose + error.message());
     }
+  }
+
+  void dispatch(Exchange& exchange) {
+    const auto idle = idle_.find(*exchange.address);
+    if (idle == idle_.end() || idle->second.empty()) {
+      connect(exchange);
+      return;
+    }
+    // The most recently used, so that the ones a lower load no longer needs grow old and close.
+    busy_.push_back(std::move(idle->second.back()));
+    idle->second.pop_back();
+    busy_.back()->send(exchange);
   }
 
   void connect(Exchange& exchange) {
     // Connections that were opened together must not all be replaced together.
-    const double seconds = static_cast<double>(config_.max_connection_age_ms) / 1000;
-    const Duration age = from_seconds(seconds * std::uniform_real_distribution(0.75, 1.0)(random_));
+    const Duration age = from_seconds(max_age_seconds_ * std::uniform_real_distribution(0.75, 1.0)(random_));
     const Address& address = *exchange.address;
     Connection::Owner& owner = *this;
-    busy_.push_back(std::make_shared<Connection>(executor_, owner, gauges_, address, TimePoint::clock::now() + age));
-    busy_.back()->connect_and_send({asio::ip::make_address(address.ip), config_.urls[address.url]->port}, exchange);
+    busy_.push_back(std::make_shared<Connection>(executor_, owner, gauges_, paths_[address.url], address,
+                                                 TimePoint::clock::now() + age));
+    busy_.back()->connect_and_send(exchange);
   }
 
   std::shared_ptr<Connection> take_busy(const Connection& connection) {
@@ -125,7 +148,45 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     } else {
       taken->close();
     }
-    listener_->on_ended(exchange);
+    if (may_need_renewal(exchange)) {
+      await_renewal(exchange);
+    } else {
+      listener_->on_ended(exchange);
+    }
+  }
+
+  // Some gateways answer an expired token with 403.
+  static bool may_need_renewal(const Exchange& exchange) {
+    return (exchange.reply.status == 401 || exchange.reply.status == 403) && !exchange.failure &&
+           exchange.credentials != nullptr && exchange.credentials->is_renewable() && exchange.resends < kMostResends;
+  }
+
+  // The exchange goes on meanwhile, so that only a refusal of up-to-date credentials counts as one.
+  void await_renewal(Exchange& exchange) {
+    refused_.emplace(++last_ticket_, &exchange);
+    exchange.credentials->report_refusal(exchange.credentials_version,
+                                         [executor = executor_, pool = weak_from_this(), ticket = last_ticket_] {
+                                           asio::post(executor, [pool, ticket] {
+                                             if (const auto self = pool.lock()) {
+                                               self->on_credentials_checked(ticket);
+                                             }
+                                           });
+                                         });
+  }
+
+  void on_credentials_checked(std::uint64_t ticket) {
+    const auto entry = refused_.extract(ticket);
+    if (!entry) {
+      return;
+    }
+    Exchange& exchange = *entry.mapped();
+    if (exchange.credentials->version() == exchange.credentials_version) {
+      listener_->on_ended(exchange);
+    } else {
+      ++exchange.resends;
+      exchange.connected = false;
+      dispatch(exchange);
+    }
   }
 
   void on_stale(Connection& connection, Exchange& exchange) override {
@@ -140,7 +201,9 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
 
   Executor executor_;
   ConnectionGauges& gauges_;
-  wire::ServiceConfigT config_;
+  double max_age_seconds_;
+  std::optional<TlsContext> tls_;
+  std::vector<Path> paths_;
   Listener* listener_;
   Resolver resolver_;
   Timer timer_;
@@ -148,6 +211,9 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   TimePoint checked_at_ = kLongAgo;
   std::vector<std::shared_ptr<Connection>> busy_;
   std::map<Address, std::vector<std::shared_ptr<Connection>>> idle_;
+  // Exchanges that wait for their credentials to be checked.
+  std::map<std::uint64_t, Exchange*> refused_;
+  std::uint64_t last_ticket_ = 0;
 };
 
 }  // namespace sluice

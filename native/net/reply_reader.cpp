@@ -5,6 +5,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <cstring>
 #include <optional>
+#include <string_view>
 
 namespace sluice {
 namespace {
@@ -130,6 +131,13 @@ bool ReplyReader::ends_at_close() {
 }
 
 bool ReplyReader::has_begun() const { return parts_->has_begun; }
+
+bool ReplyReader::has_head() const { return parts_->parser->is_header_done(); }
+
+bool ReplyReader::is_tls_record() const {
+  const std::string_view start(parts_->buffer.data(), parts_->unparsed);
+  return parts_->reply->status == 0 && (start.starts_with("\x15\x03") || start.starts_with("\x16\x03"));
+}
 
 bool ReplyReader::can_reuse() const {
   return parts_->parser->is_done() && parts_->parser->keep_alive() && parts_->unparsed == 0;

@@ -29,6 +29,10 @@ class ReplyReader {
   bool ends_at_close();
 
   [[nodiscard]] bool has_begun() const;
+  // The status and the headers have come.
+  [[nodiscard]] bool has_head() const;
+  // What has come in place of a reply is the start of a TLS record.
+  [[nodiscard]] bool is_tls_record() const;
   // After kDone: whether another request may follow.
   [[nodiscard]] bool can_reuse() const;
   // After kMalformed.

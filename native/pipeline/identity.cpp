@@ -15,6 +15,7 @@ std::string packed(const Object& object) {
 std::string service_key(const wire::StreamConfigT& config) {
   wire::ServiceConfigT service = *config.service;
   for (const auto& url : service.urls) {
+    url->authority.clear();
     url->target.clear();
     url->display.clear();
     url->fallback = false;
@@ -32,7 +33,7 @@ std::string experience_key(const wire::StreamConfigT& config) {
     }
     key += '|';
   }
-  return key;
+  return config.credentials ? key + config.credentials->headers : key;
 }
 
 }  // namespace sluice

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "call.hpp"
+#include "credentials.hpp"
 #include "model.hpp"
 
 namespace sluice {
@@ -32,6 +33,8 @@ class Mailbox final : public Caller {
     std::size_t max_reply_bytes = 0;
     std::shared_ptr<Model> model;
     std::shared_ptr<Experience> experience;
+    // Null if the stream has no headers of its own.
+    std::shared_ptr<Credentials> credentials;
   };
 
   // Written by the I/O thread alone.

@@ -6,6 +6,7 @@
 
 #include "identity.hpp"
 #include "log.hpp"
+#include "post.hpp"
 
 namespace sluice {
 namespace {
@@ -28,7 +29,8 @@ Mailbox::Settings settings_of(const wire::StreamConfigT& config, const std::shar
           .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second, config.leased},
           .max_reply_bytes = config.max_reply_bytes,
           .model = model,
-          .experience = model->experience(experience_key(config))};
+          .experience = model->experience(experience_key(config)),
+          .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr};
 }
 
 }  // namespace
@@ -128,6 +130,8 @@ void Runtime::retire(Service& service) {
     memory_.buffers.keep_at_most(0);
   }
 }
+
+wire::PostResultT Runtime::post(wire::PostT request) { return post_and_wait(*network_, std::move(request)); }
 
 wire::GaugesT Runtime::gauges() const {
   const std::scoped_lock lock(mutex_);

@@ -35,6 +35,9 @@ class Runtime {
   // Null once the service has expired.
   [[nodiscard]] std::shared_ptr<Service> find_service(std::int64_t id) const;
 
+  // Blocks for one request that belongs to no stream, such as that for a token.
+  wire::PostResultT post(wire::PostT request);
+
   [[nodiscard]] wire::GaugesT gauges() const;
 
   // Refuses new streams, fails the open ones, and waits at most `deadline` for the I/O thread. It frees nothing that a

@@ -31,14 +31,20 @@ Scoring::Scoring(const wire::StreamConfigT& config, Codec& codec, std::span<cons
       mailbox_(std::move(mailbox)),
       model_(*mailbox_->settings().model),
       experience_(*mailbox_->settings().experience),
-      wording_(config) {}
+      wording_(config, mailbox_->settings().credentials.get()) {}
 
 std::size_t Scoring::body_cap() const { return std::min<std::size_t>(config_.max_batch_bytes, model_.largest_body()); }
+
+// A header may choose the model, and what one credential may not read another may.
+std::string Scoring::metadata_key(const std::string& target) const {
+  const Credentials* credentials = mailbox_->settings().credentials.get();
+  return credentials != nullptr ? credentials->identity() + target : target;
+}
 
 bool Scoring::prepare(TimePoint now) {
   while (!is_prepared_ && open_calls_ == 0) {
     const std::optional<std::string> target = codec_.metadata_target();
-    const Model::Metadata metadata = target ? model_.metadata(*target, now) : Model::Metadata{};
+    const Model::Metadata metadata = target ? model_.metadata(metadata_key(*target), now) : Model::Metadata{};
     is_prepared_ = !target;
     if (metadata.reply) {
       codec_.accept_metadata(*metadata.reply);
@@ -134,7 +140,7 @@ void Scoring::receive(CallPtr call) {
     throw end_at(*call, wording_.of_failed(*call));
   }
   if (call->purpose == Purpose::kMetadata) {
-    model_.remember_metadata(call->metadata_target, std::move(call->reply));
+    model_.remember_metadata(metadata_key(call->metadata_target), std::move(call->reply));
   } else if (call->verdict == Verdict::kAnswered) {
     accept(*call);
   } else if (call->purpose == Purpose::kScout) {

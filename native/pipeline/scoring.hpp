@@ -54,6 +54,7 @@ class Scoring {
   bool scout(bool has_input);
 
  private:
+  [[nodiscard]] std::string metadata_key(const std::string& target) const;
   void accept(const Call& call);
   void react_to_rejection(CallPtr call);
   void send(Batch& batch, Range rows, Purpose purpose, const Call* parent = nullptr);

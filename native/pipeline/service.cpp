@@ -204,6 +204,7 @@ void Service::start(CallPtr call, TimePoint now) {
   call->authority = url.authority;
   call->target = call->purpose == Purpose::kMetadata ? call->metadata_target : url.target;
   call->max_reply_bytes = stream.settings().max_reply_bytes;
+  call->credentials = stream.settings().credentials.get();
   add(stream.counters().requests, 1);
   add(stream.counters().retries, call->attempts > 1 ? 1 : 0);
   add(stream.counters().bytes_sent, call->request->body_size());
@@ -238,6 +239,11 @@ void Service::end_attempt(const Exchange& exchange, TimePoint now) {
   }
   CallPtr call = take_in_flight(exchange);
   Mailbox& stream = mailbox_of(*call);
+  if (call->resends > 0) {
+    add(stream.counters().requests, call->resends);
+    add(stream.counters().retries, call->resends);
+    add(stream.counters().bytes_sent, call->resends * call->request->body_size());
+  }
   add(stream.counters().bytes_received, call->reply.body.size());
   add(stream.counters().request_nanos, static_cast<std::size_t>((now - call->sent_at).count()));
   const Duration pause = call->reply.status >= 400 ? retry_after(call->reply, network_.wall_time()) : Duration{};
@@ -289,7 +295,7 @@ void Service::time_out(TimePoint now) {
     call.reply = {};
     call.failure =
         Failure{FailureKind::kTimeout, (call.connected ? "did not answer within " : "did not connect within ") +
-                                           std::to_string(millis) + " ms"};
+                                           std::to_string(millis) + " ms" + std::string(call.holdup)};
     end_attempt(call, now);
   }
 }

@@ -56,6 +56,9 @@ Stream::~Stream() {
 
 void Stream::cancel(Failure reason) {
   mailbox_->close(std::move(reason));
+  if (credentials()) {
+    credentials()->close();
+  }
   service_->leave(mailbox_);
 }
 
@@ -68,7 +71,7 @@ void Stream::guard(const Work& work) {
   } catch (StreamEnd& reason) {
     end(std::move(reason));
   } catch (const StreamError& error) {
-    end({Wording(config_).of_error(error, nullptr)});
+    end({Wording(config_, credentials().get()).of_error(error, nullptr)});
   } catch (const std::exception& error) {
     end({{FailureKind::kInternal, std::string("the engine failed: ") + error.what()}});
   }

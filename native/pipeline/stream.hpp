@@ -27,6 +27,8 @@ class Stream {
 
   [[nodiscard]] const wire::StreamConfigT& config() const { return config_; }
 
+  [[nodiscard]] const std::shared_ptr<Credentials>& credentials() const { return mailbox_->settings().credentials; }
+
   // A buffer for the next batch, which starts with `keep` bytes of the one lent before.
   std::span<std::byte> lend(std::size_t capacity, std::size_t keep);
 

@@ -44,6 +44,8 @@ std::string_view advice_on(unsigned status) {
       return " Check the URL's path and the model's name.";
     case 405:
       return " Check the URL's path and the protocol.";
+    case 407:
+      return " Check proxyUser and proxyPassword.";
     default:
       return status / 100 == 3 ? " Redirects are not followed: use the new URL." : "";
   }
@@ -63,6 +65,9 @@ Failure Wording::of_failed(const Call& call) const {
   }
   if (last.kind == FailureKind::kTimeout) {
     message += " If the model is just slow, raise requestTimeout or lower batchSize.";
+  }
+  if (const std::string problem = credentials_ != nullptr ? credentials_->problem() : ""; !problem.empty()) {
+    message += " The credentials could not be renewed. " + problem;
   }
   return {last.kind, message.append(advice_on(last.status)) + quote(call.cause->server_text), last.status};
 }
@@ -89,6 +94,10 @@ Failure Wording::of_error(const StreamError& error, const Call* reply) const {
 
 std::string Wording::what_happened(const Cause& cause) const {
   const wire::UrlT& url = *config_.service->urls[cause.address.url];
+  if (!url.proxy_host.empty()) {
+    return fmt::format("{}, through the proxy {}:{}, {}.", url.display, url.proxy_host, url.proxy_port,
+                       cause.failure.message);
+  }
   const bool names_address = cause.address.ip.empty() || cause.address.ip == url.host;
   return fmt::format("{}{} {}.", url.display, names_address ? "" : " at " + cause.address.ip, cause.failure.message);
 }
@@ -96,6 +105,9 @@ std::string Wording::what_happened(const Cause& cause) const {
 std::string Wording::quote(std::string text) const {
   if (!config_.server_messages) {
     return {};
+  }
+  if (credentials_ != nullptr) {
+    credentials_->hide_secrets(text);
   }
   for (const auto& url : config_.service->urls) {
     hide_query(text, url->target);
@@ -106,6 +118,9 @@ std::string Wording::quote(std::string text) const {
   text.erase(text.find_last_not_of(' ') + 1);
   if (text.size() > kQuotedStart + kQuotedEnd) {
     text.replace(kQuotedStart, text.size() - kQuotedStart - kQuotedEnd, " [...] ");
+  }
+  if (credentials_ != nullptr) {
+    credentials_->hide_fragments(text);
   }
   return text.empty() ? text : " The server said: " + text;
 }

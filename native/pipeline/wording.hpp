@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "call.hpp"
+#include "credentials.hpp"
 #include "wire.hpp"
 
 namespace sluice {
@@ -11,8 +12,9 @@ namespace sluice {
 // Words a stream's failures. All of a server's text that a user sees passes through here.
 class Wording {
  public:
-  // `config` must outlive it.
-  explicit Wording(const wire::StreamConfigT& config) : config_(config) {}
+  // Both must outlive it.
+  explicit Wording(const wire::StreamConfigT& config, const Credentials* credentials = nullptr)
+      : config_(config), credentials_(credentials) {}
 
   // Why a call has ended its stream: the last cause, the attempts, and the option that set the limit.
   [[nodiscard]] Failure of_failed(const Call& call) const;
@@ -31,6 +33,7 @@ class Wording {
   [[nodiscard]] std::string quote(std::string text) const;
 
   const wire::StreamConfigT& config_;
+  const Credentials* credentials_;
 };
 
 }  // namespace sluice

@@ -4,7 +4,8 @@ import java.nio.ByteBuffer;
 
 /**
  * The whole JNI surface. Byte arrays and returned buffers hold FlatBuffers from native/schema. A
- * bad argument or a closed handle throws IllegalStateException.
+ * bad argument or a closed handle throws IllegalStateException, and a certificate or a key that
+ * cannot be used IllegalArgumentException.
  */
 final class Native {
   private Native() {}
@@ -43,6 +44,15 @@ final class Native {
 
   /** Replaces the pool's share of a job's limits. The term counts from the last leaseUse. */
   static native void lease(long service, int slots, double perSecond, int termMillis);
+
+  /** Waits for a server to refuse the stream's current credentials. If one has, renew must follow. */
+  static native boolean awaitRefusal(long stream, int waitMillis);
+
+  /** Takes the stream's Credentials, changed or not. */
+  static native void renew(long stream, byte[] credentials);
+
+  /** Takes a Post, and blocks until it can return a PostResult. */
+  static native byte[] post(byte[] request);
 
   /** Returns a Log, or null when nothing was logged. */
   static native byte[] drainLog();

@@ -5,6 +5,7 @@ import org.apache.spark.ml.param.Param
 import org.apache.spark.ml.util.Identifiable
 
 import sluice.Scorer
+import sluice.internal.options.SecurityOptions
 
 /** A scorer as a pipeline stores it. Every later release must read what this one writes. */
 private[sluice] final class SavedScorer(stage: Identifiable, name: String, doc: String)
@@ -15,7 +16,12 @@ private[sluice] final class SavedScorer(stage: Identifiable, name: String, doc: 
     val saved = new ObjectMapper().createObjectNode().put("version", SavedScorer.Version)
     val (urls, options) = (saved.putArray("urls"), saved.putObject("options"))
     scorer.urls.foreach(url => urls.add(url))
-    scorer.chosen.toSeq.sorted.foreach { case (key, value) => options.put(key, value) }
+    scorer.chosen.toSeq.sorted.foreach {
+      // Failing here would lose the pipeline that is being overwritten, which Spark has deleted by now.
+      case (key, value) if SecurityOptions.isLiteralCredential(key, value) =>
+        Log.warn(s"The option $key holds a credential, and is not saved. To save it, write env:NAME or file:PATH.")
+      case (key, value) => options.put(key, value)
+    }
     saved.toString
   }
 

@@ -7,7 +7,9 @@ package sluice.internal
   */
 private[internal] final class StreamHandle(plan: StreamPlan, tally: Tally) extends AutoCloseable {
   private val tenant = JobLimits.tenantFor(plan.settings)
-  val id: Long = Native.open(plan.encode())
+  private val credentials = new Credentials(plan.settings)
+  val id: Long = ServiceConfig.accepted(Native.open(plan.encode(credentials)))
+  credentials.keepFresh(id)
   tenant.foreach(_.add(id, JobLimits.claim(plan.settings)))
 
   private var inUse = false

@@ -25,9 +25,10 @@ private[sluice] final case class StreamPlan(
 ) {
 
   /** The StreamConfig message. Made on the executor, since part of it depends on where it runs. */
-  def encode(): Array[Byte] = {
+  def encode(credentials: Credentials): Array[Byte] = {
     val config = new wire.StreamConfigT
     config.setService(ServiceConfig(settings))
+    config.setCredentials(credentials.toWire)
     config.setProtocol(ProtocolOptions.config(settings))
     config.setInputs(inputs.map(toWire).toArray)
     config.setOutputs(outputs.map(toWire).toArray)

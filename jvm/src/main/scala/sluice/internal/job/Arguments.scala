@@ -4,6 +4,7 @@ import java.util.Locale
 
 import sluice.Scorer
 import sluice.internal.job.Flags.misused
+import sluice.internal.options.SecurityOptions
 import sluice.sql.Scoring
 
 /** Where rows are read or written: a path, a table, or neither for a source such as JDBC.
@@ -65,7 +66,7 @@ private[job] object Arguments {
     if (urls.isEmpty) misused("--url is missing.")
     try
       flags.pairs("--option").foldLeft(Scorer(urls.head, urls.tail: _*)) { case (s, (key, value)) =>
-        s.option(key, value)
+        s.options(Map(SecurityOptions.checkedInPublic(key, value)))
       }
     catch { case refused: IllegalArgumentException => misused(refused.getMessage) }
   }

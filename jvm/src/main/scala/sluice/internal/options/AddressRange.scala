@@ -24,6 +24,10 @@ private[sluice] object AddressRange {
     case _ => None
   }
 
+  /** False unless `range` is like 10.0.0.0/8 and `host` is an address. */
+  def covers(range: String, host: String): Boolean =
+    parse(s"$range=-").exists(block => parse(s"$host/0=-").exists(literal => block.contains(literal.first)))
+
   val table: Kind[Vector[AddressRange]] = new Kind(
     "a list such as 10.1.0.0/16=east,10.2.0.0/16=west",
     Kind.list.read(_).map(_.map(parse)).filter(all => all.nonEmpty && all.forall(_.isDefined)).map(_.flatten)

@@ -4,7 +4,8 @@ import java.util.Locale
 
 /** The table of all options. */
 private[sluice] object Options {
-  val groups: Vector[KeyGroup] = Vector(ProtocolOptions, FrameOptions, FlowOptions, FailureOptions, FleetOptions)
+  val groups: Vector[KeyGroup] =
+    Vector(ProtocolOptions, FrameOptions, FlowOptions, FailureOptions, FleetOptions, SecurityOptions)
 
   private val all = groups.flatMap(_.keys)
 
@@ -24,7 +25,8 @@ private[sluice] object Options {
     val trimmed = String.valueOf(name).trim
     val key = keyOf(trimmed)
     key.parse(value)
-    (key.name + trimmed.drop(key.name.length)) -> value
+    val member = trimmed.drop(key.name.length)
+    (key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)) -> value
   }
 
   def shown(values: Map[String, String]): Seq[String] =

@@ -14,6 +14,8 @@ private[sluice] final case class ServiceUrl(scheme: String, host: String, port: 
     if (ServiceUrl.defaultPorts(scheme) == port) name else s"$name:$port"
   }
 
+  def isSecure: Boolean = scheme == "https"
+
   def path: String = target.takeWhile(_ != '?')
 
   def text: String = s"$scheme://$authority$target"
@@ -25,7 +27,7 @@ private[sluice] final case class ServiceUrl(scheme: String, host: String, port: 
 }
 
 private[sluice] object ServiceUrl {
-  private val defaultPorts = Map("http" -> 80)
+  private val defaultPorts = Map("http" -> 80, "https" -> 443)
 
   // URI's own parser gives no host for a name with an underscore, which Docker Compose hands out.
   private val Authority = """(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+))(?::(\d{1,5}))?""".r

@@ -31,11 +31,12 @@ private[sluice] object Settings {
   def resolve(urls: Vector[String], chosen: Map[String, String], configuration: Map[String, String]): Settings = {
     val configured = configuration.collect {
       case (name, value) if name.regionMatches(true, 0, Prefix, 0, Prefix.length) =>
-        try Options.checked(name.drop(Prefix.length), value)
+        try SecurityOptions.checkedInPublic(name.drop(Prefix.length), value)
         catch { case e: IllegalArgumentException => throw new IllegalArgumentException(s"$name: ${e.getMessage}") }
     }
     val settings = Settings(urls.map(ServiceUrl(_)), configured ++ chosen)
     Zones.check(settings)
+    SecurityOptions.check(settings)
     ProtocolOptions.check(settings, chosen.keySet)
     JobLimits.check(settings)
     settings

@@ -1,0 +1,102 @@
+package sluice.internal.options
+
+import java.util.Locale
+
+import scala.util.Try
+
+private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and proxies") {
+  private val url = new Kind("a URL such as https://login/oauth2/token", text => Try(ServiceUrl(text)).toOption)
+
+  val caFile: Key[String] = key("caFile", Kind.text)(
+    "The certificates to trust, in place of the JVM's trust store. A path on the executors, like all files here."
+  )
+  val certFile: Key[String] = key("certFile", Kind.text)(
+    "The client's certificate and its chain, as PEM."
+  )
+  val keyFile: Key[String] = key("keyFile", Kind.text)(
+    "The client's private key, as PEM. Without it, the key is read from `certFile`."
+  )
+  val keyPassword: Key[Secret] = key("keyPassword", Secret.kind, secret = true)(
+    "The password of an encrypted key, `env:NAME` or `file:PATH`."
+  )
+  val header: Key[Secret] = key("header.", Secret.kind, secret = true)(
+    "A header for every request: its value, `env:NAME` or `file:PATH`."
+  )
+  val bearerToken: Key[Secret] = key("bearerToken", Secret.kind, secret = true)(
+    "The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`."
+  )
+  val oauthTokenUrl: Key[ServiceUrl] = key("oauthTokenUrl", url, secret = true)(
+    "Where to get bearer tokens with OAuth 2 client credentials."
+  )
+  val oauthClientId: Key[Secret] = key("oauthClientId", Secret.kind)(
+    "The OAuth client's id, `env:NAME` or `file:PATH`."
+  )
+  val oauthClientSecret: Key[Secret] = key("oauthClientSecret", Secret.kind, secret = true)(
+    "The OAuth client's secret, `env:NAME` or `file:PATH`."
+  )
+  val oauthScope: Key[String] = key("oauthScope", Kind.text)(
+    "The scopes to ask for, with spaces between them."
+  )
+  val proxy: Key[Proxies.Address] = key("proxy", Proxies.address, secret = true)(
+    "An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`."
+  )
+  val noProxy: Key[Vector[String]] = key("noProxy", Kind.list)(
+    "Hosts to reach directly: `models,.corp.example,10.0.0.0/8`, or `*`. Without it, the JVM's `http.nonProxyHosts`."
+  )
+  val proxyUser: Key[Secret] = key("proxyUser", Secret.kind)(
+    "The user name for the proxy's basic authentication, `env:NAME` or `file:PATH`."
+  )
+  val proxyPassword: Key[Secret] = key("proxyPassword", Secret.kind, secret = true)(
+    "The password for the proxy, `env:NAME` or `file:PATH`."
+  )
+
+  private val HeaderName = """[\w!#$%&'*+.^`|~-]+"""
+  private val CredentialName = "auth|token|key|secret|passw|cookie|credential|signature|session|jwt|assertion".r
+  private val CredentialValue = "(?i)^(bearer|basic) ".r
+
+  /** The one spelling of a header's name. A bad name is not quoted, since it may be a whole header line. */
+  def headerName(name: String): String = name.toLowerCase(Locale.ROOT) match {
+    case _ if !name.matches(HeaderName) =>
+      refuse("A header's name has only letters, digits and signs such as '-'. Write it like header.X-Api-Key=VALUE.")
+    case own @ ("content-length" | "transfer-encoding") => refuse(s"The header $own is Sluice's own. Leave it out.")
+    case "proxy-authorization" => refuse("In place of the header Proxy-Authorization, set proxyUser and proxyPassword.")
+    case lower => lower
+  }
+
+  def isCredentialHeader(name: String, value: String): Boolean =
+    CredentialName.findFirstIn(name).isDefined || CredentialValue.findFirstIn(value).isDefined
+
+  /** Whether a pair from `Options.checked` holds a credential itself, rather than the place of one. */
+  def isLiteralCredential(name: String, value: String): Boolean = {
+    val key = Options.keyOf(name)
+    key.secret && (key.parse(value) match {
+      case Secret.Literal(text) => (key ne header) || isCredentialHeader(name.drop(header.name.length), text)
+      case _ => false
+    })
+  }
+
+  /** Like `Options.checked`, for an option from a place that other people can read. */
+  def checkedInPublic(name: String, value: String): (String, String) = {
+    val pair = Options.checked(name, value)
+    if (isLiteralCredential(pair._1, pair._2))
+      refuse(
+        s"The option ${pair._1} holds a credential, which Spark would show to others. Write env:NAME or file:PATH."
+      )
+    pair
+  }
+
+  def check(settings: Settings): Unit = {
+    def needs(option: Key[Any], others: Key[Any]*) = others.filterNot(settings.isSet).foreach { missing =>
+      if (settings.isSet(option)) refuse(s"The option ${option.name} needs ${missing.name}. Set that too.")
+    }
+    needs(keyFile, certFile)
+    needs(keyPassword, certFile)
+    needs(proxyPassword, proxyUser)
+    needs(oauthTokenUrl, oauthClientId, oauthClientSecret)
+    Seq[Key[Any]](oauthClientId, oauthClientSecret, oauthScope).foreach(needs(_, oauthTokenUrl))
+    val rivals = Seq(bearerToken.name, oauthTokenUrl.name, "header.authorization").filter(settings.values.contains)
+    if (rivals.size > 1) refuse(s"The options ${rivals.mkString(" and ")} each set the Authorization header. Keep one.")
+  }
+
+  private def refuse(problem: String): Nothing = throw new IllegalArgumentException(problem)
+}

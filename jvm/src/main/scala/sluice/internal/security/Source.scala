@@ -1,0 +1,58 @@
+package sluice.internal.security
+
+import java.net.URLEncoder
+import java.util.concurrent.ConcurrentHashMap
+
+import sluice.internal.options.Secret
+
+/** Where a header's value comes from. One that can change is shared by all of a process's streams. */
+private[internal] trait Source {
+
+  /** The value to send now. It may block, and throws a SluiceException if there is none. */
+  def current(): String
+
+  /** Like `current`, after a server has refused the value `refused`. */
+  def renewed(refused: String): String
+
+  def canChange: Boolean
+
+  /** What a server might quote back: the recent values, and whatever was used to get them. */
+  def secrets: Seq[String]
+}
+
+private[internal] object Source {
+  private val files = new ConcurrentHashMap[(Secret, String), Source]
+
+  def of(secret: Secret, option: String): Source = secret match {
+    case _: Secret.InFile => files.computeIfAbsent((secret, option), _ => new Read(secret, option))
+    case _ => new Read(secret, option)
+  }
+
+  /** The forms in which a server may quote a value: whole or without its scheme, as it is, in JSON or in a URL. */
+  def spellings(value: String): Seq[String] =
+    Seq(value, value.replaceFirst("""^[A-Za-z]+ +(?=\S{8})""", "")).flatMap { text =>
+      val json = text.replace("\\", "\\\\").replace("\"", "\\\"")
+      Seq(text, json, json.replace("/", "\\/"), URLEncoder.encode(text, "UTF-8"))
+    }.distinct
+
+  private final class Read(secret: Secret, option: String) extends Source {
+    private val history = new History
+
+    def current(): String = history.add(secret.read(option))
+    def renewed(refused: String): String = current()
+    def canChange: Boolean = secret.isInstanceOf[Secret.InFile]
+    def secrets: Seq[String] = history.values
+  }
+}
+
+/** The last values of a credential, since a reply may be read long after its request was sent. */
+private[internal] final class History {
+  private val Kept = 64
+
+  @volatile var values: Vector[String] = Vector.empty
+
+  def add(value: String): String = synchronized {
+    if (!values.lastOption.contains(value)) values = (values.filter(_ != value) :+ value).takeRight(Kept)
+    value
+  }
+}

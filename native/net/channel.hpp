@@ -1,0 +1,217 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "asio.hpp"
+#include "tls.hpp"
+
+namespace sluice {
+
+// A socket's bytes in both directions, as they are or, from start_tls() on, through TLS. Once connected it always has a
+// read pending. `Reader` derives from it and from enable_shared_from_this, is kept alive by the handlers, and has:
+//
+//   on_connected(error), on_secured(), on_sent(): each step has ended
+//   space(), on_received(bytes): where bytes should go, and how many did
+//   on_broken(error), on_tls_failed(problem): it must close()
+template <typename Reader>
+class Channel {
+ public:
+  [[nodiscard]] bool is_open() const { return !closed_; }
+
+ private:
+  friend Reader;
+
+  explicit Channel(const Executor& executor) : socket_(executor) {}
+
+  void connect(const Tcp::endpoint& peer) {
+    socket_.async_connect(peer, [self = reader().shared_from_this()](const ErrorCode& error) {
+      static_cast<Channel&>(*self).on_connect(error);
+    });
+  }
+
+  void start_tls(const TlsContext& context, const std::string& host) {
+    tls_ = std::make_unique<TlsSession>(context, host);
+    is_handshaking_ = true;
+    advance_tls();
+  }
+
+  // `head` and the rest stay as they are until on_sent(), which also follows a failed write.
+  void send(std::string& head, asio::const_buffer text, asio::const_buffer borrowed) {
+    unwritten_ = {asio::const_buffer(), text, borrowed};
+    if (tls_) {
+      fill_record(head);
+    }
+    unwritten_[0] = asio::buffer(head);
+    is_sending_ = true;
+    if (tls_) {
+      write_tls();
+    } else {
+      write_plain();
+    }
+  }
+
+  [[nodiscard]] bool is_written() const {
+    return asio::buffer_size(unwritten_) == 0 && (!tls_ || tls_->output().empty());
+  }
+
+  void close_socket() {
+    closed_ = true;
+    if (tls_ && !is_writing_ && !is_sending_) {
+      tls_->say_goodbye();
+      const std::span<const char> last = tls_->output();
+      (void)::send(socket_.native_handle(), last.data(), last.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    ErrorCode ignored;
+    (void)socket_.close(ignored);
+  }
+
+  Reader& reader() { return static_cast<Reader&>(*this); }
+
+  void on_connect(const ErrorCode& error) {
+    if (closed_) {
+      return;
+    }
+    ErrorCode ignored;
+    (void)socket_.set_option(Tcp::no_delay(true), ignored);
+    reader().on_connected(error);
+    read();
+  }
+
+  // Not asio::async_write, which would cut a large body into steps of 64 KiB.
+  void write_plain() {
+    is_writing_ = true;
+    socket_.async_write_some(unwritten_,
+                             [self = reader().shared_from_this()](const ErrorCode& error, std::size_t bytes) {
+                               static_cast<Channel&>(*self).on_plain_written(error, bytes);
+                             });
+  }
+
+  // After an error the read goes on: the reply that explains it may have come already.
+  void on_plain_written(const ErrorCode& error, std::size_t bytes) {
+    is_writing_ = false;
+    for (asio::const_buffer& part : unwritten_) {
+      const std::size_t step = std::min(bytes, part.size());
+      part += step;
+      bytes -= step;
+    }
+    if (error || closed_ || asio::buffer_size(unwritten_) == 0) {
+      end_sending();
+      write_tls();
+    } else {
+      write_plain();
+    }
+  }
+
+  void end_sending() {
+    if (std::exchange(is_sending_, false)) {
+      reader().on_sent();
+    }
+  }
+
+  // A record costs more than copying the start of the body does.
+  void fill_record(std::string& head) {
+    for (asio::const_buffer& part : unwritten_) {
+      const std::size_t room = TlsSession::kRecordBytes - std::min(head.size(), TlsSession::kRecordBytes);
+      if (const std::size_t step = std::min(room, part.size()); step > 0) {
+        head.append(static_cast<const char*>(part.data()), step);
+        part += step;
+      }
+    }
+  }
+
+  void write_tls() {
+    if (!tls_ || is_writing_ || closed_) {
+      return;
+    }
+    for (asio::const_buffer& part : unwritten_) {
+      part += tls_->encrypt({static_cast<const char*>(part.data()), is_sending_ ? part.size() : 0});
+      if (part.size() > 0) {
+        break;
+      }
+    }
+    const std::span<const char> output = tls_->output();
+    if (!output.empty()) {
+      is_writing_ = true;
+      socket_.async_write_some(asio::buffer(output.data(), output.size()),
+                               [self = reader().shared_from_this()](const ErrorCode& error, std::size_t bytes) {
+                                 static_cast<Channel&>(*self).on_tls_written(error, bytes);
+                               });
+    }
+  }
+
+  void on_tls_written(const ErrorCode& error, std::size_t bytes) {
+    is_writing_ = false;
+    tls_->sent(bytes);
+    if (error || closed_ || is_written()) {
+      end_sending();
+    } else {
+      write_tls();
+    }
+  }
+
+  void read() {
+    if (closed_) {
+      return;
+    }
+    const std::span<char> space = tls_ ? tls_->space() : reader().space();
+    socket_.async_read_some(asio::buffer(space.data(), space.size()),
+                            [self = reader().shared_from_this()](const ErrorCode& error, std::size_t bytes) {
+                              static_cast<Channel&>(*self).on_read(error, bytes);
+                            });
+  }
+
+  void on_read(const ErrorCode& error, std::size_t bytes) {
+    if (closed_) {
+      return;
+    }
+    if (error) {
+      reader().on_broken(error);
+    } else if (tls_) {
+      tls_->received(bytes);
+      advance_tls();
+    } else {
+      reader().on_received(bytes);
+    }
+    read();
+  }
+
+  void advance_tls() {
+    using State = TlsSession::State;
+    State state = is_handshaking_ ? tls_->handshake() : State::kReady;
+    if (state == State::kReady && std::exchange(is_handshaking_, false)) {
+      reader().on_secured();
+    }
+    while (state == State::kReady && !closed_) {
+      std::size_t bytes = 0;
+      state = tls_->decrypt(reader().space(), bytes);
+      if (state == State::kReady) {
+        reader().on_received(bytes);
+      }
+    }
+    // After a failure this is the alert that tells the server why.
+    write_tls();
+    if (state == State::kClosed) {
+      reader().on_broken(asio::error::eof);
+    } else if (state == State::kFailed) {
+      reader().on_tls_failed(tls_->problem());
+    }
+  }
+
+  Socket socket_;
+  std::unique_ptr<TlsSession> tls_;
+  std::array<asio::const_buffer, 3> unwritten_;
+  bool closed_ = false;
+  bool is_handshaking_ = false;
+  // From send() until on_sent(), and while the socket has a write pending.
+  bool is_sending_ = false;
+  bool is_writing_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,94 @@
+#include "post.hpp"
+
+#include <algorithm>
+#include <future>
+#include <stdexcept>
+#include <utility>
+
+#include "credentials.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t kMaxReplyBytes = std::size_t{1024} * 1024;
+constexpr std::size_t kMaxErrorBytes = 4096;
+
+class Poster final : public Transport::Listener {
+ public:
+  Poster(Network& network, wire::PostT post)
+      : post_(std::move(post)), credentials_(*post_.credentials), transport_(network.open(*post_.service, *this)) {
+    const wire::UrlT& url = *post_.service->urls.front();
+    exchange_.address = &address_;
+    exchange_.authority = url.authority;
+    exchange_.target = url.target;
+    exchange_.request = std::make_shared<Request>(Request{.method = "POST", .text = post_.body});
+    exchange_.max_reply_bytes = kMaxReplyBytes;
+    exchange_.credentials = &credentials_;
+  }
+
+  std::future<wire::PostResultT> result() { return result_.get_future(); }
+  void start() { transport_->resolve(0); }
+  void stop() { transport_->close(); }
+
+ private:
+  void on_resolved(std::size_t /*url*/, std::vector<std::string> ips, const std::string& problem) override {
+    untried_ = std::move(ips);
+    if (untried_.empty()) {
+      result_.set_value({.problem = "has a host name that was not found: " + problem});
+    } else {
+      try_next_address();
+    }
+  }
+
+  void try_next_address() {
+    address_.ip = std::move(untried_.front());
+    untried_.erase(untried_.begin());
+    exchange_.failure.reset();
+    transport_->send(exchange_);
+  }
+
+  void on_ended(Exchange& /*exchange*/) override {
+    Reply& reply = exchange_.reply;
+    if (!exchange_.failure) {
+      if (!reply.ok()) {
+        credentials_.hide_secrets(reply.body);
+        reply.body.resize(std::min(reply.body.size(), kMaxErrorBytes));
+        credentials_.hide_fragments(reply.body);
+      }
+      result_.set_value({.status = static_cast<std::uint16_t>(reply.status), .body = std::move(reply.body)});
+    } else if (exchange_.connected || exchange_.failure_is_final || untried_.empty()) {
+      result_.set_value({.problem = exchange_.failure->message, .is_final = exchange_.failure_is_final});
+    } else {
+      try_next_address();
+    }
+  }
+
+  void on_timer() override {}
+
+  wire::PostT post_;
+  Credentials credentials_;
+  std::shared_ptr<Transport> transport_;
+  std::vector<std::string> untried_;
+  Address address_;
+  Exchange exchange_;
+  std::promise<wire::PostResultT> result_;
+};
+
+}  // namespace
+
+wire::PostResultT post_and_wait(Network& network, wire::PostT post) {
+  if (!post.service || post.service->urls.size() != 1 || !post.credentials) {
+    throw std::invalid_argument("the request is incomplete");
+  }
+  const std::chrono::milliseconds timeout(post.timeout_ms);
+  auto poster = std::make_shared<Poster>(network, std::move(post));
+  std::future<wire::PostResultT> result = poster->result();
+  network.post([poster] { poster->start(); });
+  const bool has_ended = result.wait_for(timeout) == std::future_status::ready;
+  // The I/O thread holds the last reference, since only it may destroy a transport that it has used.
+  network.post([last = std::move(poster)] { last->stop(); });
+  return has_ended ? result.get()
+                   : wire::PostResultT{.problem = "did not answer within " + std::to_string(timeout.count()) + " ms"};
+}
+
+}  // namespace sluice
