@@ -45,7 +45,7 @@ def flask_server() -> Iterator[Target]:
 
 @contextmanager
 def mlflow_server() -> Iterator[Target]:
-    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", OMP_NUM_THREADS="1")
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_LOGGING_LEVEL="ERROR", OMP_NUM_THREADS="1")
     import mlflow.sklearn  # takes seconds, and reads the environment
 
     # A regression, since a classifier's one value for each row is a label, which would hide most wrong scores.

@@ -28,9 +28,8 @@ class Timeline:
 
     @property
     def steady_rate(self) -> float:
-        """Without the first quarter of the time, unless the run was a single step."""
-        earlier = self.progress[:-1] or self.progress
-        return self._rate_since(next((point for point in earlier if point[0] >= self.progress[-1][0] / 4), earlier[-1]))
+        """From the last step that ended within the first quarter of the time."""
+        return self._rate_since(max(point for point in self.progress if point[0] <= self.progress[-1][0] / 4))
 
     def rates(self, seconds: float) -> Series:
         """Rows a second over stretches of at least this length, each at its end."""

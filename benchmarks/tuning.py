@@ -41,7 +41,8 @@ class Trial:
     job_seconds: float
 
     def cell(self, batch_size: int, concurrency: int) -> float:
-        options = {"batchSize": batch_size, "concurrency": concurrency, **self.case.options}
+        # In order, the batches that wait behind a late one would come in a burst, and pass for a high rate.
+        options = {"batchSize": batch_size, "concurrency": concurrency, "ordered": False, **self.case.options}
         step = batch_size * concurrency
         return self._over_phases(lambda: self.clients.fixed.score(self.target, self.cell_seconds, options, step=step))
 
