@@ -53,7 +53,8 @@ def soak(effort: Effort) -> None:
             client.run([server.url], round_tasks * TASK_ROWS, batchSize=250, concurrency=16, requestTimeout="200ms")
             if done % (effort.tasks // reports) == 0:
                 figures = [done, server.stats()["faults"], client.status("VmRSS") // 1024, client.status("Threads")]
-                yield [f"{figure:,}" for figure in [*figures, client.sockets()]]
+                yield [f"{figure:,}" for figure in [*figures, client.threads_named("sluice"), client.sockets()]]
 
-    with LoadServer(request_ms=1, fault_ratio=0.005) as server, Client("sluice", "tasks", heap="512m") as client:
-        print_table(["Tasks", "Faults", "Resident MiB", "Threads", "Sockets"], measure(server, client))
+    with LoadServer(request_ms=1, fault_ratio=0.01) as server, Client("sluice", "tasks", heap="512m") as client:
+        heading = ["Tasks", "Faults", "Resident MiB", "Threads", "Sluice's threads", "Sockets"]
+        print_table(heading, measure(server, client))

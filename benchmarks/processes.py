@@ -41,6 +41,13 @@ class Process:
         fields = dict(line.split(":", 1) for line in (self.proc / "status").read_text().splitlines())
         return int(fields[field].split()[0])
 
+    def threads_named(self, prefix: str) -> int:
+        count = 0
+        for thread in (self.proc / "task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                count += (thread / "comm").read_text().startswith(prefix)
+        return count
+
     def sockets(self) -> int:
         count = 0
         for descriptor in (self.proc / "fd").iterdir():
