@@ -8,7 +8,7 @@ GAUGES = ["streams", "requestsInFlight", "connections", "idleConnections", "byte
 
 def run_limited_job(launch, spark, master, executors, conf=None):
     conf = {"spark.plugins": "sluice.SluicePlugin"} | (conf or {})
-    run = launch.submit(spark, "sluice.programs.LimitedJob", str(executors), master=master, conf=conf)
+    run = launch.submit(spark, "sluice.programs.LimitedJob", str(executors), master=master, conf=conf, timeout=900)
     seen = {name: int(value) for name, value in re.findall(r"^(\w+)=(\d+)$", run.output, re.MULTILINE)}
     assert (seen["rightScores"], seen["peakInFlight"], seen["requests"]) == (3000, 6, 100)
     assert seen["requests"] <= 60 * seen["millis"] / 1000

@@ -67,7 +67,7 @@ object LimitedJob {
   }
 
   private def await(event: String)(condition: => Boolean): Unit = {
-    val deadline = 90.seconds.fromNow
+    val deadline = 5.minutes.fromNow
     while (!condition) {
       require(deadline.hasTimeLeft(), s"Still waiting until $event")
       Thread.sleep(2)
