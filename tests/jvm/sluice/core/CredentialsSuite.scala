@@ -131,7 +131,8 @@ class CredentialsSuite extends EngineSuite {
     val client = scorer(guarded { token => Thread.sleep(5); authority.accepts(token) }).options(oauth(authority.server))
     val started = Deadline.now
     def thirdHasExpired = authority.expiries.size > 3 && !authority.accepts("token/3")
-    val tasks = Vector.fill(2)(Future(blocking(client.score(new CountedRows().takeWhile(_ => !thirdHasExpired)).toVector)))
+    val tasks =
+      Vector.fill(2)(Future(blocking(client.score(new CountedRows().takeWhile(_ => !thirdHasExpired)).toVector)))
     tasks.map(Await.result(_, 1.minute)).foreach(scored => assertEquals(scored, Model.expected(scored.size)))
     assert(authority.server.requests <= 2 + (Deadline.now - started) / 750.millis, authority.server.requests)
   }
