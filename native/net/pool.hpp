@@ -46,8 +46,7 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
       return;
     }
     resolver_.async_resolve(
-        host, "", Resolver::flags{},
-        [self = shared_from_this(), url](const ErrorCode& error, const Resolver::results_type& found) {
+        host, "", [self = shared_from_this(), url](const ErrorCode& error, const Resolver::results_type& found) {
           std::vector<std::string> ips;
           for (const auto& entry : found) {
             ips.push_back(entry.endpoint().address().to_string());
