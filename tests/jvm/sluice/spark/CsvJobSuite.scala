@@ -84,6 +84,12 @@ class CsvJobSuite extends JobSuite {
     refusal("").failed("is empty")
   }
 
+  test("mixed line ends are refused with the option that reads them") {
+    val text = "id,a,b.c\r\n007,1.5,2\nx,3,4\r\n"
+    refusal(text).failed("007,1.5,2", "multiLine=false")
+    assertEquals(scored(text, more = Seq("--read-option=multiLine=false")).map(_.getDouble(3)), Seq(5.5, 11.0))
+  }
+
   test("files whose headers differ are refused") {
     val directory = Paths.get(file("one.csv", clean)).getParent
     Files.write(directory.resolve("two.csv"), "id,b.c,a\ny,1,2\n".getBytes)

@@ -66,7 +66,8 @@ private[job] object Cells {
   private val Digits = """[+-]?\d{1,38}""".r.pattern
   private val Number = """[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[iI]nf|Infinity)|NaN|nan""".r.pattern
   private val JsonNumber = """-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?|NaN|null""".r.pattern
-  private val FormattedNumber = """[-+(\x{2212}\p{Sc}\h]*[.,]?\d[\d.,'\h]*([eE][+-]?\d+)?[-%)\p{Sc}\h]*""".r.pattern
+  private val FormattedNumber =
+    """[-+(\x{2212}\p{Sc}\h]*[.,]?\p{Nd}[\p{Nd}.,'\h]*([eE][+-]?\d+)?[-%)\p{Sc}\h]*""".r.pattern
 
   def trimmed(text: String): String = {
     def isSpace(letter: Char) = Spaces.indexOf(letter.toInt) >= 0

@@ -70,11 +70,13 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
   private def census(rows: DataFrame, features: Vector[String]): Vector[Cells] = {
     val positions = features.map(rows.schema.fieldIndex).toArray
     val found = rows.rdd.aggregate(new Census(positions, rows.schema.fieldIndex(Malformed)))(_.add(_), _.merge(_))
-    found.malformed.foreach { row =>
-      refuse(
-        s"$place has a row without the header's ${names.size} cells: ${row.trim.take(100)}. Give it as many, and put " +
-          s"quotes around a cell that holds '${layout.separator}'."
-      )
+    found.malformed.map(_.trim).foreach { row =>
+      val firstLine = row.takeWhile(letter => letter != '\n' && letter != '\r')
+      val cure =
+        if (firstLine == row) s"Give it as many, and put quotes around a cell that holds '${layout.separator}'."
+        else
+          "It runs over several lines: close its quotes or, if line ends are mixed, add --read-option multiLine=false."
+      refuse(s"$place has a row without the header's ${names.size} cells: ${firstLine.take(100)}. $cure")
     }
     found.cells.toVector
   }
