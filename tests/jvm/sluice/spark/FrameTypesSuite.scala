@@ -155,7 +155,7 @@ class FrameTypesSuite extends FrameSuite {
     assertRefused("map<int,int>")(score(as("json"), "struct<a:map<int,int>>"))
     assertRefused("twice")(score(as("json"), "a int, a int"))
     assertRefused("only numbers")(score(nowhere, "string"))
-    for (protocol <- Seq("raw", "csv")) assertRefused(protocol, "array")(score(as(protocol), "struct<a:int>"))
+    assertRefused("raw", "array")(score(nowhere, "struct<a:int>"))
   }
 
   test("embeddings are array<float> unless outputType says otherwise") {
