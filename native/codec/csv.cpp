@@ -1,7 +1,6 @@
 // A line of comma-separated values for each row, in both directions.
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include "failure.hpp"
 #include "json_scores.hpp"
@@ -32,7 +31,7 @@ std::string text_of(Cell cell) {
 }
 
 bool is_word(std::string_view text, std::string_view word) {
-  return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+  return std::ranges::equal(text, word, [](char c, char lower) { return c == lower || c == lower - 'a' + 'A'; });
 }
 
 bool is_score(Cell cell) {

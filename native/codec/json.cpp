@@ -54,12 +54,12 @@ class AnyJsonCodec final : public JsonCodec {
     }
   }
 
-  [[nodiscard]] const json::Value& scores_in(const json::Value& reply) const override {
+  [[nodiscard]] const json::Value* scores_in(const json::Value& reply) const override {
     const json::Value* value = &reply;
     for (const std::string& step : options().reply_path) {
       value = &step_into(*value, step);
     }
-    return *value;
+    return value;
   }
 };
 

@@ -48,7 +48,8 @@ Request JsonCodec::encode(const Table& table, Range rows) {
 
 void JsonCodec::decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) {
   const json::Document document = parse_reply(reply.body);
-  const json::Value& scores = scores_in(document.root());
+  const json::Value* inner = scores_in(document.root());
+  const json::Value& scores = inner != nullptr ? *inner : document.root();
   if (options_.single_row) {
     scores_.read_row(scores, outputs);
   } else {

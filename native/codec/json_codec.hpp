@@ -23,7 +23,8 @@ class JsonCodec : public Codec {
   // `usual` and `missing` hold where the options rowFormat and missingValue are not given.
   JsonCodec(const CodecContext& context, RowFormat usual, std::string_view missing);
 
-  [[nodiscard]] virtual const json::Value& scores_in(const json::Value& reply) const = 0;
+  // Null where the whole reply is the scores.
+  [[nodiscard]] virtual const json::Value* scores_in(const json::Value& reply) const = 0;
 
   [[nodiscard]] const wire::ProtocolConfigT& options() const { return options_; }
   [[nodiscard]] RowFormat format() const { return format_; }

@@ -20,7 +20,7 @@ class Builder {
   static constexpr std::size_t max_key_size = max_array_size;
   static constexpr std::size_t max_string_size = max_array_size;
 
-  Builder(std::string_view source, std::vector<Value>& values, std::deque<std::string>& unescaped)
+  Builder(std::string_view source, std::vector<Value>& values, std::list<std::string>& unescaped)
       : source_(source), values_(values), unescaped_(unescaped) {}
 
   static bool on_document_begin(Error& /*error*/) { return true; }
@@ -97,7 +97,7 @@ class Builder {
 
   std::string_view source_;
   std::vector<Value>& values_;
-  std::deque<std::string>& unescaped_;
+  std::list<std::string>& unescaped_;
   std::vector<std::size_t> open_;
   std::string parts_;
 };

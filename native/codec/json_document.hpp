@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,6 +68,8 @@ class Document {
   static constexpr std::size_t kMaxValues = std::size_t{1} << 24U;
 
   explicit Document(std::string_view text);
+  // A copy's texts would point into the original.
+  Document(Document&&) noexcept = default;
 
   // Why the text could not be read, or empty. The root is then null.
   [[nodiscard]] const std::string& error() const { return error_; }
@@ -75,7 +77,7 @@ class Document {
 
  private:
   std::vector<Value> values_;
-  std::deque<std::string> unescaped_;
+  std::list<std::string> unescaped_;
   std::string error_;
 };
 

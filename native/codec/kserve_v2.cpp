@@ -144,6 +144,7 @@ class KserveCodec final : public Codec {
   // Only Triton's list is sure to be complete.
   void check_outputs(const ModelFacts& facts) const {
     std::vector<std::string_view> names;
+    names.reserve(facts.outputs.size());
     for (const TensorSpec& output : facts.outputs) {
       names.emplace_back(output.name);
     }

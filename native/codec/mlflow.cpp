@@ -26,9 +26,8 @@ class MlflowCodec final : public JsonCodec {
   }
 
  private:
-  [[nodiscard]] const json::Value& scores_in(const json::Value& reply) const override {
-    const json::Value* predictions = reply.find("predictions");
-    return predictions != nullptr ? *predictions : reply;
+  [[nodiscard]] const json::Value* scores_in(const json::Value& reply) const override {
+    return reply.find("predictions");
   }
 };
 

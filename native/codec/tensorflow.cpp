@@ -49,13 +49,9 @@ class TensorflowCodec final : public JsonCodec {
   }
 
  private:
-  [[nodiscard]] const json::Value& scores_in(const json::Value& reply) const override {
-    for (const char* key : {"predictions", "outputs"}) {
-      if (const json::Value* scores = reply.find(key)) {
-        return *scores;
-      }
-    }
-    return reply;
+  [[nodiscard]] const json::Value* scores_in(const json::Value& reply) const override {
+    const json::Value* predictions = reply.find("predictions");
+    return predictions != nullptr ? predictions : reply.find("outputs");
   }
 
   std::string head_;
