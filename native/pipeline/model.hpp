@@ -60,6 +60,8 @@ class Model {
 
   // The server refused a body of this size.
   void remember_too_large(std::size_t bytes);
+  // A refusal turned out to be about one row rather than the body's size.
+  void forget_too_large() { largest_body_ = std::numeric_limits<std::size_t>::max(); }
   [[nodiscard]] std::size_t largest_body() const { return largest_body_; }
 
   // Published by the I/O thread.

@@ -203,6 +203,9 @@ void Scoring::remember_good_row(const Batch& batch, Range rows) {
 void Scoring::react_to_rejection(CallPtr call) {
   Batch& batch = batches_.at(call->batch);
   if (call->verdict == Verdict::kBlamed) {
+    if (call->reply.status == 413) {
+      model_.forget_too_large();
+    }
     Failure failure = wording_.of_blamed(*call);
     count_bad_row(batch, batch.original_row(call->first_row), failure);
     batch.add_failure(call->first_row, std::move(failure));

@@ -64,7 +64,8 @@ Failure Wording::of_failed(const Call& call) const {
                     static_cast<double>(is_startup ? config_.startup_timeout_ms : config_.retry_deadline_ms) / 1000);
   }
   if (last.kind == FailureKind::kTimeout) {
-    message += " If the model is just slow, raise requestTimeout or lower batchSize.";
+    message += call.cause->had_connected ? " If the model is just slow, raise requestTimeout or lower batchSize."
+                                         : " Check the address, and the firewalls between it and the executors.";
   }
   if (const std::string problem = credentials_ != nullptr ? credentials_->problem() : ""; !problem.empty()) {
     message += " The credentials could not be renewed. " + problem;

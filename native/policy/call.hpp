@@ -51,7 +51,7 @@ enum class Verdict : std::uint8_t {
   kAnswered,
   // Refused for its content, as far as anyone can tell.
   kRejected,
-  // A single row that failed before and after the same endpoint scored a known-good one.
+  // A single row that failed before, and repeatedly after, the same endpoint scored a known-good one.
   kBlamed,
   kTooLarge,
   // Timed out, and should be sent in smaller pieces.
@@ -68,6 +68,7 @@ struct Cause {
   Failure failure;
   std::string server_text;
   Address address;
+  bool had_connected = false;
 };
 
 // A request through all its attempts. The task thread and the I/O thread own it in turn.
@@ -93,8 +94,8 @@ struct Call : Exchange {
   std::uint64_t round = 0;
   // Sent to learn whether its endpoint works.
   bool is_trial = false;
-  // Sent again right after the known-good row passed.
-  bool is_confirmation = false;
+  // How often it has been sent again since the known-good row passed.
+  unsigned confirmations = 0;
 
   Verdict verdict = Verdict::kFailed;
   Expiry expiry = Expiry::kNone;

@@ -13,6 +13,10 @@ constexpr Duration kLongestBackoff = 5s;
 constexpr unsigned kRetriesOn500 = 2;
 // One bad row causes four at most: its batch three times, then one half.
 constexpr unsigned kSuspiciousRejections = 5;
+// One address may be a balancer with a broken pod behind it. Twice in a row gets past a round robin of two.
+constexpr unsigned kConfirmations = 2;
+constexpr unsigned kConfirmationsWhenUnsteady = 20;
+constexpr Duration kUnsteadyFor = 30s;
 
 CallPtr make_probe(const Call& on_behalf_of) {
   auto probe = std::make_unique<Call>();
@@ -26,7 +30,7 @@ CallPtr make_probe(const Call& on_behalf_of) {
 
 Cause cause_of(const Call& call) {
   if (call.failure) {
-    return {*call.failure, {}, *call.address};
+    return {*call.failure, {}, *call.address, call.connected};
   }
   const unsigned status = call.reply.status;
   const std::string_view location = status / 100 == 3 ? call.reply.header("location") : "";
@@ -81,10 +85,11 @@ CallPtr Dispatcher::next_inquiry(TimePoint now) {
     CallPtr call = std::move(confirmations_.front());
     confirmations_.pop_front();
     if (call->endpoint->usable(now)) {
-      call->is_confirmation = true;
+      ++call->confirmations;
       std::shared_ptr<Endpoint> endpoint = call->endpoint;
       return launch(std::move(call), std::move(endpoint), now);
     }
+    call->confirmations = 0;
     queue_.push(std::move(call));
   }
   for (CallPtr& held : held_) {
@@ -104,7 +109,7 @@ CallPtr Dispatcher::launch(CallPtr call, std::shared_ptr<Endpoint> endpoint, Tim
   }
   call->sent_at = now;
   call->times_out_at = now + patience.request_timeout;
-  if (!call->is_confirmation) {
+  if (call->confirmations == 0) {
     call->times_out_at = std::min(call->times_out_at, *call->started + patience.retry_deadline);
   }
   call->address = &endpoint->address;
@@ -137,7 +142,7 @@ void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
   }
   // An attempt that the deadline cut short is no news: the cause that used up the time stays.
   const bool was_cut_short =
-      signal == Signal::kTimeout && now - call->sent_at < call->caller->patience().request_timeout;
+      call->failure && call->failure->kind == FailureKind::kTimeout && now >= call->times_out_at && call->times_out_at - call->sent_at < call->caller->patience().request_timeout;
   if (was_cut_short && call->cause) {
     give_up(std::move(call));
     return;
@@ -155,8 +160,12 @@ void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
 
 void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_after, TimePoint now) {
   Endpoint& endpoint = *call.endpoint;
+  if (signal == Signal::kSuccess ? call.confirmations > 0 : signal == Signal::kRejection && call.purpose == Purpose::kProbe) {
+    endpoint.wavered_at = now;
+  }
   if (signal == Signal::kSuccess) {
     has_answered_ = true;
+    restart_unsent_deadlines();
     budget_.earn();
     fleet_.succeed(call, now);
     tuner_.on_success(call, now);
@@ -168,7 +177,10 @@ void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_
   if (signal == Signal::kTimeout) {
     tuner_.on_timeout(call, now);
   } else if (signal == Signal::kThrottled || (call.reply.status == 503 && !endpoint.ejected())) {
-    tuner_.on_overload(call, retry_after, now);
+    const double share = static_cast<double>(endpoint.in_flight + 1) / static_cast<double>(in_flight_ + 1);
+    tuner_.on_overload(call, share, retry_after, now);
+  } else if (signal == Signal::kRejection) {
+    tuner_.on_rejection(call);
   }
   const bool has_scored = call.caller->known_good() != nullptr;
   const bool is_down = signal == Signal::kUnavailable || signal == Signal::kTimeout ||
@@ -191,7 +203,8 @@ void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_
 }
 
 void Dispatcher::judge_call(CallPtr call, Signal signal, TimePoint now) {
-  const bool was_confirmation = std::exchange(call->is_confirmation, false);
+  const bool is_confirmed = call->confirmations > 0 && signal == Signal::kRejection && !call->endpoint->ejected();
+  call->confirmations = is_confirmed ? call->confirmations : 0;
   call->is_trial = false;
   // Any definite answer will do for metadata, which a server need not have. A gateway may forbid all but scoring.
   const bool lacks_metadata = call->purpose == Purpose::kMetadata && !call->failure &&
@@ -199,8 +212,8 @@ void Dispatcher::judge_call(CallPtr call, Signal signal, TimePoint now) {
                                signal == Signal::kFinal || call->reply.status == 403);
   if (signal == Signal::kSuccess || lacks_metadata) {
     settle(std::move(call), Verdict::kAnswered);
-  } else if (signal == Signal::kRejection && was_confirmation && !call->endpoint->ejected()) {
-    settle(std::move(call), Verdict::kBlamed);
+  } else if (is_confirmed) {
+    judge_confirmation(std::move(call), now);
   } else if (signal == Signal::kRejection) {
     judge_rejection(std::move(call), now);
   } else if (signal == Signal::kTooLarge) {
@@ -223,14 +236,23 @@ void Dispatcher::judge_rejection(CallPtr call, TimePoint now) {
   if (call->caller->known_good() && (is_doubtful || (call->rows == 1 && !has_retries_left))) {
     held_.push_back(std::move(call));
   } else {
-    pass_on_rejection(std::move(call), now);
+    pass_on_rejection(std::move(call), false, now);
   }
 }
 
-void Dispatcher::pass_on_rejection(CallPtr call, TimePoint now) {
+void Dispatcher::judge_confirmation(CallPtr call, TimePoint now) {
+  const bool is_unsteady = call->endpoint->wavered_at > now - kUnsteadyFor;
+  if (call->confirmations < (is_unsteady ? kConfirmationsWhenUnsteady : kConfirmations)) {
+    confirmations_.push_front(std::move(call));
+  } else {
+    settle(std::move(call), Verdict::kBlamed);
+  }
+}
+
+void Dispatcher::pass_on_rejection(CallPtr call, bool is_vouched_for, TimePoint now) {
   if (call->reply.status == 500 && call->purpose == Purpose::kBatch && call->server_errors++ < kRetriesOn500) {
     retry(std::move(call), now);
-  } else if (call->rows == 1 && call->caller->known_good()) {
+  } else if (call->rows == 1 && is_vouched_for) {
     confirmations_.push_back(std::move(call));
   } else {
     settle(std::move(call), Verdict::kRejected);
@@ -244,7 +266,7 @@ void Dispatcher::close_inquiry(const Call& probe, Signal signal, TimePoint now) 
       continue;
     }
     if (signal == Signal::kSuccess) {
-      pass_on_rejection(std::move(held), now);
+      pass_on_rejection(std::move(held), true, now);
     } else {
       retry(std::move(held), now);
     }
@@ -281,7 +303,7 @@ void Dispatcher::give_up(CallPtr call) {
 // A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.
 Expiry Dispatcher::expiry_of(const Call& call) const {
   const Patience& patience = call.caller->patience();
-  const bool is_unproven = !has_answered_ || (call.cause && is_unauthorized(*call.cause));
+  const bool is_unproven = (!has_answered_ && fleet_.all_have_failed()) || (call.cause && is_unauthorized(*call.cause));
   return is_unproven && patience.startup_timeout < patience.retry_deadline ? Expiry::kStartupTimeout
                                                                            : Expiry::kRetryDeadline;
 }
@@ -290,6 +312,13 @@ TimePoint Dispatcher::deadline_of(const Call& call) const {
   const Patience& patience = call.caller->patience();
   return *call.started +
          (expiry_of(call) == Expiry::kStartupTimeout ? patience.startup_timeout : patience.retry_deadline);
+}
+
+// The outage is over, and waiting for a turn takes none of a call's time.
+void Dispatcher::restart_unsent_deadlines() {
+  if (std::exchange(has_timed_unsent_, false)) {
+    queue_.sift([](const CallPtr& call) { call->started = call->attempts > 0 ? call->started : std::nullopt; });
+  }
 }
 
 void Dispatcher::withdraw(const Caller& caller) {
@@ -318,6 +347,7 @@ TimePoint Dispatcher::expire(TimePoint now) {
   }
   TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), tuner_.next_admission(now)});
   if (!fleet_.any_usable(now)) {
+    has_timed_unsent_ = true;
     queue_.sift([&](CallPtr& call) {
       call->started = call->started.value_or(now);
       if (const TimePoint deadline = deadline_of(*call); deadline > now) {

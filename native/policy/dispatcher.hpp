@@ -56,7 +56,9 @@ class Dispatcher {
   void judge_call(CallPtr call, Signal signal, TimePoint now);
   void judge_rejection(CallPtr call, TimePoint now);
   void close_inquiry(const Call& probe, Signal signal, TimePoint now);
-  void pass_on_rejection(CallPtr call, TimePoint now);
+  void judge_confirmation(CallPtr call, TimePoint now);
+  void pass_on_rejection(CallPtr call, bool is_vouched_for, TimePoint now);
+  void restart_unsent_deadlines();
   void retry(CallPtr call, TimePoint now);
   void settle(CallPtr call, Verdict verdict);
   void give_up(CallPtr call);
@@ -74,6 +76,7 @@ class Dispatcher {
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;
   bool has_answered_ = false;
+  bool has_timed_unsent_ = false;
   std::shared_ptr<const Cause> last_cause_;
 };
 

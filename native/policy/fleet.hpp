@@ -22,6 +22,8 @@ struct Endpoint {
   TimePoint succeeded_at = kLongAgo;
   TimePoint chosen_at = kLongAgo;
   TimePoint struck_at = kLongAgo;
+  // When it last rejected a row that it has also scored.
+  TimePoint wavered_at = kLongAgo;
   // Failures and rejections since its last success.
   unsigned strikes = 0;
   unsigned rejections = 0;
@@ -48,6 +50,8 @@ class Fleet {
   void set_addresses(std::size_t url, std::span<const std::string> ips);
 
   [[nodiscard]] bool any_usable(TimePoint now) const;
+
+  [[nodiscard]] bool all_have_failed() const;
 
   // Null if none is usable. `avoid` is chosen only if there is no other of its rank.
   std::shared_ptr<Endpoint> choose(const Endpoint* avoid, TimePoint now);

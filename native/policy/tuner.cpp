@@ -85,7 +85,15 @@ void Tuner::on_success(const Call& call, TimePoint now) {
   if (!round_.is_full || round_.ended < round_.sent) {
     return;
   }
-  if (round_.samples > 0) {
+  // Either the server has a limit that it does not call 413, or bad rows are so common that small batches do better.
+  if (2 * round_.rejected > round_.sent && round_.rejected_rows > 0) {
+    if (trial_ == Trial::kRows) {
+      rest_rows();
+    } else {
+      shrink_rows(static_cast<double>(round_.rejected_rows));
+    }
+    undo_trial();
+  } else if (round_.samples > 0) {
     const auto samples = static_cast<double>(round_.samples);
     const Reading reading{round_.sums.latency / samples, round_.sums.rows / samples};
     const double squared_mean = reading.latency * reading.latency;
@@ -106,10 +114,12 @@ double Tuner::queueing(const Reading& reading) const {
   return reading.latency / (unloaded_->latency * std::max(1.0, reading.rows / unloaded_->rows));
 }
 
+void Tuner::rest_rows() { rows_rest_ = std::exchange(next_rows_rest_, std::min(2 * next_rows_rest_, kLongestRest)); }
+
 bool Tuner::keep_rows(const Reading& reading) {
   const double cost = reading.row_cost() / before_trial_.row_cost();
   if (cost > (reading.latency < kHarmlessLatency ? 1.2 : 0.95)) {
-    rows_rest_ = std::exchange(next_rows_rest_, std::min(2 * next_rows_rest_, kLongestRest));
+    rest_rows();
     return false;
   }
   // The queue is taken to be what it was.
@@ -147,10 +157,13 @@ void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout, TimeP
   const bool may_widen = !limit_is_fixed_ && limit_rest_ == 0 && round_.reached_limit && now >= no_growth_until_ &&
                          limit_ < kMostConcurrency;
   if (reading.latency > timeout * kDangerous && (load > kSomeQueue || (tunes_rows && rows_ > 1))) {
-    if (load > kSomeQueue && !limit_is_fixed_) {
-      shrink_limit(0.5);
-    } else if (tunes_rows) {
+    if (tunes_rows) {
       shrink_rows(reading.rows);
+    }
+    if (load > kSomeQueue && limit_ > 0.5) {
+      shrink_limit(0.5);
+    } else {
+      unloaded_ = reading;
     }
   } else if (load > kLongQueue && reading.latency - unloaded_->latency > kNoticeableDelay && !limit_is_fixed_) {
     if (limit_ > 2) {
@@ -182,22 +195,29 @@ void Tuner::try_limit(double headroom) {
                       : std::min(kMostConcurrency, std::max(std::floor(limit_) + 1, std::floor(limit_ * step)));
 }
 
-void Tuner::on_overload(const Call& call, Duration pause, TimePoint now) {
+void Tuner::on_overload(const Call& call, double share, Duration pause, TimePoint now) {
   pace(std::max(before_trial_.latency, to_seconds(kShortestRound)), call, now);
   if (limit_is_fixed_ || call.sent_at < backed_off_at_) {
     return;
   }
   if (trial_ == Trial::kLimit) {
     limit_rest_ = limit_ > 1 && limit_step_ < 2 ? kRestAfterRefusal : kRest;
-    no_growth_until_ = now + (20 * pause);
+    no_growth_until_ = now + std::min<Duration>(20 * pause, 1min);
     undo_trial();
   } else {
-    shrink_limit(0.7);
+    shrink_limit(1 - (0.3 * share));
   }
   // The next step is the smallest there is.
   limit_step_ = 1.05;
   backed_off_at_ = now;
   begin_round(now);
+}
+
+void Tuner::on_rejection(const Call& call) {
+  if (call.round != 0 && call.round == round_.id) {
+    ++round_.rejected;
+    round_.rejected_rows = call.tuned_rows != 0 ? std::max(round_.rejected_rows, call.rows) : round_.rejected_rows;
+  }
 }
 
 void Tuner::on_timeout(const Call& call, TimePoint now) {

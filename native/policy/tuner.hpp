@@ -26,11 +26,12 @@ class Tuner {
   [[nodiscard]] TimePoint next_admission(TimePoint now) const { return paced_until_ > now ? paced_until_ : kNever; }
 
   void on_send(Call& call, std::size_t in_flight);
-  // For every attempt, and before the next three.
+  // For every attempt, and before any of the following.
   void on_end(const Call& call);
   void on_success(const Call& call, TimePoint now);
-  // A 429 or a 503, and the pause that it asked for.
-  void on_overload(const Call& call, Duration pause, TimePoint now);
+  // A 429 or a 503 from an endpoint with this share of the requests in flight, and the pause that it asked for.
+  void on_overload(const Call& call, double share, Duration pause, TimePoint now);
+  void on_rejection(const Call& call);
   void on_timeout(const Call& call, TimePoint now);
 
  private:
@@ -53,6 +54,8 @@ class Tuner {
     bool is_full = false;
     std::size_t sent = 0;
     std::size_t ended = 0;
+    std::size_t rejected = 0;
+    std::size_t rejected_rows = 0;
     std::size_t samples = 0;
     Reading sums;
     double latency_squares = 0;
@@ -65,6 +68,7 @@ class Tuner {
   void begin_round(TimePoint now) { round_ = {.id = round_.id + 1, .start = now}; }
   void try_rows(double headroom);
   void try_limit(double headroom);
+  void rest_rows();
   bool keep_rows(const Reading& reading);
   bool keep_limit(const Reading& reading);
   void steer(const Reading& reading, bool tunes_rows, double timeout, TimePoint now);

@@ -110,6 +110,40 @@ TEST_F(Faults, AProbeFromBeforeAnOutageVouchesForNothing) {
   EXPECT_TRUE(accounts_for_rows(world, good, 2, 3));
 }
 
+TEST_F(Faults, ABrokenPodBehindABalancerGetsNoRowBlamed) {
+  Server& server = world.add_server();
+  ASSERT_TRUE(scores_all(fixed(world, 1, 1), 1));
+  server.rejects_every = 2;
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 16, 1)), 500));
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 16, 8)), 500));
+}
+
+TEST_F(Faults, InstancesThatHangAtTheStartDoNotFailTheTask) {
+  for (const Kind kind : {Kind::kHang, Kind::kDropPackets, Kind::kDropPackets, Kind::kHang}) {
+    world.add_server({.faults = {{kind}}});
+  }
+  world.add_server();
+  wire::StreamConfigT config = fixed(world, 10, 1);
+  config.service->urls.back()->fallback = true;
+  EXPECT_TRUE(scores_all(config, 10));
+}
+
+TEST_F(Faults, WaitingForATurnTakesNoneOfTheDeadline) {
+  world.add_server({.request_time = 50s, .faults = {{Kind::kStatus, 330s, 390s, 429, 1, "Retry-After:70\n"}}});
+  wire::StreamConfigT config = fixed(world, 1, 1);
+  config.prefetch = 20;
+  EXPECT_TRUE(scores_all(config, 20));
+}
+
+TEST_F(Faults, OneRowThatDrawsA413DoesNotShrinkLaterBatches) {
+  Server& server = world.add_server({.bad_row_status = 413});
+  world.bad_rows = {150};
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 100, 1)), 200));
+  server.requests = 0;
+  EXPECT_TRUE(scores_all(fixed(world, 100, 1), 100));
+  EXPECT_EQ(server.requests, 1);
+}
+
 TEST_F(Faults, TooManyBadRowsFailTheTask) {
   world.add_server();
   for (std::size_t row = 200; row < 5000; row += 3) {

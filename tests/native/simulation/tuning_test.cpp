@@ -73,6 +73,23 @@ TEST_P(Tuning, IsNotMisledByUnevenLatency) {
   EXPECT_GE(partition.rows_out / (60 / 0.2 * 16 * kCappedRows), 0.8);
 }
 
+TEST_P(Tuning, StaysUnderABatchLimitThatIsNotCalled413) {
+  world.add_server({.workers = 16, .request_time = 100ms, .largest_body = 300 * sizeof(float), .too_large_status = 422});
+  EXPECT_GE(rows_a_second(untuned()) / (16 * 300 / 0.1), 0.5);
+}
+
+TEST_P(Tuning, RecoversFromAModelThatBecomesSlower) {
+  Server& server = world.add_server({.workers = 8, .request_time = 3s, .row_time = 2ms});
+  const Partition& partition = executor.start(untuned(), 0, kUnlimited);
+  world.run_for(3min);
+  server.row_time = 20ms;
+  world.run_for(15min);
+  server.busy_time = {};
+  world.run_for(5min);
+  EXPECT_FALSE(partition.failure);
+  EXPECT_GE(to_seconds(server.busy_time) / (8 * 300), 0.8);
+}
+
 TEST_P(Tuning, CarriesOverToLaterTasks) {
   world.add_server({.workers = 8, .request_time = 100ms});
   executor.start(untuned(), 0, 1'000'000);

@@ -203,7 +203,9 @@ void World::request(Executor& from, const Exchange& exchange, const std::functio
   } else if (is_faulty) {
     return;
   } else if (exchange.request->body_size() > server.largest_body) {
-    end_with({.reply = {.status = 413}});
+    end_with({.reply = {.status = server.too_large_status}});
+  } else if (server.requests % server.rejects_every == 0) {
+    end_with({.reply = {.status = 400}});
   } else if (server.working + server.queue.size() >= server.admits) {
     ++server.refusals;
     end_with({.reply = {.status = 429}});

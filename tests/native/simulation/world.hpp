@@ -42,7 +42,10 @@ struct Server {
   // More than this many at once get 429.
   std::size_t admits = kUnlimited;
   std::size_t largest_body = kUnlimited;
+  unsigned too_large_status = 413;
   unsigned bad_row_status = 400;
+  // Every nth request gets 400, as from one broken pod behind a round robin.
+  std::size_t rejects_every = kUnlimited;
   std::vector<Fault> faults;
 
   std::size_t requests = 0;

@@ -7,7 +7,8 @@ import sluice.internal.security.TlsFiles
 /** Where this executor's requests go, and how they get there. */
 private[sluice] object ServiceConfig {
   def apply(settings: Settings): wire.ServiceConfigT = {
-    val config = of(settings, Zones.choose(settings), alsoJvmTrust = false)
+    // Sorted, so that scorers which list the same instances share a pool.
+    val config = of(settings, Zones.choose(settings).sortBy(_.url.text), alsoJvmTrust = false)
     // It may choose the model, and so belongs to the URL rather than to the credentials.
     settings.family(SecurityOptions.header).collect { case ("host", value) => value.read("header.host") }.foreach {
       host =>
