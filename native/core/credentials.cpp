@@ -41,7 +41,7 @@ void replace_marked(std::string& text, const std::vector<bool>& marked) {
 Credentials::Credentials(wire::CredentialsT first)
     : is_renewable_(first.renewable),
       may_override_(names_an_engine_header(first.headers)),
-      identity_(first.headers),
+      identity_(first.identity),
       current_(std::move(first)) {}
 
 Credentials::Version Credentials::append_to(std::string& head) const {

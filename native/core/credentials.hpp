@@ -24,7 +24,7 @@ class Credentials {
   [[nodiscard]] bool is_renewable() const { return is_renewable_; }
   // Whether a header may have the name of one that the engine writes. Renewals change no names.
   [[nodiscard]] bool may_override() const { return may_override_; }
-  // The headers that the stream began with.
+  // The same for all streams whose headers come from the same places.
   [[nodiscard]] const std::string& identity() const { return identity_; }
 
   Version append_to(std::string& head) const;

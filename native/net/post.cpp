@@ -12,11 +12,13 @@ namespace {
 
 constexpr std::size_t kMaxReplyBytes = std::size_t{1024} * 1024;
 constexpr std::size_t kMaxErrorBytes = 4096;
+// For each address but the last, so that one which drops packets leaves time for the others.
+constexpr Duration kConnectTime = std::chrono::seconds(2);
 
 class Poster final : public Transport::Listener {
  public:
   Poster(Network& network, wire::PostT post)
-      : post_(std::move(post)), credentials_(*post_.credentials), transport_(network.open(*post_.service, *this)) {
+      : network_(network), post_(std::move(post)), credentials_(*post_.credentials), transport_(network.open(*post_.service, *this)) {
     const wire::UrlT& url = *post_.service->urls.front();
     exchange_.address = &address_;
     exchange_.authority = url.authority;
@@ -45,11 +47,16 @@ class Poster final : public Transport::Listener {
     untried_.erase(untried_.begin());
     exchange_.failure.reset();
     transport_->send(exchange_);
+    transport_->set_timer(network_.now() + kConnectTime);
   }
 
   void on_ended(Exchange& /*exchange*/) override {
     Reply& reply = exchange_.reply;
     if (!exchange_.failure) {
+      if (reply.status / 100 == 3) {
+        const std::string_view location = reply.header("location");
+        reply.body = location.substr(0, location.find('?'));
+      }
       if (!reply.ok()) {
         credentials_.hide_secrets(reply.body);
         reply.body.resize(std::min(reply.body.size(), kMaxErrorBytes));
@@ -63,8 +70,14 @@ class Poster final : public Transport::Listener {
     }
   }
 
-  void on_timer() override {}
+  void on_timer() override {
+    if (!exchange_.connected && !exchange_.failure && !untried_.empty()) {
+      transport_->abort(exchange_);
+      try_next_address();
+    }
+  }
 
+  Network& network_;
   wire::PostT post_;
   Credentials credentials_;
   std::shared_ptr<Transport> transport_;

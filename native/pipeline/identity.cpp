@@ -33,7 +33,7 @@ std::string experience_key(const wire::StreamConfigT& config) {
     }
     key += '|';
   }
-  return config.credentials ? key + config.credentials->headers : key;
+  return config.credentials ? key + config.credentials->identity : key;
 }
 
 }  // namespace sluice

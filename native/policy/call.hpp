@@ -89,6 +89,8 @@ struct Call : Exchange {
   TimePoint sent_at;
   TimePoint times_out_at;
   TimePoint ended_at;
+  // When its credentials began to be refused.
+  TimePoint refused_at = kLongAgo;
   std::shared_ptr<Endpoint> endpoint;
   // The tuner's round that this attempt is a sample of, or 0.
   std::uint64_t round = 0;

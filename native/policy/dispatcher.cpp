@@ -147,6 +147,9 @@ void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
     give_up(std::move(call));
     return;
   }
+  if (signal == Signal::kUnauthorized && !(call->cause && is_unauthorized(*call->cause))) {
+    call->refused_at = now;
+  }
   if (signal != Signal::kSuccess) {
     call->cause = std::make_shared<Cause>(cause_of(*call));
   }
@@ -198,7 +201,9 @@ void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_
   }
   has_answered_ |= signal == Signal::kThrottled || signal == Signal::kTooLarge;
   if (!endpoint.usable(now)) {
-    last_cause_ = call.cause;
+    // Other streams may be told of it, and they do not know this one's secrets.
+    note({call.cause->failure, call.credentials != nullptr ? "" : call.cause->server_text, call.cause->address,
+          call.cause->had_connected});
   }
 }
 
@@ -310,8 +315,11 @@ Expiry Dispatcher::expiry_of(const Call& call) const {
 
 TimePoint Dispatcher::deadline_of(const Call& call) const {
   const Patience& patience = call.caller->patience();
-  return *call.started +
-         (expiry_of(call) == Expiry::kStartupTimeout ? patience.startup_timeout : patience.retry_deadline);
+  const TimePoint last = *call.started + patience.retry_deadline;
+  if (expiry_of(call) == Expiry::kRetryDeadline) {
+    return last;
+  }
+  return std::min(last, std::max(*call.started, call.refused_at) + patience.startup_timeout);
 }
 
 // The outage is over, and waiting for a turn takes none of a call's time.

@@ -144,6 +144,11 @@ TEST_F(Faults, OneRowThatDrawsA413DoesNotShrinkLaterBatches) {
   EXPECT_EQ(server.requests, 1);
 }
 
+TEST_F(Faults, ARefusedCredentialGetsItsGraceAfterAnOutageToo) {
+  world.add_server({.faults = {{Kind::kStatus, 20ms, 60s, 503}, {Kind::kStatus, 60s, 70s, 401}}});
+  EXPECT_TRUE(scores_all(fixed(world, 10, 1), 100));
+}
+
 TEST_F(Faults, TooManyBadRowsFailTheTask) {
   world.add_server();
   for (std::size_t row = 200; row < 5000; row += 3) {

@@ -16,6 +16,12 @@ class SecurityOptionsSuite extends munit.FunSuite {
   private def configured(key: String, value: String) =
     Settings.resolve(Vector(Url), Map.empty, Map(s"spark.sluice.$key" -> value))
 
+  test("a key or a token in place of its path or its variable is refused unquoted") {
+    val scorer = Scorer("https://models/score")
+    for ((key, value) <- Seq("keyFile" -> "-----BEGIN KEY----- pasted", "bearerToken" -> "env:ey.pasted-1"))
+      assert(!refusal(scorer.option(key, value)).contains("pasted"))
+  }
+
   test("a literal credential is refused in the Spark configuration, and never shown from code") {
     val keys = Seq("bearerToken", "header.Authorization", "header.X-API-Key", "oauthClientSecret", "proxyPassword")
     (keys :+ "keyPassword").foreach { key =>

@@ -6,7 +6,7 @@ import com.google.flatbuffers.FlatBufferBuilder
 
 import sluice.SluiceException
 
-import sluice.internal.options.{SecurityOptions, Settings}
+import sluice.internal.options.{Options, SecurityOptions, Settings}
 import sluice.internal.security.{OAuthTokens, Source}
 
 /** One stream's own headers, read on the executor. The task thread makes it, and then hands it to `keepFresh`. */
@@ -24,6 +24,9 @@ private[sluice] final class Credentials(settings: Settings) {
   }
   private val proxySecrets = ServiceConfig.proxySecrets(settings, settings.urls)
   private val isRenewable = headers.exists(_.source.canChange)
+  private val identity = settings.values.toSeq.sorted.collect {
+    case (name, value) if SecurityOptions.keys.contains(Options.keyOf(name)) => s"$name=$value\n"
+  }.mkString
   private var problem = ""
 
   /** Null if there is nothing to send or to hide. */
@@ -33,6 +36,7 @@ private[sluice] final class Credentials(settings: Settings) {
     message.setHeaders(headers.map(_.line).mkString)
     message.setSecrets((headers.flatMap(_.secrets) ++ proxySecrets).flatMap(Source.spellings).distinct.toArray)
     message.setRenewable(isRenewable)
+    message.setIdentity(identity)
     message.setProblem(problem)
     message
   }

@@ -28,6 +28,8 @@ private[internal] final class TokenServer(settings: Settings) {
     def refusal(what: String, isFinal: Boolean, kind: String) =
       Left(Refusal(kind, Some(result.status).filter(_ != 0), s"The token server ${url.display} $what", isFinal))
     if (result.status == 0) refusal(s"${Utf8(result.problemAsByteBuffer)}.", result.isFinal, "connection")
+    else if (result.status / 100 == 3)
+      refusal(s"answered ${result.status}, a redirect to $body. Put the new URL in oauthTokenUrl.", true, "status")
     else if (result.status / 100 != 2) {
       val isFinal = result.status < 500 && result.status != 408 && result.status != 429
       val cure = if (isFinal) " Check oauthTokenUrl, oauthClientId, oauthClientSecret and oauthScope." else ""

@@ -17,7 +17,7 @@ private[sluice] final class Key[+T](
   def isFamily: Boolean = name.endsWith(".")
 
   def parse(value: String): T = Option(value).flatMap(text => kind.read(text.trim)).getOrElse {
-    val found = if (secret) "" else s", not '$value'"
+    val found = if (secret || String.valueOf(value).contains("-----BEGIN")) "" else s", not '$value'"
     throw new IllegalArgumentException(s"The option ${name.stripSuffix(".")} must be ${kind.expected}$found.")
   }
 }

@@ -37,7 +37,9 @@ private[sluice] object Secret {
     "text without line breaks, env:NAME or file:PATH",
     Some(_).filter(text => text.nonEmpty && isOneLine(text)).flatMap {
       case Reference(_, "") => None
-      case Reference(scheme, place) if scheme.equalsIgnoreCase("env") => Some(InVariable(place))
+      case Reference(scheme, place) if scheme.equalsIgnoreCase("env") =>
+        // Anything else is likely the secret itself, put there by a shell, and messages quote the name.
+        Some(InVariable(place)).filter(_ => place.matches("""[A-Za-z_]\w*"""))
       case Reference(_, place) => Some(InFile(place))
       case text => Some(Literal(text))
     }

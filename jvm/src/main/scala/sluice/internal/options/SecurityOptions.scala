@@ -5,15 +5,17 @@ import java.util.Locale
 import scala.util.Try
 
 private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and proxies") {
+  private val path =
+    Kind.text.where("a file's path, not its content")(text => Secret.isOneLine(text) && !text.contains("-----BEGIN"))
   private val url = new Kind("a URL such as https://login/oauth2/token", text => Try(ServiceUrl(text)).toOption)
 
-  val caFile: Key[String] = key("caFile", Kind.text)(
+  val caFile: Key[String] = key("caFile", path)(
     "The certificates to trust, in place of the JVM's trust store. A path on the executors, like all files here."
   )
-  val certFile: Key[String] = key("certFile", Kind.text)(
+  val certFile: Key[String] = key("certFile", path)(
     "The client's certificate and its chain, as PEM."
   )
-  val keyFile: Key[String] = key("keyFile", Kind.text)(
+  val keyFile: Key[String] = key("keyFile", path)(
     "The client's private key, as PEM. Without it, the key is read from `certFile`."
   )
   val keyPassword: Key[Secret] = key("keyPassword", Secret.kind, secret = true)(

@@ -48,6 +48,7 @@ private[internal] final class OAuthTokens private (server: TokenServer) extends 
   private def obtain(): Either[Refusal, String] = token.filter(_.expiry.hasTimeLeft()) match {
     case Some(valid) if valid.renewal.isOverdue() && asking.tryLock() =>
       try Right(askIfDue().getOrElse(valid.value))
+      catch { case _: SluiceException => Right(valid.value) } // A file of the client's is being replaced.
       finally asking.unlock()
     case Some(valid) => Right(valid.value)
     case None => locked(askIfDue())
