@@ -42,9 +42,10 @@ def sparkLine(id: String, artifact: String, scala: String, spark: String, java: 
     .settings(strictCompilers(java))
     .settings(
       name := artifact,
+      moduleName := artifact,
       scalaVersion := scala,
       libraryDependencies ++= sparkModules(spark) ++ Seq(
-        "com.google.flatbuffers" % "flatbuffers-java" % "25.2.10",
+        "com.google.flatbuffers" % "flatbuffers-java" % "25.2.10" % Provided, // shaded, so users need none
         "org.scalameta" %% "munit" % "1.1.0" % Test
       )
     )
@@ -68,7 +69,12 @@ def mainSettings(id: String) = Seq(
 lazy val packaging = Seq(
   assembly / mainClass := Some("sluice.Main"),
   assembly / assemblyOutputPath := checkout / "dist" / s"${name.value}_${scalaBinaryVersion.value}-${version.value}.jar",
-  assemblyPackageScala / assembleArtifact := false
+  assemblyPackageScala / assembleArtifact := false,
+  assembly / fullClasspath ++= (Compile / managedClasspath).value.filter(_.data.getName.startsWith("flatbuffers-java-25.2.10")),
+  // What gets published is the jar of dist/.
+  Compile / packageDoc / publishArtifact := false,
+  Compile / packageBin / packagedArtifact := (Compile / packageBin / artifact).value -> assembly.value,
+  licenses += License.Apache2
 )
 
 lazy val testSettings = inConfig(Test)(
@@ -104,6 +110,7 @@ def program(id: String, sources: File): Project =
     .settings(strictCompilers(17))
     .settings(
       libraryDependencies ++= sparkModules("4.0.5"),
+      publish / skip := true,
       Compile / unmanagedSourceDirectories := Seq(sources),
       Compile / packageBin / artifactPath := target.value / s"$id.jar"
     )
@@ -121,4 +128,4 @@ lazy val benchmarks = program("benchmarks", checkout / "benchmarks" / "client").
   }
 )
 
-lazy val sluice = project.in(file(".")).aggregate(spark3, spark4, example, benchmarks).disablePlugins(AssemblyPlugin)
+lazy val sluice = project.in(file(".")).aggregate(spark3, spark4, example, benchmarks).disablePlugins(AssemblyPlugin).settings(publish / skip := true)

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shlex
 import subprocess
+import sys
 import urllib.parse
 import urllib.request
 from collections.abc import Sequence
@@ -96,7 +98,7 @@ class Run:
 
 
 class Client(Process):
-    """A JVM that scores with `sluice` or `akka` by one of the routes of client/Client.scala, and checks every run."""
+    """A JVM that scores with `sluice`, `akka` or `pyspark` by one of the routes of client/Client.scala, and checks every run."""
 
     def __init__(self, name: str, route: str, *, heap: str, table_rows: int = 0, main: str = "Client") -> None:
         self.name, self.route = name, route
@@ -111,7 +113,14 @@ class Client(Process):
             options += (ROOT / "tests/jvm/spark-java.options").read_text().split()
             options += ["-Dspark.ui.enabled=false", f"-Dspark.local.dir={Path.cwd()}"]
             options += [f"-Dlog4j2.configurationFile={ROOT}/examples/log4j2.properties"]
-        super().__init__(["java", *options, "-cp", os.pathsep.join(jars), f"sluice.benchmarks.{main}"], name)
+        command = ["java", *options, "-cp", os.pathsep.join(jars), f"sluice.benchmarks.{main}"]
+        if name == "pyspark":
+            submit = ["--master", "local[2]", "--driver-memory", heap, "--driver-class-path", os.pathsep.join(jars[1:])]
+            submit += ["--driver-java-options", " ".join(flag for flag in options if not flag.startswith("-Xmx"))]
+            path = os.pathsep.join([str(ROOT / "python"), str(Path(os.environ["SPARK_HOME"]).parent)])
+            command = ["env", f"PYSPARK_SUBMIT_ARGS={shlex.join(submit)} pyspark-shell", f"PYTHONPATH={path}"]
+            command += [sys.executable, str(ROOT / "benchmarks/pyspark_client.py")]
+        super().__init__(command, name)
 
     def run(self, urls: Sequence[str], rows: float, **options: object) -> Run:
         fields = [self.name, self.route, ",".join(urls), max(1, round(rows))]

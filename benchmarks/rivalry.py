@@ -67,6 +67,18 @@ def dataframe(effort: Effort) -> None:
     compare(effort, "dataframe", effort.batches or [100, 1000], LoadServer())
 
 
+def pyspark(effort: Effort) -> None:
+    """df.score over cached rows from Scala, and the same from Python"""
+    with (
+        LoadServer() as server,
+        Client("sluice", "dataframe", heap="3g", table_rows=effort.table_rows) as scala,
+        Client("pyspark", "dataframe", heap="3g", table_rows=effort.table_rows) as python,
+    ):
+        heading = [title.replace("Sluice", "Scala").replace("akka", "Python") for title in HEADING]
+        options: dict[str, object] = {"batchSize": 1000, "concurrency": CONCURRENCY}
+        print_table(heading, [interleave(effort, [scala, python], server, options)])
+
+
 def parquet(effort: Effort) -> None:
     """df.score over a Parquet table of an id and 100 float columns, which the akka client assembles into vectors"""
     compare(effort, "parquet", effort.batches or [1000], LoadServer())

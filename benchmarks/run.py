@@ -9,9 +9,9 @@ import tempfile
 
 from endurance import fleet, memory, soak
 from measure import FULL, QUICK, print_machine
-from rivalry import dataframe, iterator, parquet, tls, typed
+from rivalry import dataframe, iterator, parquet, pyspark, tls, typed
 
-CASES = {case.__name__: case for case in (iterator, typed, dataframe, parquet, tls, memory, fleet, soak)}
+CASES = {case.__name__: case for case in (iterator, typed, dataframe, pyspark, parquet, tls, memory, fleet, soak)}
 
 
 def main() -> None:

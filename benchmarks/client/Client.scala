@@ -8,16 +8,17 @@ import com.sun.management.OperatingSystemMXBean
   * seconds. A wrong score ends the process.
   */
 object Client {
+  def cpuSeconds: Double = ManagementFactory.getPlatformMXBean(classOf[OperatingSystemMXBean]).getProcessCpuTime / 1e9
+
   def main(args: Array[String]): Unit = {
-    val system = ManagementFactory.getPlatformMXBean(classOf[OperatingSystemMXBean])
     val answers = System.out
     System.setOut(System.err)
     try
       scala.io.Source.stdin.getLines().map(Job.parse).foreach { job =>
         val work = prepare(job)
-        val (start, cpuBefore) = (System.nanoTime(), system.getProcessCpuTime)
+        val (start, cpuBefore) = (System.nanoTime(), cpuSeconds)
         val rows = work()
-        answers.println(s"$rows ${(System.nanoTime() - start) / 1e9} ${(system.getProcessCpuTime - cpuBefore) / 1e9}")
+        answers.println(s"$rows ${(System.nanoTime() - start) / 1e9} ${cpuSeconds - cpuBefore}")
       }
     catch {
       case failure: Throwable =>

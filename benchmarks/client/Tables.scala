@@ -20,9 +20,9 @@ object Tables {
 
   private def generated = spark.range(0, TableRows, 1, 2).map((n: java.lang.Long) => Rows.row(n))(features)
 
-  private lazy val expected = checksum(generated.map((row: Features) => Rows.expected(row))(scores).toDF())
+  lazy val expected: Row = checksum(generated.map((row: Features) => Rows.expected(row))(scores).toDF())
 
-  private lazy val cached = {
+  lazy val cached: DataFrame = {
     val table = generated.toDF().cache()
     table.count()
     table

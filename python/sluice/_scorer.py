@@ -1,0 +1,111 @@
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from sluice import _jvm
+
+
+class Scorer:
+    """A model behind HTTP, and how to call it. Immutable, with nothing to close.
+
+    Args:
+        url: the model's URL, or a list of them for several instances of one model.
+        options: as in Sluice's manual, such as `outputIndex=1` or `onError="keep"`. A list stands for its items
+            between commas, and a dict for a family: `header={"X-Team": "risk"}`. `params` takes a dict of constants.
+            They are checked when the scorer is first used.
+    """
+
+    __module__ = "sluice"
+
+    def __init__(self, url: str | Sequence[str], **options: object) -> None:
+        self._urls = _names(url, "url")
+        self._options: dict[str, str] = {}
+        for key, value in options.items():
+            self._options |= _as_text(key, value)
+
+    def option(self, key: str, value: object) -> Scorer:
+        """A copy with one more option."""
+        others = {name: text for name, text in self._options.items() if name.lower() != key.lower()}
+        return Scorer(self._urls, **(others | _as_text(key, value)))
+
+    def score(self, df: DataFrame, features: str | Sequence[str], outputCol: str = "score") -> DataFrame:
+        """Every column and row of a batch or streaming DataFrame, in order, with the model's answer appended.
+
+        It is lazy, like any transformation: the action that fails to score a row raises `SluiceError`.
+
+        Args:
+            features: column names, in the order that the model expects; or one array or vector column.
+            outputCol: the new column. With `onError="keep"`, `<outputCol>_error` follows it.
+
+        Raises:
+            ValueError: an option is wrong, or the protocol cannot carry a feature.
+        """
+        session = _session_of(df)
+        scoring = _jvm.package(session).sql.Scoring
+        with _jvm.mistakes_as_value_errors():
+            scored = scoring.score(df._jdf, self._to_java(session), _names(features, "features"), outputCol)
+        return DataFrame(scored, session)
+
+    def check(self, df: DataFrame, features: str | Sequence[str]) -> None:
+        """Scores the first few rows now, and prints the protocol, the model's inputs and outputs, and the scores.
+
+        Raises:
+            SluiceError: with the mismatch, if they cannot be scored.
+        """
+        session = _session_of(df)
+        scoring = _jvm.package(session).sql.Scoring
+        with _jvm.mistakes_as_value_errors():
+            print(scoring.checkReport(df._jdf, self._to_java(session), _names(features, "features")))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scorer) and (self._urls, self._options) == (other._urls, other._options)
+
+    def __hash__(self) -> int:
+        return hash((tuple(self._urls), frozenset(self._options.items())))
+
+    def __repr__(self) -> str:
+        # A query, a user name or an option's value may be a secret.
+        urls = [url.partition("?")[0].rpartition("@")[2] for url in self._urls]
+        return f"Scorer({', '.join(urls + [f'{key}=...' for key in self._options])})"
+
+    def _to_java(self, session: SparkSession | None) -> Any:
+        bridge = _jvm.package(session).internal.PythonBridge
+        with _jvm.mistakes_as_value_errors():
+            scorer = bridge.scorer(self._urls)
+            for key, value in self._options.items():
+                scorer = bridge.withOption(scorer, key, value)
+        return scorer
+
+    @staticmethod
+    def _from_java(scorer: Any, session: SparkSession | None) -> Scorer:
+        bridge = _jvm.package(session).internal.PythonBridge
+        return Scorer(list(bridge.urls(scorer)), **dict(bridge.options(scorer)))
+
+
+def _session_of(df: DataFrame) -> SparkSession:
+    if not hasattr(type(df), "sparkSession"):
+        raise TypeError(f"Sluice scores a Spark DataFrame, and this is a {type(df).__module__}.{type(df).__name__}.")
+    return df.sparkSession
+
+
+def _names(given: str | Sequence[str], argument: str) -> list[str]:
+    names = list(given) if hasattr(type(given), "__len__") and not isinstance(given, str) else [given]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{argument} must be a string, or a list of at least one string.")
+    return [str(name) for name in names]
+
+
+def _as_text(key: str, value: object) -> dict[str, str]:
+    if value is None:
+        return {}
+    if isinstance(value, Mapping):
+        if key.lower() == "params":
+            return {key: json.dumps(value)}
+        return {name: text for member, item in value.items() for name, text in _as_text(f"{key}.{member}", item).items()}
+    if isinstance(value, (list, tuple)):
+        return {key: ",".join(map(str, value))}
+    return {key: str(value).lower() if isinstance(value, bool) else str(value)}

@@ -1,0 +1,75 @@
+"""Sluice as a stage of a Spark ML pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pyspark.ml.param import Param, Params
+from pyspark.ml.param.shared import HasInputCols, HasOutputCol
+from pyspark.ml.util import JavaMLReadable, JavaMLWritable
+from pyspark.ml.wrapper import JavaTransformer
+from pyspark.sql import DataFrame, SparkSession
+
+from sluice import _jvm
+from sluice._scorer import Scorer
+
+__all__ = ["ScoreTransformer"]
+
+
+class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadable["ScoreTransformer"], JavaMLWritable):
+    """Does what `Scorer.score` does. A pipeline that holds it loads in Scala too, and the other way round.
+
+    Args:
+        scorer: the model, and how to call it.
+        inputCols: the features, in the model's order; `["features"]` by default.
+        outputCol: the column for the score; `"score"` by default.
+    """
+
+    scorer: Param[Scorer] = Param(Params._dummy(), "scorer", "the model, and how to call it")
+
+    def __init__(
+        self, *, scorer: Scorer | None = None, inputCols: Sequence[str] | None = None, outputCol: str | None = None
+    ) -> None:
+        super().__init__()
+        self._java_obj = _jvm.package(SparkSession.active()).ml.ScoreTransformer(self.uid)
+        self._setDefault(inputCols=["features"], outputCol="score")
+        given = {"scorer": scorer, "inputCols": inputCols, "outputCol": outputCol}
+        self._set(**{name: value for name, value in given.items() if value is not None})
+
+    def getScorer(self) -> Scorer:
+        """The model, and how to call it."""
+        if not self.isSet(self.scorer):
+            raise ValueError(f"The stage {self.uid} has no model. Call setScorer.")
+        return self.getOrDefault(self.scorer)
+
+    def setScorer(self, value: Scorer) -> ScoreTransformer:
+        """Sets the model."""
+        return self._set(scorer=value)
+
+    def setInputCols(self, value: Sequence[str]) -> ScoreTransformer:
+        """Sets the features."""
+        return self._set(inputCols=value)
+
+    def setOutputCol(self, value: str) -> ScoreTransformer:
+        """Sets the column for the score."""
+        return self._set(outputCol=value)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        return self.getScorer().score(dataset, self.getInputCols(), self.getOutputCol())
+
+    # PySpark would pickle the scorer on its way to the JVM and back.
+
+    def _transfer_params_to_java(self) -> None:
+        stage = self._java_obj
+        assert stage is not None
+        stage.set(self._make_java_param_pair(self.inputCols, self.getInputCols()))
+        stage.setOutputCol(self.getOutputCol())
+        if self.isSet(self.scorer):
+            stage.setScorer(self.getScorer()._to_java(SparkSession.active()))
+
+    def _transfer_params_from_java(self) -> None:
+        stage = self._java_obj
+        assert stage is not None
+        self._set(inputCols=list(stage.getInputCols()), outputCol=stage.getOutputCol())
+        if stage.isSet(stage.scorer()):
+            self._set(scorer=Scorer._from_java(stage.getScorer(), SparkSession.active()))

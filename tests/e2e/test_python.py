@@ -1,0 +1,92 @@
+"""The Python package and the published jars, installed outside the checkout as users would."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from harness import ROOT, VERSION
+
+
+def run(*command, cwd, env=None):
+    env = os.environ | {name: str(value) for name, value in (env or {}).items()}
+    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=2400, check=False)
+    assert result.returncode == 0, result.stdout[-8000:] + result.stderr[-4000:]
+    return result.stdout
+
+
+def new_environment(directory, *packages):
+    run("uv", "venv", "--python", sys.executable, "venv", cwd=directory)
+    run("uv", "pip", "install", "--python", "venv", "pytest", "numpy", "setuptools", *packages, cwd=directory)
+    return directory / "venv/bin/python"
+
+
+def environment_for(spark, python):
+    return spark.env | {"PYTHONPATH": spark.home.parent, "PYSPARK_PYTHON": python, "SLUICE_CHECKOUT": ROOT}
+
+
+def run_package_tests(python, spark, example, directory, *args):
+    with example.serve(directory) as server:
+        model = {"MODEL_URL": server.url(), "MODEL_ROWS": example.model_file.with_name("rows.jsonl")}
+        command = [python, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", ROOT / "tests/python", *args]
+        assert " passed" in run(*command, cwd=directory, env=environment_for(spark, python) | model)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("wheel")
+    run("uv", "build", "--wheel", "--out-dir", directory, cwd=ROOT)
+    return new_environment(directory, directory / f"spark_sluice-{VERSION}-py3-none-any.whl")
+
+
+def test_the_wheel_works(installed, spark_line, example, tmp_path):
+    run_package_tests(installed, spark_line, example, tmp_path)
+
+
+def test_a_missing_jar_gets_its_cure(installed, newest_spark, tmp_path):
+    script = ROOT / "tests/python/unsuitable_session.py"
+    output = run(installed, script, "master", cwd=tmp_path, env=environment_for(newest_spark, installed))
+    assert 'config("spark.jars", sluice.jar_path())' in output
+
+
+@pytest.mark.release
+def test_spark_connect_gets_its_cure(installed, newest_spark, tmp_path):
+    connect = ["pandas", "pyarrow", "grpcio", "grpcio-status", "googleapis-common-protos", "zstandard"]
+    run("uv", "pip", "install", "--python", installed, *connect, cwd=tmp_path)
+    script = ROOT / "tests/python/unsuitable_session.py"
+    output = run(installed, script, "remote", cwd=tmp_path, env=environment_for(newest_spark, installed))
+    assert "cannot run through Spark Connect. Use a classic session" in output
+
+
+@pytest.mark.release
+def test_pip_installs_from_git(newest_spark, example, tmp_path):
+    python = new_environment(tmp_path, "pip")
+    run(python, "-m", "pip", "install", f"git+file://{ROOT}", cwd=tmp_path)
+    run_package_tests(python, newest_spark, example, tmp_path, "-k", "without_a_row")
+
+
+@pytest.mark.release
+def test_published_artifacts_resolve(spark_line, example, tmp_path):
+    repositories = [f"-Dsbt.ivy.home={tmp_path}/ivy", f"-Dmaven.repo.local={tmp_path}/m2"]
+    run("sbt", "--batch", *repositories, f"{spark_line.line}/publishLocal", f"{spark_line.line}/publishM2", cwd=ROOT)
+    name = spark_line.jar.name.removesuffix(f"-{VERSION}.jar")
+    for published in (f"ivy/local/sluice/{name}/{VERSION}/jars/{name}.jar", f"m2/sluice/{name}/{VERSION}/{spark_line.jar.name}"):
+        assert (tmp_path / published).read_bytes() == spark_line.jar.read_bytes()
+
+    project = tmp_path / "project"
+    (project / "project").mkdir(parents=True)
+    (project / "project/build.properties").write_text((ROOT / "project/build.properties").read_text())
+    (project / "build.sbt").write_text(f"""
+        scalaVersion := "{"2.12.20" if spark_line.scala == "2.12" else "2.13.16"}"
+        resolvers += Resolver.mavenLocal
+        libraryDependencies += "sluice" %% "{name.rpartition("_")[0]}" % "{VERSION}"
+        Compile / packageBin / artifactPath := file("job.jar")
+    """)
+    (project / "Job.scala").write_text("""object Job { def main(args: Array[String]): Unit =
+        sluice.Scorer(args(0)).score(Iterator(sluice.Features("scored", new Array[Float](30)))).foreach(println) }""")
+    run("sbt", "--batch", f"-Dsbt.ivy.home={tmp_path}/other", repositories[1], "package", cwd=project)
+    with example.serve(tmp_path) as server:
+        submit = [spark_line.home / "bin/spark-submit", "--conf", f"spark.jars.ivy={tmp_path}/ivy"]
+        submit += ["--packages", f"sluice:{name}:{VERSION}", "--class", "Job", "job.jar", server.url()]
+        assert "Score(scored," in run(*submit, cwd=project, env=spark_line.env)

@@ -1,0 +1,98 @@
+import os
+import re
+import traceback
+from pathlib import Path
+
+import pytest
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.sql import functions as F
+
+from sluice import Scorer, SluiceError
+from sluice.ml import ScoreTransformer
+
+CHECKOUT = Path(os.environ["SLUICE_CHECKOUT"])
+
+
+def assert_right(scored, column="score"):
+    found = scored.select(column, "expected").collect()
+    assert len(found) == 569
+    assert [row[0] for row in found] == pytest.approx([row[1] for row in found], abs=1e-5)
+
+
+def test_scores_without_a_row_passing_through_python(rows, url):
+    scored = Scorer(url, batchSize=100, ordered=True, required=["vector"], sendAs={"vector": "x"}).score(rows, "vector")
+    assert scored.columns == ["id", "vector", "expected", "score"]
+    assert "Python" not in scored._jdf.queryExecution().executedPlan().toString()
+    assert_right(scored)
+
+
+def test_scores_a_stream(spark, rows, url):
+    events = spark.readStream.schema(rows.schema).json(os.environ["MODEL_ROWS"] + "*")
+    query = Scorer(url).score(events, ["vector"]).writeStream.format("memory").queryName("scored").start()
+    query.processAllAvailable()
+    query.stop()
+    assert_right(spark.table("scored"))
+
+
+def test_the_readmes_snippet_runs(rows, url):
+    (snippet,) = re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+    names = {"url": url, "customers": rows}
+    exec(snippet.replace('"tenure", "monthly_charges"', '"vector"'), names)
+    assert_right(names["scored"], "churn")
+
+
+def test_check_prints_its_report(rows, url, capsys):
+    Scorer(url).check(rows, "vector")
+    assert "protocol: raw" in capsys.readouterr().out
+
+
+def test_bad_rows_can_be_kept(rows, url):
+    spoiled = rows.withColumn("vector", F.when(F.col("id") != "sample-7", F.col("vector")))
+    scored = Scorer(url).option("onError", "keep").score(spoiled, "vector")
+    assert [tuple(row) for row in scored.where("score is null").select("id", "score_error.kind").collect()] == [
+        ("sample-7", "invalid")
+    ]
+
+
+def test_a_failed_action_raises_a_short_python_error(rows, url):
+    scorer = Scorer(url + "-not")
+    for action in (lambda: scorer.score(rows, "vector").collect(), lambda: scorer.check(rows, "vector")):
+        with pytest.raises(SluiceError, match="answered 404") as caught:
+            action()
+        assert (caught.value.kind, caught.value.status) == ("status", 404)
+        assert "\tat " not in "".join(traceback.format_exception(caught.value))
+
+
+def test_mistakes_are_named_at_once(rows, url):
+    with pytest.raises(ValueError, match=r"^Unknown option 'batch_size'. Did you mean 'batchSize'\?$"):
+        Scorer(url, batch_size=5).score(rows, "vector")
+    with pytest.raises(ValueError, match="id"):
+        Scorer(url).score(rows, ["id"])
+    with pytest.raises(TypeError, match="features must be a string"):
+        Scorer(url).score(rows, [F.col("vector")])
+    with pytest.raises(TypeError, match="Spark DataFrame"):
+        Scorer(url).score([1], "vector")
+
+
+def test_repr_shows_no_secret():
+    assert "marker" not in repr(Scorer("http://me:marker@models/score?key=marker", bearerToken="marker"))
+
+
+def test_a_pipeline_is_saved_for_python_and_for_scala(spark, rows, url, tmp_path):
+    stage = ScoreTransformer(scorer=Scorer(url, batchSize=50), inputCols=["vector"], outputCol="p")
+    Pipeline(stages=[stage]).fit(rows).save(str(tmp_path / "pipeline"))
+    loaded = PipelineModel.load(str(tmp_path / "pipeline"))
+    assert loaded.stages[0].getScorer() == stage.getScorer()
+    assert_right(loaded.transform(rows), "p")
+    in_scala = spark._jvm.org.apache.spark.ml.PipelineModel.load(str(tmp_path / "pipeline"))
+    assert in_scala.transform(rows._jdf).where("abs(p - expected) < 1e-5").count() == 569
+
+    stage.copy({stage.outputCol: "q"}).save(str(tmp_path / "stage"))
+    assert ScoreTransformer.load(str(tmp_path / "stage")).getOutputCol() == "q"
+
+
+def test_a_pipeline_that_scala_saved_loads(spark):
+    (stage,) = PipelineModel.load(str(CHECKOUT / "tests/jvm/saved/pipeline-format-1")).stages
+    urls = [f"http://models-{name}:8099/score?v=2" for name in "ab"]
+    assert stage.getScorer() == Scorer(urls, onError="keep", outputType="float", sendAs={"a": "ä"})
+    assert (stage.getInputCols(), stage.getOutputCol()) == (["a", "b"], "churn")
