@@ -26,7 +26,9 @@ from sluice import Scorer
 @contextmanager
 def served_by_mlflow(customers: DataFrame, directory: Path) -> Iterator[Scorer]:
     table = pd.DataFrame([row.asDict() for row in customers.collect()])
-    encoding = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), list(CATEGORIES)), (StandardScaler(), NUMBERS))
+    encoding = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), list(CATEGORIES)), (StandardScaler(), NUMBERS)
+    )
     model = make_pipeline(encoding, LogisticRegression()).fit(table[FEATURES], table.Churn.str.lower() == "yes")
     mlflow.sklearn.save_model(
         model,
@@ -38,7 +40,19 @@ def served_by_mlflow(customers: DataFrame, directory: Path) -> Iterator[Scorer]:
     )
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    command = ["mlflow", "models", "serve", "-m", str(directory), "--env-manager", "local", "-h", "127.0.0.1", "-p", str(port)]
+    command = [
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        str(directory),
+        "--env-manager",
+        "local",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(port),
+    ]
     with (
         directory.with_suffix(".log").open("w") as log,
         subprocess.Popen(command, cwd=directory, stdout=log, stderr=log, start_new_session=True) as server,

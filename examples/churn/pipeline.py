@@ -21,7 +21,9 @@ def served_pipeline(customers: DataFrame) -> Iterator[PipelineModel]:
     """Trains and serves the model, and gives a pipeline that adds the column `churn_risk`."""
     codes = [f"{name}_code" for name in CATEGORIES]
     indexer = StringIndexer(inputCols=list(CATEGORIES), outputCols=codes, stringOrderType="alphabetAsc")
-    encoding = Pipeline(stages=[indexer, VectorAssembler(inputCols=codes + NUMBERS, outputCol="features")]).fit(customers)
+    encoding = Pipeline(stages=[indexer, VectorAssembler(inputCols=codes + NUMBERS, outputCol="features")]).fit(
+        customers
+    )
 
     # The model must learn from the very codes that it will be sent: others would get status 200 and wrong scores.
     rows = encoding.transform(customers).select("features", "Churn").collect()

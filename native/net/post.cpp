@@ -18,7 +18,10 @@ constexpr Duration kConnectTime = std::chrono::seconds(2);
 class Poster final : public Transport::Listener {
  public:
   Poster(Network& network, wire::PostT post)
-      : network_(network), post_(std::move(post)), credentials_(*post_.credentials), transport_(network.open(*post_.service, *this)) {
+      : network_(network),
+        post_(std::move(post)),
+        credentials_(*post_.credentials),
+        transport_(network.open(*post_.service, *this)) {
     const wire::UrlT& url = *post_.service->urls.front();
     exchange_.address = &address_;
     exchange_.authority = url.authority;

@@ -65,6 +65,9 @@ CallPtr Dispatcher::next(TimePoint now) {
     if (on_trial && any_usable && queue_.peek()->caller->known_good()) {
       return launch(make_probe(*queue_.peek()), std::move(on_trial), now);
     }
+    if (any_usable) {
+      on_trial.reset();
+    }
     CallPtr call = on_trial || any_usable ? queue_.pop(budget_, now) : nullptr;
     if (!call) {
       break;
@@ -141,8 +144,9 @@ void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
     signal = Signal::kRejection;
   }
   // An attempt that the deadline cut short is no news: the cause that used up the time stays.
-  const bool was_cut_short =
-      call->failure && call->failure->kind == FailureKind::kTimeout && now >= call->times_out_at && call->times_out_at - call->sent_at < call->caller->patience().request_timeout;
+  const bool was_cut_short = call->failure && call->failure->kind == FailureKind::kTimeout &&
+                             now >= call->times_out_at &&
+                             call->times_out_at - call->sent_at < call->caller->patience().request_timeout;
   if (was_cut_short && call->cause) {
     give_up(std::move(call));
     return;
@@ -163,7 +167,8 @@ void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
 
 void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_after, TimePoint now) {
   Endpoint& endpoint = *call.endpoint;
-  if (signal == Signal::kSuccess ? call.confirmations > 0 : signal == Signal::kRejection && call.purpose == Purpose::kProbe) {
+  if (signal == Signal::kSuccess ? call.confirmations > 0
+                                 : signal == Signal::kRejection && call.purpose == Purpose::kProbe) {
     endpoint.wavered_at = now;
   }
   if (signal == Signal::kSuccess) {

@@ -56,7 +56,8 @@ void Fleet::set_addresses(std::size_t url, std::span<const std::string> ips) {
 bool Fleet::any_usable(TimePoint now) const { return best_usable_rank(now) != kNoRank; }
 
 bool Fleet::all_have_failed() const {
-  return !complete_ || std::ranges::all_of(endpoints_, [](const auto& each) { return each->strikes > 0 || each->ejected(); });
+  return !complete_ ||
+         std::ranges::all_of(endpoints_, [](const auto& each) { return each->strikes > 0 || each->ejected(); });
 }
 
 std::shared_ptr<Endpoint> Fleet::choose(const Endpoint* avoid, TimePoint now) {

@@ -105,7 +105,9 @@ def _as_text(key: str, value: object) -> dict[str, str]:
     if isinstance(value, Mapping):
         if key.lower() == "params":
             return {key: json.dumps(value)}
-        return {name: text for member, item in value.items() for name, text in _as_text(f"{key}.{member}", item).items()}
+        return {
+            name: text for member, item in value.items() for name, text in _as_text(f"{key}.{member}", item).items()
+        }
     if isinstance(value, (list, tuple)):
         return {key: ",".join(map(str, value))}
     return {key: str(value).lower() if isinstance(value, bool) else str(value)}

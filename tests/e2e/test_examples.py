@@ -97,7 +97,9 @@ def test_streaming_totals_survive_a_kill(tmp_path, example):
     for label in ("stream", "batch", "dstream"):
         found = re.findall(rf"^{label} clinic-(\d): count (\d+), mean (\S+)", after, re.MULTILINE)
         totals = {int(key): (int(count), float(mean)) for key, count, mean in found}
-        assert totals == {key: (len(scores[key::3]), pytest.approx(scores[key::3].mean(), abs=1e-5)) for key in range(3)}
+        assert totals == {
+            key: (len(scores[key::3]), pytest.approx(scores[key::3].mean(), abs=1e-5)) for key in range(3)
+        }
 
 
 def test_graph_scores_users_by_their_place(tmp_path):

@@ -29,7 +29,18 @@ def environment_for(spark, python):
 def run_package_tests(python, spark, example, directory, *args):
     with example.serve(directory) as server:
         model = {"MODEL_URL": server.url(), "MODEL_ROWS": example.model_file.with_name("rows.jsonl")}
-        command = [python, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", ROOT / "tests/python", *args]
+        command = [
+            python,
+            "-m",
+            "pytest",
+            "-q",
+            "-c",
+            os.devnull,
+            "-p",
+            "no:cacheprovider",
+            ROOT / "tests/python",
+            *args,
+        ]
         assert " passed" in run(*command, cwd=directory, env=environment_for(spark, python) | model)
 
 
@@ -71,7 +82,10 @@ def test_published_artifacts_resolve(spark_line, example, tmp_path):
     repositories = [f"-Dsbt.ivy.home={tmp_path}/ivy", f"-Dmaven.repo.local={tmp_path}/m2"]
     run("sbt", "--batch", *repositories, f"{spark_line.line}/publishLocal", f"{spark_line.line}/publishM2", cwd=ROOT)
     name = spark_line.jar.name.removesuffix(f"-{VERSION}.jar")
-    for published in (f"ivy/local/sluice/{name}/{VERSION}/jars/{name}.jar", f"m2/sluice/{name}/{VERSION}/{spark_line.jar.name}"):
+    for published in (
+        f"ivy/local/sluice/{name}/{VERSION}/jars/{name}.jar",
+        f"m2/sluice/{name}/{VERSION}/{spark_line.jar.name}",
+    ):
         assert (tmp_path / published).read_bytes() == spark_line.jar.read_bytes()
 
     project = tmp_path / "project"

@@ -74,7 +74,8 @@ TEST_P(Tuning, IsNotMisledByUnevenLatency) {
 }
 
 TEST_P(Tuning, StaysUnderABatchLimitThatIsNotCalled413) {
-  world.add_server({.workers = 16, .request_time = 100ms, .largest_body = 300 * sizeof(float), .too_large_status = 422});
+  world.add_server(
+      {.workers = 16, .request_time = 100ms, .largest_body = 300 * sizeof(float), .too_large_status = 422});
   EXPECT_GE(rows_a_second(untuned()) / (16 * 300 / 0.1), 0.5);
 }
 
