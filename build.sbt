@@ -70,7 +70,9 @@ lazy val packaging = Seq(
   assembly / mainClass := Some("sluice.Main"),
   assembly / assemblyOutputPath := checkout / "dist" / s"${name.value}_${scalaBinaryVersion.value}-${version.value}.jar",
   assemblyPackageScala / assembleArtifact := false,
-  assembly / fullClasspath ++= (Compile / managedClasspath).value.filter(_.data.getName.startsWith("flatbuffers-java-25.2.10")),
+  assembly / fullClasspath ++= (Compile / managedClasspath).value.filter(
+    _.data.getName.startsWith("flatbuffers-java-25.2.10")
+  ),
   // What gets published is the jar of dist/.
   Compile / packageDoc / publishArtifact := false,
   Compile / packageBin / packagedArtifact := (Compile / packageBin / artifact).value -> assembly.value,
@@ -128,4 +130,8 @@ lazy val benchmarks = program("benchmarks", checkout / "benchmarks" / "client").
   }
 )
 
-lazy val sluice = project.in(file(".")).aggregate(spark3, spark4, example, benchmarks).disablePlugins(AssemblyPlugin).settings(publish / skip := true)
+lazy val sluice = project
+  .in(file("."))
+  .aggregate(spark3, spark4, example, benchmarks)
+  .disablePlugins(AssemblyPlugin)
+  .settings(publish / skip := true)

@@ -15,8 +15,10 @@ object Influence {
     val spark = SparkSession.builder().getOrCreate().sparkContext
     val origin = args(2).toLong
     val pairs = friendships(spark.textFile(args(1), 2))
-    val graph = Graph.fromEdgeTuples(pairs ++ pairs.map(_.swap), 0).partitionBy(PartitionStrategy.RandomVertexCut).cache()
-    if (graph.vertices.filter(_._1 == origin).isEmpty()) refuse(s"The user $origin is not in the file. Choose one with --from.")
+    val graph =
+      Graph.fromEdgeTuples(pairs ++ pairs.map(_.swap), 0).partitionBy(PartitionStrategy.RandomVertexCut).cache()
+    if (graph.vertices.filter(_._1 == origin).isEmpty())
+      refuse(s"The user $origin is not in the file. Choose one with --from.")
 
     val distances = graph
       .mapVertices((user, _) => if (user == origin) 0 else Unreachable)
@@ -42,13 +44,16 @@ object Influence {
   /** Each once, the smaller id first. A title or a header may stand above them, and comments anywhere. */
   private def friendships(lines: RDD[String]): RDD[(VertexId, VertexId)] = {
     val Pair = """\W*?(\d{1,18})"?[\s,;|]+"?(\d{1,18})\W*""".r
-    val content = lines.zipWithIndex().filter { case (line, _) => line.exists(_.isLetterOrDigit) && !line.startsWith("#") }
+    val content =
+      lines.zipWithIndex().filter { case (line, _) => line.exists(_.isLetterOrDigit) && !line.startsWith("#") }
     val first = content.filter(line => Pair.matches(line._1)).take(1).map(_._2).headOption
     val start = first.getOrElse(refuse("The file has no line with two numeric ids, as UTF-8 text."))
     content.filter { case (line, n) => n > start && !Pair.matches(line) }.take(1).foreach { case (_, n) =>
       refuse(s"Line ${n + 1} is not two numeric ids. Mend it.")
     }
-    content.collect { case (Pair(a, b), _) if a.toLong != b.toLong => a.toLong.min(b.toLong) -> a.toLong.max(b.toLong) }.distinct()
+    content
+      .collect { case (Pair(a, b), _) if a.toLong != b.toLong => a.toLong.min(b.toLong) -> a.toLong.max(b.toLong) }
+      .distinct()
   }
 
   private def refuse(problem: String): Nothing = {

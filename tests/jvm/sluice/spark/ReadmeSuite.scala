@@ -41,7 +41,8 @@ class ReadmeSuite extends JobSuite {
       "customers.csv" -> file("customers.csv", "id,contract,tenure\n007,One year,3\n"),
       "scored.parquet" -> output
     )
-    job(snippet("spark-submit").split("[\\s\\\\]+").drop(2).toSeq.map(word => ours.getOrElse(word, word)): _*).succeeded()
+    job(snippet("spark-submit").split("[\\s\\\\]+").drop(2).toSeq.map(word => ours.getOrElse(word, word)): _*)
+      .succeeded()
     assertEquals(spark.read.parquet(output).head().getAs[Double]("score"), 0.25)
   }
 }

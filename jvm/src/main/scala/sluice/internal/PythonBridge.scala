@@ -24,7 +24,12 @@ object PythonBridge {
 
   /** Null unless Sluice is what made a job fail. */
   def causeOf(failure: Throwable): SluiceException =
-    Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).take(32).collectFirst { case e: SluiceException => e }.orNull
+    Iterator
+      .iterate(failure)(_.getCause)
+      .takeWhile(_ != null)
+      .take(32)
+      .collectFirst { case e: SluiceException => e }
+      .orNull
 
   /** 0 for none. */
   def statusOf(failure: SluiceException): Int = failure.status.getOrElse(0)
