@@ -171,6 +171,7 @@ void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_
                                  : signal == Signal::kRejection && call.purpose == Purpose::kProbe) {
     endpoint.wavered_at = now;
   }
+  failures_since_success_ = signal == Signal::kSuccess ? 0 : failures_since_success_ + 1;
   if (signal == Signal::kSuccess) {
     has_answered_ = true;
     restart_unsent_deadlines();
@@ -305,7 +306,9 @@ void Dispatcher::settle(CallPtr call, Verdict verdict) {
 void Dispatcher::give_up(CallPtr call) {
   call->expiry = expiry_of(*call);
   if (!call->cause) {
+    // It never had its turn, and the other calls' attempts stand for it.
     call->cause = last_cause_;
+    call->attempts = failures_since_success_;
   }
   settle(std::move(call), Verdict::kFailed);
 }

@@ -75,6 +75,7 @@ class Dispatcher {
   std::deque<CallPtr> confirmations_;
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;
+  unsigned failures_since_success_ = 0;
   bool has_answered_ = false;
   bool has_timed_unsent_ = false;
   std::shared_ptr<const Cause> last_cause_;

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -10,6 +11,11 @@ from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Launcher, Spark
 PYSPARK = Spark("4.3.0")
 sys.path.append(str(PYSPARK.home.parent))
 os.environ.update(SPARK_HOME=str(PYSPARK.home), SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+
+# A shell starts a background job with these ignored. Children would inherit that, and -Xcheck:jni complain of it.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def pytest_addoption(parser):
