@@ -13,7 +13,7 @@ dependencies:
   - libopenssl-static=3.6
   - flatbuffers=25.2.10
   - spdlog>=1.15
-  - fmt
+  - fmt=12
   - gtest
   - gmock
   - sbt=1.12

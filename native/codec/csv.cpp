@@ -164,7 +164,7 @@ class CsvCodec final : public Codec {
     }
     const bool has_header = grid.lines() == rows + 1 && starts_with_header(grid, outputs.front().field());
     if (grid.lines() != rows && !has_header) {
-      refuse_count(grid.lines(), rows);
+      refuse_lines(grid.lines(), rows);
     }
     const std::span<const Cell> cells = std::span(grid.cells).subspan(has_header ? grid.width : 0);
     for (ColumnBuilder& out : outputs) {
@@ -192,6 +192,16 @@ class CsvCodec final : public Codec {
       }
     }
     out_.close('\n');
+  }
+
+  [[noreturn]] void refuse_lines(std::size_t lines, std::size_t rows) const {
+    std::string_view cure;
+    if (lines == rows + 1) {
+      cure = " If its first line is a header, name the score's column: outputName=0 reads the one that pandas adds.";
+    } else if (lines + 1 == rows && !options_.csv_header) {
+      cure = " If the server takes the first line for a header, set csvHeader=true.";
+    }
+    throw StreamError(FailureKind::kReply, fmt::format("the reply holds {} results for {} rows.{}", lines, rows, cure));
   }
 
   // A spare line of labels looks like a header, so for labels it is one only where a name is asked for.

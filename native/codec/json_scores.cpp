@@ -2,10 +2,22 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "failure.hpp"
 #include "scores.hpp"
 
 namespace sluice {
+namespace {
+
+// Home-made servers report failures under these with status 200, and that must not become a score or a label.
+constexpr auto kErrorKeys =
+    std::to_array<std::string_view>({"error", "errors", "error_code", "error_message", "detail", "message"});
+
+std::string place_of(std::string_view key) { return key.empty() ? "no key" : "the key " + listed(std::span(&key, 1)); }
+
+}  // namespace
 
 json::Document parse_reply(std::string_view text) {
   json::Document document(text);
@@ -57,8 +69,9 @@ void JsonScores::read_rows(const json::Value& scores, std::size_t rows, std::spa
   for (ColumnBuilder& out : outputs) {
     const std::string_view wanted = wanted_name(out.field(), options_);
     if (scores.is_object()) {
-      append_rows(choose(scores, wanted), rows, {}, out);
+      append_rows(choose(scores, wanted, out.field(), reply_keys_), rows, {}, out);
     } else {
+      require_same_key({}, out.field(), reply_keys_);
       append_rows(scores, rows, wanted, out);
     }
   }
@@ -70,7 +83,7 @@ void JsonScores::read_row(const json::Value& row, std::span<ColumnBuilder> outpu
   }
 }
 
-const json::Value& JsonScores::choose(const json::Value& object, std::string_view wanted) {
+const json::Value& JsonScores::choose(const json::Value& object, std::string_view wanted, const Field& output, FirstKeys& first) {
   if (description_.empty()) {
     description_ = "\noutputs: " + listed(keys_of(object));
   }
@@ -79,12 +92,24 @@ const json::Value& JsonScores::choose(const json::Value& object, std::string_vie
   }
   const std::vector<std::string_view> keys = keys_of(object);
   const std::string_view only = keys[choose_output(wanted, keys)];
-  // Home-made servers report failures with status 200, and that text must not become a label.
-  if (only == "error") {
-    throw StreamError(FailureKind::kReply, "the reply holds an error in place of a score.",
+  if (std::ranges::find(kErrorKeys, only) != kErrorKeys.end()) {
+    throw StreamError(FailureKind::kReply,
+                      fmt::format("the reply holds an error in place of a score. If '{0}' is the score, set "
+                                  "outputName={0}.", only),
                       std::string(object[only].text()));
   }
+  require_same_key(only, output, first);
   return object[only];
+}
+
+void JsonScores::require_same_key(std::string_view key, const Field& output, FirstKeys& first) {
+  const std::string& earlier = first.try_emplace(output.name, key).first->second;
+  if (key != earlier) {
+    throw StreamError(FailureKind::kReply,
+                      fmt::format("one result has {} and another has {}, so one of them is no score. Look in the "
+                                  "server's log for a failure that it reports with status 200.",
+                                  place_of(earlier), place_of(key)));
+  }
 }
 
 void JsonScores::append_rows(const json::Value& list, std::size_t rows, std::string_view wanted, ColumnBuilder& out) {
@@ -111,9 +136,10 @@ void JsonScores::append_rows(const json::Value& list, std::size_t rows, std::str
 void JsonScores::append_one(const json::Value& row, std::string_view wanted, ColumnBuilder& out) {
   const json::Value* value = row.is_array() && row.size() == 1 && (*row.begin()).is_object() ? &*row.begin() : &row;
   if (value->is_object()) {
-    value = &choose(*value, wanted);
+    value = &choose(*value, wanted, out.field(), row_keys_);
   } else if (!value->is_null()) {
     require_no_name(wanted);
+    require_same_key({}, out.field(), row_keys_);
   }
   if (value->is_null()) {
     out.push_null_row();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,13 +38,19 @@ class JsonScores {
   [[nodiscard]] const std::string& describe() const { return description_; }
 
  private:
-  const json::Value& choose(const json::Value& object, std::string_view wanted);
+  // For each output, the key that its first score stood under where no option named one; empty for a bare value.
+  using FirstKeys = std::map<std::string, std::string>;
+
+  const json::Value& choose(const json::Value& object, std::string_view wanted, const Field& output, FirstKeys& first);
+  static void require_same_key(std::string_view key, const Field& output, FirstKeys& first);
   void append_rows(const json::Value& list, std::size_t rows, std::string_view wanted, ColumnBuilder& out);
   void append_one(const json::Value& row, std::string_view wanted, ColumnBuilder& out);
 
   const wire::ProtocolConfigT& options_;
   std::vector<const json::Value*> scalars_;
   std::string description_;
+  FirstKeys reply_keys_;
+  FirstKeys row_keys_;
 };
 
 }  // namespace sluice

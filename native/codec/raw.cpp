@@ -165,6 +165,18 @@ class RawCodec final : public Codec {
     return body;
   }
 
+  // The length alone cannot tell two float32 from one float64.
+  [[nodiscard]] std::string readings_of(std::size_t row_bytes) const {
+    std::string readings;
+    for (const auto& [name, type] : kReplyTypes) {
+      const bool is_likely = type == reply_type_ || type == Type::Float32 || type == Type::Float64;
+      if (is_likely && row_bytes % value_size(type) == 0) {
+        readings += fmt::format("{}{} {}", readings.empty() ? "" : " or ", row_bytes / value_size(type), name);
+      }
+    }
+    return readings;
+  }
+
   [[noreturn]] void refuse_length(const Reply& reply, std::size_t rows) const {
     const std::size_t bytes = reply.body.size();
     const std::size_t size = value_size(reply_type_);
@@ -177,7 +189,8 @@ class RawCodec final : public Codec {
       }
     }
     if (reply_width_ == 1 && bytes > rows * size && bytes % (rows * size) == 0) {
-      message += fmt::format(" If the model gives {} values a row, take one with outputIndex.", bytes / (rows * size));
+      message += fmt::format(" It may hold {} values a row: name the type with replyType, and take one with outputIndex.",
+                             readings_of(bytes / rows));
     }
     const bool is_readable = std::ranges::all_of(reply.body, [](char c) { return c >= ' ' || c == '\n' || c == '\r'; });
     throw StreamError(FailureKind::kReply, message, is_readable ? reply.body : std::string());

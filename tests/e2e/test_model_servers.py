@@ -87,7 +87,7 @@ def assert_scores(rows, expected):
         "/wine",
         JSON | LIST | {"method": "PUT", "rowFormat": "array", "envelope": "data.rows", "replyPath": "result.scores"},
     ),
-    csv=wine("fastapi", "/wine.csv", LIST | {"protocol": "csv"}),
+    csv=wine("fastapi", "/wine.csv", LIST | {"protocol": "csv", "csvHeader": False}),
 )
 def test_probabilities_are_exact(result):
     assert_scores(result.rows, lambda row: row["probabilities"])

@@ -73,6 +73,28 @@ TEST(JsonScores, AreNeverGuessed) {
   EXPECT_THAT(Harness("json").output(Text).decode(R"({"error":"no model"})", 1), HasSubstr("an error in place"));
 }
 
+TEST(JsonScores, StandUnderTheSameKeyThroughout) {
+  EXPECT_THAT(Harness("json").decode(R"([{"p":0.3},{"status":422}])", 2),
+              HasSubstr("the key 'p' and another has the key 'status'"));
+  EXPECT_THAT(Harness("json").decode(R"([0.3,{"status":422}])", 2), HasSubstr("no key and another has the key"));
+  EXPECT_EQ(Harness("json").decode(R"({"scores":[{"p":0.3},null,{"p":1}]})", 3), "0.3 null 1");
+  for (const bool single_row : {false, true}) {
+    Harness labels("json");
+    labels.options.single_row = single_row;
+    labels.output(Text);
+    EXPECT_EQ(labels.decode(R"({"label":"stays"})", 1), "'stays'");
+    EXPECT_THAT(labels.decode(R"({"state":"loading"})", 1), HasSubstr("'label' and another has the key 'state'"));
+  }
+}
+
+TEST(JsonScores, ComeFromAnErrorsKeyOnlyByName) {
+  EXPECT_THAT(Harness("json").decode(R"([{"error_code":422}])", 1), HasSubstr("an error in place"));
+  EXPECT_THAT(Harness("json").output(Text).decode(R"({"detail":"not loaded"})", 1), HasSubstr("outputName=detail"));
+  Harness named("json");
+  named.options.output_name = "error";
+  EXPECT_EQ(named.decode(R"([{"error":0.5}])", 1), "0.5");
+}
+
 TEST(JsonScores, KeepEveryDigitOrFail) {
   const auto read = [](Type type, const std::string& number) {
     return Harness("json").output(type).decode("[" + number + "]", 1);
@@ -237,6 +259,14 @@ TEST(Csv, ReadsRepliesAsServersWriteThem) {
   EXPECT_EQ(Harness("csv").output(Text, false, "b").output(Int32, false, "a").decode("a,b\n1,\"x,\"\"\"\n", 1),
             "'x,\"' | 1");
   EXPECT_EQ(Harness("csv").decode(R"({"predictions":[{"score":0.3}]})", 1, "content-type:application/json\n"), "0.3");
+}
+
+TEST(Csv, NamesTheCureForAHeaderTooManyOrTooFew) {
+  EXPECT_THAT(Harness("csv").decode("0\n0.5\n1\n", 2), HasSubstr("outputName=0"));
+  EXPECT_THAT(Harness("csv").decode("0.5\n1\n", 3), HasSubstr("csvHeader=true"));
+  Harness pandas("csv");
+  pandas.options.output_name = "0";
+  EXPECT_EQ(pandas.decode("0\n0.5\n1\n", 2), "0.5 1");
 }
 
 TEST(Csv, RefusesAReplyThatDoesNotFit) {

@@ -63,6 +63,9 @@ TEST(Raw, TakesOneOrAllOfSeveralValues) {
 
 TEST(Raw, NamesTheCureForAReplyOfTheWrongLength) {
   EXPECT_THAT(Harness("raw").decode(bytes_of<double>({1, 2}), 2), HasSubstr("replyType=float64 would fit"));
+  EXPECT_THAT(Harness("raw").decode(bytes_of<double>({0.1, 0.9}), 1),
+              HasSubstr("4 float32 or 2 float64 values a row: name the type with replyType"));
+  EXPECT_THAT(Harness("raw").decode(bytes_of<float>({1, 2, 3}), 1), HasSubstr("hold 3 float32 values a row"));
   EXPECT_THAT(Harness("raw").decode("", 2), HasSubstr("has 0 bytes"));
   EXPECT_THAT(Harness("raw").decode("[10]", 1, "Content-Type:application/json\n"), HasSubstr("Set protocol"));
   EXPECT_THAT(Harness("raw").scalars("t", Text, {"a"}).refusal(), HasSubstr("text in 't'"));

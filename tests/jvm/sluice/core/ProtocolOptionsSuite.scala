@@ -22,7 +22,7 @@ class ProtocolOptionsSuite extends munit.FunSuite {
       "/score?next=/invocations" -> "raw",
       "/predict" -> "raw"
     ).foreach { case (path, protocol) => assertEquals(config(path).getName, protocol, path) }
-    assertEquals(config("/invocations", "protocol" -> "CSV").getName, "csv")
+    assertEquals(config("/invocations", "protocol" -> "CSV", "csvHeader" -> "false").getName, "csv")
     val mixed = refusal(Settings.resolve(Vector("http://a/invocations", "http://b/score"), Map.empty, Map.empty))
     assert(mixed.contains("mlflow and raw"), mixed)
   }
@@ -36,6 +36,21 @@ class ProtocolOptionsSuite extends munit.FunSuite {
     assert(!ProtocolOptions.config(shared).getSingleRow)
     assert(refusal(config("/m:predict", "rowFormat" -> "split")).contains("array, record, columns"))
     assertEquals(config("/invocations", "rowFormat" -> "Split").getRowFormat, wire.RowFormat.Split)
+  }
+
+  test("outputIndex needs the reply's type or width with raw, and with no other protocol") {
+    val second = "outputIndex" -> "1"
+    assert(refusal(config("/score", second)).contains("outputIndex needs replyType or outputWidth"))
+    val accepted = Seq("outputWidth" -> "2", "replyType" -> "float32", "protocol" -> "json").map(config("/", second, _)) ++
+      Seq("/v2/models/m/infer", "/m:predict", "/invocations", "/v1/embeddings").map(config(_, second)) :+
+      config("/score", second, "protocol" -> "csv", "csvHeader" -> "false")
+    accepted.foreach(protocol => assertEquals(protocol.getOutputIndex, 1))
+  }
+
+  test("csv must say whether a request has a header") {
+    assert(refusal(config("/score", "protocol" -> "csv")).contains("needs csvHeader"))
+    for (header <- Seq(true, false))
+      assertEquals(config("/score", "protocol" -> "csv", "csvHeader" -> header.toString).getCsvHeader, header)
   }
 
   test("params must be a JSON object") {

@@ -75,6 +75,43 @@ class CsvJobSuite extends JobSuite {
     refusal("id,a,b.c\nx,one,2\n").failed("'a' is string")
   }
 
+  test("a marker among formatted numbers or booleans does not make them text") {
+    for (cell <- Seq("1,5", "$12.50", "12%"))
+      refusal(s"id;a;b.c\nx;$cell;2\ny;N/A;2\n", "--option=protocol=json").failed("'a' holds 'N/A'", "not a number")
+    refusal("id,a,b.c\nx,true,2\ny,N/A,2\n", "--option=protocol=json").failed("'N/A', which is not true or false")
+  }
+
+  test("nullValue leaves the cells of other columns alone") {
+    val rows = scored("id,a,b.c\nNA,1,2\nDE, NA ,2\n", "missing values: 1 (a 1)", Seq("--read-option=nullValue=NA"))
+    assertEquals(rows.map(row => row.getString(0) -> row.isNullAt(1)), Seq("NA" -> false, "DE" -> true))
+  }
+
+  test("a whole number is rounded to a double only when asked") {
+    val id = "9007199254740993"
+    for ((one, other) <- Seq(id -> "NaN", id -> "7.0", s"$id.0" -> "7", s"[$id]" -> "[1]"))
+      refusal(s"id,a,b.c\nx,$one,0\ny,$other,0\n").failed(s"'a' holds $id", "'a=double'")
+    val rounded = scored(s"id,a,b.c\nx,$id,0\ny,7.0,0\n", more = Seq("--feature-type=a=double"))
+    assertEquals(rounded.head.getDouble(1), 9007199254740992.0)
+    assertEquals(scored("id,a,b.c\nx,9007199254740992,0\ny,7.0,0\n").head.getDouble(1), 9007199254740992.0)
+  }
+
+  test("text in another encoding is refused with the option that reads it") {
+    val input = Files.write(Paths.get(newPath("in.csv")), "id,a,b.c\nZürich €,1,2\n".getBytes("windows-1252")).toString
+    val output = newPath("out.parquet")
+    score(input, output).failed("not UTF-8", "encoding=windows-1252")
+    score(input, output, "--read-option=encoding=windows-1252").succeeded()
+    assertEquals(spark.read.parquet(output).head().getString(0), "Zürich €")
+    assertEquals(scored("id,a,b.c\n\ufffd,1,2\n", more = Seq("--read-option=encoding=UTF-8")).size, 1)
+  }
+
+  test("a quote that is left open loses no row") {
+    val text = "a,b.c,note\n1,2,\"cut off\n3,4,x\n5,6,y\n"
+    refusal(text).failed("looks like a row: 3,4,x", "quote=", "multiLine=true")
+    assertEquals(scored(text, more = Seq("--read-option=quote=")).map(_.getString(2)), Seq("\"cut off", "x", "y"))
+    val meant = scored("a,b.c,note\n1,2,\"one\n3,4,x\"\n", more = Seq("--read-option=multiLine=true"))
+    assertEquals(meant.map(_.getString(2)), Seq("one\n3,4,x"))
+  }
+
   test("a file that does not fit its header is refused") {
     refusal(clean + "y,1,5,6\n").failed("header's 3 cells: y,1,5,6")
     refusal(clean + "y,1\n").failed("header's 3 cells: y,1")
@@ -94,5 +131,13 @@ class CsvJobSuite extends JobSuite {
     val directory = Paths.get(file("one.csv", clean)).getParent
     Files.write(directory.resolve("two.csv"), "id,b.c,a\ny,1,2\n".getBytes)
     score(s"$directory/*.csv", newPath("out.parquet")).failed("header")
+  }
+
+  test("headers are compared also where a column has no name") {
+    val directory = Paths.get(file("one.csv", ",a,b.c\n0,1,2\n")).getParent
+    Files.write(directory.resolve("two.csv"), "\"\",\"a\",\"b.c\"\r\n0,3,4\r\n".getBytes)
+    score(s"$directory/*.csv", newPath("out.parquet")).succeeded("rows: 2\n")
+    Files.write(directory.resolve("three.csv"), ",b.c,a\n0,1,2\n".getBytes)
+    score(s"$directory/*.csv", newPath("out.parquet")).failed("',b.c,a'", "',a,b.c'", "separately")
   }
 }

@@ -61,6 +61,14 @@ class FrameStreamingSuite extends FrameSuite {
     assertRefused("stream", "spark.read")(timed.check(model.scorer, vector))
   }
 
+  test("a stream's limit lets a stateful operator before the scoring commit") {
+    val source = new Source
+    Seq(0 until 10, 10 until 20).foreach(source.add)
+    val query = source.rows.dropDuplicates("id").score(new CountingModel().scorer, vector).limit(5)
+    withConf("spark.sql.shuffle.partitions" -> "1")(source.drain(query.writeStream.format("memory").queryName("few")))
+    assertEquals(spark.table("few").count(), 5L)
+  }
+
   test("foreachBatch joins a scored batch to a table of the outer session") {
     val scorer = new CountingModel().scorer
     spark.experimental.extraStrategies = Nil

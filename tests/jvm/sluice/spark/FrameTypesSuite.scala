@@ -129,8 +129,25 @@ class FrameTypesSuite extends FrameSuite {
 
   onBothRoutes("outputIndex takes one of several values") { route =>
     val server = serve(request => Reply.scores(request.rows().flatMap(row => Seq(-1f, row.head))))
-    val scored = table(3).score(route(Scorer(server.url)).option("outputIndex", 1L), vector)
-    assertEquals(scored.collect().toSeq.map(_.getDouble(3)), Seq(0.0, 1.0, 2.0))
+    val second = route(Scorer(server.url)).option("outputIndex", 1L)
+    for (scorer <- Seq(second.option("outputWidth", 2L), second.option("replyType", "float32")))
+      assertEquals(table(3).score(scorer, vector).collect().toSeq.map(_.getDouble(3)), Seq(0.0, 1.0, 2.0))
+  }
+
+  test("raw reads an array only with its type or its width") {
+    val server = serve(request => Reply.scores(request.rows().flatMap(_ => Seq(1f, 2f))))
+    val all = Scorer(server.url).option("outputType", "array<double>")
+    assertRefused("'array<double>' needs replyType or outputWidth")(table(1).score(all, vector))
+    assertEquals(table(1).score(all.option("outputWidth", 2L), vector).head().get(3), Seq(1.0, 2.0): Any)
+  }
+
+  onBothRoutes("a whole decimal is a whole number, whatever its scale") { route =>
+    def decimals(values: String*) = frame("d decimal(38,10)", values.map(v => Row(new java.math.BigDecimal(v))): _*)
+    def sent(values: String*) = jsonSent(decimals(values: _*), Seq("d"))(route(_).option("rowFormat", "columns"))
+    assertEquals(sent("9007199254740993", "0", "-100"), """{"d":[9007199254740993,0,-100]}""")
+    assertEquals(sent("10.5"), """{"d":[10.5000000000]}""")
+    val narrowed = decimals("16777217").score(route(Scorer(serve().url)), Seq("d"))
+    assertContains(taskFailure(narrowed.collect()).getMessage, "'d'", "would change as float32")
   }
 
   test("a feature that cannot be carried is refused by name, with the cure") {

@@ -101,9 +101,21 @@ class ReadyJobSuite extends JobSuite {
     val outputs = Seq(input, s"file:$input/", s"$parent/x/../in.parquet", link, parent, s"$input/sub")
     for (output <- outputs) score(input, output, "--overwrite", "--output-format", "parquet").failed("also the input")
     score(s"$parent/i*.parquet", input, "--overwrite").failed("also the input")
-    val jdbc = Seq("--input-format=jdbc", "--output-format=jdbc", "--read-option=dbtable=t", "--write-option=dbTable=t")
-    job(Seq("--url", serve().url, "--overwrite") ++ jdbc: _*).failed("also the input")
     assertEquals(spark.read.parquet(input).count(), 20L)
+  }
+
+  test("a database's table is never replaced while it may be the input") {
+    val database = "jdbc:derby:memory:ready_job;create=true"
+    def rowsOf(name: String) = spark.read.jdbc(database, name, new java.util.Properties).count()
+    spark.range(3).write.jdbc(database, "customers", new java.util.Properties)
+    val flags = Seq(s"--url=${serve(Model.handler(1)).url}", "--features=id", "--overwrite") ++
+      Seq("--input-format=jdbc", "--output-format=jdbc", s"--read-option=url=$database", s"--write-option=url=$database")
+    def copy(from: String, to: String) = job(flags ++ Seq(s"--read-option=$from", s"--write-option=dbTable=$to"): _*)
+    val names = Seq("customers", "CUSTOMERS", "app.customers", "\"APP\".\"CUSTOMERS\"", "(select * from customers) t")
+    for (from <- names.map("dbtable=" + _) :+ "query=select * from customers")
+      copy(from, "customers").failed("may be the input", "without --overwrite")
+    copy("dbtable=app.customers", "scored").succeeded("rows: 3\n")
+    assertEquals(Seq("customers", "scored").map(rowsOf), Seq(3L, 3L))
   }
 
   test("--check needs no output") {

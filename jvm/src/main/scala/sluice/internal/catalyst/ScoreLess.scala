@@ -28,12 +28,14 @@ private[catalyst] object ScoreLess extends Rule[LogicalPlan] with PredicateHelpe
       }
   }
 
-  /** A limit at the root stays there as well, because Spark then reads only as many partitions as it needs. */
+  /** A limit at the root stays there as well, because Spark then reads only as many partitions as it needs. A stream's
+    * limit never moves: a stateful operator commits only once all of its rows have been read.
+    */
   private def limitFirst(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case limit @ Limit(rows, above @ Projected(node)) if (limit ne plan) && !limit.isStreaming && isPlain(above) =>
       withInput(above, Limit(rows, node.child))
     case limit @ LocalLimit(rows @ IntegerLiteral(most), above @ Projected(node))
-        if node.maxRowsPerPartition.forall(_ > most) =>
+        if !limit.isStreaming && node.maxRowsPerPartition.forall(_ > most) =>
       limit.copy(child = withInput(above, LocalLimit(rows, node.child)))
   }
 

@@ -41,6 +41,7 @@ private[sluice] object Output {
         val only = field("", single)
         if (protocol == "raw" && only.valueType == wire.Type.Text)
           refuse(s"The outputType is '$ddl', but the protocol raw carries only numbers. Take a number, and cast it.")
+        if (only.list) ProtocolOptions.checkSeveralValues(settings, s"the outputType '$ddl'")
         Output(single, Vector(only))
     }
   }

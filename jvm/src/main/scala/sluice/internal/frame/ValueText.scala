@@ -10,7 +10,13 @@ private[sluice] object ValueText {
   // Always six digits: pandas takes the format of a whole column from its first value.
   private val WallClock = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS", java.util.Locale.ROOT)
 
-  def decimal(value: java.math.BigDecimal): Array[Byte] = value.toPlainString.getBytes(US_ASCII)
+  /** A whole value has no fraction, or an id in a decimal(38,10) would pass for a number that may be rounded. */
+  def decimal(value: java.math.BigDecimal): Array[Byte] = {
+    val text = value.toPlainString
+    val lastNonZero = text.lastIndexWhere(_ != '0')
+    (if (value.scale > 0 && text.charAt(lastNonZero) == '.') text.take(lastNonZero) else text).getBytes(US_ASCII)
+  }
+
   def date(value: LocalDate): Array[Byte] = value.toString.getBytes(US_ASCII)
   def wallClock(value: LocalDateTime): Array[Byte] = WallClock.format(value).getBytes(US_ASCII)
   def instant(epochMicros: Long): Array[Byte] = wallClock(inUtc(epochMicros)) :+ 'Z'.toByte

@@ -6,25 +6,35 @@ import org.apache.spark.sql.types._
 
 import sluice.internal.frame.refuse
 
-/** What the cells of one CSV column hold: how many of each kind, and an example. */
-private[job] final class Cells extends Serializable {
+/** What the cells of one CSV column hold: how many of each kind, and an example.
+  *
+  * @param missing
+  *   the text that counts as a blank cell
+  */
+private[job] final class Cells(missing: String) extends Serializable {
   import Cells._
 
   private val counts = new Array[Long](Kind.maxId)
   private val examples = new Array[String](Kind.maxId)
+  private var changedByDouble: Option[String] = None
 
   def blanks: Long = counts(Kind.Blank.id)
 
   def add(cell: String): Unit = {
     val text = if (cell == null) "" else trimmed(cell)
-    val kind = kindOf(text).id
-    if (counts(kind) == 0) examples(kind) = text.take(ShownLength)
-    counts(kind) += 1
+    val kind = if (text == missing) Kind.Blank else kindOf(text)
+    if (counts(kind.id) == 0) examples(kind.id) = text.take(ShownLength)
+    counts(kind.id) += 1
+    if (changedByDouble.isEmpty && kind != Kind.Blank && text.length >= WideDigits)
+      changedByDouble = (if (kind == Kind.NumberList) itemsOf(text) else Seq(text)).find(isChangedByDouble)
   }
 
-  def merge(other: Cells): Unit = counts.indices.foreach { kind =>
-    if (counts(kind) == 0) examples(kind) = other.examples(kind)
-    counts(kind) += other.counts(kind)
+  def merge(other: Cells): Unit = {
+    changedByDouble = changedByDouble.orElse(other.changedByDouble)
+    counts.indices.foreach { kind =>
+      if (counts(kind) == 0) examples(kind) = other.examples(kind)
+      counts(kind) += other.counts(kind)
+    }
   }
 
   /** Refuses a column that may be numbers with a mistake in them, which a model would take as text without a word.
@@ -35,20 +45,28 @@ private[job] final class Cells extends Serializable {
   def dataType(column: String, asked: Option[String]): DataType = {
     val kinds = Kind.values.toSet.filter(kind => kind != Kind.Blank && counts(kind.id) > 0)
     val numbers = Set(Kind.Whole, Kind.LongWhole, Kind.Fraction)
+    val expected = if (kinds == Set(Kind.Truth, Kind.Text) && asked.isEmpty) "true or false" else "a number"
     def refuseCell(cure: String) = refuse(
-      s"The feature '$column' holds '${examples((kinds -- numbers).max.id)}', which is not a number. $cure " +
+      s"The feature '$column' holds '${examples((kinds -- numbers).max.id)}', which is not $expected. $cure " +
         s"If the model takes this column as text, add --feature-type '$column=string'."
     )
+    def doubles: DataType = changedByDouble.filter(_ => asked.isEmpty).fold(DoubleType) { whole =>
+      refuse(
+        s"The feature '$column' holds ${whole.take(ShownLength)}, which would change as a double, the type that its " +
+          "cells need. Write only whole numbers, name a marker of missing values with --read-option nullValue=NaN, " +
+          s"or accept the rounding with --feature-type '$column=double'."
+      )
+    }
     if (asked.contains("string")) StringType
     else if (kinds.subsetOf(numbers)) {
-      if (asked.nonEmpty || kinds.isEmpty || kinds(Kind.Fraction)) DoubleType
+      if (asked.nonEmpty || kinds.isEmpty || kinds(Kind.Fraction)) doubles
       else if (kinds(Kind.LongWhole)) DecimalType(DecimalType.MAX_PRECISION, 0)
       else LongType
     } else if (kinds == Set(Kind.Truth) && asked.isEmpty) BooleanType
-    else if (kinds == Set(Kind.NumberList)) ArrayType(DoubleType)
+    else if (kinds == Set(Kind.NumberList)) ArrayType(doubles)
     else if (kinds(Kind.Formatted) && !kinds(Kind.Text))
       refuseCell("Write numbers with a decimal point, and without thousands separators or units.")
-    else if (asked.nonEmpty || kinds.exists(numbers + Kind.NumberList))
+    else if (asked.nonEmpty || kinds != Set(Kind.Text))
       refuseCell("Mend it or, if it marks a missing value, name it with --read-option nullValue=TEXT.")
     else StringType
   }
@@ -56,6 +74,7 @@ private[job] final class Cells extends Serializable {
 
 private[job] object Cells {
   private val ShownLength = 60
+  private val WideDigits = 16 // those of 2^53
   private val Spaces = " \t\r\n\u00a0"
 
   /** A refusal quotes a cell of the last kind that the column has. */
@@ -64,6 +83,7 @@ private[job] object Cells {
   }
 
   private val Digits = """[+-]?\d{1,38}""".r.pattern
+  private val WideWhole = s"""[+-]?\\d{$WideDigits,}(\\.0*)?""".r.pattern
   private val Number = """[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[iI]nf|Infinity)|NaN|nan""".r.pattern
   private val JsonNumber = """-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?|NaN|null""".r.pattern
   private val FormattedNumber =
@@ -77,9 +97,9 @@ private[job] object Cells {
 
   def isFilled(cell: Column): Column = length(trim(cell, Spaces)) > 0
 
-  /** A blank cell becomes null. */
-  def converted(cell: Column, dataType: DataType): Column = {
-    val text = when(isFilled(cell), trim(cell, Spaces))
+  /** A cell that is blank or holds `missing` becomes null. */
+  def converted(cell: Column, dataType: DataType, missing: String): Column = {
+    val text = when(isFilled(cell) && trim(cell, Spaces) =!= missing, trim(cell, Spaces))
     if (dataType.isInstanceOf[ArrayType]) from_json(text, dataType) else text.cast(dataType)
   }
 
@@ -93,6 +113,13 @@ private[job] object Cells {
     else if (FormattedNumber.matcher(text).matches) Kind.Formatted
     else Kind.Text
 
-  private def isNumberList(text: String) = text.startsWith("[") && text.endsWith("]") &&
-    text.slice(1, text.length - 1).split(",", -1).forall(item => JsonNumber.matcher(item.trim).matches)
+  private def isNumberList(text: String) =
+    text.startsWith("[") && text.endsWith("]") && itemsOf(text).forall(JsonNumber.matcher(_).matches)
+
+  private def itemsOf(list: String): Seq[String] = list.slice(1, list.length - 1).split(",", -1).toSeq.map(_.trim)
+
+  private def isChangedByDouble(text: String) = text.length >= WideDigits && WideWhole.matcher(text).matches && {
+    val rounded = text.toDouble
+    rounded.isInfinite || new java.math.BigDecimal(rounded).compareTo(new java.math.BigDecimal(text)) != 0
+  }
 }

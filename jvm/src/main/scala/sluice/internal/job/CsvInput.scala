@@ -1,7 +1,9 @@
 package sluice.internal.job
 
+import scala.collection.mutable
+
 import org.apache.spark.sql.{DataFrame, DataFrameReader, Encoders, Row, SparkSession}
-import org.apache.spark.sql.functions.{col, concat_ws, regexp_replace}
+import org.apache.spark.sql.functions.{col, concat_ws, expr, input_file_name, regexp_replace}
 import org.apache.spark.sql.types.{StringType, StructField, StructType}
 
 import sluice.internal.frame.refuse
@@ -14,7 +16,13 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
 
   private val place = arguments.input
   private val path = place.path.getOrElse(refuse("A CSV input needs --input."))
-  private val options = Dialect ++ place.options - "inferschema"
+  // Spark would apply nullValue to the columns that only pass through, too.
+  private val options = Dialect ++ place.options - "inferschema" - "nullvalue"
+  private val missing = Cells.trimmed(place.options.getOrElse("nullvalue", ""))
+  private val statesEncoding = Seq("encoding", "charset").exists(options.contains)
+
+  // Spark 4 otherwise knows only a few encodings, and Excel's is not among them.
+  if (statesEncoding) spark.conf.set("spark.sql.legacy.javaCharsets", "true")
 
   private val lines = {
     val whole = Map("header" -> "false", "sep" -> "\u0001", "quote" -> "", "mode" -> "permissive")
@@ -37,7 +45,7 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
     val asked = askedTypes(features)
     val columns = rows.drop(Malformed).columns.toSeq.map { name =>
       val text = col(quoted(name))
-      cells.get(name).fold(text)(found => Cells.converted(text, found.dataType(name, asked.get(name))).as(name))
+      cells.get(name).map(_.dataType(name, asked.get(name))).fold(text)(Cells.converted(text, _, missing).as(name))
     }
     Input(rows.select(columns: _*), features.map(quoted), notes(features.distinct.map(f => f -> cells(f).blanks)))
   }
@@ -54,6 +62,7 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
       if (layout.above.isEmpty) {
         // Spark can check that every file has the same header, unless it had to make up a name for a column.
         val checksHeaders = severalFiles && spelled.forall(layout.header.contains)
+        if (severalFiles && !checksHeaders) refuseOtherHeaders()
         reader.option("enforceSchema", !checksHeaders).schema(schema).csv(path)
       } else {
         if (severalFiles) refuse(s"A file of $place has lines above its header. Remove them, or score it on its own.")
@@ -67,9 +76,18 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
     rows.where(isRow).toDF(rows.columns.toSeq.map(name => renamed.getOrElse(name, name)): _*)
   }
 
+  private def refuseOtherHeaders(): Unit = {
+    val starts = lines.where(expr("input_file_block_start() = 0")).select(input_file_name(), col("line"))
+    for ((file, line) <- starts.rdd.mapPartitions(firstOfEachFile).collect() if !layout.isHeader(line))
+      refuse(
+        s"The header of $file is '${line.take(100)}', but another file's is '${layout.header.take(100)}'. " +
+          "Score them separately."
+      )
+  }
+
   private def census(rows: DataFrame, features: Vector[String]): Vector[Cells] = {
     val positions = features.map(rows.schema.fieldIndex).toArray
-    val found = rows.rdd.aggregate(new Census(positions, rows.schema.fieldIndex(Malformed)))(_.add(_), _.merge(_))
+    val found = rows.rdd.aggregate(new Census(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
     found.malformed.map(_.trim).foreach { row =>
       val firstLine = row.takeWhile(letter => letter != '\n' && letter != '\r')
       val cure =
@@ -78,6 +96,17 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
           "It runs over several lines: close its quotes or, if line ends are mixed, add --read-option multiLine=false."
       refuse(s"$place has a row without the header's ${names.size} cells: ${firstLine.take(100)}. $cure")
     }
+    for (text <- names.find(Census.isUndecoded).orElse(found.undecoded) if !statesEncoding)
+      refuse(
+        s"$place has text that is not UTF-8: ${text.take(100)}. Name its encoding, which for Excel's plain CSV is " +
+          "often --read-option encoding=windows-1252. With encoding=UTF-8 the text is taken as shown."
+      )
+    for (line <- found.swallowed if !place.options.contains("multiline"))
+      refuse(
+        s"$place has a quoted cell that runs on over what looks like a row: ${line.take(100)}. Close the quote " +
+          "above it. If quotes are plain text in this file, add --read-option quote= instead, or if the cell is " +
+          "meant so, --read-option multiLine=true."
+      )
     found.cells.toVector
   }
 
@@ -92,10 +121,10 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
   }
 
   private def notes(blanks: Vector[(String, Long)]): Seq[String] = {
-    val missing = blanks.filter(_._2 > 0)
-    val counts = missing.map { case (name, count) => s"$name ${Summary.number(count)}" }.mkString(", ")
+    val gaps = blanks.filter(_._2 > 0)
+    val counts = gaps.map { case (name, count) => s"$name ${Summary.number(count)}" }.mkString(", ")
     Seq(
-      missing.nonEmpty -> s"missing values: ${Summary.number(missing.map(_._2).sum)} ($counts)",
+      gaps.nonEmpty -> s"missing values: ${Summary.number(gaps.map(_._2).sum)} ($counts)",
       (layout.titles > 0) -> s"title lines skipped: ${layout.titles}"
     ).collect { case (true, note) => note }
   }
@@ -110,20 +139,8 @@ private[job] object CsvInput {
 
   def read(spark: SparkSession, arguments: Arguments): Input = new CsvInput(spark, arguments).read()
 
-  private final class Census(positions: Array[Int], malformedPosition: Int) extends Serializable {
-    val cells: Array[Cells] = positions.map(_ => new Cells)
-    var malformed: Option[String] = None
-
-    def add(row: Row): Census = {
-      if (malformed.isEmpty) malformed = Option(row.getString(malformedPosition))
-      positions.indices.foreach(i => cells(i).add(row.getString(positions(i))))
-      this
-    }
-
-    def merge(other: Census): Census = {
-      malformed = malformed.orElse(other.malformed)
-      cells.zip(other.cells).foreach { case (ours, theirs) => ours.merge(theirs) }
-      this
-    }
+  private def firstOfEachFile(lines: Iterator[Row]): Iterator[(String, String)] = {
+    val seen = mutable.Set.empty[String]
+    lines.collect { case Row(file: String, line: String) => file -> line }.filter { case (file, _) => seen.add(file) }
   }
 }

@@ -11,6 +11,9 @@ import sluice.internal.frame.refuse
   */
 private[job] final case class CsvLayout(separator: String, above: Vector[String], header: String) {
   def titles: Int = above.count(line => CsvLayout.filled(line, separator).nonEmpty)
+
+  def isHeader(line: String): Boolean =
+    CsvLayout.cells(line, separator).corresponds(CsvLayout.cells(header, separator))(_.equalsIgnoreCase(_))
 }
 
 private[job] object CsvLayout {
@@ -34,6 +37,8 @@ private[job] object CsvLayout {
     CsvLayout(separator, lines.take(index), lines(index))
   }
 
-  private def filled(line: String, separator: String): Vector[String] =
-    line.split(Pattern.quote(separator)).toVector.map(cell => Cells.trimmed(cell.replace("\"", ""))).filter(_.nonEmpty)
+  private def cells(line: String, separator: String): Vector[String] =
+    line.split(Pattern.quote(separator), -1).toVector.map(cell => Cells.trimmed(cell.replace("\"", "")))
+
+  private def filled(line: String, separator: String): Vector[String] = cells(line, separator).filter(_.nonEmpty)
 }

@@ -2,7 +2,7 @@ package sluice.internal.job
 
 import java.io.{File, IOException}
 import java.net.URI
-import java.util.UUID
+import java.util.{Locale, UUID}
 
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.{DataFrame, DataFrameWriter, Row, SaveMode, SparkSession}
@@ -20,9 +20,12 @@ private[job] final class Destination(spark: SparkSession, place: Place, overwrit
   def refuseUnlessFree(input: Place): Unit = {
     val samePath = target.exists(output => input.path.exists(path => overlap(real(output), real(new Path(path)))))
     val sameTable = place.table.exists(output => tableExists && input.table.exists(tableId(_) == tableId(output)))
-    val sameSource = place.path.isEmpty && place.format == input.format &&
-      Seq("dbtable", "table").exists(key => place.options.get(key).exists(input.options.get(key).contains))
-    if (samePath || sameTable || sameSource) refuseAsInput()
+    if (samePath || sameTable) refuseAsInput()
+    if (overwrite && Destination.mayBeOneTable(input, place))
+      refuse(
+        s"The output, $place, may be the input, which --overwrite would empty before it is read. Write to a new " +
+          "table without --overwrite, or name both by plain table names that differ."
+      )
     if (!overwrite && (tableExists || target.exists(exists)))
       refuse(s"The output, $place, already exists. Choose another, or replace it with --overwrite.")
   }
@@ -112,4 +115,22 @@ private object Destination {
     ),
     "json" -> Map("ignorenullfields" -> "false")
   )
+
+  private val TableKeys = Seq("dbtable", "table", "collection")
+  private val NamePart = """(?:[\p{L}\p{N}_$#-]+|"[^".]+"|`[^`.]+`|\[[^\].]+\])"""
+  private val TableName = s"(?:$NamePart[.:])*($NamePart)".r
+
+  /** In a source such as JDBC, a query may read any table, and a server or a schema may go by several names. */
+  private def mayBeOneTable(input: Place, output: Place): Boolean = {
+    val both = Seq(input, output)
+    val sameSource = input.format == output.format || input.options.get("url").exists(output.options.get("url").contains)
+    sameSource && both.forall(_.table.isEmpty) && both.exists(_.path.isEmpty) && both.flatMap(bareName).distinct.size < 2
+  }
+
+  private def bareName(place: Place): Option[String] =
+    if (place.options.contains("query")) None
+    else
+      (TableKeys.flatMap(place.options.get) ++ place.path).headOption.map(_.trim).collect { case TableName(last) =>
+        last.filterNot("\"`[]".contains(_)).toLowerCase(Locale.ROOT)
+      }
 }

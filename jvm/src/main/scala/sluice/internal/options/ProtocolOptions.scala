@@ -28,7 +28,7 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
     "Which of a row's several values is the score, from 0."
   )
   val outputWidth: Key[Int] = key("outputWidth", Kind.whole(1, 100000000))(
-    "How many values the reply must hold for each row. Without it, `raw` expects as many as in the first reply."
+    "How many values the reply must hold for each row. To read several, `raw` needs this or `replyType`."
   )
   val width: Key[Int] = key("width", Kind.whole(1, 100000000))(
     "The length of every feature vector. Without it, the length that most rows of the first batch have."
@@ -68,8 +68,8 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
   val replyPath: Key[Vector[String]] = key("replyPath", ProtocolKinds.path)(
     "`json`: the keys and list positions that lead to the scores, such as `result.scores`."
   )
-  val csvHeader: Key[Boolean] = key("csvHeader", Kind.boolean, "false")(
-    "`csv`: `true` begins each request with the features' names."
+  val csvHeader: Key[Boolean] = key("csvHeader", Kind.boolean)(
+    "`csv`, which requires it: whether each request begins with a line of the features' names."
   )
   val replyType: Key[String] = key("replyType", Kind.oneOf("float32", "float64", "int32", "int64", "bool"), "float32")(
     "`raw`: the type of the reply's values."
@@ -118,7 +118,23 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
       val user = if (name == "json") "singleRow" else name
       refuse(s"With $user, rowFormat must be one of ${formats.mkString(", ")}, not '$format'.")
     }
+    if (settings.isSet(outputIndex)) checkSeveralValues(settings, "outputIndex")
+    // No reply shows that a server took the first row for a header, if it adds a header of its own.
+    if (name == "csv" && !settings.isSet(csvHeader))
+      refuse(
+        "The protocol csv needs csvHeader. Set it to true if the server takes the first line for the columns' names, " +
+          "as pandas' read_csv does, and to false if it takes every line for a row."
+      )
   }
+
+  /** A raw reply's length cannot tell two float32 from one float64, so `reader` needs the width or the type. */
+  def checkSeveralValues(settings: Settings, reader: String): Unit =
+    if (protocolOf(settings) == "raw" && !settings.isSet(outputWidth) && !settings.isSet(replyType))
+      refuse(
+        s"With the protocol raw, $reader needs replyType or outputWidth, since a reply does not show its values' " +
+          "type. Set replyType to float32 or to float64, NumPy's default, or outputWidth to the model's number of " +
+          "values for each row."
+      )
 
   def config(settings: Settings): wire.ProtocolConfigT = {
     val name = protocolOf(settings)
