@@ -104,34 +104,41 @@ lazy val testLibraries = Set("org.scalameta", "org.scala-sbt", "junit", "org.ham
 lazy val spark3 = sparkLine("spark3", "sluice-spark3.5", scala = "2.12.20", spark = "3.5.10", java = 8)
 lazy val spark4 = sparkLine("spark4", "sluice-spark4", scala = "2.13.16", spark = "4.0.5", java = 17)
 
-/** A program that uses the Spark 4 jar as a job would. */
-def program(id: String, sources: File): Project =
+/** A program that uses one line's jar as a job would. */
+def program(id: String, line: Project, sources: String*): Project =
   Project(id, file("build") / "jvm" / id)
-    .dependsOn(spark4 % Provided)
+    .dependsOn(line % Provided)
     .disablePlugins(AssemblyPlugin)
     .settings(strictCompilers(17))
     .settings(
-      libraryDependencies ++= sparkModules("4.0.5"),
+      scalaVersion := (line / scalaVersion).value,
+      libraryDependencies ++= (line / libraryDependencies).value.filter(_.organization == "org.apache.spark"),
       publish / skip := true,
-      Compile / unmanagedSourceDirectories := Seq(sources),
-      Compile / packageBin / artifactPath := target.value / s"$id.jar"
+      Compile / unmanagedSourceDirectories := sources.map(checkout / _),
+      Compile / packageBin / artifactPath := target.value / s"$id.jar",
+      stage := {
+        val jars = (Compile / packageBin).value +: (Runtime / managedClasspath).value.files
+        IO.writeLines(target.value / "classpath.txt", jars.map(_.getPath))
+      }
     )
 
-lazy val example = program("example", checkout / "examples")
+lazy val example = program("example", spark4, "examples")
 
-lazy val benchmarks = program("benchmarks", checkout / "benchmarks" / "client").settings(
+lazy val benchmarks = program("benchmarks", spark4, "benchmarks/common", "benchmarks/client").settings(
   // The last releases under the Apache licence.
   libraryDependencies += "com.typesafe.akka" %% "akka-stream" % "2.6.21",
   libraryDependencies += "com.typesafe.akka" %% "akka-http-core" % "10.2.10",
-  libraryDependencySchemes += "org.scala-lang.modules" %% "scala-parser-combinators" % VersionScheme.Always,
-  stage := {
-    val jars = (Compile / packageBin).value +: (Runtime / managedClasspath).value.files
-    IO.writeLines(target.value / "classpath.txt", jars.map(_.getPath))
-  }
+  libraryDependencySchemes += "org.scala-lang.modules" %% "scala-parser-combinators" % VersionScheme.Always
+)
+
+lazy val synapse = program("synapse", spark3, "benchmarks/common", "benchmarks/synapse").settings(
+  libraryDependencies += ("com.microsoft.azure" %% "synapseml-core" % "1.1.0").excludeAll(
+    ExclusionRule("org.apache.spark")
+  )
 )
 
 lazy val sluice = project
   .in(file("."))
-  .aggregate(spark3, spark4, example, benchmarks)
+  .aggregate(spark3, spark4, example, benchmarks, synapse)
   .disablePlugins(AssemblyPlugin)
   .settings(publish / skip := true)

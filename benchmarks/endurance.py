@@ -1,50 +1,78 @@
-"""Sluice alone: long partitions, many tasks and an uneven fleet."""
+"""Cases with a table of their own: long partitions, a real server, an uneven fleet and many tasks."""
 
+import dataclasses
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from statistics import median
 
-from measure import Effort, print_table, with_spread
-from processes import Client, LoadServer
+from clients import Client
+from measure import Effort, Table, print_table, with_spread
+from processes import LoadServer, Run
+from timed import TimedClient
+from turns import Contender, take_turns
 
 TASK_ROWS = 1000  # as in client/Tasks.scala
 
 
-def memory(effort: Effort) -> None:
-    """Peak resident memory for one partition, each in a new JVM with a heap of 128 MiB"""
+def memory(effort: Effort) -> Table:
+    """One partition and ten times its rows, each in a new JVM that has warmed up on the shorter one"""
 
-    def peak_mebibytes(rows: int) -> float:
-        with LoadServer() as server, Client("sluice", "iterator", heap="128m") as client:
-            client.run([server.url], rows, batchSize=1000, concurrency=16)
-            return client.status("VmHWM") / 1024
+    def rows_of(route: str, heap: str) -> Iterator[list[str]]:
+        short = effort.partition_rows // 10
+        for rows in (short, 10 * short):
+            with LoadServer() as server, Client("sluice", route, heap=heap, partitions=1) as client:
+                *_, run = (client.run([server.url], n, batchSize=1000, concurrency=16) for n in (short, short, rows))
+                figures = [f"{client.status('VmHWM') / 1024:.0f}", f"{run.cpu_nanos:.0f}", f"{run.heap_bytes / rows:.1f}"]
+                yield [route, f"{rows:,}", *figures]
 
-    sizes = [effort.partition_rows // 10, effort.partition_rows]
-    peaks = {rows: peak_mebibytes(rows) for rows in sizes}
-    table = ([f"{rows:,}", f"{peak:.0f}", f"{peak / peaks[sizes[0]]:.1%}"] for rows, peak in peaks.items())
-    print_table(["Rows", "MiB", "Of the first"], table)
+    heading = ["Route", "Rows", "Peak resident MiB", "CPU ns/row", "Heap bytes allocated/row"]
+    return print_table(heading, chain(rows_of("iterator", "128m"), rows_of("range", "512m")))
 
 
-def fleet(effort: Effort) -> None:
+def flask(effort: Effort) -> Table:
+    """A real model that is the bottleneck: scikit-learn behind Flask, with 30 features a row"""
+    from real_servers import flask_server  # takes seconds
+
+    with flask_server() as target, TimedClient("sluice") as sluice, TimedClient("akka") as akka:
+
+        def contender(client: TimedClient) -> Contender:
+            def run(rows: float) -> Run:
+                before = client.cpu_seconds()
+                timeline = client.score(target, 60, {"batchSize": 1000, "concurrency": 4}, step=1000, most_rows=int(rows))
+                seconds, scored = timeline.progress[-1]
+                return Run(int(scored), seconds, client.cpu_seconds() - before)
+
+            return run
+
+        runs = take_turns(effort, {"Sluice": contender(sluice), "akka": contender(akka)})
+    table = (
+        [name, with_spread([run.rate for run in done]), with_spread([run.cpu_nanos for run in done])]
+        for name, done in runs.items()
+    )
+    return print_table(["Client", "Rows/s", "CPU ns/row"], table)
+
+
+def fleet(effort: Effort) -> Table:
     """Three servers of four workers, one of them ten times slower"""
     options = {"batchSize": 100, "concurrency": 24}
     with (
         LoadServer(workers=4, request_ms=5) as first,
         LoadServer(workers=4, request_ms=5) as second,
         LoadServer(workers=4, request_ms=50) as slow,
-        Client("sluice", "iterator", heap="1g") as client,
+        Client("sluice", "iterator") as client,
     ):
         fleets = {"First alone": [first.url], "Second alone": [second.url], "Slow one alone": [slow.url]}
         fleets["All three"] = [first.url, second.url, slow.url]
-        rows = {name: 2 * effort.run_seconds * client.warm_up(urls, 1, **options) for name, urls in fleets.items()}
-        rates: dict[str, list[float]] = {name: [] for name in fleets}
-        for _ in range(min(effort.runs, 3)):
-            for name, urls in fleets.items():
-                rates[name].append(client.run(urls, rows[name], **options).rate)
+        longer = dataclasses.replace(effort, runs=min(effort.runs, 3), run_seconds=3 * effort.run_seconds)
+        runs = take_turns(longer, {name: partial(client.run, urls, **options) for name, urls in fleets.items()})
+    rates = {name: [run.rate for run in done] for name, done in runs.items()}
     capacity = sum(median(rates[name]) for name, urls in fleets.items() if len(urls) == 1)
     table = ([name, with_spread(values), f"{median(values) / capacity:.1%}"] for name, values in rates.items())
-    print_table(["Servers", "Rows/s", "Of the three capacities' sum"], table)
+    return print_table(["Servers", "Rows/s", "Of the three capacities' sum"], table)
 
 
-def soak(effort: Effort) -> None:
+def soak(effort: Effort) -> Table:
     """Spark tasks with faults and kills, in one JVM with a heap of 512 MiB"""
     round_tasks, reports = 100, 5
 
@@ -57,4 +85,4 @@ def soak(effort: Effort) -> None:
 
     with LoadServer(request_ms=1, fault_ratio=0.01) as server, Client("sluice", "tasks", heap="512m") as client:
         heading = ["Tasks", "Faults", "Resident MiB", "Threads", "Sluice's threads", "Sockets"]
-        print_table(heading, measure(server, client))
+        return print_table(heading, measure(server, client))

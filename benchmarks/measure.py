@@ -6,6 +6,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+type Table = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Effort:
     batches: Sequence[int] = ()  # in place of the batch sizes that a comparison has
 
 
-FULL = Effort(runs=5, run_seconds=1.2, warm_seconds=6, table_rows=2_000_000, partition_rows=100_000_000, tasks=10_000)
+FULL = Effort(runs=5, run_seconds=0.8, warm_seconds=4, table_rows=2_000_000, partition_rows=100_000_000, tasks=10_000)
 QUICK = Effort(runs=1, run_seconds=0.5, warm_seconds=0.5, table_rows=200_000, partition_rows=10_000_000, tasks=500)
 
 
@@ -34,9 +37,12 @@ def print_machine() -> None:
     print(f"{len(os.sched_getaffinity(0))} cores of {processor}; load average {os.getloadavg()[0]:.1f} at the start.")
 
 
-def print_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     """As Markdown, each row as soon as it is measured."""
+    table = []
     print("|", " | ".join(heading), "|")
     print("|---" * len(heading) + "|", flush=True)
     for row in rows:
         print("|", " | ".join(row), "|", flush=True)
+        table.append(dict(zip(heading, row, strict=True)))
+    return table

@@ -1,32 +1,95 @@
-"""Scores the cached table of client/Tables.scala from Python, and answers as client/Client.scala does."""
+"""Scores a cached table from Python, and answers as common/Runs.scala does."""
 
+import json
+import struct
 import sys
 import time
+from collections.abc import Callable
+from functools import cache
+from inspect import Parameter, Signature
+from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+import psutil
+from pyspark.ml.functions import predict_batch_udf
+from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import FloatType
 
+from churn import customers
 from sluice import Scorer
 
 spark = SparkSession.builder.getOrCreate()
 jvm: Any = spark._jvm
-table = DataFrame(jvm.sluice.benchmarks.Tables.cached(), spark)
-rows, checksum = (jvm.sluice.benchmarks.Tables.expected().getLong(i) for i in range(2))
+Table = jvm.sluice.benchmarks.Table
+
+
+def checksum(scored: DataFrame) -> tuple[int, ...]:
+    return tuple(scored.select(F.count(F.lit(1)), F.sum(F.hash("id", "score"))).collect()[0])
+
+
+def expected_score(customer: Row) -> float:
+    """As in server/formats.cpp."""
+    total = sum(sum(customer[name].encode()) for name in customers.CATEGORIES)
+    total += sum(struct.unpack("4I", struct.pack("4f", *(customer[name] for name in customers.NUMBERS))))
+    total %= 2**32
+    return float((total ^ (total >> 24)) & 0xFFFFFF)
+
+
+@cache
+def table_of(route: str) -> tuple[DataFrame, list[str], tuple[int, ...]]:
+    """The rows, their features and the checksum of their scores."""
+    if route != "churn":
+        return DataFrame(Table.cached(), spark), ["vector"], tuple(Table.expected().getLong(i) for i in range(2))
+    known = customers.read(spark, customers.generate(Path(f"customers-{psutil.Process().pid}.csv")))
+    pool = [(*customer, expected_score(customer)) for customer in known.collect()]
+    copies = spark.range(0, Table.rows() // len(pool), 1, 2)
+    rows = copies.crossJoin(F.broadcast(spark.createDataFrame(pool, known.schema.add("score", FloatType()))))
+    rows = rows.withColumn("id", F.concat("customerID", "id"))
+    table = rows.select("id", *customers.FEATURES).cache()
+    table.count()
+    return table, customers.FEATURES, checksum(rows)
+
+
+def with_udf(table: DataFrame, features: list[str], url: str, batch_size: int) -> DataFrame:
+    def connect() -> Callable[..., Any]:
+        import numpy as np
+        import requests
+
+        session = requests.Session()
+        session.trust_env = False  # or it would look for proxies and credentials on every request
+
+        def predict(*columns: Any) -> Any:
+            data = list(zip(*(column.tolist() for column in columns), strict=True))
+            body = json.dumps({"dataframe_split": {"columns": features, "data": data}}, separators=(",", ":"))
+            reply = session.post(url, body.encode(), headers={"Content-Type": "application/json"})
+            reply.raise_for_status()
+            return np.array(reply.json()["predictions"], np.float32)
+
+        # predict_batch_udf counts the parameters.
+        vars(predict)["__signature__"] = Signature([Parameter(name, Parameter.POSITIONAL_ONLY) for name in features])
+        return predict
+
+    return table.withColumn("score", predict_batch_udf(connect, return_type=FloatType(), batch_size=batch_size)(*features))
 
 
 def cpu_seconds() -> float:
-    """The JVM's and this process's. Spark starts no Python worker."""
-    return float(jvm.sluice.benchmarks.Client.cpuSeconds()) + time.process_time()
+    """This process's, the JVM's and the Python workers', with those that have ended."""
+    me = psutil.Process()
+    return float(sum(sum(process.cpu_times()[:4]) for process in [me, *me.children(recursive=True)]))
 
 
 for line in sys.stdin:
-    _, _, urls, wanted, *options = line.rstrip("\n").split("\t")
-    scorer = Scorer(urls.split(","), outputType="float", **dict(option.split("=", 1) for option in options))
-    passes = max(1, round(int(wanted) / rows))
+    client, route, url, wanted_rows, *assignments = line.rstrip("\n").split("\t")
+    options = dict(assignment.split("=", 1) for assignment in assignments)
+    table, features, wanted = table_of(route)
+    passes = max(1, round(int(wanted_rows) / wanted[0]))
     start, cpu_before = time.monotonic(), cpu_seconds()
     for _ in range(passes):
-        (found,) = scorer.score(table, "vector").select(F.count(F.lit(1)), F.sum(F.hash("id", "score"))).collect()
-        if tuple(found) != (rows, checksum):
-            sys.exit(f"Wrong scores: the count and checksum are {tuple(found)}, not {rows, checksum}")
-    print(passes * rows, time.monotonic() - start, cpu_seconds() - cpu_before, flush=True)
+        if client == "udf":
+            scored = with_udf(table, features, url, int(options["batchSize"]))
+        else:
+            scored = Scorer(url, outputType="float", **options).score(table, features)
+        if (found := checksum(scored)) != wanted:
+            sys.exit(f"The count and checksum are {found}, not {wanted}")
+    print(passes * wanted[0], time.monotonic() - start, cpu_seconds() - cpu_before, flush=True)

@@ -1,93 +1,112 @@
-"""Sluice beside the akka client, with the same rows, batch size and concurrency."""
+"""Sluice beside its rivals and the floor, with the same rows, batch size and concurrency."""
 
+import dataclasses
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from measure import Effort, print_table, with_spread
-from processes import Client, LoadServer, Run
+from clients import Client, bare_socket
+from measure import Effort
+from processes import LoadServer, Run
+from turns import Contender, Result, take_turns
 
-CONCURRENCY = 16
-HEADING = [
-    "Batch",
-    "Sluice CPU ns/row",
-    "akka CPU ns/row",
-    "akka / Sluice",
-    "Sluice rows/s",
-    "akka rows/s",
-    "Server CPU ns/row",
-]
+SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m"}
+JSON: dict[str, object] = {"protocol": "json"}
+FLOOR_TARGET = 1.25
+TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf"}
 
 
-def interleave(effort: Effort, clients: Sequence[Client], server: LoadServer, options: dict[str, object]) -> list[str]:
-    rates = {client: client.warm_up([server.url], effort.warm_seconds, **options) for client in clients}
-    runs: dict[Client, list[Run]] = {client: [] for client in clients}
-    server_cpu = -server.cpu_seconds()
-    for turn in range(effort.runs):
-        for client in reversed(clients) if turn % 2 else clients:
-            runs[client].append(client.run([server.url], rates[client] * effort.run_seconds, **options))
-    server_cpu += server.cpu_seconds()
-    ours, theirs = ([run.cpu_nanos for run in runs[client]] for client in clients)
-    return [
-        f"{options['batchSize']:,}",
-        with_spread(ours),
-        with_spread(theirs),
-        f"{median(theirs) / median(ours):.2f}x",
-        *(with_spread([run.rate for run in runs[client]]) for client in clients),
-        f"{1e9 * server_cpu / sum(run.rows for client in clients for run in runs[client]):,.0f}",
-    ]
+@dataclass(frozen=True)
+class Rivalry:
+    title: str
+    route: str
+    targets: Mapping[int, float | None]  # for each batch size
+    rivals: tuple[str, ...] = ("akka",)
+    has_floor: bool = False
+    path: str = "/score"
+    options: Mapping[str, object] = field(default_factory=dict)
+    # Where a row costs more, the table is smaller.
+    table_share: float = 1
+    tls: bool = False
+
+    def __call__(self, effort: Effort) -> Iterator[Result]:
+        with ExitStack() as stack:
+            files = self_signed() if self.tls else {}
+            server = stack.enter_context(LoadServer(**files))
+            rows = round(effort.table_rows * self.table_share)
+            names = ["sluice", *self.rivals, *(["floor"] if self.has_floor else [])]
+            clients = {name: stack.enter_context(Client(name, self.route, table_rows=rows)) for name in names}
+            trust = {"caFile": files["certificate"]} if self.tls else {}
+            for size in effort.batches or self.targets:
+                options = {"batchSize": size, **SHARED, **self.options, **trust}
+                contenders: dict[str, Contender] = {
+                    name: partial(client.run, [server.origin + self.path], **options)
+                    for name, client in clients.items()
+                }
+                if self.has_floor:
+                    contenders["socket"] = partial(bare_socket, server, options)
+                yield from self._results(size, take_turns(effort, contenders))
+
+    def _results(self, size: int, runs: Mapping[str, list[Run]]) -> Iterator[Result]:
+        result = partial(Result, self.title, size, ours=runs["sluice"])
+        by_cost = sorted(self.rivals, key=lambda name: median(run.cpu_nanos for run in runs[name]))
+        for name in by_cost:
+            target = self.targets.get(size) if name == by_cost[0] else None
+            yield result(TITLES.get(name, name), True, target, theirs=runs[name])
+        if self.has_floor:
+            floor = [
+                dataclasses.replace(route, seconds=0, cpu_seconds=route.cpu_seconds + socket.cpu_nanos * route.rows / 1e9)
+                for route, socket in zip(runs["floor"], runs["socket"], strict=True)
+            ]
+            yield result("the floor", False, FLOOR_TARGET if size > 1 else None, theirs=floor)
 
 
-def compare(effort: Effort, route: str, batch_sizes: Sequence[int], server: LoadServer, **options: object) -> None:
-    heap = "1g" if route == "iterator" else "3g"
-    # Reading Parquet costs several times as much for each row.
-    table_rows = effort.table_rows // 2 if route == "parquet" else effort.table_rows
-    with (
-        server,
-        Client("sluice", route, heap=heap, table_rows=table_rows) as sluice,
-        Client("akka", route, heap=heap, table_rows=table_rows) as akka,
-    ):
-        cells = ({"batchSize": size, "concurrency": CONCURRENCY} | options for size in batch_sizes)
-        print_table(HEADING, (interleave(effort, [sluice, akka], server, cell) for cell in cells))
-
-
-def iterator(effort: Effort) -> None:
-    """A plain iterator, without Spark"""
-    compare(effort, "iterator", effort.batches or [1, 100, 1000], LoadServer())
-
-
-def typed(effort: Effort) -> None:
-    """Dataset.mapPartitions over cached rows"""
-    compare(effort, "typed", effort.batches or [100, 1000], LoadServer())
-
-
-def dataframe(effort: Effort) -> None:
-    """df.score over cached rows, beside the akka client in mapPartitions"""
-    compare(effort, "dataframe", effort.batches or [100, 1000], LoadServer())
-
-
-def pyspark(effort: Effort) -> None:
-    """df.score over cached rows from Scala, and the same from Python"""
-    with (
-        LoadServer() as server,
-        Client("sluice", "dataframe", heap="3g", table_rows=effort.table_rows) as scala,
-        Client("pyspark", "dataframe", heap="3g", table_rows=effort.table_rows) as python,
-    ):
-        heading = [title.replace("Sluice", "Scala").replace("akka", "Python") for title in HEADING]
-        options: dict[str, object] = {"batchSize": 1000, "concurrency": CONCURRENCY}
-        print_table(heading, [interleave(effort, [scala, python], server, options)])
-
-
-def parquet(effort: Effort) -> None:
-    """df.score over a Parquet table of an id and 100 float columns, which the akka client assembles into vectors"""
-    compare(effort, "parquet", effort.batches or [1000], LoadServer())
-
-
-def tls(effort: Effort) -> None:
-    """A plain iterator over TLS"""
+def self_signed() -> dict[str, Path]:
     certificate, key = Path("certificate.pem").resolve(), Path("key.pem").resolve()
     request = "openssl req -x509 -newkey rsa:2048 -noenc -days 1 -subj /CN=load -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    server = LoadServer(certificate=certificate, key=key)
-    compare(effort, "iterator", effort.batches or [100, 1000], server, caFile=certificate)
+    return {"certificate": certificate, "key": key}
+
+
+def cold(effort: Effort) -> Iterator[Result]:
+    """A new JVM's first million rows"""
+    runs: dict[str, list[Run]] = {"sluice": [], "akka": []}
+    with LoadServer() as server:
+        for _ in range(effort.runs):
+            for name, done in runs.items():
+                with Client(name, "iterator") as client:
+                    done.append(client.run([server.url], 1_000_000, batchSize=1000, **SHARED))
+    yield Result("A new JVM's first million rows", 1000, "akka", True, 10, runs["sluice"], runs["akka"])
+
+
+RIVALRIES = {
+    "iterator": Rivalry("raw, iterator", "iterator", {1: 10, 100: 6, 1000: 2.7}, has_floor=True),
+    "dataframe": Rivalry("raw, DataFrame", "dataframe", {100: 4, 1000: 2}, has_floor=True),
+    "typed": Rivalry("raw, typed mapPartitions", "typed", {100: 2.5, 1000: 1.25}, has_floor=True),
+    "jdk": Rivalry("raw, DataFrame", "dataframe", {100: None, 1000: None}, ("jdk",)),
+    "tensors": Rivalry(
+        "Binary tensors, DataFrame",
+        "dataframe",
+        {100: None, 1000: None},
+        rivals=(),
+        has_floor=True,
+        path="/v2/models/load/infer",
+        options={"binary": True},
+    ),
+    "tls": Rivalry("raw over TLS, iterator", "iterator", {1000: 2.5}, tls=True),
+    "parquet": Rivalry("raw, Parquet of 100 columns", "parquet", {1000: 2.5}, table_share=0.5),
+    "json": Rivalry(
+        "JSON, DataFrame", "dataframe", {1000: 3.5}, ("akka", "jdk"), path="/json", options=JSON, table_share=0.1
+    ),
+    "embeddings": Rivalry(
+        "JSON embeddings", "embeddings", {1000: 2.5}, ("akka", "jdk"), path="/embeddings", options=JSON, table_share=0.016
+    ),
+    "churn": Rivalry("Churn table to MLflow, PySpark", "churn", {1000: 15}, ("udf",), path="/invocations", table_share=0.25),
+    "synapse": Rivalry(
+        "JSON, DataFrame, Spark 3.5", "synapse", {1000: 10}, ("synapse",), path="/json", options=JSON, table_share=0.05
+    ),
+}

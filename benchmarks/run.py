@@ -1,38 +1,81 @@
-"""Runs benchmarks and prints their figures as Markdown. docs/benchmarks.md gives the method."""
+"""Runs benchmarks, prints their figures as Markdown and writes them to build/benchmarks.json."""
 
 import argparse
 import contextlib
 import dataclasses
+import json
 import signal
 import sys
 import tempfile
+import time
+from collections.abc import Callable, Iterator
 
-from endurance import fleet, memory, soak
-from measure import FULL, QUICK, print_machine
-from rivalry import dataframe, iterator, parquet, pyspark, tls, typed
+from endurance import fleet, flask, memory, soak
+from measure import FULL, QUICK, Effort, print_machine, print_table
+from processes import ROOT
+from rivalry import RIVALRIES, cold
+from steadiness import connections, pyspark, tasks
+from turns import HEADING, Result
 
-CASES = {case.__name__: case for case in (iterator, typed, dataframe, pyspark, parquet, tls, memory, fleet, soak)}
+COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
+COMPARISONS |= {case.__name__: case for case in (cold, pyspark, tasks, connections)}
+TABLES = {case.__name__: case for case in (memory, flask, fleet, soak)}
+TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
+TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
+ONLY_BY_NAME = ("fleet", "soak")
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[None]:
+    with tempfile.TemporaryDirectory(prefix="sluice-bench-") as directory, contextlib.chdir(directory):
+        yield
+
+
+def compare(names: list[str], effort: Effort) -> list[Result]:
+    results = []
+
+    def rows() -> Iterator[list[str]]:
+        for name in names:
+            with scratch():
+                for result in COMPARISONS[name](effort):
+                    results.append(result)
+                    yield result.cells()
+
+    if names:
+        print_table(HEADING, rows())
+    return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
-        epilog="cases:\n" + "\n".join(f"  {name:10} {case.__doc__}" for name, case in CASES.items()),
+        epilog="cases:\n" + "\n".join(f"  {name:12} {title}" for name, title in TITLES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("cases", nargs="*", choices=CASES, metavar="CASE", help="all of them, unless named")
+    parser.add_argument("cases", nargs="*", choices=TITLES, metavar="CASE", help="all but fleet and soak, unless named")
     parser.add_argument("--quick", action="store_true", help="short, cold runs that only show that a case works")
     parser.add_argument("--batch", type=int, action="append", default=[], help="compare at this batch size only")
     arguments = parser.parse_args()
     effort = dataclasses.replace(QUICK if arguments.quick else FULL, batches=arguments.batch)
+    names = arguments.cases or [name for name in TITLES if name not in ONLY_BY_NAME]
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    start = time.monotonic()
     print_machine()
-    for name in arguments.cases or CASES:
-        print(f"\n### {name}\n\n{CASES[name].__doc__}.\n", flush=True)
-        with tempfile.TemporaryDirectory(prefix="sluice-bench-") as directory, contextlib.chdir(directory):
-            CASES[name](effort)
+    print()
+    results = compare([name for name in names if name in COMPARISONS], effort)
+    report = {"comparisons": [dataclasses.asdict(result) | {"ratio": result.ratio} for result in results]}
+    for name in filter(TABLES.__contains__, names):
+        print(f"\n{TITLES[name]}:\n", flush=True)
+        with scratch():
+            report[name] = [*TABLES[name](effort)]
+    (ROOT / "build/benchmarks.json").write_text(json.dumps(report, indent=1))
+    if not sys.argv[1:]:
+        from chart import draw  # takes a second
+
+        draw(results, ROOT / "docs/images/benchmarks.png")
+    print(f"\nTook {time.monotonic() - start:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from processes import Client
+from clients import Client
 
 ENDLESS = 2**62
 
@@ -56,7 +56,7 @@ class Target:
 
 class TimedClient(Client):
     def __init__(self, name: str) -> None:
-        super().__init__(name, "iterator", heap="1g", main="TimedClient")
+        super().__init__(name, "iterator", main="TimedClient")
 
     def score(
         self, target: Target, seconds: float, options: Mapping[str, object], *, step: int, most_rows: int = ENDLESS

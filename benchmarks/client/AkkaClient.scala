@@ -1,7 +1,6 @@
 package sluice.benchmarks
 
 import java.io.FileInputStream
-import java.nio.{ByteBuffer, ByteOrder}
 import java.security.KeyStore
 import java.security.cert.CertificateFactory
 import javax.net.ssl.{SSLContext, TrustManagerFactory}
@@ -17,9 +16,9 @@ import akka.stream.scaladsl.{Flow, Sink, Source}
 import akka.util.ByteString
 import com.typesafe.config.ConfigFactory
 
-import sluice.{Features, Score}
+import sluice.Features
 
-/** The rival: a pure-JVM client on akka-streams and akka-http.
+/** A rival: a pure-JVM client on akka-streams and akka-http.
   *
   * @param concurrency
   *   the pool's connections, or none for akka's default pool
@@ -27,16 +26,16 @@ import sluice.{Features, Score}
 final case class AkkaClient(url: String, batchSize: Int, concurrency: Option[Int], caFile: Option[String]) {
   import AkkaClient._
 
-  def score(rows: Iterator[Features]): Iterator[Score] = {
+  def score[Out](wire: Wire[Out])(rows: Iterator[Features]): Iterator[Out] = {
     val target = Uri(url).toRelative
     val parallelism = poolSettings.maxConnections
-    val batches = new BlockingSubscriber[Array[Score]](demand = 2 * parallelism)
+    val batches = new BlockingSubscriber[Array[Out]](demand = 2 * parallelism)
     Source
       .fromIterator(() => rows)
       .grouped(batchSize)
-      .map(encode(target, _))
+      .map(request(wire, target, _))
       .via(pools.getOrElseUpdate(this, newPool()))
-      .flatMapMerge(parallelism, { case (response, ids) => decode(response.get, ids) })
+      .flatMapMerge(parallelism, { case (response, ids) => results(wire, response.get, ids) })
       .runWith(Sink.fromSubscriber(batches))
     batches.flatMap(_.iterator)
   }
@@ -75,29 +74,21 @@ object AkkaClient {
 
   private val pools = TrieMap.empty[AkkaClient, Pool]
 
-  private def encode(target: Uri, batch: Seq[Features]): (HttpRequest, Ids) = {
-    val ids = new Array[String](batch.size)
-    val body = new Array[Byte](4 * batch.size * batch.head.vector.length)
-    val floats = ByteBuffer.wrap(body).order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer()
-    var i = 0
-    batch.foreach { row =>
-      ids(i) = row.id
-      floats.put(row.vector)
-      i += 1
-    }
-    HttpRequest(HttpMethods.PUT, target, entity = HttpEntity(ByteString.fromArrayUnsafe(body))) -> ids
+  private def request(wire: Wire[_], target: Uri, batch: Seq[Features]): (HttpRequest, Ids) = {
+    val body = ByteString.fromArrayUnsafe(wire.encode(batch))
+    val request =
+      if (wire.isJson) HttpRequest(HttpMethods.POST, target, entity = HttpEntity(ContentTypes.`application/json`, body))
+      else HttpRequest(HttpMethods.PUT, target, entity = HttpEntity(body))
+    request -> Wire.idsOf(batch)
   }
 
-  private def decode(response: HttpResponse, ids: Ids): Source[Array[Score], Any] = {
-    def scores(body: ByteString) = {
-      require(response.status == StatusCodes.OK && body.size == 4 * ids.length, s"A bad reply: ${response.status}")
-      val floats = body.asByteBuffer.order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer()
-      Array.tabulate(ids.length)(i => Score(ids(i), floats.get(i)))
-    }
+  private def results[Out](wire: Wire[Out], response: HttpResponse, ids: Ids): Source[Array[Out], Any] = {
+    require(response.status == StatusCodes.OK, s"A bad reply: ${response.status}")
+    def decode(body: ByteString) = wire.decode(body.toArrayUnsafe(), ids)
     response.entity match {
       // flatMapMerge takes a single element without starting a stream for it.
-      case whole: HttpEntity.Strict => Source.single(scores(whole.data))
-      case streamed => streamed.dataBytes.fold(ByteString.empty)(_ ++ _).map(scores)
+      case whole: HttpEntity.Strict => Source.single(decode(whole.data))
+      case streamed => streamed.withoutSizeLimit().dataBytes.fold(ByteString.empty)(_ ++ _).map(decode)
     }
   }
 

@@ -2,33 +2,21 @@ package sluice.benchmarks
 
 import java.io.File
 
-import org.apache.spark.sql.{DataFrame, Encoders, Row, SparkSession}
-import org.apache.spark.sql.functions.{array, col, count, hash, lit, sum}
+import org.apache.spark.sql.{DataFrame, Encoders}
+import org.apache.spark.sql.functions.{array, col, lit}
 
-import sluice.{Features, Score}
+import sluice.Features
 import sluice.sql.syntax._
 
-/** The routes through Spark SQL. Each scores one whole table, as often as it takes to reach the job's rows. */
+/** The routes through Spark SQL. */
 object Tables {
-  private val TableRows = sys.props("table.rows").toLong
+  import Table.{cached, checksum, expected, features, generated, passes, spark}
+
   private val Parquet = "table.parquet"
   private val columns = (0 until Rows.Width).map(i => s"f$i")
+  private val embedded = Encoders.product[Embedded]
 
-  private val spark = SparkSession.builder().master("local[2]").getOrCreate()
-  private val features = Encoders.product[Features]
-  private val scores = Encoders.product[Score]
-
-  private def generated = spark.range(0, TableRows, 1, 2).map((n: java.lang.Long) => Rows.row(n))(features)
-
-  lazy val expected: Row = checksum(generated.map((row: Features) => Rows.expected(row))(scores).toDF())
-
-  lazy val cached: DataFrame = {
-    val table = generated.toDF().cache()
-    table.count()
-    table
-  }
-
-  // Both clients work in one directory, so the first one writes the table for both.
+  // All clients work in one directory, so the first one writes the table for all.
   private lazy val parquet = {
     if (!new File(Parquet).exists) {
       val spread = columns.zipWithIndex.map { case (name, i) => col("vector")(i).as(name) }
@@ -37,29 +25,36 @@ object Tables {
     spark.read.parquet(Parquet)
   }
 
+  private lazy val expectedEmbeddings =
+    checksum(generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
+
   def prepare(job: Job): () => Long = {
     val table = if (job.route == "parquet") parquet else cached
-    val wanted = expected
-    val passes = math.max(1, math.round(job.rows.toDouble / TableRows))
-    () => {
-      (1L to passes).foreach { _ =>
-        val found = checksum(scored(job, table))
-        require(found == wanted, s"Wrong scores: the count and checksum are $found, not $wanted")
-      }
-      passes * TableRows
-    }
+    if (job.isFloor && job.route == "dataframe") passes(job, expected)(Floor.internalRows(table, job.batchSize))
+    else passes(job, if (job.route == "embeddings") expectedEmbeddings else expected)(checksum(scored(job, table)))
+  }
+
+  /** One partition of any length, from a source that allocates nothing: a number, and the same vector in each row. */
+  def prepareRange(job: Job): () => Long = () => {
+    val row = Rows.row(0)
+    val rows = spark.range(0, job.rows, 1, 1).withColumn("vector", lit(row.vector))
+    val scored = rows.score(job.scorer.option("outputType", "float"), Seq("vector"))
+    val right = scored.where(col("score") === Rows.expected(row).score).count()
+    require(right == job.rows, s"$right right scores for ${job.rows} rows")
+    right
   }
 
   private def scored(job: Job, table: DataFrame): DataFrame = {
-    def typed(rows: DataFrame) = rows.as(features).mapPartitions(job.score)(scores).toDF()
-    job.route match {
-      case "parquet" if job.isRival => typed(table.select(col("id"), array(columns.map(col): _*).as("vector")))
-      case "parquet" => table.score(job.scorer.option("outputType", "float"), columns)
-      case "dataframe" if !job.isRival => table.score(job.scorer.option("outputType", "float"), Seq("vector"))
+    def typed(rows: DataFrame) = rows.as(features).mapPartitions(Client.scoreFunction(job))(Table.scores).toDF()
+    def scorer(outputType: String) = job.scorer.option("outputType", outputType)
+    (job.route, job.isSluice) match {
+      case ("parquet", true) => table.score(scorer("float"), columns)
+      case ("parquet", false) => typed(table.select(col("id"), array(columns.map(col): _*).as("vector")))
+      case ("embeddings", true) => table.score(scorer("array<float>"), Seq("vector"))
+      case ("embeddings", false) =>
+        table.as(features).mapPartitions(Client.rival(job, Wire.JsonEmbeddings))(embedded).toDF()
+      case ("dataframe", true) => table.score(scorer("float"), Seq("vector"))
       case _ => typed(table)
     }
   }
-
-  private def checksum(scored: DataFrame): Row =
-    scored.select(count(lit(1)), sum(hash(col("id"), col("score")))).collect().head
 }

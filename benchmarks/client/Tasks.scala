@@ -13,7 +13,7 @@ object Tasks {
   private val spark = new SparkContext(s"local[$Slots]", "tasks", new SparkConf)
 
   def prepare(job: Job): () => Long = () => {
-    val score = job.score
+    val score = job.scorer.score
     val tasks = (job.rows / TaskRows).toInt
     spark.parallelize(0 until tasks, tasks).foreach { task =>
       val scores = score(Rows.iterator(TaskRows))

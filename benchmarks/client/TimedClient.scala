@@ -14,20 +14,10 @@ import sluice.internal.{Metric, Metrics, Tuned, TypedRoute}
   * are the most to score. Input ends, and progress is noted, only at whole steps. A wrong score ends the process.
   */
 object TimedClient {
-  def main(args: Array[String]): Unit = {
-    val answers = System.out
-    System.setOut(System.err)
-    try
-      scala.io.Source.stdin.getLines().map(_.split("\t", 4)).foreach { fields =>
-        val known = if (fields(2) == "-") KnownRows.ofLoadServer else KnownRows.read(fields(2))
-        answers.println(new TimedRun(Job.parse(fields(3)), fields(0).toDouble, fields(1).toLong, known).report())
-      }
-    catch {
-      case failure: Throwable =>
-        failure.printStackTrace()
-        sys.exit(1)
-    }
-    sys.exit(0)
+  def main(args: Array[String]): Unit = Runs.answer { line =>
+    val fields = line.split("\t", 4)
+    val known = if (fields(2) == "-") KnownRows.ofLoadServer else KnownRows.read(fields(2))
+    new TimedRun(Job.parse(fields(3)), fields(0).toDouble, fields(1).toLong, known).report()
   }
 }
 
@@ -88,7 +78,9 @@ private final class TimedRun(job: Job, seconds: Double, step: Long, known: Known
   def report(): String = {
     val failed =
       try {
-        consume(if (job.isRival) job.score(Input) else TypedRoute.score(job.scorer.settings, Recorder)(Input)); false
+        val score = if (job.isSluice) TypedRoute.score(job.scorer.settings, Recorder) else Client.scoreFunction(job)
+        consume(score(Input))
+        false
       } catch { case failure: SluiceException => failure.printStackTrace(); true }
     def series(points: Iterable[(Double, Double)]) = points.map { case (x, y) => s"[$x, $y]" }.mkString("[", ", ", "]")
     val members = Seq[(String, Any)](

@@ -1,4 +1,4 @@
-// A `raw` model server for benchmarks: one thread, loopback only, and no more HTTP than the clients here speak.
+// A model server for benchmarks: one thread, loopback only, and no more HTTP than the clients here speak.
 // It prints its port. `GET /stats` gives its totals, and `POST /settings?...` changes it while it runs.
 
 #include <algorithm>
@@ -16,6 +16,7 @@
 #include <ranges>
 #include <span>
 
+#include "formats.hpp"
 #include "model.hpp"
 
 namespace load {
@@ -37,9 +38,9 @@ std::size_t content_length(std::string_view head) {
   return length;
 }
 
-void start_reply(std::string& reply, std::string_view status, std::size_t length) {
+void start_reply(std::string& reply, std::string_view status, std::size_t length, std::string_view headers = {}) {
   reply.assign("HTTP/1.1 ").append(status).append("\r\nContent-Length: ").append(std::to_string(length));
-  reply.append("\r\n\r\n");
+  reply.append("\r\n").append(headers).append("\r\n");
 }
 
 void text_reply(std::string& reply, std::string_view status, std::string_view text) {
@@ -50,6 +51,10 @@ void text_reply(std::string& reply, std::string_view status, std::string_view te
 void control(Model& model, std::string_view head, std::string& reply) {
   constexpr std::string_view kSettings = "POST /settings?";
   try {
+    if (head.starts_with("GET /v2")) {
+      text_reply(reply, "404 Not Found", "No metadata.");
+      return;
+    }
     if (head.starts_with(kSettings)) {
       head.remove_prefix(kSettings.size());
       Settings changed = model.settings;
@@ -65,11 +70,11 @@ void control(Model& model, std::string_view head, std::string& reply) {
 }
 
 // Gives an empty reply for the faults that say nothing.
-void answer(const Model& model, Outcome outcome, std::string_view body, std::string& reply) {
+void answer(Outcome outcome, const Scored& scored, std::string& reply) {
   reply.clear();
   if (outcome == Outcome::kScores || outcome == Outcome::kTruncate) {
-    start_reply(reply, "200 OK", 4 * model.rows_in(body));
-    model.append_scores(body, reply);
+    start_reply(reply, "200 OK", scored.body.size(), scored.headers);
+    reply.append(scored.body);
     reply.resize(reply.size() - (outcome == Outcome::kTruncate ? 1 : 0));
   } else if (outcome == Outcome::kBadRequest) {
     text_reply(reply, "400 Bad Request", "The body is not whole rows.");
@@ -89,6 +94,7 @@ Task converse(Stream stream, Model* model) {
   Timer timer(stream.get_executor());
   std::string buffer(std::size_t{1} << 16U, '\0');
   std::string reply;
+  Scored scored;
   for (Outcome outcome = Outcome::kScores; outcome != Outcome::kHangUp && outcome != Outcome::kTruncate;) {
     std::size_t filled = 0;
     std::size_t head_size = std::string_view::npos;
@@ -106,12 +112,12 @@ Task converse(Stream stream, Model* model) {
       filled += co_await stream.async_read_some(asio::buffer(buffer) + filled);
     }
     const std::string_view body(buffer.data() + head_size, size - head_size);
-    if (buffer.starts_with("PUT ")) {
-      outcome = model->admit(body);
-      answer(*model, outcome, body, reply);
+    if (score(buffer, body, model->settings.width, scored)) {
+      outcome = model->admit(scored.rows);
+      answer(outcome, scored, reply);
       if (outcome == Outcome::kScores) {
         if (model->takes_time()) {
-          timer.expires_at(model->ready_at(body, Clock::now()));
+          timer.expires_at(model->ready_at(scored.rows, Clock::now()));
           co_await timer.async_wait();
         }
         model->finish();

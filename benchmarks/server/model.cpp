@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <format>
 #include <sstream>
 #include <stdexcept>
@@ -26,9 +25,9 @@ void Settings::set(std::string_view assignment) {
   }
 }
 
-Outcome Model::admit(std::string_view body) {
+Outcome Model::admit(std::size_t rows) {
   ++requests_;
-  if (body.empty() || body.size() % (4 * settings.width) != 0) {
+  if (rows == 0) {
     return Outcome::kBadRequest;
   }
   if (settings.max_in_flight != 0 && in_flight_ >= settings.max_in_flight) {
@@ -39,14 +38,14 @@ Outcome Model::admit(std::string_view body) {
     constexpr std::array kFaults{Outcome::kUnavailable, Outcome::kHangUp, Outcome::kTruncate, Outcome::kStall};
     return kFaults.at(faults_++ % kFaults.size());
   }
-  rows_ += rows_in(body);
+  rows_ += rows;
   peak_in_flight_ = std::max(peak_in_flight_, ++in_flight_);
   return Outcome::kScores;
 }
 
 // A request keeps its worker even if its client gives up, as on a real server.
-Clock::time_point Model::ready_at(std::string_view body, Clock::time_point now) {
-  const double millis = settings.request_ms + (settings.row_ms * static_cast<double>(rows_in(body)));
+Clock::time_point Model::ready_at(std::size_t rows, Clock::time_point now) {
+  const double millis = settings.request_ms + (settings.row_ms * static_cast<double>(rows));
   const auto cost = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double, std::milli>(millis));
   if (settings.workers == 0) {
     return now + cost;
@@ -55,24 +54,6 @@ Clock::time_point Model::ready_at(std::string_view body, Clock::time_point now) 
   Clock::time_point& worker = *std::ranges::min_element(free_at_);
   worker = std::max(worker, now) + cost;
   return worker;
-}
-
-// The sum of a row's bit patterns, folded to the 24 bits that a float holds exactly. Rows.scala does the same.
-void Model::append_scores(std::string_view body, std::string& out) const {
-  const std::size_t width = settings.width;
-  const std::size_t rows = rows_in(body);
-  out.resize(out.size() + (4 * rows));
-  char* scores = out.data() + out.size() - (4 * rows);
-  for (std::size_t row = 0; row < rows; ++row) {
-    std::uint32_t sum = 0;
-    for (std::size_t i = 0; i < width; ++i) {
-      std::uint32_t bits = 0;
-      std::memcpy(&bits, body.data() + (4 * ((row * width) + i)), sizeof bits);
-      sum += bits;
-    }
-    const auto score = static_cast<float>((sum ^ (sum >> 24U)) & 0xFFFFFFU);
-    std::memcpy(scores + (4 * row), &score, sizeof score);
-  }
 }
 
 std::string Model::stats() const {

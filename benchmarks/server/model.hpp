@@ -36,13 +36,11 @@ class Model {
   Settings settings;
 
   // After kScores the request is in flight, until `finish`.
-  Outcome admit(std::string_view body);
-  Clock::time_point ready_at(std::string_view body, Clock::time_point now);
+  Outcome admit(std::size_t rows);
+  Clock::time_point ready_at(std::size_t rows, Clock::time_point now);
   void finish() { --in_flight_; }
 
   [[nodiscard]] bool takes_time() const { return settings.request_ms > 0 || settings.row_ms > 0; }
-  [[nodiscard]] std::size_t rows_in(std::string_view body) const { return body.size() / (4 * settings.width); }
-  void append_scores(std::string_view body, std::string& out) const;
 
   // Totals as JSON.
   [[nodiscard]] std::string stats() const;

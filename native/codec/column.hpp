@@ -96,6 +96,11 @@ struct Column {
     return value;
   }
 
+  template <typename T>
+  [[nodiscard]] std::span<const T> numbers(Range indexes) const {
+    return {reinterpret_cast<const T*>(values.data()) + indexes.begin, indexes.size()};
+  }
+
   [[nodiscard]] std::string_view text(std::size_t index) const {
     return {reinterpret_cast<const char*>(values.data()) + text_offsets[index],
             text_offsets[index + 1] - text_offsets[index]};

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "failure.hpp"
+#include "fraction_text.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -43,12 +44,35 @@ void append_value(ColumnBuilder& out, const json::Value& value) {
   }
 }
 
+void append_values(ColumnBuilder& out, std::span<const json::Value* const> scalars, Range chosen) {
+  std::array<float, 256> run;  // NOLINT(*-member-init): clearing it would cost a row of one score more than all else
+  const bool wants_floats = out.field().type == Type::Float32;
+  for (std::size_t i = chosen.begin; i < chosen.end;) {
+    std::size_t count = 0;
+    for (; wants_floats && count < run.size() && i < chosen.end && scalars[i]->kind() == json::Kind::kNumber; ++i) {
+      const std::optional<float> fraction = read_fraction(scalars[i]->text());
+      if (!fraction) {
+        break;
+      }
+      run[count++] = *fraction;
+    }
+    if (count == 0) {
+      append_value(out, *scalars[i++]);
+    } else {
+      std::memcpy(out.claim(count), run.data(), count * sizeof(float));
+    }
+  }
+  if (out.field().list) {
+    out.end_list();
+  }
+}
+
 void flatten(const json::Value& value, std::vector<const json::Value*>& scalars) {
   if (value.is_scalar()) {
     scalars.push_back(&value);
   } else if (value.is_array()) {
     for (const json::Value& item : value) {
-      flatten(item, scalars);
+      item.is_scalar() ? scalars.push_back(&item) : flatten(item, scalars);
     }
   } else {
     throw StreamError(FailureKind::kReply, fmt::format("the reply holds an object, with the keys {}, where a score is "
@@ -150,8 +174,7 @@ void JsonScores::append_one(const json::Value& row, std::string_view wanted, Col
   if (description_.empty()) {
     description_ = fmt::format("\noutput: without a name [{}]", scalars_.size());
   }
-  append_row(out, chosen_values(scalars_.size(), out.field(), options_),
-             [&](std::size_t i) { append_value(out, *scalars_[i]); });
+  append_values(out, scalars_, chosen_values(scalars_.size(), out.field(), options_));
 }
 
 }  // namespace sluice

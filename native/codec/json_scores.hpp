@@ -19,6 +19,9 @@ json::Document parse_reply(std::string_view text);
 // Appends a number, a text, a boolean or a null.
 void append_value(ColumnBuilder& out, const json::Value& value);
 
+// Appends one row: the `chosen` ones of `scalars`.
+void append_values(ColumnBuilder& out, std::span<const json::Value* const> scalars, Range chosen);
+
 // Adds the scalars in `value`, however its arrays are nested.
 void flatten(const json::Value& value, std::vector<const json::Value*>& scalars);
 

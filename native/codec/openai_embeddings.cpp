@@ -92,8 +92,7 @@ class EmbeddingsCodec final : public Codec {
       flatten(*embedding, scalars_);
       // A server without pooling gives a vector for each token.
       check_width(embedding->size() == scalars_.size() ? scalars_.size() : 0, reply);
-      append_row(out, chosen_values(width_, out.field(), options_),
-                 [&](std::size_t i) { append_value(out, *scalars_[i]); });
+      append_values(out, scalars_, chosen_values(width_, out.field(), options_));
     }
   }
 

@@ -18,10 +18,15 @@ bool is_held_as(const Field& field, Datatype type) {
 
 void write_numbers(TextWriter& out, const Column& packed, Datatype type, std::string_view missing) {
   visit_datatype(type, [&]<typename T>(T) {
-    for (std::size_t i = 0; i < packed.values.size() / sizeof(T); ++i) {
-      const auto value = widened(packed.number<T>(i));
-      type == Datatype::kBool ? out.put(value != 0 ? "true" : "false") : out.number(value, missing);
-      out.put(',');
+    const std::size_t count = packed.values.size() / sizeof(T);
+    if constexpr (std::is_floating_point_v<T>) {
+      out.numbers(packed.numbers<T>({0, count}), missing);
+    } else {
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto value = widened(packed.number<T>(i));
+        type == Datatype::kBool ? out.put(value != 0 ? "true" : "false") : out.number(value, missing);
+        out.put(',');
+      }
     }
   });
 }

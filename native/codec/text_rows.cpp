@@ -56,6 +56,12 @@ void TextRows::write_values(TextWriter& out, const Column& column, Range values)
       [[fallthrough]];
     default:
       visit_number(column.field->type, [&]<typename T>(T) {
+        if constexpr (std::is_floating_point_v<T>) {
+          if (!column.has_null(values)) {
+            out.numbers(column.numbers<T>(values), missing);
+            return;
+          }
+        }
         each(missing, [&](std::size_t i) { out.number(column.number<T>(i), missing); });
       });
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -37,10 +39,7 @@ char* put_digits(char* at, std::uint64_t value) {
 }
 
 // Writing 0.125 as 125e-3 saves placing the point, which costs as much as finding the digits.
-template <typename T>
-char* put_shortest(char* at, T magnitude) {
-  const auto [digits, exponent] = fmt::detail::dragonbox::to_decimal(magnitude);
-  at = put_digits(at, digits);
+char* put_exponent(char* at, int exponent) {
   *at++ = 'e';
   *at = '-';
   at += exponent < 0 ? 1 : 0;
@@ -55,10 +54,64 @@ char* put_shortest(char* at, T magnitude) {
 }
 
 template <typename T>
+char* put_dragonbox(char* at, T magnitude) {
+  const auto [digits, exponent] = fmt::detail::dragonbox::to_decimal(magnitude);
+  return put_exponent(put_digits(at, digits), exponent);
+}
+
+// For the floats of one binary exponent: the power of ten that leaves between 0.1 and 1 from each to the next.
+struct Scale {
+  double factor;
+  // A little under half that gap. The margin exceeds the rounding of `factor`, and of a reader that goes by a double.
+  double reach;
+  int exponent;
+};
+
+constexpr auto kScales = [] {
+  std::array<Scale, 256> scales{};
+  long double gap = 0x1p-150L;
+  long double factor = 1e45L;
+  int exponent = -45;
+  for (Scale& scale : scales) {
+    if (gap * factor >= 1) {
+      factor /= 10;
+      ++exponent;
+    }
+    scale = {static_cast<double>(factor), static_cast<double>((gap * factor / 2) - 0x1p-26L), exponent};
+    gap *= 2;
+  }
+  return scales;
+}();
+
+char* put_shortest(char* at, double magnitude) { return put_dragonbox(at, magnitude); }
+
+// A double has the bits to do for a float what Dragonbox does, without its branches, which the data makes random.
+char* put_shortest(char* at, float magnitude) {
+  const auto bits = std::bit_cast<std::uint32_t>(magnitude);
+  // Subnormals have fewer digits, and a power of two is nearer to one neighbour.
+  if (bits >> 23U == 0 || bits << 9U == 0) [[unlikely]] {
+    return put_dragonbox(at, magnitude);
+  }
+  const Scale& scale = kScales[bits >> 23U];
+  const double scaled = magnitude * scale.factor;
+  const auto whole = static_cast<std::int64_t>(scaled + scale.reach);
+  const auto tenths = static_cast<std::int64_t>((scaled * 20) + 1) >> 1;
+  const std::int64_t whole_will_do = static_cast<double>(whole) > scaled - scale.reach ? 1 : 0;
+  // Seven to nine digits, of which the ninth can only be a 1.
+  const auto digits = static_cast<std::uint64_t>(tenths + (whole_will_do * ((whole * 10) - tenths)));
+  const std::uint64_t nine = digits >= kEightDigits ? 1 : 0;
+  const std::uint64_t eight = spread_digits(digits - (nine * kEightDigits));
+  const std::uint64_t skipped = digits < kEightDigits / 10 ? 1 : 0;
+  const int zeros = std::countl_zero(eight) / 8;
+  const std::uint64_t text = (eight | kZeros) >> (8 * skipped);
+  *at = '1';
+  std::memcpy(at + nine, &text, sizeof text);
+  return put_exponent(at + nine + sizeof text - skipped - zeros, scale.exponent - 1 + zeros);
+}
+
+template <typename T>
 char* put_finite(char* at, T value) {
   constexpr T kLargestWhole = 0x1p53;
-  // The shortest digits of this float, 7.038531e-26, round to its neighbour when they are read as a double first.
-  constexpr auto kRoundsTwice = std::bit_cast<float>(0x15ae43fdU);
   *at = '-';
   at += std::signbit(value) ? 1 : 0;
   const T magnitude = std::abs(value);
@@ -68,7 +121,7 @@ char* put_finite(char* at, T value) {
     *at++ = '0';
     return at;
   }
-  return magnitude == kRoundsTwice ? put_shortest(at, double{magnitude}) : put_shortest(at, magnitude);
+  return put_shortest(at, magnitude);
 }
 
 }  // namespace
@@ -82,21 +135,34 @@ bool is_utf8(std::string_view text) {
   return valid;
 }
 
-template <typename T>
-void TextWriter::real(T value, std::string_view missing) {
-  if (std::isfinite(value)) {
-    char* start = room(kNumberRoom);
-    size_ += put_finite(start, value) - start;
-  } else if (std::isnan(value)) {
-    put(missing);
-  } else {
-    put(value < 0 ? "-Infinity" : "Infinity");
+template <std::floating_point T>
+[[gnu::flatten]] void TextWriter::numbers(std::span<const T> values, std::string_view missing) {
+  char* const start = room(values.size() * (kNumberRoom + missing.size()));
+  char* at = start;
+  for (const T value : values) {
+    if (std::isfinite(value)) [[likely]] {
+      at = put_finite(at, value);
+    } else {
+      const std::string_view infinity = value < 0 ? "-Infinity" : "Infinity";
+      at = std::ranges::copy(std::isnan(value) ? missing : infinity, at).out;
+    }
+    *at++ = ',';
   }
+  size_ += at - start;
 }
 
-void TextWriter::number(float value, std::string_view missing) { real(value, missing); }
+template void TextWriter::numbers(std::span<const float> values, std::string_view missing);
+template void TextWriter::numbers(std::span<const double> values, std::string_view missing);
 
-void TextWriter::number(double value, std::string_view missing) { real(value, missing); }
+void TextWriter::number(float value, std::string_view missing) {
+  numbers<float>({&value, 1}, missing);
+  --size_;
+}
+
+void TextWriter::number(double value, std::string_view missing) {
+  numbers<double>({&value, 1}, missing);
+  --size_;
+}
 
 void TextWriter::integer(std::uint64_t value) {
   char* start = room(kNumberRoom);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,10 @@ class TextWriter {
     integer(static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(value));
   }
 
+  // As `number`, with a comma after each.
+  template <std::floating_point T>
+  void numbers(std::span<const T> values, std::string_view missing);
+
   void json_text(std::string_view text);
   // Quoted where it is empty or could be taken for more than one cell.
   void csv_text(std::string_view text);
@@ -57,9 +62,6 @@ class TextWriter {
     }
     return buffer_.data() + size_;
   }
-
-  template <typename T>
-  void real(T value, std::string_view missing);
 
   std::string buffer_;
   std::size_t size_ = 0;

@@ -1,5 +1,6 @@
 """The commands that a newcomer types first."""
 
+import json
 import re
 import socket
 import subprocess
@@ -26,11 +27,10 @@ def test_run_scores_the_example_and_stops_its_server():
 
 
 def test_bench_compares_both_clients():
-    assert re.findall(r"^\| ([\d,]+) \|.*\dx \|", dev("bench", "--quick", "iterator"), re.MULTILINE) == [
-        "1",
-        "100",
-        "1,000",
-    ]
+    output = dev("bench", "--quick", "iterator", "--batch", "100")
+    assert re.findall(r"^\| raw, iterator \| 100 \| ([\w ]+) \|.*\dx \|", output, re.MULTILINE) == ["akka", "the floor"]
+    report = json.loads((ROOT / "build/benchmarks.json").read_text())
+    assert [result["beside"] for result in report["comparisons"]] == ["akka", "the floor"]
 
 
 def test_run_passes_arguments_to_the_ready_job():

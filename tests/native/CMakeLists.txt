@@ -22,3 +22,6 @@ if(NOT SLUICE_SANITIZE STREQUAL "thread")
 endif()
 
 add_subdirectory(fuzz)
+
+add_executable(every_float EXCLUDE_FROM_ALL floats/every_float.cpp)
+target_link_libraries(every_float PRIVATE sluice_codec)

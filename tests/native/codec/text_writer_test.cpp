@@ -60,6 +60,15 @@ TEST(TextWriter, NumbersReadBackUnchanged) {
   EXPECT_EQ(written(std::numeric_limits<std::uint64_t>::max()), "18446744073709551615");
 }
 
+// A model that reads doubles must see 0.1, as the user does, and not 0.100000001.
+TEST(TextWriter, AFloatOfSixDigitsIsWrittenWithThem) {
+  auto random = seeded();
+  for (int i = 0; i < 20000; ++i) {
+    const std::string text = std::to_string((random() % 100000 * 10) + 1) + "e-" + std::to_string(1 + (i % 30));
+    ASSERT_EQ(written(parse_as<float>(text).value()), text);
+  }
+}
+
 TEST(TextWriter, WholeFloatsKeepAllTheirDigits) {
   EXPECT_EQ(written(123456792.0F), "123456792.0");
   EXPECT_EQ(written(-0.0), "-0.0");

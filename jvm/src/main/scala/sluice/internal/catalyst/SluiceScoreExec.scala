@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, SortO
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.SQLMetric
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import sluice.internal.{Metrics, Pump, Scored, ScoredIterator}
 import sluice.internal.frame.FrameSpec
@@ -28,22 +29,36 @@ private[sluice] final case class SluiceScoreExec(
   override def stringArgs: Iterator[Any] = Iterator(features, produced, spec.toString)
   override protected def withNewChildInternal(newChild: SparkPlan): SluiceScoreExec = copy(child = newChild)
 
-  override protected def doExecute(): RDD[InternalRow] = {
-    val scorePartition = task
-    child.execute().mapPartitions(scorePartition(_), preservesPartitioning = true)
+  override protected def doExecute(): RDD[InternalRow] = batches match {
+    case Some(source) =>
+      val partition = task(source)
+      source.executeColumnar().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
+    case None =>
+      val partition = task(child)
+      child.execute().mapPartitions(partition.fromRows(_), preservesPartitioning = true)
   }
 
-  /** Sets up all that a task would, short of the native library. */
-  private[catalyst] def rehearse(): Unit = task.rehearse()
+  private def batches = ColumnarFeed.batchesBehind(child).filter(_ => spec.packed.nonEmpty)
 
-  private def task = new ScoreTask(RowLayout(child.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
+  /** Sets up all that a task would, short of the native library. */
+  private[catalyst] def rehearse(): Unit = task(batches.getOrElse(child)).rehearse()
+
+  private def task(source: SparkPlan) = new ScoreTask(RowLayout(source.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
 }
 
-private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Seq[Attribute], kept: Seq[Attribute])
+private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Seq[Attribute], kept: Seq[Attribute]) {
+  def featureOrdinals: Array[Int] = {
+    val ordinals = input.map(_.exprId).zipWithIndex.toMap
+    features.map(feature => ordinals(feature.exprId)).toArray
+  }
+}
 
 private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
-  def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
-    val feed = new InternalRowFeed(rows, layout, spec)
+  def fromRows(rows: Iterator[InternalRow]): Iterator[InternalRow] = score(new InternalRowFeed(rows, layout, spec))
+
+  def fromBatches(batches: Iterator[ColumnarBatch]): Iterator[InternalRow] = score(new ColumnarFeed(batches, layout, spec))
+
+  private def score(feed: KeepingFeed): Iterator[InternalRow] = {
     val writer = new ScoredRowWriter(feed.keptSchema, spec)
     new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
       protected def emit(batch: Scored[KeptRows], row: Int): InternalRow = {

@@ -8,16 +8,23 @@ import sluice.{Features, Score}
 /** The rows of every benchmark, and the scores that the load server must give them. */
 object Rows {
   val Width = 100
+  val EmbeddingWidth = 1536
 
   def row(n: Long): Features = {
     val random = new SplittableRandom(n)
     Features(n.toString, Array.fill(Width)(random.nextFloat()))
   }
 
-  /** As in server/model.cpp. */
+  /** As in server/formats.cpp. */
   def expected(row: Features): Score = {
     val sum = row.vector.foldLeft(0)(_ + floatToRawIntBits(_))
     Score(row.id, ((sum ^ (sum >>> 24)) & 0xffffff).toFloat)
+  }
+
+  /** As in server/formats.cpp. */
+  def embedding(row: Features): Array[Float] = {
+    val first = expected(row).score.toInt % 61 * EmbeddingWidth
+    Array.tabulate(EmbeddingWidth)(i => (first + i) * -1640531535 / 3e10f)
   }
 
   // Made once, so that making rows is not measured. A prime number of them, so that batches differ.
@@ -37,14 +44,14 @@ object Rows {
   }
 
   /** Consumes the scores of `iterator(count)`, in any order, and throws unless each id has its own score. */
-  def check(scores: Iterator[Score], count: Long): Unit = {
+  def check(scores: Iterator[Score], count: Long, countOnly: Boolean = false): Unit = {
     var rows, sum = 0L
     while (scores.hasNext) {
       sum += checksum(scores.next())
       rows += 1
     }
     val expectedSum = count / pool.length * poolChecksums.last + poolChecksums((count % pool.length).toInt)
-    require(rows == count && sum == expectedSum, s"Wrong scores: $rows rows of $count, checksum $sum for $expectedSum")
+    require(rows == count && (sum == expectedSum || countOnly), s"Wrong scores: $rows rows of $count, checksum $sum for $expectedSum")
   }
 
   private def checksum(score: Score): Long = score.id.hashCode.toLong * floatToRawIntBits(score.score)

@@ -1,24 +1,18 @@
 package sluice.benchmarks
 
-import sluice.{Features, Score, Scorer}
+import sluice.Scorer
 
 /** One run, as benchmarks/processes.py asks for it.
   *
   * @param options
-  *   Sluice's options; the rival takes batchSize, concurrency and caFile from them
+  *   Sluice's options; a rival takes batchSize, concurrency and caFile from them
   */
 final case class Job(client: String, route: String, urls: Seq[String], rows: Long, options: Map[String, String]) {
-  def isRival: Boolean = client == "akka"
-
+  def isSluice: Boolean = client == "sluice"
+  def isFloor: Boolean = client == "floor"
+  def batchSize: Int = options("batchSize").toInt
+  def concurrency: Option[Int] = options.get("concurrency").map(_.toInt)
   def scorer: Scorer = Scorer(urls.head, urls.tail: _*).options(options)
-
-  def score: Iterator[Features] => Iterator[Score] =
-    if (!isRival) scorer.score
-    else {
-      val concurrency = options.get("concurrency").map(_.toInt)
-      val rival = AkkaClient(urls.head, options("batchSize").toInt, concurrency, options.get("caFile"))
-      rival.score
-    }
 }
 
 object Job {

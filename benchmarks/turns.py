@@ -1,0 +1,69 @@
+"""Contenders take turns, so that a noisy minute costs them all alike."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from statistics import median
+
+from measure import Effort, with_spread
+from processes import Run
+
+type Contender = Callable[[float], Run]  # scores about so many rows
+
+HEADING = [
+    "Case",
+    "Batch",
+    "Beside",
+    "Sluice CPU ns/row",
+    "Its CPU ns/row",
+    "Ratio",
+    "Target",
+    "Sluice rows/s",
+    "Its rows/s",
+]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The ratio is a rival's CPU over ours, to be at least `target`, or ours over a yardstick's, to be at most that."""
+
+    case: str
+    batch_size: int
+    beside: str
+    is_rival: bool
+    target: float | None
+    ours: list[Run]
+    theirs: list[Run]
+
+    @property
+    def ratio(self) -> float:
+        ours, theirs = (median(run.cpu_nanos for run in runs) for runs in (self.ours, self.theirs))
+        return theirs / ours if self.is_rival else ours / theirs
+
+    def cells(self) -> list[str]:
+        target = ""
+        if self.target:
+            is_met = self.ratio >= self.target if self.is_rival else self.ratio <= self.target
+            target = f"{'≥' if self.is_rival else '≤'} {self.target:g}x{'' if is_met else ', **missed**'}"
+        sides = (self.ours, self.theirs)
+        cpu = [with_spread([run.cpu_nanos for run in runs]) for runs in sides]
+        rates = [f"{median(run.rate for run in runs):,.0f}" if runs[0].seconds else "" for runs in sides]
+        return [self.case, f"{self.batch_size:,}", self.beside, *cpu, f"{self.ratio:.2f}x", target, *rates]
+
+
+def warm_up(contender: Contender, seconds: float) -> float:
+    """Scores for about this long in growing runs, and gives the last one's rows a second."""
+    last = contender(1000)
+    spent = 0.0
+    while spent < seconds:
+        last = contender(min(10 * last.rows, last.rate * seconds / 3))
+        spent += last.seconds
+    return last.rate
+
+
+def take_turns(effort: Effort, contenders: Mapping[str, Contender]) -> dict[str, list[Run]]:
+    rates = {name: warm_up(contender, effort.warm_seconds) for name, contender in contenders.items()}
+    runs: dict[str, list[Run]] = {name: [] for name in contenders}
+    for turn in range(effort.runs):
+        for name in reversed(runs) if turn % 2 else runs:
+            runs[name].append(contenders[name](rates[name] * effort.run_seconds))
+    return runs

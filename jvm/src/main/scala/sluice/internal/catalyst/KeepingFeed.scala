@@ -1,0 +1,37 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.types.{StructField, StructType}
+
+import sluice.internal.{BatchWriter, Feed}
+import sluice.internal.frame.{FrameSpec, RowNames}
+
+/** Spark reuses the memory of its rows and batches, so what must wait for a score is copied before more is asked for. */
+private[catalyst] abstract class KeepingFeed(layout: RowLayout, spec: FrameSpec) extends Feed[KeptRows] {
+  val keptSchema: StructType = StructType(layout.kept.map(column => StructField(column.name, column.dataType)))
+
+  // One is enough, as batches leave and enter by turns, and more would escape the memory bound.
+  private var spare: KeptRows = _
+  private var lastSize = 0
+  private var read = 0L
+
+  protected def copyRows(batch: BatchWriter, kept: KeptRows): Unit
+
+  final def fill(batch: BatchWriter): KeptRows = {
+    val kept = if (spare == null) new KeptRows(lastSize) else spare
+    spare = null
+    kept.restart(read)
+    copyRows(batch, kept)
+    read += batch.rows
+    lastSize = kept.size
+    kept
+  }
+
+  final def recycle(emitted: KeptRows): Unit = spare = emitted
+
+  final def describe(kept: KeptRows, row: Int): String = {
+    val values = kept.point(new UnsafeRow(keptSchema.length), row)
+    val id = RowNames.idColumn(keptSchema, spec).map(i => keptSchema(i).name -> values.get(i, keptSchema(i).dataType))
+    RowNames.describe(kept.indexOf(row), id)
+  }
+}
