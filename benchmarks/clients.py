@@ -37,6 +37,7 @@ class Client(Process):
         # The whole heap is resident from the start, so that neither CPU nor memory figures hold its growth.
         options = [f"-Xms{heap}", "-XX:+AlwaysPreTouch"]
         if route != "iterator":
+            jars.insert(0, f"{spark}/jars/*")  # first, since it needs its own Scala library
             options += (ROOT / "tests/jvm/spark-java.options").read_text().split()
             options += [f"-Dtable.rows={table_rows}", f"-Dtable.partitions={partitions}"]
             options += [f"-Dspark.master=local[{slots}]", "-Dspark.ui.enabled=false", f"-Dspark.local.dir={Path.cwd()}"]
@@ -48,8 +49,7 @@ class Client(Process):
             command = ["env", f"PYSPARK_SUBMIT_ARGS={shlex.join(submit)} pyspark-shell", f"PYTHONPATH={path}"]
             command += [f"PYSPARK_PYTHON={sys.executable}", sys.executable, str(ROOT / "benchmarks/pyspark_client.py")]
         else:
-            path = os.pathsep.join(jars if route == "iterator" else [f"{spark}/jars/*", *jars])
-            command = ["java", f"-Xmx{heap}", *options, "-cp", path, f"sluice.benchmarks.{main}"]
+            command = ["java", f"-Xmx{heap}", *options, "-cp", os.pathsep.join(jars), f"sluice.benchmarks.{main}"]
         super().__init__(command, name)
 
     def run(self, urls: Sequence[str], rows: float, **options: object) -> Run:

@@ -35,7 +35,7 @@ class Process:
         assert self.child.stdout
         if line := self.child.stdout.readline():
             return str(line)
-        raise SystemExit(f"{self.log.stem} ended with status {self.child.wait()}:\n{self.log.read_text()[-8000:]}")
+        raise SystemExit(f"{self.log.stem} ended with status {self.child.wait()}:\n{self.log.read_text()[:20_000]}")
 
     def status(self, field: str) -> int:
         """A number from /proc/PID/status, such as Threads or VmRSS (in KiB)."""

@@ -27,8 +27,8 @@ object Rows {
     Array.tabulate(EmbeddingWidth)(i => (first + i) * -1640531535 / 3e10f)
   }
 
-  // Made once, so that making rows is not measured. A prime number of them, so that batches differ.
-  private val pool = Array.tabulate(10007)(n => row(n.toLong))
+  // Made once and few enough for the cache, so that making rows is not measured. A prime, so that batches differ.
+  private val pool = Array.tabulate(1009)(n => row(n.toLong))
   private val poolChecksums = pool.map(expected).scanLeft(0L)(_ + checksum(_))
 
   def iterator(rows: Long): Iterator[Features] = new Iterator[Features] {

@@ -1,11 +1,11 @@
 #include <pthread.h>
 
-#include <boost/asio/executor_work_guard.hpp>
 #include <future>
 #include <thread>
 #include <utility>
 
 #include "asio.hpp"
+#include "event_loop.hpp"
 #include "pool.hpp"
 #include "transport.hpp"
 
@@ -15,10 +15,10 @@ namespace {
 class AsioNetwork final : public Network {
  public:
   explicit AsioNetwork(std::function<void(const std::string&)> on_crash)
-      : on_crash_(std::move(on_crash)), thread_([this] { run(); }) {}
+      : loop_(std::move(on_crash)), thread_([this] { run(); }) {}
 
   ~AsioNetwork() override {
-    context_.stop();
+    loop_.context().stop();
     thread_.join();
   }
 
@@ -30,38 +30,29 @@ class AsioNetwork final : public Network {
     return {open, open - std::min<std::size_t>(open, gauges_.busy)};
   }
 
-  void post(std::function<void()> work) override { asio::post(context_, std::move(work)); }
+  void post(std::function<void()> work) override { asio::post(loop_.context(), std::move(work)); }
+
+  void help() override { loop_.help(); }
+  void await(const std::function<bool(Duration)>& wait, Duration longest) override { loop_.await(wait, longest); }
 
   std::shared_ptr<Transport> open(const wire::ServiceConfigT& config, Transport::Listener& listener) override {
-    return std::make_shared<Pool>(context_.get_executor(), gauges_, config, listener);
+    return std::make_shared<Pool>(loop_.context().get_executor(), gauges_, config, listener);
   }
 
   void stop(Duration deadline) override {
-    post([this] { context_.stop(); });
+    post([this] { loop_.context().stop(); });
     has_ended_.wait_for(deadline);
   }
 
  private:
   void run() {
     pthread_setname_np(pthread_self(), "sluice-io");
-    while (!context_.stopped()) {
-      try {
-        try {
-          context_.run();
-        } catch (const std::exception& error) {
-          on_crash_(error.what());
-        }
-      } catch (...) {
-        // Out of memory even for the report. The process must live on, and the streams' timeouts will end them.
-      }
-    }
+    loop_.serve();
     ended_.set_value();
   }
 
   ConnectionGauges gauges_;
-  asio::io_context context_{1};
-  asio::executor_work_guard<Executor> work_ = asio::make_work_guard(context_);
-  std::function<void(const std::string&)> on_crash_;
+  EventLoop loop_;
   std::promise<void> ended_;
   std::future<void> has_ended_ = ended_.get_future();
   std::thread thread_;

@@ -53,6 +53,13 @@ class Network {
 
   virtual void post(std::function<void()> work) = 0;
 
+  // A task's thread may do the I/O thread's work in these two, so it must hold no lock.
+
+  // Does what is ready.
+  virtual void help() {}
+  // Returns early when something may have happened. `wait` sleeps for at most its argument, and tells of news.
+  virtual void await(const std::function<bool(Duration)>& wait, Duration longest) { wait(longest); }
+
   // Throws StreamError for a configuration that cannot work.
   virtual std::shared_ptr<Transport> open(const wire::ServiceConfigT& config, Transport::Listener& listener) = 0;
 

@@ -50,6 +50,11 @@ class Inbox {
     return !post_.calls.empty() && ring();
   }
 
+  [[nodiscard]] bool has_rung() {
+    const std::scoped_lock lock(mutex_);
+    return has_rung_;
+  }
+
   [[nodiscard]] std::size_t calls() const { return calls_.load(std::memory_order_relaxed); }
 
   // Swaps all into the empty `post`. With `will_look_again`, the I/O thread promises to come back unasked.

@@ -85,11 +85,16 @@ class Mailbox final : public Caller {
     return end_;
   }
 
-  void wait(Duration longest) {
+  // Whether there is something to collect.
+  bool wait(Duration longest) {
+    const auto has_news = [&] { return !calls_.empty() || end_; };
     std::unique_lock lock(mutex_);
-    is_awaited_ = true;
-    arrived_.wait_for(lock, longest, [&] { return !calls_.empty() || end_; });
-    is_awaited_ = false;
+    if (longest > Duration{}) {
+      is_awaited_ = true;
+      arrived_.wait_for(lock, longest, has_news);
+      is_awaited_ = false;
+    }
+    return has_news();
   }
 
  private:

@@ -123,6 +123,9 @@ void Stream::submit(const wire::Batch& description) {
     }
   });
   encode_time_ += network_.now() - start;
+  if (service_->has_rung()) {
+    network_.help();
+  }
 }
 
 void Stream::charge(Batch& batch, std::size_t bytes) {
@@ -142,7 +145,8 @@ std::span<std::uint8_t> Stream::next(bool has_input, Duration longest) {
       break;
     }
     const TimePoint start = network_.now();
-    mailbox_->wait(is_prepared_ ? longest : std::min(longest, kMetadataPoll));
+    network_.await([this](Duration time) { return mailbox_->wait(time); },
+                   is_prepared_ ? longest : std::min(longest, kMetadataPoll));
     const Duration waited = network_.now() - start;
     wait_time_ += waited;
     longest -= waited;
