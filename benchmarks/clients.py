@@ -43,7 +43,14 @@ class Client(Process):
             options += [f"-Dspark.master=local[{slots}]", "-Dspark.ui.enabled=false", f"-Dspark.local.dir={Path.cwd()}"]
             options += [f"-Dlog4j2.configurationFile={ROOT}/examples/log4j2.properties"]
         if route in PYTHON_ROUTES:
-            submit = ["--master", f"local[{slots}]", "--driver-memory", heap, "--driver-java-options", " ".join(options)]
+            submit = [
+                "--master",
+                f"local[{slots}]",
+                "--driver-memory",
+                heap,
+                "--driver-java-options",
+                " ".join(options),
+            ]
             submit += ["--driver-class-path", os.pathsep.join(jars), "--conf", "spark.ui.showConsoleProgress=false"]
             path = os.pathsep.join(map(str, [ROOT / "python", ROOT / "examples", spark.parent]))
             command = ["env", f"PYSPARK_SUBMIT_ARGS={shlex.join(submit)} pyspark-shell", f"PYTHONPATH={path}"]
@@ -52,7 +59,7 @@ class Client(Process):
             command = ["java", f"-Xmx{heap}", *options, "-cp", os.pathsep.join(jars), f"sluice.benchmarks.{main}"]
         super().__init__(command, name)
 
-    def run(self, urls: Sequence[str], rows: float, **options: object) -> Run:
+    def run(self, urls: Sequence[str], rows: float, /, **options: object) -> Run:
         fields = [self.name, self.route, ",".join(urls), max(1, round(rows))]
         fields += [f"{key}={value}" for key, value in options.items()]
         print(*fields, sep="\t", file=self.child.stdin, flush=True)

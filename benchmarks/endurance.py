@@ -23,7 +23,11 @@ def memory(effort: Effort) -> Table:
         for rows in (short, 10 * short):
             with LoadServer() as server, Client("sluice", route, heap=heap, partitions=1) as client:
                 *_, run = (client.run([server.url], n, batchSize=1000, concurrency=16) for n in (short, short, rows))
-                figures = [f"{client.status('VmHWM') / 1024:.0f}", f"{run.cpu_nanos:.0f}", f"{run.heap_bytes / rows:.1f}"]
+                figures = [
+                    f"{client.status('VmHWM') / 1024:.0f}",
+                    f"{run.cpu_nanos:.0f}",
+                    f"{run.heap_bytes / rows:.1f}",
+                ]
                 yield [route, f"{rows:,}", *figures]
 
     heading = ["Route", "Rows", "Peak resident MiB", "CPU ns/row", "Heap bytes allocated/row"]
@@ -39,7 +43,9 @@ def flask(effort: Effort) -> Table:
         def contender(client: TimedClient) -> Contender:
             def run(rows: float) -> Run:
                 before = client.cpu_seconds()
-                timeline = client.score(target, 60, {"batchSize": 1000, "concurrency": 4}, step=1000, most_rows=int(rows))
+                timeline = client.score(
+                    target, 60, {"batchSize": 1000, "concurrency": 4}, step=1000, most_rows=int(rows)
+                )
                 seconds, scored = timeline.progress[-1]
                 return Run(int(scored), seconds, client.cpu_seconds() - before)
 

@@ -70,7 +70,9 @@ def with_udf(table: DataFrame, features: list[str], url: str, batch_size: int) -
         vars(predict)["__signature__"] = Signature([Parameter(name, Parameter.POSITIONAL_ONLY) for name in features])
         return predict
 
-    return table.withColumn("score", predict_batch_udf(connect, return_type=FloatType(), batch_size=batch_size)(*features))
+    return table.withColumn(
+        "score", predict_batch_udf(connect, return_type=FloatType(), batch_size=batch_size)(*features)
+    )
 
 
 def cpu_seconds() -> float:

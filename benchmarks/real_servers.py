@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import joblib
 import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from demo import start_server
+from launch import serve
 from timed import Target
 from train import train
 
@@ -35,12 +36,8 @@ def write_known_rows(vectors: list[list[float]], scores: list[float]) -> Path:
 @contextmanager
 def flask_server() -> Iterator[Target]:
     known_rows = write_known_rows(*example_rows())
-    server, url = start_server(Path("model.joblib").resolve())
-    try:
+    with serve(joblib.load("model.joblib")) as url:
         yield Target(url, known_rows)
-    finally:
-        server.terminate()
-        server.wait()
 
 
 @contextmanager

@@ -59,7 +59,9 @@ class Rivalry:
             yield result(TITLES.get(name, name), True, target, theirs=runs[name])
         if self.has_floor:
             floor = [
-                dataclasses.replace(route, seconds=0, cpu_seconds=route.cpu_seconds + socket.cpu_nanos * route.rows / 1e9)
+                dataclasses.replace(
+                    route, seconds=0, cpu_seconds=route.cpu_seconds + socket.cpu_nanos * route.rows / 1e9
+                )
                 for route, socket in zip(runs["floor"], runs["socket"], strict=True)
             ]
             yield result("the floor", False, FLOOR_TARGET if size > 1 else None, theirs=floor)
@@ -103,9 +105,17 @@ RIVALRIES = {
         "JSON, DataFrame", "dataframe", {1000: 3.5}, ("akka", "jdk"), path="/json", options=JSON, table_share=0.1
     ),
     "embeddings": Rivalry(
-        "JSON embeddings", "embeddings", {1000: 2.5}, ("akka", "jdk"), path="/embeddings", options=JSON, table_share=0.016
+        "JSON embeddings",
+        "embeddings",
+        {1000: 2.5},
+        ("akka", "jdk"),
+        path="/embeddings",
+        options=JSON,
+        table_share=0.016,
     ),
-    "churn": Rivalry("Churn table to MLflow, PySpark", "churn", {1000: 15}, ("udf",), path="/invocations", table_share=0.25),
+    "churn": Rivalry(
+        "Churn table to MLflow, PySpark", "churn", {1000: 15}, ("udf",), path="/invocations", table_share=0.25
+    ),
     "synapse": Rivalry(
         "JSON, DataFrame, Spark 3.5", "synapse", {1000: 10}, ("synapse",), path="/json", options=JSON, table_share=0.05
     ),

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from endurance import fleet, flask, memory, soak
+from endurance import flask, fleet, memory, soak
 from measure import FULL, QUICK, Effort, print_machine, print_table
 from processes import ROOT
 from rivalry import RIVALRIES, cold

@@ -49,7 +49,13 @@ object Floor {
       while (rows.hasNext) {
         val row = rows.next()
         val (id, vector) = (row.getUTF8String(0), row.getArray(1).asInstanceOf[UnsafeArrayData])
-        Platform.copyMemory(vector.getBaseObject, vector.getBaseOffset + header, null, buffer + slot * rowBytes, rowBytes)
+        Platform.copyMemory(
+          vector.getBaseObject,
+          vector.getBaseOffset + header,
+          null,
+          buffer + slot * rowBytes,
+          rowBytes
+        )
         slot = if (slot + 1 == batchSize) 0 else slot + 1
         sum += Murmur3_x86_32.hashInt(slot, id.hashCode)
         count += 1

@@ -51,7 +51,10 @@ object Rows {
       rows += 1
     }
     val expectedSum = count / pool.length * poolChecksums.last + poolChecksums((count % pool.length).toInt)
-    require(rows == count && (sum == expectedSum || countOnly), s"Wrong scores: $rows rows of $count, checksum $sum for $expectedSum")
+    require(
+      rows == count && (sum == expectedSum || countOnly),
+      s"Wrong scores: $rows rows of $count, checksum $sum for $expectedSum"
+    )
   }
 
   private def checksum(score: Score): Long = score.id.hashCode.toLong * floatToRawIntBits(score.score)

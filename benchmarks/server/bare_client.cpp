@@ -43,7 +43,8 @@ int connect_to(std::uint16_t port) {
 void run(std::uint16_t port, std::size_t concurrency, std::size_t batch_size, std::size_t requests) {
   const std::string body(400 * batch_size, 'x');
   const std::string request = std::format(
-      "PUT /score HTTP/1.1\r\nHost: 127.0.0.1:{}\r\nContent-Type: application/octet-stream\r\nContent-Length: {}\r\n\r\n{}",
+      "PUT /score HTTP/1.1\r\nHost: 127.0.0.1:{}\r\nContent-Type: application/octet-stream\r\nContent-Length: "
+      "{}\r\n\r\n{}",
       port, body.size(), body);
   std::string reply = std::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", 4 * batch_size);
   reply.resize(reply.size() + (4 * batch_size));
@@ -66,7 +67,8 @@ void run(std::uint16_t port, std::size_t concurrency, std::size_t batch_size, st
   }
   std::array<epoll_event, 64> events{};
   for (std::size_t answered = 0; answered < requests;) {
-    for (const epoll_event& event : std::span(events).first(checked(epoll_wait(poll, events.data(), events.size(), -1)))) {
+    for (const epoll_event& event :
+         std::span(events).first(checked(epoll_wait(poll, events.data(), events.size(), -1)))) {
       Connection& connection = *static_cast<Connection*>(event.data.ptr);
       const auto bytes = checked(recv(connection.socket, reply.data(), connection.awaited, 0));
       if (bytes == 0) {

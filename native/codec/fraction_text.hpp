@@ -3,6 +3,7 @@
 // A short way to read the numbers that fill most replies: probabilities and embeddings.
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -18,7 +19,9 @@ class EightDigits {
     bytes_ ^= 0x3030303030303030U;
   }
 
-  [[nodiscard]] bool are_digits() const { return ((bytes_ | (bytes_ + 0x7676767676767676U)) & 0x8080808080808080U) == 0; }
+  [[nodiscard]] bool are_digits() const {
+    return ((bytes_ | (bytes_ + 0x7676767676767676U)) & 0x8080808080808080U) == 0;
+  }
 
   // From "1.234567" to "01234567".
   void drop_point() { bytes_ = (bytes_ & ~std::uint64_t{0xffff}) | ((bytes_ & 0xffU) << 8U); }
@@ -39,7 +42,7 @@ class EightDigits {
 // The float nearest to a digit, a point and 6 to 22 more digits, with or without a minus. Nothing for any other text,
 // and where the first 14 decimals do not settle it.
 inline std::optional<float> read_fraction(std::string_view text) {
-  const int minus = text.starts_with('-') ? 1 : 0;
+  const auto minus = static_cast<std::uint32_t>(text.starts_with('-'));
   text.remove_prefix(minus);
   if (text.size() < 8 || text.size() > 24 || text[1] != '.') {
     return std::nullopt;
@@ -53,8 +56,11 @@ inline std::optional<float> read_fraction(std::string_view text) {
   // The true value lies between these two, whatever the products' rounding and the decimals left out.
   const auto below = static_cast<float>(digits * 0.999999999999999e-14);
   const auto above = static_cast<float>((digits + 1) * 1.000000000000001e-14);
-  const bool is_plain = high.are_digits() && low.are_digits() && EightDigits(text.data() + text.size() - 8).are_digits();
-  return is_plain && below == above ? std::optional(below * static_cast<float>(1 - (2 * minus))) : std::nullopt;
+  const bool is_plain =
+      high.are_digits() && low.are_digits() && EightDigits(text.data() + text.size() - 8).are_digits();
+  // By its bit, since a branch on the sign is a guess.
+  const auto value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(below) | (minus << 31U));
+  return is_plain && below == above ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace sluice

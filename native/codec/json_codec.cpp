@@ -1,7 +1,10 @@
 #include "json_codec.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
+
+#include "number_text.hpp"
 
 namespace sluice {
 
@@ -47,7 +50,13 @@ Request JsonCodec::encode(const Table& table, Range rows) {
 }
 
 void JsonCodec::decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) {
-  const json::Document document = parse_reply(reply.body);
+  const auto is_float = [](const ColumnBuilder& out) { return out.field().type == Type::Float32; };
+  const auto is_index = [](const std::string& step) { return is_integer_text(step); };
+  // A path through a list, or a reply that is one row, changes which lists are the rows.
+  const bool rows_are_floats = std::ranges::all_of(outputs, is_float) && !options_.single_row &&
+                               std::ranges::none_of(options_.reply_path, is_index);
+  const json::Document document =
+      parse_reply(reply.body, rows_are_floats ? json::Lists::kRowsAsFloats : json::Lists::kAsWritten);
   const json::Value* inner = scores_in(document.root());
   const json::Value& scores = inner != nullptr ? *inner : document.root();
   if (options_.single_row) {

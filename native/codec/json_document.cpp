@@ -6,6 +6,9 @@
 #include <boost/json/src.hpp>
 #include <functional>
 #include <limits>
+#include <utility>
+
+#include "float_list.hpp"
 
 namespace sluice::json {
 
@@ -28,9 +31,18 @@ class Builder {
   static bool on_comment_part(Text /*part*/, Error& /*error*/) { return true; }
   static bool on_comment(Text /*part*/, Error& /*error*/) { return true; }
 
-  bool on_array_begin(Error& error) { return open(Kind::kArray, error); }
+  bool on_array_begin(Error& error) {
+    has_opened_row_ = ++open_arrays_ == 2;
+    return open(Kind::kArray, error);
+  }
+
   bool on_object_begin(Error& error) { return open(Kind::kObject, error); }
-  bool on_array_end(std::size_t size, Error& /*error*/) { return close(size); }
+
+  bool on_array_end(std::size_t size, Error& /*error*/) {
+    --open_arrays_;
+    return close(size);
+  }
+
   bool on_object_end(std::size_t size, Error& /*error*/) { return close(size); }
 
   bool on_key_part(Text part, std::size_t /*size*/, Error& /*error*/) { return gather(part); }
@@ -44,6 +56,17 @@ class Builder {
   bool on_double(double /*unset*/, Text last, Error& error) { return add(Kind::kNumber, whole(last), error); }
   bool on_bool(bool value, Error& error) { return add(Kind::kBoolean, value ? "true" : "false", error); }
   bool on_null(Error& error) { return add(Kind::kNull, {}, error); }
+
+  // Whether a list within one list has begun since the last call.
+  bool take_opened_row() { return std::exchange(has_opened_row_, false); }
+
+  // Gives the list that has just begun its content, which the parser is not to see.
+  void fill_row(std::span<const float> floats) {
+    Value& value = values_.back();
+    value.text_ = reinterpret_cast<const char*>(floats.data());
+    value.size_ = static_cast<std::uint32_t>(floats.size());
+    value.kind_ = static_cast<std::uint8_t>(Kind::kFloats);
+  }
 
  private:
   static constexpr std::size_t kChunkBytes = 65536;
@@ -67,7 +90,7 @@ class Builder {
 
   bool close(std::size_t size) {
     Value& value = values_[open_.back()];
-    value.size_ = static_cast<std::uint32_t>(size);
+    value.size_ += static_cast<std::uint32_t>(size);
     value.extent_ = values_.size() - open_.back();
     open_.pop_back();
     return true;
@@ -100,7 +123,35 @@ class Builder {
   std::list<std::string>& unescaped_;
   std::vector<std::size_t> open_;
   std::string parts_;
+  std::size_t open_arrays_ = 0;
+  bool has_opened_row_ = false;
 };
+
+namespace {
+
+// Gives the parser the text up to each '[' in turn, since only it knows whether that opens a row. Returns the bytes
+// read.
+std::size_t read_rows(std::string_view text, boost::json::basic_parser<Builder>& parser,
+                      std::list<std::vector<float>>& float_lists, Builder::Error& error) {
+  std::vector<float> floats;
+  std::size_t read = 0;
+  for (std::size_t bracket = text.find('['); bracket != std::string_view::npos; bracket = text.find('[', read)) {
+    read += parser.write_some(true, text.data() + read, bracket + 1 - read, error);
+    if (error || parser.done()) {
+      break;
+    }
+    if (parser.handler().take_opened_row()) {
+      const std::string_view items = text.substr(read, text.find(']', read) - read);
+      if (read_float_list(items, floats)) {
+        parser.handler().fill_row(float_lists.emplace_back(floats));
+        read += items.size();
+      }
+    }
+  }
+  return read;
+}
+
+}  // namespace
 
 const Value* Value::find(std::string_view key) const {
   if (is_object()) {
@@ -119,14 +170,17 @@ const Value& Value::operator[](std::string_view key) const {
   return found != nullptr ? *found : kNull;
 }
 
-Document::Document(std::string_view text) {
+Document::Document(std::string_view text, Lists lists) {
   boost::json::parse_options options;
   options.max_depth = kMaxDepth;
   options.numbers = boost::json::number_precision::none;
   options.allow_infinity_and_nan = true;
   boost::json::basic_parser<Builder> parser(options, text, values_, unescaped_);
   Builder::Error error;
-  const std::size_t read = parser.write_some(false, text.data(), text.size(), error);
+  std::size_t read = lists == Lists::kRowsAsFloats ? read_rows(text, parser, float_lists_, error) : 0;
+  if (!error && !parser.done()) {
+    read += parser.write_some(false, text.data() + read, text.size() - read, error);
+  }
   if (error == boost::json::error::array_too_large) {
     error_ = "more than " + std::to_string(kMaxValues) + " values; lower batchSize";
   } else if (error || read != text.size()) {

@@ -3,13 +3,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace sluice::json {
 
-enum class Kind : std::uint8_t { kNull, kBoolean, kNumber, kText, kArray, kObject };
+enum class Kind : std::uint8_t { kNull, kBoolean, kNumber, kText, kArray, kObject, kFloats };
+
+// With kRowsAsFloats, a list of numbers that has one list around it becomes a single value of kind kFloats. That spares
+// an embedding a Value for each of its numbers.
+enum class Lists : std::uint8_t { kAsWritten, kRowsAsFloats };
 
 // A value within a Document, where it is directly followed by all that it contains. Hold it by reference only.
 class Value {
@@ -35,10 +40,13 @@ class Value {
   [[nodiscard]] bool is_null() const { return kind() == Kind::kNull; }
   [[nodiscard]] bool is_array() const { return kind() == Kind::kArray; }
   [[nodiscard]] bool is_object() const { return kind() == Kind::kObject; }
-  [[nodiscard]] bool is_scalar() const { return !is_array() && !is_object(); }
+  [[nodiscard]] bool is_scalar() const { return kind() < Kind::kArray; }
 
   // A text's content, or a number or a boolean as it was written, so that no digit is lost. Empty for all else.
   [[nodiscard]] std::string_view text() const { return {text_, is_scalar() ? size_ : 0}; }
+
+  // For kFloats.
+  [[nodiscard]] std::span<const float> floats() const { return {reinterpret_cast<const float*>(text_), size_}; }
 
   // The number of items or members.
   [[nodiscard]] std::size_t size() const { return is_scalar() ? 0 : size_; }
@@ -67,7 +75,7 @@ class Document {
   static constexpr std::size_t kMaxDepth = 32;
   static constexpr std::size_t kMaxValues = std::size_t{1} << 24U;
 
-  explicit Document(std::string_view text);
+  explicit Document(std::string_view text, Lists lists = Lists::kAsWritten);
   // A copy's texts would point into the original.
   Document(Document&&) noexcept = default;
 
@@ -78,6 +86,7 @@ class Document {
  private:
   std::vector<Value> values_;
   std::list<std::string> unescaped_;
+  std::list<std::vector<float>> float_lists_;
   std::string error_;
 };
 

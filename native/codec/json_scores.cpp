@@ -18,10 +18,17 @@ constexpr auto kErrorKeys =
 
 std::string place_of(std::string_view key) { return key.empty() ? "no key" : "the key " + listed(std::span(&key, 1)); }
 
+void append_floats(ColumnBuilder& out, std::span<const float> row) {
+  std::memcpy(out.claim(row.size()), row.data(), row.size_bytes());
+  if (out.field().list) {
+    out.end_list();
+  }
+}
+
 }  // namespace
 
-json::Document parse_reply(std::string_view text) {
-  json::Document document(text);
+json::Document parse_reply(std::string_view text, json::Lists lists) {
+  json::Document document(text, lists);
   if (!document.error().empty()) {
     throw StreamError(
         FailureKind::kReply,
@@ -107,7 +114,8 @@ void JsonScores::read_row(const json::Value& row, std::span<ColumnBuilder> outpu
   }
 }
 
-const json::Value& JsonScores::choose(const json::Value& object, std::string_view wanted, const Field& output, FirstKeys& first) {
+const json::Value& JsonScores::choose(const json::Value& object, std::string_view wanted, const Field& output,
+                                      FirstKeys& first) {
   if (description_.empty()) {
     description_ = "\noutputs: " + listed(keys_of(object));
   }
@@ -119,7 +127,8 @@ const json::Value& JsonScores::choose(const json::Value& object, std::string_vie
   if (std::ranges::find(kErrorKeys, only) != kErrorKeys.end()) {
     throw StreamError(FailureKind::kReply,
                       fmt::format("the reply holds an error in place of a score. If '{0}' is the score, set "
-                                  "outputName={0}.", only),
+                                  "outputName={0}.",
+                                  only),
                       std::string(object[only].text()));
   }
   require_same_key(only, output, first);
@@ -169,12 +178,18 @@ void JsonScores::append_one(const json::Value& row, std::string_view wanted, Col
     out.push_null_row();
     return;
   }
-  scalars_.clear();
-  flatten(*value, scalars_);
-  if (description_.empty()) {
-    description_ = fmt::format("\noutput: without a name [{}]", scalars_.size());
+  const bool is_floats = value->kind() == json::Kind::kFloats;
+  if (!is_floats) {
+    scalars_.clear();
+    flatten(*value, scalars_);
   }
-  append_values(out, scalars_, chosen_values(scalars_.size(), out.field(), options_));
+  const std::size_t width = is_floats ? value->size() : scalars_.size();
+  if (description_.empty()) {
+    description_ = fmt::format("\noutput: without a name [{}]", width);
+  }
+  const Range chosen = chosen_values(width, out.field(), options_);
+  is_floats ? append_floats(out, value->floats().subspan(chosen.begin, chosen.size()))
+            : append_values(out, scalars_, chosen);
 }
 
 }  // namespace sluice

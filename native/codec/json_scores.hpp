@@ -14,7 +14,7 @@
 namespace sluice {
 
 // Throws if `text`, which is all or the start of the reply's body, is not JSON.
-json::Document parse_reply(std::string_view text);
+json::Document parse_reply(std::string_view text, json::Lists lists = json::Lists::kAsWritten);
 
 // Appends a number, a text, a boolean or a null.
 void append_value(ColumnBuilder& out, const json::Value& value);

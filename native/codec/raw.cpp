@@ -189,8 +189,9 @@ class RawCodec final : public Codec {
       }
     }
     if (reply_width_ == 1 && bytes > rows * size && bytes % (rows * size) == 0) {
-      message += fmt::format(" It may hold {} values a row: name the type with replyType, and take one with outputIndex.",
-                             readings_of(bytes / rows));
+      message +=
+          fmt::format(" It may hold {} values a row: name the type with replyType, and take one with outputIndex.",
+                      readings_of(bytes / rows));
     }
     const bool is_readable = std::ranges::all_of(reply.body, [](char c) { return c >= ' ' || c == '\n' || c == '\r'; });
     throw StreamError(FailureKind::kReply, message, is_readable ? reply.body : std::string());

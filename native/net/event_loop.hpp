@@ -14,9 +14,9 @@ namespace sluice {
 
 // An io_context whose handlers run on one thread at a time.
 //
-// Waking a thread costs more than a small request, and a body sent from another core has to cross caches. So while tasks
-// come by more than once a millisecond they take turns at the loop, and its own thread stands by. It takes over when
-// they stay away, or as soon as one of them sleeps.
+// Waking a thread costs more than a small request, and a body sent from another core has to cross caches. So while
+// tasks come by more than once a millisecond they take turns at the loop, and its own thread stands by. It takes over
+// when they stay away, or as soon as one of them sleeps.
 class EventLoop {
  public:
   explicit EventLoop(std::function<void(const std::string&)> on_crash) : on_crash_(std::move(on_crash)) {}

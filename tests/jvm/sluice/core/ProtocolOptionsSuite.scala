@@ -41,9 +41,10 @@ class ProtocolOptionsSuite extends munit.FunSuite {
   test("outputIndex needs the reply's type or width with raw, and with no other protocol") {
     val second = "outputIndex" -> "1"
     assert(refusal(config("/score", second)).contains("outputIndex needs replyType or outputWidth"))
-    val accepted = Seq("outputWidth" -> "2", "replyType" -> "float32", "protocol" -> "json").map(config("/", second, _)) ++
-      Seq("/v2/models/m/infer", "/m:predict", "/invocations", "/v1/embeddings").map(config(_, second)) :+
-      config("/score", second, "protocol" -> "csv", "csvHeader" -> "false")
+    val accepted =
+      Seq("outputWidth" -> "2", "replyType" -> "float32", "protocol" -> "json").map(config("/", second, _)) ++
+        Seq("/v2/models/m/infer", "/m:predict", "/invocations", "/v1/embeddings").map(config(_, second)) :+
+        config("/score", second, "protocol" -> "csv", "csvHeader" -> "false")
     accepted.foreach(protocol => assertEquals(protocol.getOutputIndex, 1))
   }
 

@@ -20,16 +20,26 @@ class FrameColumnarSuite extends FrameSuite {
       .partitionBy("d")
       .format(format)
       .save(path)
-    spark.read.format(format).schema(s"id long, names array<string>, ${columns.map(_ + s" $valueType").mkString(",")}").load(path)
+    spark.read
+      .format(format)
+      .schema(s"id long, names array<string>, ${columns.map(_ + s" $valueType").mkString(",")}")
+      .load(path)
   }
 
   private def rowsConverted(query: DataFrame): Long =
     nodes(query).collect { case node: ColumnarToRowExec => node.metrics("numOutputRows").value }.head
 
-  for ((format, valueType, offHeap) <- Seq(("parquet", "float", true), ("parquet", "double", false), ("orc", "float", false)))
+  for (
+    (format, valueType, offHeap) <- Seq(
+      ("parquet", "float", true),
+      ("parquet", "double", false),
+      ("orc", "float", false)
+    )
+  )
     test(s"$valueType columns of $format score as their rows do") {
       val scorer = new CountingModel().scorer.option("batchSize", 333)
-      val settings = Seq("parquet.columnarReaderBatchSize", "orc.columnarReaderBatchSize").map("spark.sql." + _ -> "700")
+      val settings =
+        Seq("parquet.columnarReaderBatchSize", "orc.columnarReaderBatchSize").map("spark.sql." + _ -> "700")
       withConf(settings :+ ("spark.sql.columnVector.offheap.enabled" -> offHeap.toString): _*) {
         val table = stored(format, valueType)
         for (kept <- Seq(Seq("*"), Seq("id", "score"), Seq("score"))) {

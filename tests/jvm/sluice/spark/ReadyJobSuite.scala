@@ -109,7 +109,12 @@ class ReadyJobSuite extends JobSuite {
     def rowsOf(name: String) = spark.read.jdbc(database, name, new java.util.Properties).count()
     spark.range(3).write.jdbc(database, "customers", new java.util.Properties)
     val flags = Seq(s"--url=${serve(Model.handler(1)).url}", "--features=id", "--overwrite") ++
-      Seq("--input-format=jdbc", "--output-format=jdbc", s"--read-option=url=$database", s"--write-option=url=$database")
+      Seq(
+        "--input-format=jdbc",
+        "--output-format=jdbc",
+        s"--read-option=url=$database",
+        s"--write-option=url=$database"
+      )
     def copy(from: String, to: String) = job(flags ++ Seq(s"--read-option=$from", s"--write-option=dbTable=$to"): _*)
     val names = Seq("customers", "CUSTOMERS", "app.customers", "\"APP\".\"CUSTOMERS\"", "(select * from customers) t")
     for (from <- names.map("dbtable=" + _) :+ "query=select * from customers")

@@ -43,7 +43,8 @@ private[sluice] final case class SluiceScoreExec(
   /** Sets up all that a task would, short of the native library. */
   private[catalyst] def rehearse(): Unit = task(batches.getOrElse(child)).rehearse()
 
-  private def task(source: SparkPlan) = new ScoreTask(RowLayout(source.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
+  private def task(source: SparkPlan) =
+    new ScoreTask(RowLayout(source.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
 }
 
 private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Seq[Attribute], kept: Seq[Attribute]) {
@@ -56,7 +57,9 @@ private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Se
 private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
   def fromRows(rows: Iterator[InternalRow]): Iterator[InternalRow] = score(new InternalRowFeed(rows, layout, spec))
 
-  def fromBatches(batches: Iterator[ColumnarBatch]): Iterator[InternalRow] = score(new ColumnarFeed(batches, layout, spec))
+  def fromBatches(batches: Iterator[ColumnarBatch]): Iterator[InternalRow] = score(
+    new ColumnarFeed(batches, layout, spec)
+  )
 
   private def score(feed: KeepingFeed): Iterator[InternalRow] = {
     val writer = new ScoredRowWriter(feed.keptSchema, spec)

@@ -123,8 +123,10 @@ private object Destination {
   /** In a source such as JDBC, a query may read any table, and a server or a schema may go by several names. */
   private def mayBeOneTable(input: Place, output: Place): Boolean = {
     val both = Seq(input, output)
-    val sameSource = input.format == output.format || input.options.get("url").exists(output.options.get("url").contains)
-    sameSource && both.forall(_.table.isEmpty) && both.exists(_.path.isEmpty) && both.flatMap(bareName).distinct.size < 2
+    val sameSource =
+      input.format == output.format || input.options.get("url").exists(output.options.get("url").contains)
+    sameSource && both.forall(_.table.isEmpty) && both
+      .exists(_.path.isEmpty) && both.flatMap(bareName).distinct.size < 2
   }
 
   private def bareName(place: Place): Option[String] =

@@ -41,7 +41,11 @@ private[job] final case class Summary(
 
   def bottleneck: String = {
     val measured = Seq(
-      ("waiting for the model server", total(Metric.WaitTime), "Add model servers, or raise any limit that you have set."),
+      (
+        "waiting for the model server",
+        total(Metric.WaitTime),
+        "Add model servers, or raise any limit that you have set."
+      ),
       ("reading the input", total(Metric.ReadTime), MoreCores),
       ("encoding and decoding", total(Metric.EncodeTime) + total(Metric.DecodeTime), MoreCores)
     )
