@@ -19,4 +19,5 @@ def draw(results: Sequence[Result], path: Path) -> None:
     axes.margins(x=0.08, y=0.01)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
+    path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=100)

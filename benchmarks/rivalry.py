@@ -14,7 +14,8 @@ from measure import Effort
 from processes import LoadServer, Run
 from turns import Contender, Result, take_turns
 
-SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m"}
+# The limits are high enough to leave Sluice the same batches and concurrency as the rivals, which have none.
+SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m", "maxMemory": "1g"}
 JSON: dict[str, object] = {"protocol": "json"}
 FLOOR_TARGET = 1.25
 TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf"}
@@ -102,7 +103,7 @@ RIVALRIES = {
     "tls": Rivalry("raw over TLS, iterator", "iterator", {1000: 2.5}, tls=True),
     "parquet": Rivalry("raw, Parquet of 100 columns", "parquet", {1000: 2.5}, table_share=0.5),
     "json": Rivalry(
-        "JSON, DataFrame", "dataframe", {1000: 3.5}, ("akka", "jdk"), path="/json", options=JSON, table_share=0.1
+        "JSON, DataFrame", "dataframe", {1000: 3.5}, ("akka", "jdk"), path="/json", options=JSON, table_share=0.2
     ),
     "embeddings": Rivalry(
         "JSON embeddings",

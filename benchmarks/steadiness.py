@@ -43,6 +43,13 @@ def tasks(effort: Effort) -> Iterator[Result]:
 
 def connections(effort: Effort) -> Iterator[Result]:
     """256 connections, beside 16"""
-    with LoadServer() as server, Client("sluice", "dataframe", table_rows=effort.table_rows) as client:
-        many, few = contender(client, server, concurrency=256), contender(client, server)
+    # A server that answers at once would never need them all. These two allow the same rate.
+    with (
+        LoadServer(request_ms=160) as far,
+        LoadServer(request_ms=10) as near,
+        Client("sluice", "dataframe", table_rows=effort.table_rows) as client,
+    ):
+        many, few = contender(client, far, concurrency=256), contender(client, near)
         yield compare(effort, "raw, DataFrame, 256 connections", many, "16 connections", few)
+        if (used := far.stats()["peak_in_flight"]) < min(256, effort.table_rows // BATCH_SIZE // 2):
+            raise SystemExit(f"Only {used} connections were in use at once.")

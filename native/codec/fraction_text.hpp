@@ -56,8 +56,8 @@ inline std::optional<float> read_fraction(std::string_view text) {
   // The true value lies between these two, whatever the products' rounding and the decimals left out.
   const auto below = static_cast<float>(digits * 0.999999999999999e-14);
   const auto above = static_cast<float>((digits + 1) * 1.000000000000001e-14);
-  const bool is_plain =
-      high.are_digits() && low.are_digits() && EightDigits(text.data() + text.size() - 8).are_digits();
+  const bool is_plain = high.are_digits() && low.are_digits() &&
+                        (read == text.size() || EightDigits(text.data() + text.size() - 8).are_digits());
   // By its bit, since a branch on the sign is a guess.
   const auto value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(below) | (minus << 31U));
   return is_plain && below == above ? std::optional(value) : std::nullopt;

@@ -124,6 +124,20 @@ char* put_finite(char* at, T value) {
   return put_shortest(at, magnitude);
 }
 
+template <typename T>
+char* put_numbers(char* at, std::span<const T> values, std::string_view missing) {
+  for (const T value : values) {
+    if (std::isfinite(value)) [[likely]] {
+      at = put_finite(at, value);
+    } else {
+      const std::string_view infinity = value < 0 ? "-Infinity" : "Infinity";
+      at = std::ranges::copy(std::isnan(value) ? missing : infinity, at).out;
+    }
+    *at++ = ',';
+  }
+  return at;
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -137,18 +151,13 @@ bool is_utf8(std::string_view text) {
 
 template <std::floating_point T>
 [[gnu::flatten]] void TextWriter::numbers(std::span<const T> values, std::string_view missing) {
-  char* const start = room(values.size() * (kNumberRoom + missing.size()));
-  char* at = start;
-  for (const T value : values) {
-    if (std::isfinite(value)) [[likely]] {
-      at = put_finite(at, value);
-    } else {
-      const std::string_view infinity = value < 0 ? "-Infinity" : "Infinity";
-      at = std::ranges::copy(std::isnan(value) ? missing : infinity, at).out;
-    }
-    *at++ = ',';
+  // Room for the longest spelling of a whole tensor would be many times its text.
+  constexpr std::size_t kStep = 512;
+  for (std::size_t done = 0; done < values.size(); done += kStep) {
+    const std::span<const T> part = values.subspan(done, std::min(kStep, values.size() - done));
+    char* const start = room(part.size() * (kNumberRoom + missing.size()));
+    size_ += put_numbers(start, part, missing) - start;
   }
-  size_ += at - start;
 }
 
 template void TextWriter::numbers(std::span<const float> values, std::string_view missing);

@@ -115,9 +115,15 @@ void submit(JNIEnv* env, jlong stream, jbyteArray message, jint from) {
   runtime().find(stream)->submit(verified<wire::Batch>(copy_in(env, message, from)));
 }
 
-jobject next(JNIEnv* env, jlong stream, jboolean has_input, jint wait_millis) {
+jbyteArray next(JNIEnv* env, jlong stream, jboolean has_input, jint wait_millis, jbyteArray spare) {
   const std::span<std::uint8_t> step = runtime().find(stream)->next(has_input != JNI_FALSE, milliseconds(wait_millis));
-  return env->NewDirectByteBuffer(step.data(), static_cast<jlong>(step.size()));
+  const auto size = static_cast<jsize>(step.size());
+  jbyteArray array =
+      spare != nullptr && env->GetArrayLength(spare) >= size ? spare : env->NewByteArray(size + (size / 4));
+  if (array != nullptr) {
+    env->SetByteArrayRegion(array, 0, size, reinterpret_cast<const jbyte*>(step.data()));
+  }
+  return array;
 }
 
 jbyteArray describe(JNIEnv* env, jlong stream) {
@@ -203,7 +209,7 @@ jint register_methods(JNIEnv* env) {
       method<lend>("lend", "(JII)Ljava/nio/ByteBuffer;"),
       method<address>("address", "(Ljava/nio/ByteBuffer;)J"),
       method<submit>("submit", "(J[BI)V"),
-      method<next>("next", "(JZI)Ljava/nio/ByteBuffer;"),
+      method<next>("next", "(JZI[B)[B"),
       method<describe>("describe", "(J)[B"),
       method<cancel>("cancel", "(J)V"),
       method<close>("close", "(J)V"),

@@ -53,7 +53,10 @@ class Channel {
     if (tls_) {
       write_tls();
     } else {
-      write_plain();
+      // Most requests fit the socket's buffer, and then need no handler.
+      ErrorCode error;
+      const std::size_t bytes = socket_.write_some(unwritten_, error);
+      on_plain_written(error == asio::error::would_block ? ErrorCode() : error, bytes);
     }
   }
 
@@ -80,6 +83,7 @@ class Channel {
     }
     ErrorCode ignored;
     (void)socket_.set_option(Tcp::no_delay(true), ignored);
+    (void)socket_.non_blocking(true, ignored);
     reader().on_connected(error);
     read();
   }

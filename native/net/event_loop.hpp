@@ -44,7 +44,7 @@ class EventLoop {
   void help() {
     note_visit();
     if (const std::unique_lock turn(turn_, std::try_to_lock); turn) {
-      guard([&] { context_.poll(); });
+      guard([&] { do_ready_work(); });
     }
   }
 
@@ -54,7 +54,7 @@ class EventLoop {
     if (const std::unique_lock turn(turn_, std::try_to_lock); turn) {
       guard([&] {
         has_news = wait({}) || context_.run_one_for(kPatience) != 0;
-        context_.poll();
+        do_ready_work();
       });
     }
     if (!has_news) {
@@ -67,6 +67,14 @@ class EventLoop {
 
  private:
   static constexpr Duration kPatience = std::chrono::milliseconds(1);
+
+  // Other tasks can keep the loop busy for ever, and this one has its own rows, and a kill, to look after.
+  static constexpr int kMostHandlers = 256;
+
+  void do_ready_work() {
+    for (int done = 0; done < kMostHandlers && context_.poll_one() != 0; ++done) {
+    }
+  }
 
   void note_visit() {
     const TimePoint now = TimePoint::clock::now();

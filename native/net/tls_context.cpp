@@ -102,6 +102,8 @@ TlsContext::TlsContext(const wire::TlsT& config) {
   if (!config.certificate.empty()) {
     identify(context, config);
   }
+  // This thread may go on to drive connections, which would take a leftover error for their own.
+  ERR_clear_error();
 }
 
 }  // namespace sluice

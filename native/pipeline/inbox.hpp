@@ -50,10 +50,7 @@ class Inbox {
     return !post_.calls.empty() && ring();
   }
 
-  [[nodiscard]] bool has_rung() {
-    const std::scoped_lock lock(mutex_);
-    return has_rung_;
-  }
+  [[nodiscard]] bool has_rung() const { return has_rung_.load(std::memory_order_relaxed); }
 
   [[nodiscard]] std::size_t calls() const { return calls_.load(std::memory_order_relaxed); }
 
@@ -63,7 +60,7 @@ class Inbox {
     std::swap(post, post_);
     calls_.store(0, std::memory_order_relaxed);
     bytes_ = 0;
-    has_rung_ = false;
+    has_rung_.store(false, std::memory_order_relaxed);
     is_watched_ = will_look_again;
   }
 
@@ -71,13 +68,13 @@ class Inbox {
   // Beyond this, the first bodies would leave the processor's cache before they are sent.
   static constexpr std::size_t kUrgentBytes = std::size_t{256} * 1024;
 
-  bool ring() { return !std::exchange(has_rung_, true); }
+  bool ring() { return !has_rung_.exchange(true, std::memory_order_relaxed); }
 
   std::mutex mutex_;
   Post post_;
   std::atomic<std::size_t> calls_ = 0;
   std::size_t bytes_ = 0;
-  bool has_rung_ = false;
+  std::atomic<bool> has_rung_ = false;
   bool is_watched_ = false;
 };
 

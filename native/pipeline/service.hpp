@@ -30,7 +30,7 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void send(CallPtr call) { wake_if(inbox_.add(std::move(call))); }
   // Call it before waiting for what was sent.
   void flush() { wake_if(inbox_.flush()); }
-  [[nodiscard]] bool has_rung() { return inbox_.has_rung(); }
+  [[nodiscard]] bool has_rung() const { return inbox_.has_rung(); }
   [[nodiscard]] std::size_t unread_calls() const { return inbox_.calls(); }
   [[nodiscard]] std::size_t requests() const { return requests_; }
   // `receive` runs on the I/O thread, once every earlier grant is in force.

@@ -32,7 +32,7 @@ class Stream {
   // A buffer for the next batch, which starts with `keep` bytes of the one lent before.
   std::span<std::byte> lend(std::size_t capacity, std::size_t keep);
 
-  // Takes the lent buffer back, and never blocks.
+  // Takes the lent buffer back, and may do some of the I/O thread's work, but waits for nothing.
   void submit(const wire::Batch& description);
 
   // Waits at most `longest` for something to do. The wire::Step is valid until the next call.

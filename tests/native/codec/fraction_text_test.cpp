@@ -30,6 +30,12 @@ TEST(FractionText, AgreesWithTheGeneralReader) {
   EXPECT_GT(read, kSamples);
 }
 
+TEST(FractionText, TakesEveryLength) {
+  for (std::string text = "-0.250000"; text.size() <= 25; text += '1') {
+    EXPECT_EQ(read_fraction(text), parse_as<float>(text)) << text;
+  }
+}
+
 TEST(FractionText, LeavesOtherFormsAlone) {
   for (const char* text : {"", "-", "0.5", "12.345678", "123456789", "1.2345e-5", "1.234567890123e-5", "-Infinity",
                            "1.2345678901234567E+10", "1.23456789012345e-00000000000005", "0.00000000000000000001"}) {

@@ -3,7 +3,7 @@ package sluice.internal;
 import java.nio.ByteBuffer;
 
 /**
- * The whole JNI surface. Byte arrays and returned buffers hold FlatBuffers from native/schema. A
+ * The whole JNI surface. Byte arrays hold FlatBuffers from native/schema. A
  * bad argument or a closed handle throws IllegalStateException, and a certificate or a key that
  * cannot be used IllegalArgumentException.
  */
@@ -24,8 +24,8 @@ final class Native {
   /** Takes back the lent buffer, with the Batch in {@code message} from {@code from} on. */
   static native void submit(long stream, byte[] message, int from);
 
-  /** Waits for a Step that has something to do. It is valid until the next call on the stream. */
-  static native ByteBuffer next(long stream, boolean hasInput, int waitMillis);
+  /** Waits for a Step that has something to do, and returns it in {@code spare} if it fits. */
+  static native byte[] next(long stream, boolean hasInput, int waitMillis, byte[] spare);
 
   /** What the stream has learned about its model, as text. */
   static native byte[] describe(long stream);

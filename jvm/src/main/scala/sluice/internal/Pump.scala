@@ -73,7 +73,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     if (submitted == 0 && !inputEnded) timeInput(System.nanoTime())
     while (scored == null && !(inputEnded && waiting.isEmpty)) {
       if (task.isKilled || Thread.currentThread.isInterrupted) throw new InterruptedException("Scoring was cancelled.")
-      read(Native.next(handle.id, !inputEnded, WaitSliceMillis))
+      read(Native.next(handle.id, !inputEnded, WaitSliceMillis, message.array))
       if (step.failure != null) throw exception(step.failure)
       val result = step.result
       if (result != null) {
@@ -109,11 +109,9 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     tally.add(Metric.ReadTime, System.nanoTime() - start)
   }
 
-  // Copied to the heap, because rows are emitted outside `next`, where another thread may free the stream.
-  private def read(lent: ByteBuffer): Unit = {
-    val size = lent.capacity
-    if (size > message.capacity) message = ByteBuffer.allocate(size + size / 4).order(ByteOrder.LITTLE_ENDIAN)
-    lent.get(message.array, 0, size)
+  // On the heap, because rows are emitted outside `next`, where another thread may free the stream.
+  private def read(bytes: Array[Byte]): Unit = {
+    if (bytes ne message.array) message = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN)
     tally.set(wire.Step.getRootAsStep(message, step).counters(counters))
   }
 
