@@ -186,7 +186,13 @@ TEST(Json, SendsASingleRow) {
   json.options.params = R"({"k":1})";
   EXPECT_EQ(with_mixed_columns(json).body(Range{1, 2}), R"({"k":1,"t":null,"n":null,"x":null,"b":null,"l":null})");
   EXPECT_EQ(json.codec().max_rows(), 1);
+}
+
+TEST(Json, ReadsEachShapeOfASingleRowsReply) {
   for (const char* reply : {"0.5", "[0.5]", "[[0.5]]", R"({"p":0.5})", R"({"p":[0.5]})", R"([{"p":0.5}])"}) {
+    Harness json("json"); // one for each, since a model must keep to the key of its first reply
+    json.options.single_row = true;
+    with_mixed_columns(json).body(Range{1, 2});
     EXPECT_EQ(json.decode(reply, 1), "0.5") << reply;
   }
 }
