@@ -172,11 +172,12 @@ def test_dates_decimals_lists_and_params(result):
 
 
 BY_HAND = LIST | {"inputTensors": "measures FP32"}
+TOO_MANY = {"batchSize": 100}  # the model takes 16, which `auto` may not reach in so few rows
 
 
 @with_jobs(
-    binary=wine("triton", v2("wine"), LIST, gateway=ONLY_BINARY),
-    json=wine("triton", v2("wine"), LIST | {"binary": False}, ["vector"], gateway=ONLY_JSON),
+    binary=wine("triton", v2("wine"), LIST | TOO_MANY, gateway=ONLY_BINARY),
+    json=wine("triton", v2("wine"), LIST | TOO_MANY | {"binary": False}, ["vector"], gateway=ONLY_JSON),
 )
 def test_tritons_metadata_gives_the_type_and_the_largest_batch(result):
     assert_scores(result.rows, lambda row: row["float32_probabilities"])
@@ -186,8 +187,8 @@ def test_tritons_metadata_gives_the_type_and_the_largest_batch(result):
 
 
 @with_jobs(
-    no_metadata=wine("triton", v2("wine"), BY_HAND | {"missingValue": "NaN"}, gateway=NO_METADATA),
-    binary_refused=wine("triton", v2("wine"), LIST, gateway=DROPS_HEADER),
+    no_metadata=wine("triton", v2("wine"), BY_HAND | TOO_MANY | {"missingValue": "NaN"}, gateway=NO_METADATA),
+    binary_refused=wine("triton", v2("wine"), LIST | TOO_MANY, gateway=DROPS_HEADER),
 )
 def test_tritons_refusals_teach_what_it_takes(result):
     assert_scores(result.rows, lambda row: row["float32_probabilities"])

@@ -32,7 +32,8 @@ def test_separate_executors_give_the_model_s_own_scores(launch, spark_line, exam
     write_csv(tmp_path / "a.csv", rows[:1500])
     write_csv(tmp_path / "b.csv", rows[1500:], first_id=1500)
     output = tmp_path / "scored.jsonl"
-    arguments = *flags(server, tmp_path / "*.csv", output), "--option", "onError=keep"
+    slowly = "--option", "maxRowsPerSecond=600"  # so that the job lasts until its first line of progress
+    arguments = *flags(server, tmp_path / "*.csv", output), "--option", "onError=keep", *slowly
     run = launch.submit(spark_line, None, *arguments, app=spark_line.jar, master="local-cluster[1,2,1024]")
 
     scored = {
@@ -44,7 +45,8 @@ def test_separate_executors_give_the_model_s_own_scores(launch, spark_line, exam
     expected = example.predict(np.delete(rows, 17, axis=0))
     np.testing.assert_allclose([scored[key]["score"] for key in sorted(scored)], expected, rtol=1e-4, atol=1e-9)
     assert re.search(r"[\d,]+ rows so far; \d+ of \d+ tasks done", run.output)
-    assert re.search(r"rows: 3,000\nfailed rows: 1 .*\nrate: .*\nrequests: .*\nbottleneck: ", run.output)
+    summary = "rows: 3,000", "failed rows: 1 ", "rate: ", "requests: ", "batch size: ", "concurrency: ", "bottleneck: "
+    assert re.search(".*\n".join(summary), run.output)
     assert " INFO " not in run.output
 
 

@@ -137,7 +137,7 @@ class CsvJobSuite extends JobSuite {
     val directory = Paths.get(file("one.csv", ",a,b.c\n0,1,2\n")).getParent
     Files.write(directory.resolve("two.csv"), "\"\",\"a\",\"b.c\"\r\n0,3,4\r\n".getBytes)
     score(s"$directory/*.csv", newPath("out.parquet")).succeeded("rows: 2\n")
-    Files.write(directory.resolve("three.csv"), ",b.c,a\n0,1,2\n".getBytes)
+    Files.write(directory.resolve("two.csv"), ",b.c,a\n0,1,2\n".getBytes)
     score(s"$directory/*.csv", newPath("out.parquet")).failed("',b.c,a'", "',a,b.c'", "separately")
   }
 }

@@ -1,11 +1,6 @@
 package sluice.spark
 
-import java.io.StringWriter
-
 import org.apache.commons.io.IOUtils
-import org.apache.logging.log4j.{Level, LogManager}
-import org.apache.logging.log4j.core.Logger
-import org.apache.logging.log4j.core.appender.WriterAppender
 import org.apache.spark.sql.{DataFrame, Dataset}
 
 import sluice.Scorer
@@ -35,15 +30,8 @@ class FrameFallbackSuite extends FrameSuite {
     }
   }
 
-  private def warnings(body: => Unit): Seq[String] = {
-    val text = new StringWriter
-    val appender = WriterAppender.createAppender(null, null, text, "warnings", false, true)
-    val logger = LogManager.getLogger("sluice").asInstanceOf[Logger]
-    appender.start()
-    logger.addAppender(appender)
-    logger.setLevel(Level.WARN)
-    try body
-    finally logger.removeAppender(appender)
+  private def warnings(body: => Unit): Seq[String] = Warnings.during { text =>
+    body
     text.toString.split('\n').toSeq.filter(_.contains("internals differ"))
   }
 

@@ -1,11 +1,5 @@
 package sluice.spark
 
-import java.util.concurrent.ConcurrentLinkedQueue
-
-import org.apache.logging.log4j.{Level, LogManager}
-import org.apache.logging.log4j.core.{LogEvent, Logger}
-import org.apache.logging.log4j.core.appender.AbstractAppender
-import org.apache.logging.log4j.core.config.Property
 import org.apache.spark.SparkException
 import org.apache.spark.scheduler.{SparkListener, SparkListenerStageCompleted}
 import org.apache.spark.sql.Dataset
@@ -73,7 +67,7 @@ class TypedRouteSuite extends EngineSuite {
   }
 
   test("a stage's accumulators tell its rows, requests and bytes, and the settings in force") {
-    val totals = scala.collection.concurrent.TrieMap.empty[String, Any]
+    @volatile var totals = Map.empty[String, Any]
     val listener = new SparkListener {
       override def onStageCompleted(stage: SparkListenerStageCompleted): Unit =
         totals ++= stage.stageInfo.accumulables.values.flatMap(one => one.name.zip(one.value))
@@ -91,23 +85,11 @@ class TypedRouteSuite extends EngineSuite {
   }
 
   test("the engine's records reach Spark's log, under the logger sluice") {
-    val warnings = new ConcurrentLinkedQueue[String]
-    val appender = new AbstractAppender("warnings", null, null, true, Property.EMPTY_ARRAY) {
-      def append(event: LogEvent): Unit =
-        if (event.getLoggerName == "sluice" && event.getLevel == Level.WARN) {
-          warnings.add(event.getMessage.getFormattedMessage)
-          ()
-        }
-    }
-    spark.sparkContext.setLogLevel("WARN")
-    val root = LogManager.getRootLogger.asInstanceOf[Logger]
-    appender.start()
-    root.addAppender(appender)
-    try {
+    Warnings.during { warnings =>
       val dead = ScriptedServer.deadUrl()
       val scorer = Scorer(dead, serve().url).option("batchSize", 10)
       assertEquals(features(500, 1).mapPartitions(scorer.score).collect().toVector, Model.expected(500))
       eventually(assertContains(warnings.toString, dead, "refused"))
-    } finally root.removeAppender(appender)
+    }
   }
 }
