@@ -12,8 +12,13 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
   private val keepsAll = layout.kept.map(_.exprId) == layout.input.map(_.exprId)
   private val keptPart = if (keepsAll) null else UnsafeProjection.create(layout.kept, layout.input)
   private lazy val toUnsafe = UnsafeProjection.create(layout.input, layout.input)
+  private var isOpen = true
 
-  def hasNext: Boolean = rows.hasNext
+  // A codegen stage adds its whole duration to its metric each time that it says no, so it is asked no further.
+  def hasNext: Boolean = {
+    isOpen = isOpen && rows.hasNext
+    isOpen
+  }
 
   protected def copyRows(batch: BatchWriter, kept: KeptRows): Unit = {
     var more = true
@@ -27,7 +32,7 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
         writers(i).write(row, batch.column(i))
         i += 1
       }
-      more = batch.endRow(kept.add(if (keepsAll) row else keptPart(row))) && rows.hasNext
+      more = batch.endRow(kept.add(if (keepsAll) row else keptPart(row))) && hasNext
     }
   }
 }
