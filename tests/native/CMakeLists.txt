@@ -20,6 +20,10 @@ endforeach()
 if(NOT SLUICE_SANITIZE STREQUAL "thread")
   add_tests(simulation pipeline)
 endif()
+# All of it would take minutes under ASan. `./dev test simulation` runs it in the release build.
+if(SLUICE_SANITIZE STREQUAL "address,undefined")
+  set_tests_properties(simulation PROPERTIES ENVIRONMENT "SLUICE_SEEDS=200;GTEST_FILTER=-*Tuning.*:Crowd.*")
+endif()
 
 add_subdirectory(fuzz)
 
