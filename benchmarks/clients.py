@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from processes import NATIVE, ROOT, LoadServer, Process, Run
@@ -27,7 +28,7 @@ class Client(Process):
         partitions: int = 2,
         main: str = "Client",
     ) -> None:
-        self.name, self.route = name, route
+        self.name, self.route, self.table_rows = name, route, table_rows
         heap = heap or ("1g" if route == "iterator" else "3g")
         project, jar, spark = "benchmarks", os.environ["SLUICE_JAR"], Path(os.environ["SPARK_HOME"])
         if route == "synapse":
@@ -39,7 +40,7 @@ class Client(Process):
         if route != "iterator":
             jars.insert(0, f"{spark}/jars/*")  # first, since it needs its own Scala library
             options += (ROOT / "tests/jvm/spark-java.options").read_text().split()
-            options += [f"-Dtable.rows={table_rows}", f"-Dtable.partitions={partitions}"]
+            options += [f"-Dtable.partitions={partitions}"]
             options += [f"-Dspark.master=local[{slots}]", "-Dspark.ui.enabled=false", f"-Dspark.local.dir={Path.cwd()}"]
             options += [f"-Dlog4j2.configurationFile={ROOT}/examples/log4j2.properties"]
         if route in PYTHON_ROUTES:
@@ -60,11 +61,32 @@ class Client(Process):
         super().__init__(command, name)
 
     def run(self, urls: Sequence[str], rows: float, /, **options: object) -> Run:
-        fields = [self.name, self.route, ",".join(urls), max(1, round(rows))]
+        fields = [self.name, self.route, ",".join(urls), max(1, round(rows)), self.table_rows]
         fields += [f"{key}={value}" for key, value in options.items()]
         print(*fields, sep="\t", file=self.child.stdin, flush=True)
         scored, *figures = self.read_line().split()
         return Run(int(scored), *map(float, figures))
+
+
+class SparkClients(ExitStack):
+    """One JVM for each client, kept from case to case, since Spark takes long to start and to warm up."""
+
+    ROUTES = ("dataframe", "typed", "parquet", "embeddings")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.started: dict[str, Client] = {}
+
+    def get(self, name: str, route: str, table_rows: int) -> Client:
+        if name not in self.started:
+            self.started[name] = self.enter_context(Client(name, route))
+            self.callback(self.started.pop, name)
+        client = self.started[name]
+        client.route, client.table_rows = route, table_rows
+        return client
+
+
+SPARK_CLIENTS = SparkClients()
 
 
 def bare_socket(server: LoadServer, options: Mapping[str, object], rows: float) -> Run:

@@ -21,11 +21,7 @@ from sluice import Scorer
 
 spark = SparkSession.builder.getOrCreate()
 jvm: Any = spark._jvm
-Table = jvm.sluice.benchmarks.Table
-
-
-def checksum(scored: DataFrame) -> tuple[int, ...]:
-    return tuple(scored.select(F.count(F.lit(1)), F.sum(F.hash("id", "score"))).collect()[0])
+Table, Totals = jvm.sluice.benchmarks.Table, jvm.sluice.benchmarks.Totals
 
 
 def expected_score(customer: Row) -> float:
@@ -37,18 +33,19 @@ def expected_score(customer: Row) -> float:
 
 
 @cache
-def table_of(route: str) -> tuple[DataFrame, list[str], tuple[int, ...]]:
-    """The rows, their features and the checksum of their scores."""
+def table_of(route: str, size: int) -> tuple[DataFrame, list[str], Any]:
+    """The rows, their features and the Totals of their scores."""
     if route != "churn":
-        return DataFrame(Table.cached(), spark), ["vector"], tuple(Table.expected().getLong(i) for i in range(2))
+        vectors = Table.withRows(size)
+        return DataFrame(vectors.cached(), spark), ["vector"], vectors.expected()
     known = customers.read(spark, customers.generate(Path(f"customers-{psutil.Process().pid}.csv")))
     pool = [(*customer, expected_score(customer)) for customer in known.collect()]
-    copies = spark.range(0, Table.rows() // len(pool), 1, 2)
+    copies = spark.range(0, size // len(pool), 1, 2)
     rows = copies.crossJoin(F.broadcast(spark.createDataFrame(pool, known.schema.add("score", FloatType()))))
     rows = rows.withColumn("id", F.concat("customerID", "id"))
     table = rows.select("id", *customers.FEATURES).cache()
     table.count()
-    return table, customers.FEATURES, checksum(rows)
+    return table, customers.FEATURES, Totals.sum(Totals.of(rows._jdf))
 
 
 def with_udf(table: DataFrame, features: list[str], url: str, batch_size: int) -> DataFrame:
@@ -81,17 +78,22 @@ def cpu_seconds() -> float:
     return float(sum(sum(process.cpu_times()[:4]) for process in [me, *me.children(recursive=True)]))
 
 
-for line in sys.stdin:
-    client, route, url, wanted_rows, *assignments = line.rstrip("\n").split("\t")
+@cache
+def plan(client: str, route: str, url: str, table_rows: int, *assignments: str) -> Any:
     options = dict(assignment.split("=", 1) for assignment in assignments)
-    table, features, wanted = table_of(route)
-    passes = max(1, round(int(wanted_rows) / wanted[0]))
+    table, features, _ = table_of(route, table_rows)
+    if client == "udf":
+        return Totals.of(with_udf(table, features, url, int(options["batchSize"]))._jdf)
+    return Totals.of(Scorer(url, outputType="float", **options).score(table, features)._jdf)
+
+
+for line in sys.stdin:
+    client, route, url, wanted_rows, table_rows, *assignments = line.rstrip("\n").split("\t")
+    *_, wanted = table_of(route, int(table_rows))
+    query = plan(client, route, url, int(table_rows), *assignments)
+    passes = max(1, round(int(wanted_rows) / wanted.count()))
     start, cpu_before = time.monotonic(), cpu_seconds()
     for _ in range(passes):
-        if client == "udf":
-            scored = with_udf(table, features, url, int(options["batchSize"]))
-        else:
-            scored = Scorer(url, outputType="float", **options).score(table, features)
-        if (found := checksum(scored)) != wanted:
-            sys.exit(f"The count and checksum are {found}, not {wanted}")
-    print(passes * wanted[0], time.monotonic() - start, cpu_seconds() - cpu_before, flush=True)
+        if (found := Totals.sum(query)) != wanted:
+            sys.exit(f"Found {found} in place of {wanted}")
+    print(passes * wanted.count(), time.monotonic() - start, cpu_seconds() - cpu_before, flush=True)

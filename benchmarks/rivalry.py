@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from clients import Client, bare_socket
+from clients import SPARK_CLIENTS, Client, bare_socket
 from measure import Effort
 from processes import LoadServer, Run
 from turns import Contender, Result, take_turns
@@ -25,7 +25,7 @@ TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch
 class Rivalry:
     title: str
     route: str
-    targets: Mapping[int, float | None]  # for each batch size
+    targets: Mapping[int, float | None]  # for each batch size: against the first rival, or with JSON the better one
     rivals: tuple[str, ...] = ("akka",)
     has_floor: bool = False
     path: str = "/score"
@@ -40,7 +40,11 @@ class Rivalry:
             server = stack.enter_context(LoadServer(**files))
             rows = round(effort.table_rows * self.table_share)
             names = ["sluice", *self.rivals, *(["floor"] if self.has_floor else [])]
-            clients = {name: stack.enter_context(Client(name, self.route, table_rows=rows)) for name in names}
+            if self.route in SPARK_CLIENTS.ROUTES:
+                clients = {name: SPARK_CLIENTS.get(name, self.route, rows) for name in names}
+            else:
+                SPARK_CLIENTS.close()  # for their memory
+                clients = {name: stack.enter_context(Client(name, self.route, table_rows=rows)) for name in names}
             trust = {"caFile": files["certificate"]} if self.tls else {}
             for size in effort.batches or self.targets:
                 options = {"batchSize": size, **SHARED, **self.options, **trust}
@@ -56,7 +60,8 @@ class Rivalry:
         result = partial(Result, self.title, size, ours=runs["sluice"])
         by_cost = sorted(self.rivals, key=lambda name: median(run.cpu_nanos for run in runs[name]))
         for name in by_cost:
-            target = self.targets.get(size) if name == by_cost[0] else None
+            has_target = name == (by_cost[0] if self.options == JSON else self.rivals[0])
+            target = self.targets.get(size) if has_target else None
             yield result(TITLES.get(name, name), True, target, theirs=runs[name])
         if self.has_floor:
             floor = [
@@ -88,9 +93,9 @@ def cold(effort: Effort) -> Iterator[Result]:
 
 RIVALRIES = {
     "iterator": Rivalry("raw, iterator", "iterator", {1: 10, 100: 6, 1000: 2.7}, has_floor=True),
-    "dataframe": Rivalry("raw, DataFrame", "dataframe", {100: 4, 1000: 2}, has_floor=True),
+    "tls": Rivalry("raw over TLS, iterator", "iterator", {1000: 2.5}, tls=True),
+    "dataframe": Rivalry("raw, DataFrame", "dataframe", {100: 4, 1000: 2}, ("akka", "jdk"), has_floor=True),
     "typed": Rivalry("raw, typed mapPartitions", "typed", {100: 2.5, 1000: 1.25}, has_floor=True),
-    "jdk": Rivalry("raw, DataFrame", "dataframe", {100: None, 1000: None}, ("jdk",)),
     "tensors": Rivalry(
         "Binary tensors, DataFrame",
         "dataframe",
@@ -100,7 +105,6 @@ RIVALRIES = {
         path="/v2/models/load/infer",
         options={"binary": True},
     ),
-    "tls": Rivalry("raw over TLS, iterator", "iterator", {1000: 2.5}, tls=True),
     "parquet": Rivalry("raw, Parquet of 100 columns", "parquet", {1000: 2.5}, table_share=0.5),
     "json": Rivalry(
         "JSON, DataFrame", "dataframe", {1000: 3.5}, ("akka", "jdk"), path="/json", options=JSON, table_share=0.2

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
+from clients import SPARK_CLIENTS
 from endurance import flask, fleet, memory, soak
 from measure import FULL, QUICK, Effort, print_machine, print_table
 from processes import ROOT
@@ -36,13 +37,13 @@ def compare(names: list[str], effort: Effort) -> list[Result]:
 
     def rows() -> Iterator[list[str]]:
         for name in names:
-            with scratch():
-                for result in COMPARISONS[name](effort):
-                    results.append(result)
-                    yield result.cells()
+            for result in COMPARISONS[name](effort):
+                results.append(result)
+                yield result.cells()
 
     if names:
-        print_table(HEADING, rows())
+        with scratch(), SPARK_CLIENTS:
+            print_table(HEADING, rows())
     return results
 
 

@@ -2,7 +2,8 @@ package sluice.benchmarks
 
 import java.nio.{ByteBuffer, ByteOrder}
 
-import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData
 import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.hash.Murmur3_x86_32
@@ -39,10 +40,10 @@ object Floor {
   }
 
   /** Gives a count and a checksum, as the other contenders do. */
-  def internalRows(table: DataFrame, batchSize: Int): Row = {
+  def internalRows(table: DataFrame, batchSize: Int): RDD[Totals] = {
     val rowBytes = 4L * Rows.Width
     val header = UnsafeArrayData.calculateHeaderPortionInBytes(Rows.Width)
-    val totals = table.select("id", "vector").queryExecution.toRdd.mapPartitions { rows =>
+    table.select("id", "vector").queryExecution.toRdd.mapPartitions { rows =>
       val buffer = Platform.allocateMemory(rowBytes * batchSize)
       var count, sum = 0L
       var slot = 0
@@ -61,9 +62,7 @@ object Floor {
         count += 1
       }
       Platform.freeMemory(buffer)
-      Iterator(count -> sum)
+      Iterator(Totals(count, sum))
     }
-    val (counts, sums) = totals.collect().unzip
-    Row(counts.sum, sums.sum)
   }
 }

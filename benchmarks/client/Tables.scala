@@ -2,6 +2,8 @@ package sluice.benchmarks
 
 import java.io.File
 
+import scala.collection.mutable
+
 import org.apache.spark.sql.{DataFrame, Encoders}
 import org.apache.spark.sql.functions.{array, col, lit}
 
@@ -10,29 +12,34 @@ import sluice.sql.syntax._
 
 /** The routes through Spark SQL. */
 object Tables {
-  import Table.{cached, checksum, expected, features, generated, passes, spark}
+  import Table.{features, spark}
 
   private val Parquet = "table.parquet"
   private val columns = (0 until Rows.Width).map(i => s"f$i")
   private val embedded = Encoders.product[Embedded]
+  private val expectedEmbeddings = mutable.Map.empty[Table, Totals]
+
+  def prepare(job: Job): () => Long = {
+    val table = Table.withRows(job.tableRows)
+    def input = if (job.route == "parquet") parquet(table) else table.cached
+    val wanted = if (job.route == "embeddings") embeddingsOf(table) else table.expected
+    if (job.isFloor && job.route == "dataframe") table.passes(job, wanted)(Floor.internalRows(input, job.batchSize))
+    else table.passes(job, wanted)(Totals.of(scored(job, input)))
+  }
 
   // All clients work in one directory, so the first one writes the table for all.
-  private lazy val parquet = {
+  private def parquet(table: Table) = {
     if (!new File(Parquet).exists) {
       val spread = columns.zipWithIndex.map { case (name, i) => col("vector")(i).as(name) }
-      generated.select(col("id") +: spread: _*).write.parquet(Parquet)
+      table.generated.select(col("id") +: spread: _*).write.parquet(Parquet)
     }
     spark.read.parquet(Parquet)
   }
 
-  private lazy val expectedEmbeddings =
-    checksum(generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
-
-  def prepare(job: Job): () => Long = {
-    val table = if (job.route == "parquet") parquet else cached
-    if (job.isFloor && job.route == "dataframe") passes(job, expected)(Floor.internalRows(table, job.batchSize))
-    else passes(job, if (job.route == "embeddings") expectedEmbeddings else expected)(checksum(scored(job, table)))
-  }
+  private def embeddingsOf(table: Table) = expectedEmbeddings.getOrElseUpdate(
+    table,
+    Totals.sum(Totals.of(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF()))
+  )
 
   /** One partition of any length, from a source that allocates nothing: a number, and the same vector in each row. */
   def prepareRange(job: Job): () => Long = () => {

@@ -7,7 +7,7 @@ import sluice.Scorer
   * @param options
   *   Sluice's options; a rival takes batchSize, concurrency and caFile from them
   */
-final case class Job(client: String, route: String, urls: Seq[String], rows: Long, options: Map[String, String]) {
+final case class Job(client: String, route: String, urls: Seq[String], rows: Long, tableRows: Long, options: Map[String, String]) {
   def isSluice: Boolean = client == "sluice"
   def isFloor: Boolean = client == "floor"
   def batchSize: Int = options("batchSize").toInt
@@ -17,10 +17,10 @@ final case class Job(client: String, route: String, urls: Seq[String], rows: Lon
 
 object Job {
 
-  /** Fields between tabs: the client, the route, URLs between commas, the rows, and then `key=value` for each option. */
+  /** Fields between tabs: the client, the route, URLs between commas, the rows, the table's rows, and `key=value` for each option. */
   def parse(line: String): Job = {
     val fields = line.split('\t')
-    val options = fields.drop(4).map(_.split("=", 2)).map(pair => pair(0) -> pair(1)).toMap
-    Job(fields(0), fields(1), fields(2).split(',').toSeq, fields(3).toLong, options)
+    val options = fields.drop(5).map(_.split("=", 2)).map(pair => pair(0) -> pair(1)).toMap
+    Job(fields(0), fields(1), fields(2).split(',').toSeq, fields(3).toLong, fields(4).toLong, options)
   }
 }

@@ -12,12 +12,15 @@ object Rows {
 
   def row(n: Long): Features = {
     val random = new SplittableRandom(n)
-    Features(n.toString, Array.fill(Width)(random.nextFloat()))
+    val vector = new Array[Float](Width)
+    vector.indices.foreach(i => vector(i) = random.nextFloat())
+    Features(n.toString, vector)
   }
 
   /** As in server/formats.cpp. */
   def expected(row: Features): Score = {
-    val sum = row.vector.foldLeft(0)(_ + floatToRawIntBits(_))
+    var sum = 0
+    row.vector.indices.foreach(i => sum += floatToRawIntBits(row.vector(i)))
     Score(row.id, ((sum ^ (sum >>> 24)) & 0xffffff).toFloat)
   }
 

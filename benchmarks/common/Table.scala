@@ -1,19 +1,19 @@
 package sluice.benchmarks
 
-import org.apache.spark.sql.{DataFrame, Dataset, Encoder, Encoders, Row, SparkSession}
-import org.apache.spark.sql.functions.{col, count, hash, lit, sum}
+import scala.collection.mutable
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.{DataFrame, Dataset, Encoder, Encoders, SparkSession}
 
 import sluice.{Features, Score}
 
 /** The rows as a table, and the check of a scored one. */
-object Table {
-  val rows: Long = sys.props("table.rows").toLong
-  val spark: SparkSession = SparkSession.builder().getOrCreate()
-  val features: Encoder[Features] = Encoders.product[Features]
-  val scores: Encoder[Score] = Encoders.product[Score]
+final class Table private (rows: Long) {
+  import Table._
 
-  def generated: Dataset[Features] =
-    spark.range(0, rows, 1, sys.props("table.partitions").toInt).map((n: java.lang.Long) => Rows.row(n))(features)
+  private def numbers = spark.range(0, rows, 1, sys.props("table.partitions").toInt)
+
+  def generated: Dataset[Features] = numbers.map((n: java.lang.Long) => Rows.row(n))(features)
 
   lazy val cached: DataFrame = {
     val table = generated.toDF().cache()
@@ -21,18 +21,32 @@ object Table {
     table
   }
 
-  lazy val expected: Row = checksum(generated.map((row: Features) => Rows.expected(row))(scores).toDF())
+  lazy val expected: Totals =
+    Totals.sum(Totals.of(numbers.map((n: java.lang.Long) => Rows.expected(Rows.row(n)))(scores).toDF()))
 
-  def checksum(scored: DataFrame): Row =
-    scored.select(count(lit(1)), sum(hash(col("id"), col("score")))).collect().head
+  private val plans = mutable.Map.empty[Job, RDD[Totals]]
 
   /** Scores the whole table as often as it takes to reach the job's rows. The floor has only its count checked. */
-  def passes(job: Job, wanted: Row)(pass: => Row): () => Long = () => {
+  def passes(job: Job, wanted: Totals)(plan: => RDD[Totals]): () => Long = {
+    // Planning is no cost of a row, and the compiler would be busy with the planner for hundreds of queries.
+    val pass = plans.getOrElseUpdate(job.copy(rows = 0), plan)
     val passes = math.max(1, math.round(job.rows.toDouble / rows))
-    (1L to passes).foreach { _ =>
-      val found = pass
-      require(if (job.isFloor) found(0) == rows else found == wanted, s"The count and checksum are $found, not $wanted")
+    () => {
+      (1L to passes).foreach { _ =>
+        val found = Totals.sum(pass)
+        require(if (job.isFloor) found.count == rows else found == wanted, s"Found $found in place of $wanted")
+      }
+      passes * rows
     }
-    passes * rows
   }
+}
+
+object Table {
+  val spark: SparkSession = SparkSession.builder().getOrCreate()
+  val features: Encoder[Features] = Encoders.product[Features]
+  val scores: Encoder[Score] = Encoders.product[Score]
+
+  private val tables = mutable.LongMap.empty[Table]
+
+  def withRows(rows: Long): Table = tables.getOrElseUpdate(rows, new Table(rows))
 }

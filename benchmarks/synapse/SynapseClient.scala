@@ -10,10 +10,11 @@ import sluice.sql.syntax._
 /** SynapseML's HTTP transformer with mini-batches, and Sluice on the Spark line that SynapseML is built for. */
 object SynapseClient {
   def main(args: Array[String]): Unit = Runs.measure { job =>
-    val table = Table.cached
+    val table = Table.withRows(job.tableRows)
+    val rows = table.cached
     def scored =
-      if (job.isSluice) table.score(job.scorer.option("outputType", "float"), Seq("vector")) else synapse(job, table)
-    Table.passes(job, Table.expected)(Table.checksum(scored))
+      if (job.isSluice) rows.score(job.scorer.option("outputType", "float"), Seq("vector")) else synapse(job, rows)
+    table.passes(job, table.expected)(Totals.of(scored))
   }
 
   private def synapse(job: Job, table: DataFrame): DataFrame = {

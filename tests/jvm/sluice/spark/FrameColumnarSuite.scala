@@ -1,7 +1,7 @@
 package sluice.spark
 
 import org.apache.spark.sql.DataFrame
-import org.apache.spark.sql.execution.ColumnarToRowExec
+import org.apache.spark.sql.execution.{ColumnarToRowExec, FileSourceScanExec}
 
 import sluice.sql.syntax._
 
@@ -29,6 +29,9 @@ class FrameColumnarSuite extends FrameSuite {
   private def rowsConverted(query: DataFrame): Long =
     nodes(query).collect { case node: ColumnarToRowExec => node.metrics("numOutputRows").value }.head
 
+  private def rowsScanned(query: DataFrame) =
+    nodes(query).collect { case scan: FileSourceScanExec => scan.supportsColumnar -> scan.metrics("numOutputRows").value }
+
   for (
     (format, valueType, offHeap) <- Seq(
       ("parquet", "float", true),
@@ -48,6 +51,11 @@ class FrameColumnarSuite extends FrameSuite {
           val direct = scored("auto")
           assertEquals(texts(direct), texts(scored("mapPartitions")))
           assertEquals(rowsConverted(direct), 0L)
+          withConf("spark.sql.codegen.maxFields" -> "3") {
+            val wide = scored("auto")
+            assertEquals(texts(wide), texts(direct))
+            assertEquals(rowsScanned(wide), Seq(false -> 5000L))
+          }
         }
       }
     }

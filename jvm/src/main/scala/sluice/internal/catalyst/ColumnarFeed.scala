@@ -1,7 +1,6 @@
 package sluice.internal.catalyst
 
-import org.apache.spark.sql.catalyst.expressions.{Attribute, UnsafeProjection}
-import org.apache.spark.sql.execution._
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.types.FloatType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 import org.apache.spark.unsafe.Platform
@@ -80,16 +79,5 @@ private[catalyst] final class ColumnarFeed(batches: Iterator[ColumnarBatch], lay
       to += rowBytes
       row += 1
     }
-  }
-}
-
-private[catalyst] object ColumnarFeed {
-
-  /** The plan whose batches `rows` does no more than turn into rows. */
-  def batchesBehind(rows: SparkPlan): Option[SparkPlan] = rows match {
-    case stage: WholeStageCodegenExec => batchesBehind(stage.child)
-    case project: ProjectExec if project.projectList.forall(_.isInstanceOf[Attribute]) => batchesBehind(project.child)
-    case conversion: ColumnarToRowExec => Some(conversion.child)
-    case _ => None
   }
 }

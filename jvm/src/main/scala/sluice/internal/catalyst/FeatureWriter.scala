@@ -7,7 +7,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
 
 import sluice.SluiceException
-import sluice.internal.{wire, ColumnWriter, Region}
+import sluice.internal.{ColumnWriter, Region}
 import sluice.internal.frame.{Feature, FrameSpec, ValueText}
 
 /** Copies one column of the batch out of a row. Numbers, strings and their lists make no object. */
@@ -16,11 +16,8 @@ private[catalyst] abstract class FeatureWriter {
 }
 
 private[catalyst] object FeatureWriter {
-  def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
-    case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
-    case Some(_) => Array(new PackedDoubles(ordinals))
-    case None => spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
-  }
+  def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] =
+    spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
 
   private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
     case Feature.VectorType() => new MlVector(ordinal)
@@ -153,34 +150,5 @@ private[catalyst] object FeatureWriter {
 
     private def refuseMalformed(): Nothing =
       throw new SluiceException("invalid", None, "A sparse vector's indices do not fit its size. Build it again.")
-  }
-
-  private final class PackedFloats(ordinals: Array[Int]) extends FeatureWriter {
-    def write(row: UnsafeRow, out: ColumnWriter): Unit = {
-      val start = offsetOf(out.values, out.claim(ordinals.length))
-      val base = out.values.array
-      val anyNull = row.anyNull
-      var i = 0
-      while (i < ordinals.length) {
-        val value = if (anyNull && row.isNullAt(ordinals(i))) Float.NaN else row.getFloat(ordinals(i))
-        Platform.putFloat(base, start + 4L * i, value)
-        i += 1
-      }
-      out.endList()
-    }
-  }
-
-  private final class PackedDoubles(ordinals: Array[Int]) extends FeatureWriter {
-    def write(row: UnsafeRow, out: ColumnWriter): Unit = {
-      val start = offsetOf(out.values, out.claim(ordinals.length))
-      val base = out.values.array
-      var i = 0
-      while (i < ordinals.length) {
-        val value = if (row.isNullAt(ordinals(i))) Double.NaN else row.getDouble(ordinals(i))
-        Platform.putDouble(base, start + 8L * i, value)
-        i += 1
-      }
-      out.endList()
-    }
   }
 }

@@ -34,14 +34,15 @@ private[sluice] final case class SluiceScoreExec(
       val partition = task(source)
       source.executeColumnar().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
     case None =>
-      val partition = task(child)
-      child.execute().mapPartitions(partition.fromRows(_), preservesPartitioning = true)
+      val partition = task(scan.getOrElse(child))
+      scan.fold(child.execute())(Sources.readerRows).mapPartitions(partition.fromRows(_), preservesPartitioning = true)
   }
 
-  private def batches = ColumnarFeed.batchesBehind(child).filter(_ => spec.packed.nonEmpty)
+  private def batches = Sources.batchesBehind(child).filter(_ => spec.packed.nonEmpty)
+  private def scan = Sources.scanBehind(child).filter(_ => spec.packed.nonEmpty)
 
   /** Sets up all that a task would, short of the native library. */
-  private[catalyst] def rehearse(): Unit = task(batches.getOrElse(child)).rehearse()
+  private[catalyst] def rehearse(): Unit = task(batches.orElse(scan).getOrElse(child)).rehearse()
 
   private def task(source: SparkPlan) =
     new ScoreTask(RowLayout(source.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
