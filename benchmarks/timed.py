@@ -61,7 +61,16 @@ class TimedClient(Client):
     def score(
         self, target: Target, seconds: float, options: Mapping[str, object], *, step: int, most_rows: int = ENDLESS
     ) -> Timeline:
-        fields = [seconds, step, target.known_rows or "-", self.name, self.route, target.url, most_rows, self.table_rows]
+        fields = [
+            seconds,
+            step,
+            target.known_rows or "-",
+            self.name,
+            self.route,
+            target.url,
+            most_rows,
+            self.table_rows,
+        ]
         fields += [f"{key}={value}" for key, value in options.items()]
         print(*fields, sep="\t", file=self.child.stdin, flush=True)
         return Timeline(**json.loads(self.read_line()))

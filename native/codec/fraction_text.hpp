@@ -40,8 +40,8 @@ class EightDigits {
 };
 
 // The float nearest to a digit, a point and 6 to 22 more digits, with or without a minus. Nothing for any other text,
-// and where the first 14 decimals do not settle it.
-inline std::optional<float> read_fraction(std::string_view text) {
+// and where the first 14 decimals do not settle it. Inlined, since the optional's way back through memory stalls.
+[[gnu::always_inline]] inline std::optional<float> read_fraction(std::string_view text) {
   const auto minus = static_cast<std::uint32_t>(text.starts_with('-'));
   text.remove_prefix(minus);
   if (text.size() < 8 || text.size() > 24 || text[1] != '.') {

@@ -16,6 +16,13 @@ constexpr std::size_t kNumberRoom = 40;
 constexpr std::uint64_t kEightDigits = 100'000'000;
 constexpr std::uint64_t kZeros = 0x3030303030303030;
 
+constexpr auto kNeedsEscape = [] {
+  std::array<std::uint8_t, 256> table{};
+  std::fill_n(table.begin(), ' ', 1);
+  table['"'] = table['\\'] = 1;
+  return table;
+}();
+
 // The eight digits of `value`, one in each byte and the first in the lowest: three rounds of halving, without a branch.
 std::uint64_t spread_digits(std::uint64_t value) {
   const std::uint64_t fours = (value / 10000) | ((value % 10000) << 32U);
@@ -187,12 +194,29 @@ void TextWriter::integer(std::int64_t value) {
 }
 
 void TextWriter::json_text(std::string_view text) {
+  char* const start = room(text.size() + 2);
+  char* at = start;
+  *at++ = '"';
+  unsigned escapes = 0;
+  for (const char c : text) {
+    *at++ = c;
+    escapes |= kNeedsEscape[static_cast<unsigned char>(c)];
+  }
+  *at++ = '"';
+  if (escapes == 0) [[likely]] {
+    size_ += at - start;
+  } else {
+    escaped_json_text(text);
+  }
+}
+
+void TextWriter::escaped_json_text(std::string_view text) {
   constexpr std::string_view kHex = "0123456789abcdef";
   put('"');
   std::size_t written = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
-    if (byte >= ' ' && byte != '"' && byte != '\\') {
+    if (kNeedsEscape[byte] == 0) {
       continue;
     }
     put(text.substr(written, i - written));

@@ -56,6 +56,8 @@ class TextWriter {
   std::string take();
 
  private:
+  void escaped_json_text(std::string_view text);
+
   char* room(std::size_t bytes) {
     if (buffer_.size() - size_ < bytes) {
       buffer_.resize(2 * (size_ + bytes));

@@ -190,7 +190,7 @@ TEST(Json, SendsASingleRow) {
 
 TEST(Json, ReadsEachShapeOfASingleRowsReply) {
   for (const char* reply : {"0.5", "[0.5]", "[[0.5]]", R"({"p":0.5})", R"({"p":[0.5]})", R"([{"p":0.5}])"}) {
-    Harness json("json"); // one for each, since a model must keep to the key of its first reply
+    Harness json("json");  // one for each, since a model must keep to the key of its first reply
     json.options.single_row = true;
     with_mixed_columns(json).body(Range{1, 2});
     EXPECT_EQ(json.decode(reply, 1), "0.5") << reply;

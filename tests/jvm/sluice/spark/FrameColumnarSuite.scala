@@ -29,8 +29,7 @@ class FrameColumnarSuite extends FrameSuite {
   private def rowsConverted(query: DataFrame): Long =
     nodes(query).collect { case node: ColumnarToRowExec => node.metrics("numOutputRows").value }.head
 
-  private def rowsScanned(query: DataFrame) =
-    nodes(query).collect { case scan: FileSourceScanExec => scan.supportsColumnar -> scan.metrics("numOutputRows").value }
+  private def scanOf(query: DataFrame) = nodes(query).collect { case scan: FileSourceScanExec => scan }.head
 
   for (
     (format, valueType, offHeap) <- Seq(
@@ -54,7 +53,9 @@ class FrameColumnarSuite extends FrameSuite {
           withConf("spark.sql.codegen.maxFields" -> "3") {
             val wide = scored("auto")
             assertEquals(texts(wide), texts(direct))
-            assertEquals(rowsScanned(wide), Seq(false -> 5000L))
+            assertEquals(scanOf(wide).supportsColumnar, false)
+            assertContains(wide.queryExecution.toRdd.toDebugString, "Batches.scala")
+            assertEquals(Seq("numOutputRows", "numFiles").map(scanOf(wide).metrics(_).value), Seq(5000L, 3L))
           }
         }
       }

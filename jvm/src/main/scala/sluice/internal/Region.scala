@@ -21,6 +21,13 @@ private[sluice] sealed abstract class Region {
     at
   }
 
+  /** As `claim`, with room to write on up to a whole number of 8-byte words. */
+  final def claimWords(bytes: Int): Int = {
+    val at = claim(bytes + 7L)
+    used -= 7
+    at
+  }
+
   final def putInt(value: Int): Unit = {
     val at = claim(4)
     current.putInt(at, value)

@@ -7,7 +7,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
 
 import sluice.SluiceException
-import sluice.internal.{ColumnWriter, Region}
+import sluice.internal.{wire, ColumnWriter, Region}
 import sluice.internal.frame.{Feature, FrameSpec, ValueText}
 
 /** Copies one column of the batch out of a row. Numbers, strings and their lists make no object. */
@@ -16,8 +16,13 @@ private[catalyst] abstract class FeatureWriter {
 }
 
 private[catalyst] object FeatureWriter {
-  def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] =
-    spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
+  private val ShortTextBytes = 32
+
+  def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
+    case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
+    case Some(_) => Array(new PackedDoubles(ordinals))
+    case None => spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
+  }
 
   private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
     case Feature.VectorType() => new MlVector(ordinal)
@@ -47,7 +52,7 @@ private[catalyst] object FeatureWriter {
     case _ =>
       (from, base, offset, i, out) => {
         val slot = from.getLong(i)
-        copy(base, offset + startIn(slot), sizeIn(slot).toLong, out.values, out.values.claim(sizeIn(slot).toLong))
+        copyText(base, offset + startIn(slot), sizeIn(slot), out.values)
         out.endText()
       }
   }
@@ -67,6 +72,20 @@ private[catalyst] object FeatureWriter {
 
   private def copy(base: AnyRef, offset: Long, bytes: Long, to: Region, position: Int): Unit =
     Platform.copyMemory(base, offset, to.array, offsetOf(to, position), bytes)
+
+  // Spark pads a text to whole words, and a few of those are moved in less time than a call to copy takes.
+  private def copyText(base: AnyRef, offset: Long, bytes: Int, to: Region): Unit = {
+    val position = to.claimWords(bytes)
+    if (bytes > ShortTextBytes) copy(base, offset, bytes.toLong, to, position)
+    else {
+      val start = offsetOf(to, position)
+      var done = 0
+      while (done < bytes) {
+        Platform.putLong(to.array, start + done, Platform.getLong(base, offset + done))
+        done += 8
+      }
+    }
+  }
 
   // An array is its length, a bit for each null in whole words, and then its values.
   private def headerBytes(array: UnsafeArrayData): Int =
@@ -150,5 +169,34 @@ private[catalyst] object FeatureWriter {
 
     private def refuseMalformed(): Nothing =
       throw new SluiceException("invalid", None, "A sparse vector's indices do not fit its size. Build it again.")
+  }
+
+  private final class PackedFloats(ordinals: Array[Int]) extends FeatureWriter {
+    def write(row: UnsafeRow, out: ColumnWriter): Unit = {
+      val start = offsetOf(out.values, out.claim(ordinals.length))
+      val base = out.values.array
+      val anyNull = row.anyNull
+      var i = 0
+      while (i < ordinals.length) {
+        val value = if (anyNull && row.isNullAt(ordinals(i))) Float.NaN else row.getFloat(ordinals(i))
+        Platform.putFloat(base, start + 4L * i, value)
+        i += 1
+      }
+      out.endList()
+    }
+  }
+
+  private final class PackedDoubles(ordinals: Array[Int]) extends FeatureWriter {
+    def write(row: UnsafeRow, out: ColumnWriter): Unit = {
+      val start = offsetOf(out.values, out.claim(ordinals.length))
+      val base = out.values.array
+      var i = 0
+      while (i < ordinals.length) {
+        val value = if (row.isNullAt(ordinals(i))) Double.NaN else row.getDouble(ordinals(i))
+        Platform.putDouble(base, start + 8L * i, value)
+        i += 1
+      }
+      out.endList()
+    }
   }
 }

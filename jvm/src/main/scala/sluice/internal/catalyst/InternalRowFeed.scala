@@ -3,14 +3,12 @@ package sluice.internal.catalyst
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 
-import sluice.internal.{wire, BatchWriter}
+import sluice.internal.BatchWriter
 import sluice.internal.frame.FrameSpec
 
 private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layout: RowLayout, spec: FrameSpec)
     extends KeepingFeed(layout, spec) {
   private val writers = FeatureWriter.all(spec, layout.featureOrdinals)
-  private val packer =
-    spec.packed.map(list => new PackedWriter(layout.featureOrdinals, list.valueType == wire.Type.Float32)).orNull
   private val keepsAll = layout.kept.map(_.exprId) == layout.input.map(_.exprId)
   private val keptPart = if (keepsAll) null else UnsafeProjection.create(layout.kept, layout.input)
   private lazy val toUnsafe = UnsafeProjection.create(layout.input, layout.input)
@@ -25,22 +23,16 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
   protected def copyRows(batch: BatchWriter, kept: KeptRows): Unit = {
     var more = true
     while (more) {
-      val row = rows.next()
-      if (packer == null) copyFeatures(unsafe(row), batch) else packer.write(row, batch.column(0))
-      more = batch.endRow(kept.add(if (keepsAll) unsafe(row) else keptPart(row))) && hasNext
-    }
-  }
-
-  private def unsafe(row: InternalRow): UnsafeRow = row match {
-    case ready: UnsafeRow => ready
-    case other => toUnsafe(other)
-  }
-
-  private def copyFeatures(row: UnsafeRow, batch: BatchWriter): Unit = {
-    var i = 0
-    while (i < writers.length) {
-      writers(i).write(row, batch.column(i))
-      i += 1
+      val row = rows.next() match {
+        case unsafe: UnsafeRow => unsafe
+        case other => toUnsafe(other)
+      }
+      var i = 0
+      while (i < writers.length) {
+        writers(i).write(row, batch.column(i))
+        i += 1
+      }
+      more = batch.endRow(kept.add(if (keepsAll) row else keptPart(row))) && hasNext
     }
   }
 }

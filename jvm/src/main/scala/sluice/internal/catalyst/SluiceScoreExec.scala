@@ -31,21 +31,20 @@ private[sluice] final case class SluiceScoreExec(
 
   override protected def doExecute(): RDD[InternalRow] = batches match {
     case Some(source) =>
-      val partition = task(source)
-      source.executeColumnar().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
+      val partition = task(source.columns)
+      source.execute().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
     case None =>
-      val partition = task(scan.getOrElse(child))
-      scan.fold(child.execute())(Sources.readerRows).mapPartitions(partition.fromRows(_), preservesPartitioning = true)
+      val partition = task(child.output)
+      child.execute().mapPartitions(partition.fromRows(_), preservesPartitioning = true)
   }
 
-  private def batches = Sources.batchesBehind(child).filter(_ => spec.packed.nonEmpty)
-  private def scan = Sources.scanBehind(child).filter(_ => spec.packed.nonEmpty)
+  private def batches = spec.packed.flatMap(_ => Batches.behind(child))
 
   /** Sets up all that a task would, short of the native library. */
-  private[catalyst] def rehearse(): Unit = task(batches.orElse(scan).getOrElse(child)).rehearse()
+  private[catalyst] def rehearse(): Unit = task(batches.fold(child.output)(_.columns)).rehearse()
 
-  private def task(source: SparkPlan) =
-    new ScoreTask(RowLayout(source.output, features, kept), spec, new SqlTabMetrics(metrics, totals))
+  private def task(input: Seq[Attribute]) =
+    new ScoreTask(RowLayout(input, features, kept), spec, new SqlTabMetrics(metrics, totals))
 }
 
 private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Seq[Attribute], kept: Seq[Attribute]) {
