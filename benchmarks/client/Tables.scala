@@ -38,11 +38,14 @@ object Tables {
 
   private def embeddingsOf(table: Table) = expectedEmbeddings.getOrElseUpdate(
     table,
-    Totals.sum(Totals.of(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF()))
+    Totals.sum(
+      Totals.of(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
+    )
   )
 
   /** One partition of any length, from a source that allocates nothing: a number, and the same vector in each row. */
   def prepareRange(job: Job): () => Long = () => {
+    spark.conf.set("spark.sql.codegen.wholeStage", "false") // such a stage queues each of its rows in a new list node
     val row = Rows.row(0)
     val rows = spark.range(0, job.rows, 1, 1).withColumn("vector", lit(row.vector))
     val scored = rows.score(job.scorer.option("outputType", "float"), Seq("vector"))

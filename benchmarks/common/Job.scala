@@ -7,7 +7,14 @@ import sluice.Scorer
   * @param options
   *   Sluice's options; a rival takes batchSize, concurrency and caFile from them
   */
-final case class Job(client: String, route: String, urls: Seq[String], rows: Long, tableRows: Long, options: Map[String, String]) {
+final case class Job(
+    client: String,
+    route: String,
+    urls: Seq[String],
+    rows: Long,
+    tableRows: Long,
+    options: Map[String, String]
+) {
   def isSluice: Boolean = client == "sluice"
   def isFloor: Boolean = client == "floor"
   def batchSize: Int = options("batchSize").toInt

@@ -32,15 +32,17 @@ private[catalyst] object Batches {
     */
   private def narrowed(scan: FileSourceScanExec): FileSourceScanExec = {
     val arguments = scan.productIterator.map(_.asInstanceOf[AnyRef]).toArray
-    scan.makeCopy(arguments.map(one => if (one eq scan.output) scan.output.take(1) else one))
+    scan
+      .makeCopy(arguments.map(one => if (one eq scan.output) scan.output.take(1) else one))
       .asInstanceOf[FileSourceScanExec]
   }
 
   private def read(twin: FileSourceScanExec, shown: FileSourceScanExec): RDD[ColumnarBatch] = {
     val batches = twin.inputRDDs().head.asInstanceOf[RDD[ColumnarBatch]]
-    val ofFiles = twin.metrics.toSeq.collect { case (name, metric) if !metric.isZero && shown.metrics.contains(name) =>
-      shown.metrics(name).set(metric.value)
-      shown.metrics(name)
+    val ofFiles = twin.metrics.toSeq.collect {
+      case (name, metric) if !metric.isZero && shown.metrics.contains(name) =>
+        shown.metrics(name).set(metric.value)
+        shown.metrics(name)
     }
     val context = batches.sparkContext
     SQLMetrics.postDriverMetricUpdates(context, context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY), ofFiles)
