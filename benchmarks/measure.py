@@ -15,15 +15,32 @@ type Table = list[dict[str, Any]]
 class Effort:
     runs: int
     run_seconds: float
-    warm_seconds: float
+    steady_seconds: float
+    most_warm_seconds: float
     table_rows: int
     partition_rows: int
     tasks: int
     batches: Sequence[int] = ()  # in place of the batch sizes that a comparison has
 
 
-FULL = Effort(runs=5, run_seconds=0.8, warm_seconds=4, table_rows=2_000_000, partition_rows=100_000_000, tasks=10_000)
-QUICK = Effort(runs=1, run_seconds=0.5, warm_seconds=0.5, table_rows=200_000, partition_rows=10_000_000, tasks=500)
+FULL = Effort(
+    runs=5,
+    run_seconds=0.8,
+    steady_seconds=2.5,
+    most_warm_seconds=25,
+    table_rows=2_000_000,
+    partition_rows=100_000_000,
+    tasks=10_000,
+)
+QUICK = Effort(
+    runs=1,
+    run_seconds=0.5,
+    steady_seconds=0.5,
+    most_warm_seconds=0.5,
+    table_rows=200_000,
+    partition_rows=10_000_000,
+    tasks=500,
+)
 
 
 def with_spread(values: Sequence[float]) -> str:

@@ -37,6 +37,8 @@ def compare(names: list[str], effort: Effort) -> list[Result]:
 
     def rows() -> Iterator[list[str]]:
         for name in names:
+            if name not in RIVALRIES:
+                SPARK_CLIENTS.close()  # for their memory
             for result in COMPARISONS[name](effort):
                 results.append(result)
                 yield result.cells()

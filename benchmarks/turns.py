@@ -50,18 +50,22 @@ class Result:
         return [self.case, f"{self.batch_size:,}", self.beside, *cpu, f"{self.ratio:.2f}x", target, *rates]
 
 
-def warm_up(contender: Contender, seconds: float) -> float:
-    """Scores for about this long in growing runs, and gives the last one's rows a second."""
+def warm_up(contender: Contender, effort: Effort) -> float:
+    """Scores until the CPU a row has stopped falling, which takes akka longest. Gives the last run's rows a second."""
     last = contender(1000)
-    spent = 0.0
-    while spent < seconds:
-        last = contender(min(10 * last.rows, last.rate * seconds / 3))
+    best = last.cpu_nanos
+    spent = steady = 0.0
+    while steady < effort.steady_seconds and spent < effort.most_warm_seconds:
+        last = contender(min(10 * last.rows, last.rate * effort.run_seconds))
         spent += last.seconds
+        steady += last.seconds
+        if last.cpu_nanos < 0.9 * best:
+            best, steady = last.cpu_nanos, 0
     return last.rate
 
 
 def take_turns(effort: Effort, contenders: Mapping[str, Contender]) -> dict[str, list[Run]]:
-    rates = {name: warm_up(contender, effort.warm_seconds) for name, contender in contenders.items()}
+    rates = {name: warm_up(contender, effort) for name, contender in contenders.items()}
     runs: dict[str, list[Run]] = {name: [] for name in contenders}
     for turn in range(effort.runs):
         for name in reversed(runs) if turn % 2 else runs:

@@ -21,6 +21,8 @@ object Tables {
 
   def prepare(job: Job): () => Long = {
     val table = Table.withRows(job.tableRows)
+    // Over the default of 100 fields a rival's Parquet scan has no batches. Sluice is left to the default.
+    if (!job.isSluice) spark.conf.set("spark.sql.codegen.maxFields", "200")
     def input = if (job.route == "parquet") parquet(table) else table.cached
     val wanted = if (job.route == "embeddings") embeddingsOf(table) else table.expected
     if (job.isFloor && job.route == "dataframe") table.passes(job, wanted)(Floor.internalRows(input, job.batchSize))

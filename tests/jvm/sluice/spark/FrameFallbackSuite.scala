@@ -19,13 +19,13 @@ class FrameFallbackSuite extends FrameSuite {
           defineClass(name, bytes, 0, bytes.length)
         }
 
-    def score(rows: DataFrame, url: String): DataFrame = {
+    def score(rows: DataFrame, url: String, features: Seq[String] = Seq("vector")): DataFrame = {
       val text = classOf[String]
       val scorerClass: Class[_] = loadClass(classOf[Scorer].getName)
       val scorer = scorerClass.getMethod("apply", text, classOf[Array[String]]).invoke(null, url, Array.empty[String])
       loadClass(Scoring.getClass.getName.stripSuffix("$"))
         .getMethod("score", classOf[Dataset[_]], scorerClass, classOf[java.util.List[_]], text)
-        .invoke(null, rows, scorer, java.util.Arrays.asList("vector"), "score")
+        .invoke(null, rows, scorer, java.util.Arrays.asList(features: _*), "score")
         .asInstanceOf[DataFrame]
     }
   }
@@ -46,4 +46,22 @@ class FrameFallbackSuite extends FrameSuite {
       assertContains(logged.head, missing.split('.').last)
       assertEquals(spark.experimental.extraStrategies, strategies)
     }
+
+  test("a Spark whose file scans differ is read by rows") {
+    val path = newDirectory().resolve("table").toString
+    spark.range(100).selectExpr("float(id) as a", "float(id % 7) as b").write.parquet(path)
+    val (rows, url) = (spark.read.parquet(path), serve().url)
+    def texts(query: DataFrame) = query.collect().map(_.toString).toVector.sorted
+    val wanted = texts(Scoring.score(rows, Scorer(url), java.util.Arrays.asList("a", "b"), "score"))
+    val strategies = spark.experimental.extraStrategies
+    try
+      withConf("spark.sql.codegen.maxFields" -> "1") {
+        val scored =
+          new SparkWithout("org.apache.spark.sql.execution.FileSourceScanExec").score(rows, url, Seq("a", "b"))
+        assertContains(scored.queryExecution.executedPlan.toString, "SluiceScore")
+        assert(!scored.queryExecution.toRdd.toDebugString.contains("Batches.scala"))
+        assertEquals(texts(scored), wanted)
+      }
+    finally spark.experimental.extraStrategies = strategies
+  }
 }

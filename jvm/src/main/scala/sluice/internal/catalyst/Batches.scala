@@ -1,5 +1,7 @@
 package sluice.internal.catalyst
 
+import scala.util.Try
+
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.execution._
@@ -15,7 +17,8 @@ private[catalyst] object Batches {
     case project: ProjectExec if project.projectList.forall(_.isInstanceOf[Attribute]) => behind(project.child)
     case conversion: ColumnarToRowExec => Some(new Batches(conversion.output, () => conversion.child.executeColumnar()))
     case scan: FileSourceScanExec if isPlain(scan) =>
-      Some(narrowed(scan)).filter(_.supportsColumnar).map(twin => new Batches(scan.output, () => read(twin, scan)))
+      for (twin <- Try(narrowed(scan)).toOption if twin.supportsColumnar)
+        yield new Batches(scan.output, () => read(twin, scan))
     case _ => None
   }
 

@@ -29,19 +29,21 @@ private[sluice] final case class SluiceScoreExec(
   override def stringArgs: Iterator[Any] = Iterator(features, produced, spec.toString)
   override protected def withNewChildInternal(newChild: SparkPlan): SluiceScoreExec = copy(child = newChild)
 
-  override protected def doExecute(): RDD[InternalRow] = batches match {
-    case Some(source) =>
-      val partition = task(source.columns)
-      source.execute().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
-    case None =>
-      val partition = task(child.output)
-      child.execute().mapPartitions(partition.fromRows(_), preservesPartitioning = true)
+  override protected def doExecute(): RDD[InternalRow] = withBatches { source =>
+    val partition = task(source.columns)
+    source.execute().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
+  }.getOrElse {
+    val partition = task(child.output)
+    child.execute().mapPartitions(partition.fromRows(_), preservesPartitioning = true)
   }
 
-  private def batches = spec.packed.flatMap(_ => Batches.behind(child))
+  // Batches only save time, so a vendor's Spark whose scans differ is read by rows.
+  private def withBatches[A](use: Batches => A): Option[A] =
+    try spec.packed.flatMap(_ => Batches.behind(child)).map(use)
+    catch { case _: LinkageError => None }
 
   /** Sets up all that a task would, short of the native library. */
-  private[catalyst] def rehearse(): Unit = task(batches.fold(child.output)(_.columns)).rehearse()
+  private[catalyst] def rehearse(): Unit = task(withBatches(_.columns).getOrElse(child.output)).rehearse()
 
   private def task(input: Seq[Attribute]) =
     new ScoreTask(RowLayout(input, features, kept), spec, new SqlTabMetrics(metrics, totals))
