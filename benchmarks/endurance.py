@@ -1,6 +1,5 @@
 """Cases with a table of their own: long partitions, a real server, an uneven fleet and many tasks."""
 
-import dataclasses
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -35,10 +34,10 @@ def memory(effort: Effort) -> Table:
 
 
 def flask(effort: Effort) -> Table:
-    """A real model that is the bottleneck: scikit-learn behind Flask, with 30 features a row"""
-    from real_servers import flask_server  # takes seconds
+    """A real model that is the bottleneck: a forest of 300 trees behind Flask, with 30 features a row"""
+    from real_servers import forest_server  # takes seconds
 
-    with flask_server() as target, TimedClient("sluice") as sluice, TimedClient("akka") as akka:
+    with forest_server() as target, TimedClient("sluice") as sluice, TimedClient("akka") as akka:
 
         def contender(client: TimedClient) -> Contender:
             def run(rows: float) -> Run:
@@ -51,7 +50,7 @@ def flask(effort: Effort) -> Table:
 
             return run
 
-        runs = take_turns(effort, {"Sluice": contender(sluice), "akka": contender(akka)})
+        runs = take_turns(effort.slowed(), {"Sluice": contender(sluice), "akka": contender(akka)})
     table = (
         [name, with_spread([run.rate for run in done]), with_spread([run.cpu_nanos for run in done])]
         for name, done in runs.items()
@@ -70,8 +69,7 @@ def fleet(effort: Effort) -> Table:
     ):
         fleets = {"First alone": [first.url], "Second alone": [second.url], "Slow one alone": [slow.url]}
         fleets["All three"] = [first.url, second.url, slow.url]
-        longer = dataclasses.replace(effort, runs=min(effort.runs, 3), run_seconds=3 * effort.run_seconds)
-        runs = take_turns(longer, {name: partial(client.run, urls, **options) for name, urls in fleets.items()})
+        runs = take_turns(effort.slowed(), {name: partial(client.run, urls, **options) for name, urls in fleets.items()})
     rates = {name: [run.rate for run in done] for name, done in runs.items()}
     capacity = sum(median(rates[name]) for name, urls in fleets.items() if len(urls) == 1)
     table = ([name, with_spread(values), f"{median(values) / capacity:.1%}"] for name, values in rates.items())

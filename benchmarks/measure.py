@@ -4,9 +4,9 @@ import os
 import re
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 type Table = list[dict[str, Any]]
 
@@ -21,6 +21,11 @@ class Effort:
     partition_rows: int
     tasks: int
     batches: Sequence[int] = ()  # in place of the batch sizes that a comparison has
+
+    def slowed(self) -> Self:
+        """Fewer and longer runs, for a server that answers few requests a second."""
+        run, steady = 3 * self.run_seconds, 3 * self.steady_seconds
+        return replace(self, runs=min(self.runs, 3), run_seconds=run, steady_seconds=steady)
 
 
 FULL = Effort(

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -38,6 +39,15 @@ def flask_server() -> Iterator[Target]:
     known_rows = write_known_rows(*example_rows())
     with serve(joblib.load("model.joblib")) as url:
         yield Target(url, known_rows)
+
+
+@contextmanager
+def forest_server() -> Iterator[Target]:
+    """A model slow enough that any client waits for it."""
+    vectors, probabilities = example_rows()
+    model = RandomForestClassifier(300, random_state=0).fit(vectors, np.round(probabilities))
+    with serve(model) as url:
+        yield Target(url, write_known_rows(vectors, model.predict_proba(vectors)[:, 1]))
 
 
 @contextmanager
