@@ -69,7 +69,9 @@ def fleet(effort: Effort) -> Table:
     ):
         fleets = {"First alone": [first.url], "Second alone": [second.url], "Slow one alone": [slow.url]}
         fleets["All three"] = [first.url, second.url, slow.url]
-        runs = take_turns(effort.slowed(), {name: partial(client.run, urls, **options) for name, urls in fleets.items()})
+        runs = take_turns(
+            effort.slowed(), {name: partial(client.run, urls, **options) for name, urls in fleets.items()}
+        )
     rates = {name: [run.rate for run in done] for name, done in runs.items()}
     capacity = sum(median(rates[name]) for name, urls in fleets.items() if len(urls) == 1)
     table = ([name, with_spread(values), f"{median(values) / capacity:.1%}"] for name, values in rates.items())

@@ -89,7 +89,7 @@ def plan(client: str, route: str, url: str, table_rows: int, *assignments: str) 
 
 for line in sys.stdin:
     client, route, url, wanted_rows, table_rows, *assignments = line.rstrip("\n").split("\t")
-    *_, wanted = table_of(route, int(table_rows))
+    wanted = table_of(route, int(table_rows))[-1]
     query = plan(client, route, url, int(table_rows), *assignments)
     passes = max(1, round(int(wanted_rows) / wanted.count()))
     start, cpu_before = time.monotonic(), cpu_seconds()
