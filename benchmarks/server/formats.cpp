@@ -50,7 +50,7 @@ void score_lists(std::string_view rows, Scored& out, const Append& append) {
   std::uint32_t sum = 0;
   for (const char* at = rows.data() + 1; at < end; ++at) {
     if (*at == '"') {
-      while (++at < end && *at != '"') {
+      for (++at; at < end && *at != '"'; ++at) {
         sum += static_cast<unsigned char>(*at);
       }
     } else if (*at == '-' || (*at >= '0' && *at <= '9')) {

@@ -48,7 +48,7 @@ class EightDigits {
     return std::nullopt;
   }
   const std::size_t read = std::min<std::size_t>(text.size(), 16);
-  EightDigits high(text.data());
+  EightDigits high(&text.front());
   EightDigits low(text.data() + read - 8);
   high.drop_point();
   low.drop_first(16 - read);

@@ -59,7 +59,7 @@ void BufferPool::trim(std::size_t spared_capacity) {
   for (const bool spare : {true, false}) {
     for (auto entry = free_.begin(); entry != free_.end() && kept_ > most_kept_; ++entry) {
       auto& [capacity, free] = *entry;
-      while (!free.empty() && kept_ > most_kept_ && !(spare && capacity == spared_capacity)) {
+      while (!free.empty() && kept_ > most_kept_ && (!spare || capacity != spared_capacity)) {
         free.pop_back();
         kept_ -= capacity;
       }

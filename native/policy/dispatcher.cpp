@@ -198,7 +198,7 @@ void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_
     fleet_.strike(call, now);
   } else if (call.purpose == Purpose::kProbe && (signal == Signal::kRejection || endpoint.ejected())) {
     fleet_.eject(call, now);
-  } else if (call.is_trial && !(signal == Signal::kRejection && has_scored)) {
+  } else if (call.is_trial && (signal != Signal::kRejection || !has_scored)) {
     fleet_.restore(endpoint);
   }
   // Refusals are quick, and would otherwise make the endpoint look idle.

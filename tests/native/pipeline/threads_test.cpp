@@ -49,7 +49,8 @@ class ModelServer {
   void serve(int peer) {
     std::string head;
     for (char c = 0; recv(peer, &c, 1, 0) == 1;) {
-      if (!(head += c).ends_with("\r\n\r\n")) {
+      head += c;
+      if (!head.ends_with("\r\n\r\n")) {
         continue;
       }
       std::vector<float> rows(std::stoul(head.substr(head.find("Content-Length:") + 15)) / sizeof(float));
@@ -100,6 +101,7 @@ class Threads : public ::testing::Test {
 TEST_F(Threads, TasksThatFinishAndTasksThatLeaveShareAPool) {
   server.drops_every = 50;
   std::vector<std::jthread> tasks;
+  tasks.reserve(6);
   for (std::uint32_t task = 0; task < 6; ++task) {
     tasks.emplace_back([&, task] {
       for (std::size_t round = 0; round < 10; ++round) {
