@@ -5,6 +5,7 @@ import org.apache.spark.sql.{DataFrame, Dataset}
 
 import sluice.Scorer
 import sluice.sql.Scoring
+import sluice.testing.Model
 
 class FrameFallbackSuite extends FrameSuite {
 
@@ -50,7 +51,7 @@ class FrameFallbackSuite extends FrameSuite {
   test("a Spark whose file scans differ is read by rows") {
     val path = newDirectory().resolve("table").toString
     spark.range(100).selectExpr("float(id) as a", "float(id % 7) as b").write.parquet(path)
-    val (rows, url) = (spark.read.parquet(path), serve().url)
+    val (rows, url) = (spark.read.parquet(path), serve(Model.handler(2)).url)
     def texts(query: DataFrame) = query.collect().map(_.toString).toVector.sorted
     val wanted = texts(Scoring.score(rows, Scorer(url), java.util.Arrays.asList("a", "b"), "score"))
     val strategies = spark.experimental.extraStrategies

@@ -3,6 +3,8 @@ package sluice.spark
 import java.io.File
 import java.nio.file.{Files, Paths}
 
+import org.apache.spark.TaskContext
+
 import sluice.testing.{Model, Reply}
 
 class ReadyJobSuite extends JobSuite {
@@ -93,6 +95,24 @@ class ReadyJobSuite extends JobSuite {
     score(input, output, "--output-col", "again", "--overwrite").succeeded()
     assertEquals(spark.read.parquet(output).columns.toSeq, Seq("id", "name", "vector", "again"))
     assertEquals(beside, Seq("out.parquet"))
+  }
+
+  test("a task that outlives a failed job leaves no output behind") {
+    val rows = table(20).repartition(2).localCheckpoint()
+    // The first partition opens its file even after it has been killed.
+    val late = rows.rdd.mapPartitionsWithIndex { (index, partition) =>
+      if (index == 0) {
+        while (!TaskContext.get().isInterrupted()) Thread.sleep(10)
+        Thread.sleep(1000)
+      }
+      partition
+    }
+    spark.createDataFrame(late, rows.schema).createOrReplaceTempView("late")
+    val output = newPath("out.parquet")
+    val url = serve(_ => Reply.text(404, "no such model")).url
+    job(Seq("--url", url, "--input-table", "late", "--output", output): _*).failed("404")
+    while (spark.sparkContext.statusTracker.getExecutorInfos.exists(_.numRunningTasks > 0)) Thread.sleep(10)
+    assertEquals(new File(output).getParentFile.list().toSeq, Nil)
   }
 
   test("the input is never replaced, by whatever name") {

@@ -61,11 +61,10 @@ private[job] final class Destination(spark: SparkSession, place: Place, overwrit
     val replaces = overwrite && exists(path)
     if (!replaces && exists(path)) refuse(s"The output, $place, has appeared since the job began.")
     val fresh = if (replaces) new Path(path.getParent, s"_${path.getName}-${UUID.randomUUID}") else path
-    var written = false
-    try {
-      writer.mode(SaveMode.Overwrite).save(fresh.toString)
-      written = true
-    } finally if (!written) files.delete(fresh, true)
+    Stragglers.outlasting(spark.sparkContext)(writer.mode(SaveMode.Overwrite).save(fresh.toString)) {
+      files.delete(fresh, true)
+      ()
+    }
     if (replaces && !(files.delete(path, true) && files.rename(fresh, path)))
       throw new IOException(s"Could not replace $place. The scored rows are in $fresh.")
   }
