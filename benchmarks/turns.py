@@ -1,5 +1,6 @@
 """Contenders take turns, so that a noisy minute costs them all alike."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
@@ -53,13 +54,14 @@ class Result:
 def warm_up(contender: Contender, effort: Effort) -> float:
     """Scores until the CPU a row has stopped falling, which takes akka longest. Gives the last run's rows a second."""
     last = contender(1000)
-    best = last.cpu_nanos
+    best = math.inf
     spent = steady = 0.0
     while steady < effort.steady_seconds and spent < effort.most_warm_seconds:
         last = contender(min(10 * last.rows, last.rate * effort.run_seconds))
         spent += last.seconds
         steady += last.seconds
-        if last.cpu_nanos < 0.9 * best:
+        # The CPU clock ticks in 10 ms, so a short run may read as free.
+        if last.cpu_seconds >= 0.2 and last.cpu_nanos < 0.9 * best:
             best, steady = last.cpu_nanos, 0
     return last.rate
 

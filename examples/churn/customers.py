@@ -45,7 +45,7 @@ def read(spark: SparkSession, path: Path, also: tuple[str, ...] = ()) -> DataFra
     header = [cell.strip().lower() for cell in top[-1]]
     schema = ", ".join(f"c{i} string" for i in range(len(header) + 1))
     cells = spark.read.csv(path.resolve().as_posix(), schema, sep=separator, escape='"')
-    filled = [F.nullif(F.trim(name), F.lit("")) for name in cells.columns]
+    filled = [F.nullif(F.trim(F.translate(name, "\N{NO-BREAK SPACE}", " ")), F.lit("")) for name in cells.columns]
     is_top = F.concat_ws("|", *filled).isin(["|".join(filter(None, map(str.strip, line))) for line in top] + [""])
     rows = cells.where(~is_top).select(
         *(filled[header.index(name.lower())].alias(name) for name in wanted), filled[-1].alias("surplus")

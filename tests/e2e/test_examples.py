@@ -66,7 +66,7 @@ def test_service_serves_jobs_side_by_side_however_the_file_was_saved(service):
     data, post = service
     header, *lines = (data / "customers.csv").read_text().splitlines()
     saved = "\r\n".join(["\ufeffCustomers, 2024", "", header.upper(), *lines, ",,,"]).replace(",", ";")
-    (data / "excel.csv").write_text(saved)
+    (data / "excel.csv").write_text(saved.replace("One year", "One\N{NO-BREAK SPACE}year"))
     with ThreadPoolExecutor() as pool:
         replies = list(pool.map(lambda name: post(input=f"{name}.csv", output=f"out/{name}"), ["customers", "excel"]))
     rows = read_csv_parts(data / "out/customers")

@@ -4,6 +4,7 @@ import java.io.File
 import java.nio.file.{Files, Paths}
 
 import org.apache.spark.TaskContext
+import org.apache.spark.scheduler.{SparkListener, SparkListenerJobStart}
 
 import sluice.testing.{Model, Reply}
 
@@ -110,7 +111,12 @@ class ReadyJobSuite extends JobSuite {
     spark.createDataFrame(late, rows.schema).createOrReplaceTempView("late")
     val output = newPath("out.parquet")
     val url = serve(_ => Reply.text(404, "no such model")).url
-    job(Seq("--url", url, "--input-table", "late", "--output", output): _*).failed("404")
+    val delaysEvents = new SparkListener {
+      override def onJobStart(event: SparkListenerJobStart): Unit = Thread.sleep(1000)
+    }
+    spark.sparkContext.addSparkListener(delaysEvents)
+    try job("--url", url, "--input-table", "late", "--output", output).failed("404")
+    finally spark.sparkContext.removeSparkListener(delaysEvents)
     while (spark.sparkContext.statusTracker.getExecutorInfos.exists(_.numRunningTasks > 0)) Thread.sleep(10)
     assertEquals(new File(output).getParentFile.list().toSeq, Nil)
   }

@@ -20,7 +20,8 @@ private[job] object Stragglers {
       write
       written = true
     } finally
-      try if (!written && !spark.isStopped) running.await()
+      // Events come late but in order, so the end of an empty job shows that all earlier ones have come.
+      try if (!written && !spark.isStopped) running.await(spark.emptyRDD[Int].countAsync().jobIds)
       finally {
         spark.removeSparkListener(running)
         if (!written) cleanUp
@@ -28,17 +29,18 @@ private[job] object Stragglers {
   }
 
   private final class Running extends SparkListener {
-    private val jobs = mutable.Set.empty[Int]
+    private val jobs, endedJobs = mutable.Set.empty[Int]
     private val tasks = mutable.Set.empty[Long]
 
     override def onJobStart(event: SparkListenerJobStart): Unit = change(jobs += event.jobId)
-    override def onJobEnd(event: SparkListenerJobEnd): Unit = change(jobs -= event.jobId)
+    override def onJobEnd(event: SparkListenerJobEnd): Unit = change(endedJobs += event.jobId)
     override def onTaskStart(event: SparkListenerTaskStart): Unit = change(tasks += event.taskInfo.taskId)
     override def onTaskEnd(event: SparkListenerTaskEnd): Unit = change(tasks -= event.taskInfo.taskId)
 
-    def await(): Unit = synchronized {
+    def await(lastJobs: Seq[Int]): Unit = synchronized {
+      jobs ++= lastJobs
       val deadline = System.nanoTime() + SECONDS.toNanos(MostWaitSeconds)
-      while ((jobs.nonEmpty || tasks.nonEmpty) && deadline - System.nanoTime() > 0)
+      while ((!jobs.subsetOf(endedJobs) || tasks.nonEmpty) && deadline - System.nanoTime() > 0)
         NANOSECONDS.timedWait(this, deadline - System.nanoTime())
     }
 
