@@ -38,8 +38,11 @@ def served_by_mlflow(customers: DataFrame, directory: Path) -> Iterator[Scorer]:
         serialization_format="cloudpickle",
         pip_requirements=[],
     )
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    # Bound but not listening, it keeps the port from other programs while MLflow starts.
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    port = reserved.getsockname()[1]
     command = [
         "mlflow",
         "models",
@@ -54,6 +57,7 @@ def served_by_mlflow(customers: DataFrame, directory: Path) -> Iterator[Scorer]:
         str(port),
     ]
     with (
+        reserved,
         directory.with_suffix(".log").open("w") as log,
         subprocess.Popen(command, cwd=directory, stdout=log, stderr=log, start_new_session=True) as server,
     ):

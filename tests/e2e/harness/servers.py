@@ -3,11 +3,13 @@
 import contextlib
 import getpass
 import re
+import secrets
 import signal
 import socket
 import subprocess
 import time
 import urllib.request
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,8 +32,10 @@ class Server:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the range that the kernel hands out, where another test could be given it while its server starts."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(22_000))) as listener:
+            return listener.getsockname()[1]
 
 
 def _answers(server: Server, ready_path: str | None) -> bool:
