@@ -9,7 +9,6 @@ import socket
 import subprocess
 import time
 import urllib.request
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,8 +33,9 @@ class Server:
 def free_port() -> int:
     """Below the range that the kernel hands out, where another test could be given it while its server starts."""
     while True:
-        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(22_000))) as listener:
-            return listener.getsockname()[1]
+        port = 10_000 + secrets.randbelow(22_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def _answers(server: Server, ready_path: str | None) -> bool:
