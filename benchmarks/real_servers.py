@@ -2,10 +2,6 @@
 
 import json
 import os
-import signal
-import socket
-import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from launch import serve
+from mlflow_launcher import launch_mlflow
 from timed import Target
 from train import train
 
@@ -59,19 +56,6 @@ def mlflow_server() -> Iterator[Target]:
     vectors, probabilities = example_rows()
     model = make_pipeline(StandardScaler(), Ridge()).fit(vectors, probabilities)
     mlflow.sklearn.save_model(model, "mlflow-model", serialization_format="cloudpickle", pip_requirements=[])
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = f"mlflow models serve -m mlflow-model --env-manager local -h 127.0.0.1 -p {port}".split()
-    log = Path("mlflow.log")
-    with log.open("w") as output:
-        server = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
-    try:
-        while "Uvicorn running" not in log.read_text():
-            if server.poll() is not None:
-                raise SystemExit(f"MLflow did not start:\n{log.read_text()}")
-            time.sleep(0.2)
-        yield Target(f"http://127.0.0.1:{port}/invocations", write_known_rows(vectors, model.predict(vectors)))
-    finally:
-        if server.poll() is None:
-            os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+    with launch_mlflow(Path("mlflow-model")) as server:
+        server.wait_until_ready()
+        yield Target(server.url, write_known_rows(vectors, model.predict(vectors)))

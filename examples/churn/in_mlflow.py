@@ -1,9 +1,6 @@
 """The short way: the encoding is part of the model, so the raw columns are sent as they are."""
 
 import os
-import signal
-import socket
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from churn.customers import CATEGORIES, FEATURES, NUMBERS
+from mlflow_launcher import launch_mlflow
 from sluice import Scorer
 
 
@@ -38,31 +36,6 @@ def served_by_mlflow(customers: DataFrame, directory: Path) -> Iterator[Scorer]:
         serialization_format="cloudpickle",
         pip_requirements=[],
     )
-    # Bound but not listening, it keeps the port from other programs while MLflow starts.
-    reserved = socket.socket()
-    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    reserved.bind(("127.0.0.1", 0))
-    port = reserved.getsockname()[1]
-    command = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        str(directory),
-        "--env-manager",
-        "local",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        str(port),
-    ]
-    with (
-        reserved,
-        directory.with_suffix(".log").open("w") as log,
-        subprocess.Popen(command, cwd=directory, stdout=log, stderr=log, start_new_session=True) as server,
-    ):
-        try:
-            # Sluice waits for the server to start.
-            yield Scorer(f"http://127.0.0.1:{port}/invocations", outputIndex=1, startupTimeout="3m")
-        finally:
-            os.killpg(server.pid, signal.SIGTERM)
+    with launch_mlflow(directory) as server:
+        # Sluice waits for the server to start.
+        yield Scorer(server.url, outputIndex=1, startupTimeout="3m")

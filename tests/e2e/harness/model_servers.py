@@ -11,10 +11,18 @@ from pathlib import Path
 
 from harness import CACHE, ROOT
 from harness.servers import Server, free_port, nginx, serve
+from mlflow_launcher import launch_mlflow
 
 SOURCES = ROOT / "tests/e2e/model_servers"
 BIN = CACHE / "python-servers/bin"
 ENV = {"PATH": f"{BIN}:/usr/bin:/bin", "MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1"}
+
+
+@contextlib.contextmanager
+def serve_mlflow(model: Path):
+    with launch_mlflow(model, ENV) as server:
+        server.wait_until_ready()
+        yield Server(server.port, server.process, server.log)
 
 
 def start(name: str, directory: Path):
@@ -26,8 +34,7 @@ def start(name: str, directory: Path):
 
     match name:
         case "mlflow-patients" | "mlflow-wine":
-            options = ["-m", name, "--env-manager", "local", "-h", "127.0.0.1", "-p", port]
-            return run("/ping", BIN / "mlflow", "models", "serve", *options, stop_signal=signal.SIGKILL)
+            return serve_mlflow(directory / name)
         case "mlserver":
             ports = {"HTTP": port, "GRPC": free_port(), "METRICS": free_port()}
             env = {f"MLSERVER_{kind}_PORT": number for kind, number in ports.items()}
