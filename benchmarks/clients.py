@@ -7,11 +7,33 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from processes import NATIVE, ROOT, LoadServer, Process, Run
 
 PYTHON_ROUTES = ("pyspark", "churn")
+
+
+@dataclass(frozen=True)
+class Build:
+    """One state of Sluice: its two jars, and the directory of its Python package."""
+
+    spark3: Path
+    spark4: Path
+    python: Path
+
+    @classmethod
+    def of_working_tree(cls) -> Self:
+        jar = Path(os.environ["SLUICE_JAR"])
+        return cls(jar.with_name(jar.name.replace("spark4_2.13", "spark3.5_2.12")), jar, ROOT / "python")
+
+    @classmethod
+    def of_earlier_commit(cls) -> Self:
+        """As tools/history.sh leaves it."""
+        directory = Path(os.environ["SLUICE_EARLIER_BUILD"])
+        return cls(directory / "spark3.jar", directory / "spark4.jar", directory / "python")
 
 
 class Client(Process):
@@ -27,14 +49,16 @@ class Client(Process):
         slots: int = 2,
         partitions: int = 2,
         main: str = "Client",
+        build: Build | None = None,
     ) -> None:
         self.name, self.route, self.table_rows = name, route, table_rows
         heap = heap or ("1g" if route == "iterator" else "3g")
-        project, jar, spark = "benchmarks", os.environ["SLUICE_JAR"], Path(os.environ["SPARK_HOME"])
+        build = build or Build.of_working_tree()
+        project, jar, spark = "benchmarks", build.spark4, Path(os.environ["SPARK_HOME"])
         if route == "synapse":
-            project, main, jar = "synapse", "SynapseClient", jar.replace("spark4_2.13", "spark3.5_2.12")
+            project, main, jar = "synapse", "SynapseClient", build.spark3
             spark = Path(os.environ["SLUICE_CACHE"], "spark-3.5.10", "pyspark")
-        jars = [jar, *(ROOT / "build/jvm" / project / "target/classpath.txt").read_text().splitlines()]
+        jars = [str(jar), *(ROOT / "build/jvm" / project / "target/classpath.txt").read_text().splitlines()]
         # The whole heap is resident from the start, so that neither CPU nor memory figures hold its growth.
         options = [f"-Xms{heap}", "-XX:+AlwaysPreTouch"]
         if route != "iterator":
@@ -53,7 +77,7 @@ class Client(Process):
                 " ".join(options),
             ]
             submit += ["--driver-class-path", os.pathsep.join(jars), "--conf", "spark.ui.showConsoleProgress=false"]
-            path = os.pathsep.join(map(str, [ROOT / "python", ROOT / "examples", spark.parent]))
+            path = os.pathsep.join(map(str, [build.python, ROOT / "examples", spark.parent]))
             command = ["env", f"PYSPARK_SUBMIT_ARGS={shlex.join(submit)} pyspark-shell", f"PYTHONPATH={path}"]
             command += [f"PYSPARK_PYTHON={sys.executable}", sys.executable, str(ROOT / "benchmarks/pyspark_client.py")]
         else:

@@ -12,6 +12,11 @@ from timed import TimedClient
 from turns import Contender, take_turns
 
 TASK_ROWS = 1000  # as in client/Tasks.scala
+ROUND_TASKS = 100
+SOAK_SERVER = {"request_ms": 1, "fault_ratio": 0.01}
+SOAK_OPTIONS = {"batchSize": 250, "concurrency": 16, "requestTimeout": "200ms"}
+FLEET = [{"workers": 4, "request_ms": milliseconds} for milliseconds in (5, 5, 50)]
+FLEET_OPTIONS = {"batchSize": 100, "concurrency": 24}
 
 
 def memory(effort: Effort) -> Table:
@@ -60,17 +65,16 @@ def flask(effort: Effort) -> Table:
 
 def fleet(effort: Effort) -> Table:
     """Three servers of four workers, one of them ten times slower"""
-    options = {"batchSize": 100, "concurrency": 24}
     with (
-        LoadServer(workers=4, request_ms=5) as first,
-        LoadServer(workers=4, request_ms=5) as second,
-        LoadServer(workers=4, request_ms=50) as slow,
+        LoadServer(**FLEET[0]) as first,
+        LoadServer(**FLEET[1]) as second,
+        LoadServer(**FLEET[2]) as slow,
         Client("sluice", "iterator") as client,
     ):
         fleets = {"First alone": [first.url], "Second alone": [second.url], "Slow one alone": [slow.url]}
         fleets["All three"] = [first.url, second.url, slow.url]
         runs = take_turns(
-            effort.slowed(), {name: partial(client.run, urls, **options) for name, urls in fleets.items()}
+            effort.slowed(), {name: partial(client.run, urls, **FLEET_OPTIONS) for name, urls in fleets.items()}
         )
     rates = {name: [run.rate for run in done] for name, done in runs.items()}
     capacity = sum(median(rates[name]) for name, urls in fleets.items() if len(urls) == 1)
@@ -80,15 +84,15 @@ def fleet(effort: Effort) -> Table:
 
 def soak(effort: Effort) -> Table:
     """Spark tasks with faults and kills, in one JVM with a heap of 512 MiB"""
-    round_tasks, reports = 100, 5
+    reports = 5
 
     def measure(server: LoadServer, client: Client) -> Iterator[list[str]]:
-        for done in range(round_tasks, effort.tasks + 1, round_tasks):
-            client.run([server.url], round_tasks * TASK_ROWS, batchSize=250, concurrency=16, requestTimeout="200ms")
+        for done in range(ROUND_TASKS, effort.tasks + 1, ROUND_TASKS):
+            client.run([server.url], ROUND_TASKS * TASK_ROWS, **SOAK_OPTIONS)
             if done % (effort.tasks // reports) == 0:
                 figures = [done, server.stats()["faults"], client.status("VmRSS") // 1024, client.status("Threads")]
                 yield [f"{figure:,}" for figure in [*figures, client.threads_named("sluice"), client.sockets()]]
 
-    with LoadServer(request_ms=1, fault_ratio=0.01) as server, Client("sluice", "tasks", heap="512m") as client:
+    with LoadServer(**SOAK_SERVER) as server, Client("sluice", "tasks", heap="512m") as client:
         heading = ["Tasks", "Faults", "Resident MiB", "Threads", "Sluice's threads", "Sockets"]
         return print_table(heading, measure(server, client))

@@ -3,16 +3,24 @@
 import json
 import os
 import subprocess
+import tempfile
 import urllib.parse
 import urllib.request
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 ROOT = Path(__file__).resolve().parent.parent
 NATIVE = ROOT / "build/release/benchmarks/server"
+
+
+@contextmanager
+def scratch() -> Iterator[None]:
+    """A new working directory, for the children's logs and files."""
+    with tempfile.TemporaryDirectory(prefix="sluice-bench-") as directory, chdir(directory):
+        yield
 
 
 class Process:

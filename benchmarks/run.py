@@ -1,19 +1,17 @@
 """Runs benchmarks, prints their figures as Markdown and writes them to build/benchmarks.json."""
 
 import argparse
-import contextlib
 import dataclasses
 import json
 import signal
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 
 from clients import SPARK_CLIENTS
 from endurance import flask, fleet, memory, soak
 from measure import FULL, QUICK, Effort, print_machine, print_table
-from processes import ROOT
+from processes import ROOT, scratch
 from rivalry import RIVALRIES, cold
 from steadiness import connections, pyspark, tasks
 from turns import HEADING, Result
@@ -24,12 +22,6 @@ TABLES = {case.__name__: case for case in (memory, flask, fleet, soak)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
 ONLY_BY_NAME = ("fleet", "soak")
-
-
-@contextlib.contextmanager
-def scratch() -> Iterator[None]:
-    with tempfile.TemporaryDirectory(prefix="sluice-bench-") as directory, contextlib.chdir(directory):
-        yield
 
 
 def compare(names: list[str], effort: Effort) -> list[Result]:

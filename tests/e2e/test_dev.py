@@ -33,5 +33,12 @@ def test_bench_compares_both_clients():
     assert [result["beside"] for result in report["comparisons"]] == ["akka", "the floor"]
 
 
+@pytest.mark.release
+def test_bench_compares_with_a_commit():
+    output = dev("bench", "--against", "HEAD", "--quick", "iterator", "--batch", "100")
+    (ratios,) = re.findall(r"^\| iterator \| 100 \|.*\| (\d+\.\d+) \| (\d+\.\d+) \|", output, re.MULTILINE)
+    assert all(0.1 < float(ratio) < 10 for ratio in ratios)
+
+
 def test_run_passes_arguments_to_the_ready_job():
     assert "--features A,B,C" in dev("run", "--help")
