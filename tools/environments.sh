@@ -91,7 +91,8 @@ need_toolchain() {
   provide toolchain "$(<environment.yml)" install_conda --file environment.yml
   export CONDA_PREFIX=$SLUICE_CACHE/toolchain
   export PATH=$CONDA_PREFIX/bin:$PATH JAVA_HOME=$CONDA_PREFIX/lib/jvm CMAKE_PREFIX_PATH=$CONDA_PREFIX
-  export CC=x86_64-conda-linux-gnu-cc CXX=x86_64-conda-linux-gnu-c++
+  export SLUICE_TARGET=x86_64-conda-linux-gnu
+  export CC=$SLUICE_TARGET-cc CXX=$SLUICE_TARGET-c++
   # With paths relative to the checkout, a fresh clone reuses what another one compiled.
   export CCACHE_DIR=$SLUICE_CACHE/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
   # The toolchain's JDK and uv have their own trust stores, which lack a company's certificate authority.

@@ -17,6 +17,15 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
 
+# Workers take whole files in this order, and then the others, which are short. So none ends long after the rest.
+LONGEST_FIRST = ["jvm_suites", "examples", "model_servers", "plugin", "fleet", "python", "ready_job", "dev"]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}.py": place for place, name in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
 
 def pytest_addoption(parser):
     parser.addoption("--jvm-test", default="", metavar="TEXT", help="run only the JVM tests whose name contains TEXT")
