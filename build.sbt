@@ -14,9 +14,16 @@ ThisBuild / nativeLibrary := {
   if ((Global / skipNative).value) None else Some(Native.buildLibrary(checkout, log))
 }
 
-// Spark brings its own FlatBuffers, of another version. The tests are shaded too, so that they see the same classes.
+// These go into the jar under other names, since Spark or a job may bring other versions.
+lazy val shadedLibraries = Seq(
+  "com.google.flatbuffers" % "flatbuffers-java" % "25.2.10",
+  "com.eclipsesource.minimal-json" % "minimal-json" % "0.9.5"
+)
+
+// The tests are shaded too, so that they see the same classes.
 ThisBuild / assemblyShadeRules := Seq(
-  ShadeRule.rename("com.google.flatbuffers.**" -> "sluice.internal.shaded.@1").inAll
+  ShadeRule.rename("com.google.flatbuffers.**" -> "sluice.internal.shaded.@1").inAll,
+  ShadeRule.rename("com.eclipsesource.json.**" -> "sluice.internal.shaded.json.@1").inAll
 )
 ThisBuild / assemblyMergeStrategy := {
   case PathList("META-INF", "services", _*) => MergeStrategy.concat
@@ -44,10 +51,8 @@ def sparkLine(id: String, artifact: String, scala: String, spark: String, java: 
       name := artifact,
       moduleName := artifact,
       scalaVersion := scala,
-      libraryDependencies ++= sparkModules(spark) ++ Seq(
-        "com.google.flatbuffers" % "flatbuffers-java" % "25.2.10" % Provided, // shaded, so users need none
-        "org.scalameta" %% "munit" % "1.1.0" % Test
-      )
+      libraryDependencies ++= sparkModules(spark) ++ shadedLibraries.map(_ % Provided),
+      libraryDependencies += "org.scalameta" %% "munit" % "1.1.0" % Test
     )
     .settings(inConfig(Compile)(mainSettings(id)), packaging, testSettings)
 
@@ -70,9 +75,9 @@ lazy val packaging = Seq(
   assembly / mainClass := Some("sluice.Main"),
   assembly / assemblyOutputPath := checkout / "dist" / s"${name.value}_${scalaBinaryVersion.value}-${version.value}.jar",
   assemblyPackageScala / assembleArtifact := false,
-  assembly / fullClasspath ++= (Compile / managedClasspath).value.filter(
-    _.data.getName.startsWith("flatbuffers-java-25.2.10")
-  ),
+  assembly / fullClasspath ++= (Compile / managedClasspath).value.filter { jar =>
+    shadedLibraries.exists(library => jar.data.getName == s"${library.name}-${library.revision}.jar")
+  },
   // What gets published is the jar of dist/.
   Compile / packageDoc / publishArtifact := false,
   Compile / packageBin / packagedArtifact := (Compile / packageBin / artifact).value -> assembly.value,

@@ -6,7 +6,8 @@ import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
 import sluice.{Features, Score, SluiceException}
-import sluice.internal.{Metric, Metrics, Tuned, TypedRoute}
+import sluice.internal.api.TypedRoute
+import sluice.internal.host.{Metric, Metrics, TunedSetting}
 
 /** Scores for a time instead of a number of rows, and answers with what happened when, as a line of JSON.
   *
@@ -48,7 +49,7 @@ private object KnownRows {
 private final class TimedRun(job: Job, seconds: Double, step: Long, known: KnownRows) {
   private val start = System.nanoTime()
   private val progress = mutable.Buffer(0.0 -> 0.0)
-  private val settings = Tuned.all.map(_ => mutable.Buffer.empty[(Double, Double)])
+  private val settings = TunedSetting.all.map(_ => mutable.Buffer.empty[(Double, Double)])
   private val totals = new Array[Long](Metric.all.size)
 
   private def elapsed = (System.nanoTime() - start) / 1e9
@@ -72,7 +73,8 @@ private final class TimedRun(job: Job, seconds: Double, step: Long, known: Known
 
   private object Recorder extends Metrics {
     def add(metric: Metric, amount: Long): Unit = totals(metric.index) += amount
-    override def observe(setting: Tuned, mean: Double, rows: Long): Unit = settings(setting.index) += elapsed -> mean
+    override def observe(setting: TunedSetting, mean: Double, rows: Long): Unit =
+      settings(setting.index) += elapsed -> mean
   }
 
   def report(): String = {
@@ -88,8 +90,8 @@ private final class TimedRun(job: Job, seconds: Double, step: Long, known: Known
       "requests" -> totals(Metric.Requests.index),
       "retries" -> totals(Metric.Retries.index),
       "progress" -> series(progress),
-      "batch_sizes" -> series(settings(Tuned.BatchSize.index)),
-      "concurrencies" -> series(settings(Tuned.Concurrency.index))
+      "batch_sizes" -> series(settings(TunedSetting.BatchSize.index)),
+      "concurrencies" -> series(settings(TunedSetting.Concurrency.index))
     )
     members.map { case (name, value) => s""""$name": $value""" }.mkString("{", ", ", "}")
   }

@@ -7,7 +7,7 @@ import scala.concurrent.duration._
 import org.apache.spark.sql.SparkSession
 
 import sluice.Scorer
-import sluice.internal.Engine
+import sluice.internal.engine.Engine
 import sluice.testing._
 
 /** Runs under spark-submit, with one executor process of eight slots. The servers are in the driver. */

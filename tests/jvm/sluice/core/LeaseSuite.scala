@@ -7,27 +7,28 @@ import scala.concurrent.{Await, ExecutionContext, Future}
 import scala.concurrent.duration._
 
 import sluice.{Scorer, SluiceException}
-import sluice.internal.{JobLimits, Metric, Metrics, Tenant, Tuned, TypedRoute}
-import sluice.internal.lease._
+import sluice.internal.api.TypedRoute
+import sluice.internal.host.{Metric, Metrics, TunedSetting}
+import sluice.internal.lease.{JobLimits, LeaseClient, LeaseGrant, LeaseReport, Share}
 import sluice.testing._
 
 /** How the engine obeys a lease, with a script in the place of the driver. */
 class LeaseSuite extends EngineSuite {
-  @volatile private var driver: Report => Grant = _
-  @volatile private var lastReport: Report = _
+  @volatile private var driver: LeaseReport => LeaseGrant = _
+  @volatile private var lastReport: LeaseReport = _
   private val reports = new AtomicInteger
 
   private def slots(count: Long, term: FiniteDuration = 1.minute) =
-    Grant(Share(count, Share.Unlimited.rate), term, pause = 10.millis)
+    LeaseGrant(Share(count, Share.Unlimited.rate), term, pause = 10.millis)
 
-  private def limited(server: ScriptedServer, first: Report => Grant) = {
+  private def limited(server: ScriptedServer, first: LeaseReport => LeaseGrant) = {
     driver = first
-    def ask(report: Report) = {
+    def ask(report: LeaseReport) = {
       lastReport = report
       reports.incrementAndGet()
       driver(report)
     }
-    JobLimits.install(Some(new Tenant("test", ask)))
+    JobLimits.install(Some(new LeaseClient("test", ask)))
     Scorer(server.url).option("jobConcurrency", 100)
   }
 
@@ -123,7 +124,8 @@ class LeaseSuite extends EngineSuite {
   }
 
   test("a rate holds across renewals, from the first request on") {
-    val scorer = limited(serve(), _ => Grant(Share(100, Share.rateOf(50)), 1.minute, 5.millis)).option("batchSize", 1)
+    val scorer =
+      limited(serve(), _ => LeaseGrant(Share(100, Share.rateOf(50)), 1.minute, 5.millis)).option("batchSize", 1)
     val start = Deadline.now
     assertEquals(scorer.score(Model.rows(20)).toVector, Model.expected(20))
     assert(Deadline.now - start >= 400.millis)
@@ -135,8 +137,8 @@ class LeaseSuite extends EngineSuite {
       var last = 0.0
       val metrics = new Metrics {
         def add(metric: Metric, amount: Long): Unit = ()
-        override def observe(setting: Tuned, mean: Double, rows: Long): Unit =
-          if (setting == Tuned.Concurrency) last = mean
+        override def observe(setting: TunedSetting, mean: Double, rows: Long): Unit =
+          if (setting == TunedSetting.Concurrency) last = mean
       }
       assertEquals(TypedRoute.score(scorer.settings, metrics)(Model.rows(rows)).toVector, Model.expected(rows))
       last

@@ -3,7 +3,7 @@ package sluice.core
 import java.util.concurrent.{ExecutionException, FutureTask, TimeUnit}
 
 import sluice.{Features, Score, Scorer, SluiceException}
-import sluice.internal.Engine
+import sluice.internal.engine.Engine
 import sluice.testing._
 
 /** Streams that end early, wait or share. The base suite checks that each leaves nothing behind. */

@@ -1,7 +1,8 @@
 package sluice.core
 
 import sluice.Scorer
-import sluice.internal.options._
+import sluice.internal.options.{FailureOptions, FlowOptions, Key}
+import sluice.internal.stream.{OptionTable, SettingsResolver}
 
 class OptionsSuite extends munit.FunSuite {
   private val Url = "http://models/score"
@@ -11,7 +12,7 @@ class OptionsSuite extends munit.FunSuite {
   private def refusal(body: => Any) = intercept[IllegalArgumentException](body).getMessage
 
   test("every option has help, and a default that it accepts") {
-    val keys = Options.groups.flatMap(_.keys)
+    val keys = OptionTable.groups.flatMap(_.keys)
     assertEquals(keys.map(_.name.toLowerCase).distinct.size, keys.size)
     keys.foreach { key =>
       assert(key.help.nonEmpty, key.name)
@@ -64,9 +65,9 @@ class OptionsSuite extends munit.FunSuite {
 
   test("the Spark configuration is the weakest, and its mistakes name their key") {
     val configuration = Map("spark.sluice.batchsize" -> "5", "spark.sluice.prefetch" -> "6", "spark.app.name" -> "x")
-    val settings = Settings.resolve(Vector(Url), Map("batchSize" -> "7"), configuration)
+    val settings = SettingsResolver.resolve(Vector(Url), Map("batchSize" -> "7"), configuration)
     assertEquals((settings(FlowOptions.batchSize), settings(FlowOptions.prefetch)), (7, 6))
-    val message = refusal(Settings.resolve(Vector(Url), Map.empty, Map("spark.sluice.prefech" -> "6")))
+    val message = refusal(SettingsResolver.resolve(Vector(Url), Map.empty, Map("spark.sluice.prefech" -> "6")))
     assert(message.startsWith("spark.sluice.prefech: "), message)
   }
 

@@ -1,12 +1,15 @@
 package sluice.core
 
+import scala.util.Try
+
 import sluice.internal.wire
-import sluice.internal.options.{Options, ProtocolOptions, Settings}
+import sluice.internal.protocol.{ProtocolOptions, Protocols, RawProtocol, SharedOptions}
+import sluice.internal.stream.{OptionTable, SettingsResolver}
 
 class ProtocolOptionsSuite extends munit.FunSuite {
   private def config(path: String, options: (String, String)*) = {
-    val chosen = options.map { case (name, value) => Options.checked(name, value) }.toMap
-    ProtocolOptions.config(Settings.resolve(Vector("http://models" + path), chosen, Map.empty))
+    val chosen = options.map { case (name, value) => OptionTable.checked(name, value) }.toMap
+    ProtocolOptions.config(SettingsResolver.resolve(Vector("http://models" + path), chosen, Map.empty))
   }
 
   private def refusal(body: => Any) = intercept[IllegalArgumentException](body).getMessage
@@ -23,7 +26,8 @@ class ProtocolOptionsSuite extends munit.FunSuite {
       "/predict" -> "raw"
     ).foreach { case (path, protocol) => assertEquals(config(path).getName, protocol, path) }
     assertEquals(config("/invocations", "protocol" -> "CSV", "csvHeader" -> "false").getName, "csv")
-    val mixed = refusal(Settings.resolve(Vector("http://a/invocations", "http://b/score"), Map.empty, Map.empty))
+    val mixed =
+      refusal(SettingsResolver.resolve(Vector("http://a/invocations", "http://b/score"), Map.empty, Map.empty))
     assert(mixed.contains("mlflow and raw"), mixed)
   }
 
@@ -32,7 +36,8 @@ class ProtocolOptionsSuite extends munit.FunSuite {
       refusal(config("/predict", "envelope" -> "rows")),
       "The option envelope is for json, but the protocol is raw. Set protocol."
     )
-    val shared = Settings.resolve(Vector("http://a/invocations"), Map.empty, Map("spark.sluice.singleRow" -> "true"))
+    val shared =
+      SettingsResolver.resolve(Vector("http://a/invocations"), Map.empty, Map("spark.sluice.singleRow" -> "true"))
     assert(!ProtocolOptions.config(shared).getSingleRow)
     assert(refusal(config("/m:predict", "rowFormat" -> "split")).contains("array, record, columns"))
     assertEquals(config("/invocations", "rowFormat" -> "Split").getRowFormat, wire.RowFormat.Split)
@@ -41,11 +46,13 @@ class ProtocolOptionsSuite extends munit.FunSuite {
   test("outputIndex needs the reply's type or width with raw, and with no other protocol") {
     val second = "outputIndex" -> "1"
     assert(refusal(config("/score", second)).contains("outputIndex needs replyType or outputWidth"))
-    val accepted =
-      Seq("outputWidth" -> "2", "replyType" -> "float32", "protocol" -> "json").map(config("/", second, _)) ++
-        Seq("/v2/models/m/infer", "/m:predict", "/invocations", "/v1/embeddings").map(config(_, second)) :+
-        config("/score", second, "protocol" -> "csv", "csvHeader" -> "false")
-    accepted.foreach(protocol => assertEquals(protocol.getOutputIndex, 1))
+    for (cure <- Seq("outputWidth" -> "2", "replyType" -> "float32"))
+      assertEquals(config("/", second, cure).getOutputIndex, 1)
+    for (protocol <- Protocols.all if protocol != RawProtocol) {
+      val outcome = Try(config("/", second, "protocol" -> protocol.name).getOutputIndex)
+      // A protocol may be refused for want of an option of its own.
+      outcome.fold(refused => assert(!refused.getMessage.contains("outputIndex"), refused), assertEquals(_, 1))
+    }
   }
 
   test("csv must say whether a request has a header") {
@@ -61,6 +68,21 @@ class ProtocolOptionsSuite extends munit.FunSuite {
     }
     Seq("a=1", "[1]", "{'a': 1}", """{"a": 1,}""", """{"a": 01}""", """{"a": True}""", """{"a":1}{}""", """{":1}""")
       .foreach(text => assert(refusal(config("/invocations", "params" -> text)).contains("a JSON object"), text))
+  }
+
+  test("params may hold any escape, and no number that JSON lacks") {
+    val escapes = "{\"\\u0061\": \"\\ud83d\\ude00 \\/ \\b\", \"huge\": 1e999}"
+    assertEquals(config("/invocations", "params" -> escapes).getParams, escapes)
+    Seq("""{"a": "\x"}""", """{"a": 1.}""", """{"a": +1}""", """{"a": NaN}""", """{"a": 1 2}""", "{\"a\":" * 100000)
+      .foreach(text => assert(refusal(config("/invocations", "params" -> text)).contains("a JSON object")))
+  }
+
+  test("a protocol's default gives way to the option, and does not count as set") {
+    def settings(chosen: (String, String)*) =
+      SettingsResolver.resolve(Vector("http://models/v1/embeddings"), chosen.toMap, Map.empty)
+    assertEquals(settings()(SharedOptions.outputType), "array<float>")
+    assert(!settings().isSet(SharedOptions.outputType))
+    assertEquals(settings("outputType" -> "float")(SharedOptions.outputType), "float")
   }
 
   test("inputTensors lists names, each with an optional datatype and shape") {

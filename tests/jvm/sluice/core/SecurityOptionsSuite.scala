@@ -2,6 +2,7 @@ package sluice.core
 
 import sluice.Scorer
 import sluice.internal.options.{Proxies, ServiceUrl, Settings}
+import sluice.internal.stream.SettingsResolver
 
 class SecurityOptionsSuite extends munit.FunSuite {
   private val Url = "https://models/score"
@@ -14,7 +15,7 @@ class SecurityOptionsSuite extends munit.FunSuite {
   }
 
   private def configured(key: String, value: String) =
-    Settings.resolve(Vector(Url), Map.empty, Map(s"spark.sluice.$key" -> value))
+    SettingsResolver.resolve(Vector(Url), Map.empty, Map(s"spark.sluice.$key" -> value))
 
   test("a key or a token in place of its path or its variable is refused unquoted") {
     val scorer = Scorer("https://models/score")

@@ -6,7 +6,7 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.functions.{col, input_file_name, rand, spark_partition_id}
 
 import sluice.Scorer
-import sluice.internal.Metric
+import sluice.internal.host.Metric
 import sluice.sql.Scoring
 import sluice.sql.syntax._
 

@@ -3,7 +3,7 @@ package sluice.testing
 import scala.collection.mutable
 import scala.concurrent.duration._
 
-import sluice.internal.{Engine, Gauges}
+import sluice.internal.engine.{Engine, Gauges}
 
 /** A suite that scores rows. Each test must leave the engine holding nothing but idle connections. */
 abstract class EngineSuite extends munit.FunSuite {

@@ -4,10 +4,10 @@ import scala.collection.mutable
 import scala.concurrent.duration._
 import scala.util.Random
 
-import sluice.internal.lease._
+import sluice.internal.lease.{LeaseHolder, LeaseReport, LeaseTable, ServiceLimit, Share}
 
-/** Executors that share a [[Ledger]] in simulated time. After every event, the sum of what they may have in flight,
-  * by their own state and not the ledger's, must be within the limit.
+/** Executors that share a [[LeaseTable]] in simulated time. After every event, the sum of what they may have in flight,
+  * by their own state and not the table's, must be within the limit.
   *
   * @param trouble
   *   the chance that a message is lost or is long on its way
@@ -17,7 +17,7 @@ final class LeaseSimulation(limit: Share, seed: Int, trouble: Double = 0) {
   private val AskTimeout = 3.seconds
 
   val random = new Random(seed.toLong)
-  private val ledger = new Ledger
+  private val table = new LeaseTable
   private val events = mutable.TreeMap.empty[(Long, Int), () => Unit]
   private val executors = mutable.Buffer.empty[Executor]
   private var scheduled = 0
@@ -68,15 +68,16 @@ final class LeaseSimulation(limit: Share, seed: Int, trouble: Double = 0) {
     /** Spark may tell of the end a little before it, or long after. */
     def die(): Unit = {
       isCutOff = true
-      after(upTo(Ledger.ExitTime)) { isAlive = false }
-      after(upTo(if (trouble > 0) 3.seconds else 0.seconds))(ledger.bury(name, now))
+      after(upTo(LeaseTable.ExitTime)) { isAlive = false }
+      after(upTo(if (trouble > 0) 3.seconds else 0.seconds))(table.removeExecutor(name, now))
     }
 
     private def report(): Unit = if (isAlive) {
       send()
       reports += 1
       awaited = reports
-      val (asked, message) = (now, Report(Holder(name, 0), reports, Claim("", limit, RequestTimeout), holding, wanted))
+      val (asked, message) =
+        (now, LeaseReport(LeaseHolder(name, 0), reports, ServiceLimit("", limit, RequestTimeout), holding, wanted))
       def answered(pause: FiniteDuration)(take: => Unit) = if (awaited == message.number) {
         awaited = 0
         take
@@ -84,7 +85,7 @@ final class LeaseSimulation(limit: Share, seed: Int, trouble: Double = 0) {
       }
       after(AskTimeout)(answered(0.seconds)(()))
       travel(if (!isCutOff) {
-        val grant = ledger.renew(message, now)
+        val grant = table.renew(message, now)
         travel(answered(grant.pause) {
           send()
           granted = grant.share

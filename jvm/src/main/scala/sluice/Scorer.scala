@@ -1,7 +1,8 @@
 package sluice
 
-import sluice.internal.{ScoreServiceKeys, TypedRoute}
-import sluice.internal.options.{Options, ServiceUrl, Settings}
+import sluice.internal.api.{ScoreServiceKeys, TypedRoute}
+import sluice.internal.options.{ServiceUrl, Settings}
+import sluice.internal.stream.{OptionTable, SettingsResolver}
 
 /** A model behind HTTP, and how to call it. Immutable and serializable, with nothing to close.
   *
@@ -18,7 +19,7 @@ final class Scorer private (private[sluice] val urls: Vector[String], private[sl
     * @throws java.lang.IllegalArgumentException
     *   if the key is unknown or the value does not fit it
     */
-  def option(key: String, value: String): Scorer = new Scorer(urls, chosen + Options.checked(key, value))
+  def option(key: String, value: String): Scorer = new Scorer(urls, chosen + OptionTable.checked(key, value))
   def option(key: String, value: Long): Scorer = option(key, value.toString)
   def option(key: String, value: Double): Scorer = option(key, value.toString)
   def option(key: String, value: Boolean): Scorer = option(key, value.toString)
@@ -38,10 +39,10 @@ final class Scorer private (private[sluice] val urls: Vector[String], private[sl
   def tryScore: Iterator[Features] => Iterator[ScoreResult] = TypedRoute.tryScore(settings)
 
   /** These options over those of the Spark configuration, as it is now. */
-  private[sluice] def settings: Settings = Settings.resolve(urls, chosen)
+  private[sluice] def settings: Settings = SettingsResolver.resolve(urls, chosen)
 
   override def toString: String =
-    (urls.map(ServiceUrl(_).display) ++ Options.shown(chosen)).mkString("Scorer(", ", ", ")")
+    (urls.map(ServiceUrl(_).display) ++ OptionTable.shown(chosen)).mkString("Scorer(", ", ", ")")
 }
 
 object Scorer {

@@ -7,57 +7,57 @@ import java.nio.ByteBuffer;
  * bad argument or a closed handle throws IllegalStateException, and a certificate or a key that
  * cannot be used IllegalArgumentException.
  */
-final class Native {
+public final class Native {
   private Native() {}
 
   /** Takes a StreamConfig. Handles are never reused. */
-  static native long open(byte[] config);
+  public static native long open(byte[] config);
 
   /**
    * Lends a buffer for the next batch, whose first {@code keep} bytes are those of the one lent
    * before. It is the JVM's until the next lend, submit or close.
    */
-  static native ByteBuffer lend(long stream, int capacity, int keep);
+  public static native ByteBuffer lend(long stream, int capacity, int keep);
 
-  static native long address(ByteBuffer lent);
+  public static native long address(ByteBuffer lent);
 
   /** Takes back the lent buffer, with the Batch in {@code message} from {@code from} on. */
-  static native void submit(long stream, byte[] message, int from);
+  public static native void submit(long stream, byte[] message, int from);
 
   /** Waits for a Step that has something to do, and returns it in {@code spare} if it fits. */
-  static native byte[] next(long stream, boolean hasInput, int waitMillis, byte[] spare);
+  public static native byte[] next(long stream, boolean hasInput, int waitMillis, byte[] spare);
 
   /** What the stream has learned about its model, as text. */
-  static native byte[] describe(long stream);
+  public static native byte[] describe(long stream);
 
   /** Stops all sending and wakes a waiter. Any thread may call it at any time. */
-  static native void cancel(long stream);
+  public static native void cancel(long stream);
 
   /** Frees the stream and every buffer that it lent. */
-  static native void close(long stream);
+  public static native void close(long stream);
 
   /** The id of the stream's pool, which outlasts the stream. */
-  static native long serviceOf(long stream);
+  public static native long serviceOf(long stream);
 
   /** Returns a LeaseUse, read after every earlier lease has come into force. */
-  static native byte[] leaseUse(long service);
+  public static native byte[] leaseUse(long service);
 
   /** Replaces the pool's share of a job's limits. The term counts from the last leaseUse. */
-  static native void lease(long service, int slots, double perSecond, int termMillis);
+  public static native void lease(long service, int slots, double perSecond, int termMillis);
 
   /** Waits for a server to refuse the stream's current credentials. If one has, renew must follow. */
-  static native boolean awaitRefusal(long stream, int waitMillis);
+  public static native boolean awaitRefusal(long stream, int waitMillis);
 
   /** Takes the stream's Credentials, changed or not. */
-  static native void renew(long stream, byte[] credentials);
+  public static native void renew(long stream, byte[] credentials);
 
   /** Takes a Post, and blocks until it can return a PostResult. */
-  static native byte[] post(byte[] request);
+  public static native byte[] post(byte[] request);
 
   /** Returns a Log, or null when nothing was logged. */
-  static native byte[] drainLog();
+  public static native byte[] drainLog();
 
-  static native byte[] gauges();
+  public static native byte[] gauges();
 
-  static native void shutdown(int deadlineMillis);
+  public static native void shutdown(int deadlineMillis);
 }

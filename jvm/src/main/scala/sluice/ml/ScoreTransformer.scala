@@ -7,8 +7,8 @@ import org.apache.spark.sql.{DataFrame, Dataset, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
 
 import sluice.Scorer
-import sluice.internal.SavedScorer
-import sluice.internal.frame.refuse
+import sluice.internal.api.ScorerParam
+import sluice.internal.options.refuse
 import sluice.sql.Scoring
 
 /** A pipeline stage that does what `df.score` does, and is saved and loaded with its pipeline.
@@ -20,7 +20,7 @@ import sluice.sql.Scoring
 final class ScoreTransformer(override val uid: String) extends Transformer with DefaultParamsWritable {
   def this() = this(Identifiable.randomUID("sluice"))
 
-  val scorer: Param[Scorer] = new SavedScorer(this, "scorer", "the model, and how to call it")
+  val scorer: Param[Scorer] = new ScorerParam(this, "scorer", "the model, and how to call it")
   val inputCols: StringArrayParam = new StringArrayParam(this, "inputCols", "the features, in the model's order")
   val outputCol: Param[String] = new Param(this, "outputCol", "the column for the score")
   setDefault(inputCols -> Array("features"), outputCol -> Scoring.DefaultOutputCol)

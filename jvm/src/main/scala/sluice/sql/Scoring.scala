@@ -3,7 +3,8 @@ package sluice.sql
 import org.apache.spark.sql.{DataFrame, Dataset, SparkSession}
 
 import sluice.Scorer
-import sluice.internal.frame.{Check, FrameRoute, FrameSpec}
+import sluice.internal.api.FrameRoute
+import sluice.internal.frame.Check
 
 /** What [[syntax]] calls, in a form that suits Java too. */
 object Scoring {
@@ -19,7 +20,7 @@ object Scoring {
     *   if the protocol cannot carry a feature or the `outputType`
     */
   def score(rows: Dataset[_], scorer: Scorer, features: java.util.List[String], outputCol: String): DataFrame =
-    FrameRoute.score(rows.toDF(), FrameSpec(rows, scorer, names(features)), outputCol)
+    FrameRoute.score(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)), outputCol)
 
   /** Scores the first few rows in one task, and describes the protocol, the model, the latency and the scores.
     *
@@ -27,7 +28,7 @@ object Scoring {
     *   with the mismatch, if they cannot be scored
     */
   def checkReport(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): String =
-    Check.report(rows.toDF(), FrameSpec(rows, scorer, names(features)))
+    Check.report(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)))
 
   /** Lets a session run plans that another session scored, such as a global view. `score` prepares its own session. */
   def install(session: SparkSession): Unit = FrameRoute.install(session)

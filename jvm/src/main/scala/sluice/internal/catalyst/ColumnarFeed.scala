@@ -5,7 +5,7 @@ import org.apache.spark.sql.types.FloatType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 import org.apache.spark.unsafe.Platform
 
-import sluice.internal.BatchWriter
+import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.FrameSpec
 
 /** Packs float or double columns straight from a scan's batches, which spares Spark making a wide row of each. */

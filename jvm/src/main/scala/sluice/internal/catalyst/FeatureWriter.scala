@@ -7,7 +7,8 @@ import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
 
 import sluice.SluiceException
-import sluice.internal.{wire, ColumnWriter, Region}
+import sluice.internal.wire
+import sluice.internal.columns.{ColumnWriter, GrowableBuffer}
 import sluice.internal.frame.{Feature, FrameSpec, ValueText}
 
 /** Copies one column of the batch out of a row. Numbers, strings and their lists make no object. */
@@ -67,14 +68,14 @@ private[catalyst] object FeatureWriter {
   }
 
   /** Valid with `region.array` as the base, until the region's next claim. */
-  private def offsetOf(region: Region, position: Int): Long =
+  private def offsetOf(region: GrowableBuffer, position: Int): Long =
     (if (region.array == null) region.address else Platform.BYTE_ARRAY_OFFSET.toLong) + position
 
-  private def copy(base: AnyRef, offset: Long, bytes: Long, to: Region, position: Int): Unit =
+  private def copy(base: AnyRef, offset: Long, bytes: Long, to: GrowableBuffer, position: Int): Unit =
     Platform.copyMemory(base, offset, to.array, offsetOf(to, position), bytes)
 
   // Spark pads a text to whole words, and a few of those are moved in less time than a call to copy takes.
-  private def copyText(base: AnyRef, offset: Long, bytes: Int, to: Region): Unit = {
+  private def copyText(base: AnyRef, offset: Long, bytes: Int, to: GrowableBuffer): Unit = {
     val position = to.claimWords(bytes)
     if (bytes > ShortTextBytes) copy(base, offset, bytes.toLong, to, position)
     else {

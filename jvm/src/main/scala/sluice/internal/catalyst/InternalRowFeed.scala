@@ -3,7 +3,7 @@ package sluice.internal.catalyst
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 
-import sluice.internal.BatchWriter
+import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.FrameSpec
 
 private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layout: RowLayout, spec: FrameSpec)

@@ -3,8 +3,9 @@ package sluice.internal.catalyst
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.types.{StructField, StructType}
 
-import sluice.internal.{BatchWriter, Feed}
+import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.{FrameSpec, RowNames}
+import sluice.internal.stream.Feed
 
 /** Spark reuses the memory of its rows and batches, so what must wait for a score is copied before more is asked for. */
 private[catalyst] abstract class KeepingFeed(layout: RowLayout, spec: FrameSpec) extends Feed[KeptRows] {

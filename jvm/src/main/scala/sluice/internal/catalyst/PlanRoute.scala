@@ -7,9 +7,9 @@ import org.apache.spark.sql.catalyst.expressions.{Alias, AttributeReference}
 import org.apache.spark.sql.catalyst.plans.logical.Project
 import org.apache.spark.sql.functions.col
 
-import sluice.internal.Metrics
 import sluice.internal.frame.{Feature, FrameSpec, Output}
-import sluice.internal.options.Settings
+import sluice.internal.host.Metrics
+import sluice.internal.stream.SettingsResolver
 
 /** Scores with Sluice's own plan node. */
 private[sluice] object PlanRoute {
@@ -23,7 +23,7 @@ private[sluice] object PlanRoute {
     val hooks = session.experimental
     hooks.synchronized {
       if (!hooks.extraStrategies.contains(PlanSluiceScore)) hooks.extraStrategies :+= PlanSluiceScore
-      if (!hooks.extraOptimizations.contains(ScoreLess)) hooks.extraOptimizations :+= ScoreLess
+      if (!hooks.extraOptimizations.contains(OptimizeScore)) hooks.extraOptimizations :+= OptimizeScore
     }
   }
 
@@ -34,11 +34,11 @@ private[sluice] object PlanRoute {
 
     // In a session of its own, so that a rule which fails here is left in none of the user's.
     val rows = session.newSession().range(2).toDF()
-    val settings = Settings.resolve(Vector("http://localhost/"), Map("onError" -> "keep"), Map.empty)
+    val settings = SettingsResolver.resolve(Vector("http://localhost/"), Map("onError" -> "keep"), Map.empty)
     val spec = FrameSpec(settings, Vector(Feature.of("id", rows.schema.head.dataType, "id")), Output.resolve(settings))
     val query = build(rows, spec, "score", None).where(col("id") > 0).limit(1)
     install(rows.sparkSession)
-    query.queryExecution.sparkPlan.collect { case node: SluiceScoreExec => node }.foreach(_.rehearse())
+    query.queryExecution.sparkPlan.collect { case node: SluiceScoreExec => node }.foreach(_.checkLinkage())
   }
 
   private def build(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {

@@ -7,7 +7,8 @@ import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.types.UTF8String
 
 import sluice.ScoreError
-import sluice.internal.{wire, ColumnReader, ColumnWriter, Field, Scored}
+import sluice.internal.wire
+import sluice.internal.columns.{ColumnReader, ColumnWriter, Field, ScoredBatch}
 import sluice.internal.frame.{FrameSpec, Output}
 
 /** Joins a kept row with its score and its error. The row that it returns is overwritten by the next. */
@@ -23,7 +24,7 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
   private val scoreParent = if (isStruct) new UnsafeRowWriter(added, spec.output.fields.size) else added
   private val outputs = spec.output.fields.map(new OutputWriter(_, scoreParent)).toArray
 
-  def write(batch: Scored[KeptRows], row: Int): UnsafeRow = {
+  def write(batch: ScoredBatch[KeptRows], row: Int): UnsafeRow = {
     added.reset()
     added.zeroOutNullBytes()
     val error = batch.error(row)
@@ -34,7 +35,7 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
     joiner.join(batch.kept.point(kept, row), added.getRow)
   }
 
-  private def writeStruct(batch: Scored[KeptRows], row: Int): Unit = {
+  private def writeStruct(batch: ScoredBatch[KeptRows], row: Int): Unit = {
     val start = added.cursor
     scoreParent.resetRowWriter()
     var i = 0

@@ -4,8 +4,8 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, UnaryNode}
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
 
-import sluice.internal.Metrics
 import sluice.internal.frame.FrameSpec
+import sluice.internal.host.Metrics
 
 /** Appends `produced` to each row of `child`.
   *

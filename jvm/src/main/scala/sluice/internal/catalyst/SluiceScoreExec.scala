@@ -6,10 +6,9 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, SortO
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.SQLMetric
-import org.apache.spark.sql.vectorized.ColumnarBatch
 
-import sluice.internal.{Metrics, Pump, Scored, ScoredIterator}
 import sluice.internal.frame.FrameSpec
+import sluice.internal.host.Metrics
 
 /** Emits `kept` and then `produced` for each row of `child`, in the same partition and order. */
 private[sluice] final case class SluiceScoreExec(
@@ -38,44 +37,13 @@ private[sluice] final case class SluiceScoreExec(
   }
 
   // Batches only save time, so a vendor's Spark whose scans differ is read by rows.
-  private def withBatches[A](use: Batches => A): Option[A] =
-    try spec.packed.flatMap(_ => Batches.behind(child)).map(use)
+  private def withBatches[A](use: ColumnarSource => A): Option[A] =
+    try spec.packed.flatMap(_ => ColumnarSource.behind(child)).map(use)
     catch { case _: LinkageError => None }
 
   /** Sets up all that a task would, short of the native library. */
-  private[catalyst] def rehearse(): Unit = task(withBatches(_.columns).getOrElse(child.output)).rehearse()
+  private[catalyst] def checkLinkage(): Unit = task(withBatches(_.columns).getOrElse(child.output)).checkLinkage()
 
   private def task(input: Seq[Attribute]) =
     new ScoreTask(RowLayout(input, features, kept), spec, new SqlTabMetrics(metrics, totals))
-}
-
-private[catalyst] final case class RowLayout(input: Seq[Attribute], features: Seq[Attribute], kept: Seq[Attribute]) {
-  def featureOrdinals: Array[Int] = {
-    val ordinals = input.map(_.exprId).zipWithIndex.toMap
-    features.map(feature => ordinals(feature.exprId)).toArray
-  }
-}
-
-private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
-  def fromRows(rows: Iterator[InternalRow]): Iterator[InternalRow] = score(new InternalRowFeed(rows, layout, spec))
-
-  def fromBatches(batches: Iterator[ColumnarBatch]): Iterator[InternalRow] = score(
-    new ColumnarFeed(batches, layout, spec)
-  )
-
-  private def score(feed: KeepingFeed): Iterator[InternalRow] = {
-    val writer = new ScoredRowWriter(feed.keptSchema, spec)
-    new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
-      protected def emit(batch: Scored[KeptRows], row: Int): InternalRow = {
-        val scored = writer.write(batch, row)
-        if (row == batch.rows - 1) feed.recycle(batch.kept)
-        scored
-      }
-    }
-  }
-
-  def rehearse(): Unit = {
-    new ScoredRowWriter(new InternalRowFeed(Iterator.empty, layout, spec).keptSchema, spec)
-    ()
-  }
 }

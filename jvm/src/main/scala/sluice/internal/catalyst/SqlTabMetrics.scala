@@ -3,12 +3,12 @@ package sluice.internal.catalyst
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
-import sluice.internal.{Mean, Metric, Metrics, Tuned}
+import sluice.internal.host.{Mean, Metric, Metrics, TunedSetting}
 
 /** Reports to the plan node's box in the SQL tab. */
 private[catalyst] final class SqlTabMetrics(byLabel: Map[String, SQLMetric], totals: Option[Metrics]) extends Metrics {
   // Each task has a copy of its own, and the tab shows the least, the median and the greatest of their means.
-  private val means = Array.fill(Tuned.all.size)(Mean())
+  private val means = Array.fill(TunedSetting.all.size)(Mean())
 
   def add(metric: Metric, amount: Long): Unit = {
     byLabel(metric.label).add(amount)
@@ -18,7 +18,7 @@ private[catalyst] final class SqlTabMetrics(byLabel: Map[String, SQLMetric], tot
       byLabel(SqlTabMetrics.Latency).set(valueOf(Metric.RequestTime) / 1e6 / requests)
   }
 
-  override def observe(setting: Tuned, mean: Double, rows: Long): Unit = {
+  override def observe(setting: TunedSetting, mean: Double, rows: Long): Unit = {
     means(setting.index) = means(setting.index).including(mean, rows)
     byLabel(setting.label).set(means(setting.index).value)
     totals.foreach(_.observe(setting, mean, rows))
@@ -36,5 +36,7 @@ private[catalyst] object SqlTabMetrics {
       case Metric.Nanos => SQLMetrics.createNanoTimingMetric(context, metric.label)
       case _ => SQLMetrics.createMetric(context, metric.label)
     })
-  }.toMap ++ (Latency +: Tuned.all.map(_.label)).map(label => label -> SQLMetrics.createAverageMetric(context, label))
+  }.toMap ++ (Latency +: TunedSetting.all.map(_.label)).map(label =>
+    label -> SQLMetrics.createAverageMetric(context, label)
+  )
 }

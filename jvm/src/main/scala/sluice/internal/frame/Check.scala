@@ -6,7 +6,10 @@ import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.types.StructType
 
 import sluice.SluiceException
-import sluice.internal.{Metric, Metrics, Pump, Scored}
+import sluice.internal.columns.ScoredBatch
+import sluice.internal.host.{Metric, Metrics}
+import sluice.internal.options.refuse
+import sluice.internal.stream.Pump
 
 /** Scores a few rows from an executor, whose network and credentials are the ones that a job will have. */
 private[sluice] object Check {
@@ -55,7 +58,7 @@ private[sluice] object Check {
     Seq(model, "latency: %.1f ms a request".formatLocal(Locale.ROOT, millis), "first scores:") ++ lines.map("  " + _)
   }
 
-  private def shownScore(batch: Scored[_], row: Int, output: Output): String =
+  private def shownScore(batch: ScoredBatch[_], row: Int, output: Output): String =
     Option(batch.error(row)).fold(shown(RowRoute.scoreOf(batch, row, output)))(e => s"${e.kind}: ${e.message}")
 
   private def shown(value: Any): String = value match {

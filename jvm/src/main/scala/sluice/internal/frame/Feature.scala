@@ -2,7 +2,9 @@ package sluice.internal.frame
 
 import org.apache.spark.sql.types._
 
-import sluice.internal.{wire, Field}
+import sluice.internal.wire
+import sluice.internal.columns.Field
+import sluice.internal.options.refuse
 
 /** One feature column.
   *

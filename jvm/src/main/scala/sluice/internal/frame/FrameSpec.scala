@@ -1,20 +1,21 @@
 package sluice.internal.frame
 
-import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.types.{StructField, StructType}
 
-import sluice.Scorer
-import sluice.internal.{wire, Field, StreamPlan}
-import sluice.internal.options.{ProtocolOptions, Settings}
+import sluice.internal.wire
+import sluice.internal.columns.Field
+import sluice.internal.options.Settings
+import sluice.internal.protocol.Protocols
+import sluice.internal.stream.{OptionTable, StreamPlan}
 
 /** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle. */
 private[sluice] final case class FrameSpec(settings: Settings, features: Vector[Feature], output: Output) {
 
-  /** Where `raw` gets only float or only double scalars, they go as one list, which is already the request's layout. */
+  /** Scalars that are all floats or all doubles go as one list, where that is already the request's layout. */
   val packed: Option[Field] = {
     val fields = features.map(_.field)
     val valueType = fields.head.valueType
-    val packs = ProtocolOptions.protocolOf(settings) == "raw" && fields.size > 1 &&
+    val packs = Protocols.of(settings).packsScalars && fields.size > 1 &&
       (valueType == wire.Type.Float32 || valueType == wire.Type.Float64) &&
       fields.forall(field => field.valueType == valueType && !field.list && !field.required)
     if (packs) Some(Field(s"${fields.head.name} ... ${fields.last.name}", valueType, list = true)) else None
@@ -35,14 +36,5 @@ private[sluice] final case class FrameSpec(settings: Settings, features: Vector[
   }
 
   /** Plans show this, so it must hold no secret. */
-  override def toString: String = settings.toString
-}
-
-private[sluice] object FrameSpec {
-  def apply(rows: Dataset[_], scorer: Scorer, features: Vector[String]): FrameSpec = {
-    if (rows.getClass.getName.contains(".connect."))
-      refuse("Sluice runs inside Spark's executors, which a Spark Connect client cannot reach. Use spark-submit.")
-    val settings = Settings.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll)
-    FrameSpec(settings, Features.resolve(rows, features, settings), Output.resolve(settings))
-  }
+  override def toString: String = (settings.urls.map(_.display) ++ OptionTable.shown(settings.values)).mkString(", ")
 }

@@ -10,7 +10,9 @@ import org.apache.spark.sql.{Column, Row}
 import org.apache.spark.sql.functions.{col, transform, unix_micros}
 import org.apache.spark.sql.types._
 
-import sluice.internal.{wire, BatchWriter, ColumnWriter, Feed}
+import sluice.internal.wire
+import sluice.internal.columns.{BatchWriter, ColumnWriter}
+import sluice.internal.stream.Feed
 
 /** A batch's rows without their features, and the index of the first. */
 private[frame] final class HeldRows(val first: Long) {

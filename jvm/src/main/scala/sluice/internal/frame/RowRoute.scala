@@ -6,10 +6,13 @@ import org.apache.spark.sql.{DataFrame, Encoders, Row}
 import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.StructType
 
-import sluice.internal.{wire, ColumnReader, Field, Host, Metrics, Pump, Scored, ScoredIterator}
+import sluice.internal.wire
+import sluice.internal.columns.{ColumnReader, Field, ScoredBatch}
+import sluice.internal.host.{Host, Metrics}
+import sluice.internal.stream.{Pump, ScoredIterator}
 
 /** Scores with `mapPartitions`, which any Spark has. */
-private[frame] object RowRoute {
+private[sluice] object RowRoute {
   def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {
     val kept = rows.schema
     val wanted = kept ++ spec.added(outputCol)
@@ -26,7 +29,7 @@ private[frame] object RowRoute {
   }
 
   /** The score as a `Row` holds it. */
-  def scoreOf(batch: Scored[_], row: Int, output: Output): Any = {
+  def scoreOf(batch: ScoredBatch[_], row: Int, output: Output): Any = {
     def member(i: Int) = valueOf(batch.columns(i), output.fields(i), row)
     output.dataType match {
       case _ if batch.error(row) != null => null
@@ -39,7 +42,7 @@ private[frame] object RowRoute {
     new ScoredIterator[HeldRows, Row](new Pump(spec.plan, new RowFeed(rows, kept, spec), metrics)) {
       private val hasErrorColumn = spec.settings.keepsFailedRows
 
-      protected def emit(batch: Scored[HeldRows], row: Int): Row = {
+      protected def emit(batch: ScoredBatch[HeldRows], row: Int): Row = {
         val scored = batch.kept.rows(row).toVector :+ scoreOf(batch, row, spec.output)
         def error = Option(batch.error(row)).map(e => Row(e.kind, e.status.map(Int.box).orNull, e.message)).orNull
         Row.fromSeq(if (hasErrorColumn) scored :+ error else scored)

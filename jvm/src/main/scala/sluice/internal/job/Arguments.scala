@@ -4,33 +4,16 @@ import java.util.Locale
 
 import sluice.Scorer
 import sluice.internal.job.Flags.misused
-import sluice.internal.options.SecurityOptions
+import sluice.internal.stream.OptionTable
 import sluice.sql.Scoring
-
-/** Where rows are read or written: a path, a table, or neither for a source such as JDBC.
-  *
-  * @param options
-  *   by lower-case key, as Spark ignores their case
-  */
-private[sluice] final case class Place(
-    path: Option[String],
-    table: Option[String],
-    format: Option[String],
-    options: Map[String, String]
-) {
-  def is(name: String): Boolean = table.isEmpty && format.contains(name)
-
-  /** Without the options, which may hold a password. */
-  override def toString: String = path.orElse(table.map("the table " + _)).getOrElse(s"the ${format.get} source")
-}
 
 /** @param output
   *   none for `--check`
   */
 private[sluice] final case class Arguments(
     scorer: Scorer,
-    input: Place,
-    output: Option[Place],
+    input: Location,
+    output: Option[Location],
     features: Option[Vector[String]],
     featureTypes: Map[String, String],
     outputCol: String,
@@ -42,7 +25,7 @@ private[job] object Arguments {
   private val Ending = """(?i).*\.(parquet|csv|json|jsonl|orc)(\.gz)?/*""".r
 
   def apply(flags: Flags): Arguments = {
-    val input = place(flags, "input", "--read-option")
+    val input = location(flags, "input", "--read-option")
     val featureTypes = flags.pairs("--feature-type").map { case (name, dataType) => name -> lower(dataType) }.toMap
     if (!featureTypes.values.forall(Set("string", "double")))
       misused("--feature-type takes NAME=string or NAME=double.")
@@ -51,7 +34,7 @@ private[job] object Arguments {
     Arguments(
       scorer(flags),
       input,
-      if (flags.has("--check")) None else Some(place(flags, "output", "--write-option")),
+      if (flags.has("--check")) None else Some(location(flags, "output", "--write-option")),
       flags.one("--features").map(_.split(',').map(_.trim).filter(_.nonEmpty).toVector),
       featureTypes,
       flags.one("--output-col").getOrElse(Scoring.DefaultOutputCol),
@@ -66,12 +49,12 @@ private[job] object Arguments {
     if (urls.isEmpty) misused("--url is missing.")
     try
       flags.pairs("--option").foldLeft(Scorer(urls.head, urls.tail: _*)) { case (s, (key, value)) =>
-        s.options(Map(SecurityOptions.checkedInPublic(key, value)))
+        s.options(Map(OptionTable.checkedInPublic(key, value)))
       }
     catch { case refused: IllegalArgumentException => misused(refused.getMessage) }
   }
 
-  private def place(flags: Flags, side: String, optionFlag: String): Place = {
+  private def location(flags: Flags, side: String, optionFlag: String): Location = {
     val allOptions = flags.pairs(optionFlag).map { case (key, value) => lower(key) -> value }.toMap
     val path = flags.one(s"--$side").orElse(allOptions.get("path"))
     val options = allOptions - "path"
@@ -83,13 +66,18 @@ private[job] object Arguments {
       case (Some(text), _) if format.isEmpty =>
         text match {
           case Ending(ending, gzip) =>
-            Place(path, None, Some(sourceOf(ending)), Option(gzip).map(_ => "compression" -> "gzip").toMap ++ options)
+            Location(
+              path,
+              None,
+              Some(sourceOf(ending)),
+              Option(gzip).map(_ => "compression" -> "gzip").toMap ++ options
+            )
           case _ =>
             misused(
               s"'$text' does not end in .parquet, .csv, .json, .jsonl or .orc. Name its format with --$side-format."
             )
         }
-      case _ => Place(path, table, format, options)
+      case _ => Location(path, table, format, options)
     }
   }
 

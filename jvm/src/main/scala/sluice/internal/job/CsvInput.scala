@@ -6,19 +6,19 @@ import org.apache.spark.sql.{DataFrame, DataFrameReader, Encoders, Row, SparkSes
 import org.apache.spark.sql.functions.{col, concat_ws, expr, input_file_name, regexp_replace}
 import org.apache.spark.sql.types.{StringType, StructField, StructType}
 
-import sluice.internal.frame.refuse
 import sluice.internal.job.Input.quoted
-import sluice.internal.options.ProtocolOptions
+import sluice.internal.options.refuse
+import sluice.internal.protocol.Protocols
 
 /** Reads CSV as strings, and gives each feature the type that all of its cells have. That takes a pass of its own. */
 private[job] final class CsvInput private (spark: SparkSession, arguments: Arguments) {
   import CsvInput._
 
-  private val place = arguments.input
-  private val path = place.path.getOrElse(refuse("A CSV input needs --input."))
+  private val location = arguments.input
+  private val path = location.path.getOrElse(refuse("A CSV input needs --input."))
   // Spark would apply nullValue to the columns that only pass through, too.
-  private val options = Dialect ++ place.options - "inferschema" - "nullvalue"
-  private val missing = Cells.trimmed(place.options.getOrElse("nullvalue", ""))
+  private val options = Dialect ++ location.options - "inferschema" - "nullvalue"
+  private val missing = ColumnProfile.trimmed(location.options.getOrElse("nullvalue", ""))
   private val statesEncoding = Seq("encoding", "charset").exists(options.contains)
 
   // Spark 4 otherwise knows only a few encodings, and Excel's is not among them.
@@ -32,20 +32,23 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
     val chosen = options.get("sep").orElse(options.get("delimiter")).map(_.replace("\\t", "\t"))
     val first = lines.take(HeaderSearchLines).toVector.map(row => Option(row.getString(0)).getOrElse(""))
     val wanted = arguments.features.getOrElse(Input.DefaultFeatures)
-    CsvLayout.find(place, first, chosen.fold(CsvLayout.Separators)(Vector(_)), wanted)
+    CsvLayout.find(location, first, chosen.fold(CsvLayout.Separators)(Vector(_)), wanted)
   }
   private val spelled = parse(reader, Seq(layout.header)).columns.toVector
-  private val names = spelled.map(name => Some(Cells.trimmed(name)).filter(_.nonEmpty).getOrElse(name))
+  private val names = spelled.map(name => Some(ColumnProfile.trimmed(name)).filter(_.nonEmpty).getOrElse(name))
   private val schema = StructType((spelled :+ Malformed).map(StructField(_, StringType)))
 
   private def read(): Input = {
     val rows = dataRows()
     val features = Input.featureNames(rows.drop(Malformed), arguments)
-    val cells = features.zip(census(rows, features)).toMap
+    val cells = features.zip(profile(rows, features)).toMap
     val asked = askedTypes(features)
     val columns = rows.drop(Malformed).columns.toSeq.map { name =>
       val text = col(quoted(name))
-      cells.get(name).map(_.dataType(name, asked.get(name))).fold(text)(Cells.converted(text, _, missing).as(name))
+      cells
+        .get(name)
+        .map(_.dataType(name, asked.get(name)))
+        .fold(text)(ColumnProfile.converted(text, _, missing).as(name))
     }
     Input(rows.select(columns: _*), features.map(quoted), notes(features.distinct.map(f => f -> cells(f).blanks)))
   }
@@ -65,12 +68,13 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
         if (severalFiles && !checksHeaders) refuseOtherHeaders()
         reader.option("enforceSchema", !checksHeaders).schema(schema).csv(path)
       } else {
-        if (severalFiles) refuse(s"A file of $place has lines above its header. Remove them, or score it on its own.")
+        if (severalFiles)
+          refuse(s"A file of $location has lines above its header. Remove them, or score it on its own.")
         def headless = reader.option("header", false).schema(schema)
         val skipped = parse(headless, layout.above :+ layout.header).select(cells).collect().map(_.getString(0))
         headless.csv(path).where(!cells.isin(skipped.toSeq: _*))
       }
-    val isRow = Cells.isFilled(regexp_replace(cells, "\u0001", "")) ||
+    val isRow = ColumnProfile.isFilled(regexp_replace(cells, "\u0001", "")) ||
       col(Malformed).rlike(s"""[^\\s"${java.util.regex.Pattern.quote(layout.separator)}]""")
     val renamed = spelled.zip(names).toMap
     rows.where(isRow).toDF(rows.columns.toSeq.map(name => renamed.getOrElse(name, name)): _*)
@@ -85,25 +89,26 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
       )
   }
 
-  private def census(rows: DataFrame, features: Vector[String]): Vector[Cells] = {
+  private def profile(rows: DataFrame, features: Vector[String]): Vector[ColumnProfile] = {
     val positions = features.map(rows.schema.fieldIndex).toArray
-    val found = rows.rdd.aggregate(new Census(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
+    val found =
+      rows.rdd.aggregate(new CsvProfile(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
     found.malformed.map(_.trim).foreach { row =>
       val firstLine = row.takeWhile(letter => letter != '\n' && letter != '\r')
       val cure =
         if (firstLine == row) s"Give it as many, and put quotes around a cell that holds '${layout.separator}'."
         else
           "It runs over several lines: close its quotes or, if line ends are mixed, add --read-option multiLine=false."
-      refuse(s"$place has a row without the header's ${names.size} cells: ${firstLine.take(100)}. $cure")
+      refuse(s"$location has a row without the header's ${names.size} cells: ${firstLine.take(100)}. $cure")
     }
-    for (text <- names.find(Census.isUndecoded).orElse(found.undecoded) if !statesEncoding)
+    for (text <- names.find(CsvProfile.isUndecoded).orElse(found.undecoded) if !statesEncoding)
       refuse(
-        s"$place has text that is not UTF-8: ${text.take(100)}. Name its encoding, which for Excel's plain CSV is " +
+        s"$location has text that is not UTF-8: ${text.take(100)}. Name its encoding, which for Excel's plain CSV is " +
           "often --read-option encoding=windows-1252. With encoding=UTF-8 the text is taken as shown."
       )
-    for (line <- found.swallowed if !place.options.contains("multiline"))
+    for (line <- found.swallowed if !location.options.contains("multiline"))
       refuse(
-        s"$place has a quoted cell that runs on over what looks like a row: ${line.take(100)}. Close the quote " +
+        s"$location has a quoted cell that runs on over what looks like a row: ${line.take(100)}. Close the quote " +
           "above it. If quotes are plain text in this file, add --read-option quote= instead, or if the cell is " +
           "meant so, --read-option multiLine=true."
       )
@@ -111,8 +116,8 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
   }
 
   private def askedTypes(features: Vector[String]): Map[String, String] = {
-    val embeds = ProtocolOptions.protocolOf(arguments.scorer.settings) == "openai-embeddings"
-    (if (embeds) features.map(_ -> "string").toMap else Map.empty[String, String]) ++
+    val areText = Protocols.of(arguments.scorer.settings).prefersText
+    (if (areText) features.map(_ -> "string").toMap else Map.empty[String, String]) ++
       arguments.featureTypes.map { case (name, dataType) =>
         features.find(name.equalsIgnoreCase).getOrElse {
           refuse(s"--feature-type names '$name', but the features are ${features.mkString(", ")}.")

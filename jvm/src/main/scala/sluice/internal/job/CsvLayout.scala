@@ -2,7 +2,7 @@ package sluice.internal.job
 
 import java.util.regex.Pattern
 
-import sluice.internal.frame.refuse
+import sluice.internal.options.refuse
 
 /** How a CSV file begins.
   *
@@ -21,9 +21,9 @@ private[job] object CsvLayout {
   private val MostTitleCells = 2
 
   /** The header is the first of `lines` that names most of the `wanted` columns, under any of the separators. */
-  def find(place: Place, lines: Vector[String], separators: Vector[String], wanted: Seq[String]): CsvLayout = {
+  def find(location: Location, lines: Vector[String], separators: Vector[String], wanted: Seq[String]): CsvLayout = {
     val start = lines.indexWhere(line => separators.forall(filled(line, _).nonEmpty))
-    if (start < 0) refuse(s"$place is empty. A CSV file needs a header that names its columns.")
+    if (start < 0) refuse(s"$location is empty. A CSV file needs a header that names its columns.")
     val candidates = for (index <- start until lines.size; separator <- separators) yield (index, separator)
     val (index, separator) = candidates.maxBy { case (index, separator) =>
       val cells = filled(lines(index), separator)
@@ -32,13 +32,15 @@ private[job] object CsvLayout {
     val width = filled(lines(index), separator).size
     // Anything fuller might be a row of data, which must not be skipped.
     lines.take(index).find(filled(_, separator).size > math.min(MostTitleCells, width - 1)).foreach { line =>
-      refuse(s"$place has a line above the header that names the features: ${line.take(100)}. Remove that title row.")
+      refuse(
+        s"$location has a line above the header that names the features: ${line.take(100)}. Remove that title row."
+      )
     }
     CsvLayout(separator, lines.take(index), lines(index))
   }
 
   private def cells(line: String, separator: String): Vector[String] =
-    line.split(Pattern.quote(separator), -1).toVector.map(cell => Cells.trimmed(cell.replace("\"", "")))
+    line.split(Pattern.quote(separator), -1).toVector.map(cell => ColumnProfile.trimmed(cell.replace("\"", "")))
 
   private def filled(line: String, separator: String): Vector[String] = cells(line, separator).filter(_.nonEmpty)
 }

@@ -9,64 +9,65 @@ import org.apache.spark.sql.{DataFrame, DataFrameWriter, Row, SaveMode, SparkSes
 import org.apache.spark.sql.functions.{col, to_json}
 import org.apache.spark.sql.types.{ArrayType, MapType, StructType}
 
-import sluice.internal.frame.{refuse, Feature}
+import sluice.internal.frame.Feature
+import sluice.internal.options.refuse
 
 /** Writes the output, and sees to it that no input and, unless asked, no earlier output is lost. */
-private[job] final class Destination(spark: SparkSession, place: Place, overwrite: Boolean) {
+private[job] final class Destination(spark: SparkSession, location: Location, overwrite: Boolean) {
   private val hadoop = spark.sparkContext.hadoopConfiguration
-  private val target = place.path.map(new Path(_))
+  private val target = location.path.map(new Path(_))
 
   /** Comes before any reading, so that a mistake costs no time. */
-  def refuseUnlessFree(input: Place): Unit = {
+  def refuseUnlessFree(input: Location): Unit = {
     val samePath = target.exists(output => input.path.exists(path => overlap(real(output), real(new Path(path)))))
-    val sameTable = place.table.exists(output => tableExists && input.table.exists(tableId(_) == tableId(output)))
+    val sameTable = location.table.exists(output => tableExists && input.table.exists(tableId(_) == tableId(output)))
     if (samePath || sameTable) refuseAsInput()
-    if (overwrite && Destination.mayBeOneTable(input, place))
+    if (overwrite && Destination.mayBeOneTable(input, location))
       refuse(
-        s"The output, $place, may be the input, which --overwrite would empty before it is read. Write to a new " +
+        s"The output, $location, may be the input, which --overwrite would empty before it is read. Write to a new " +
           "table without --overwrite, or name both by plain table names that differ."
       )
     if (!overwrite && (tableExists || target.exists(exists)))
-      refuse(s"The output, $place, already exists. Choose another, or replace it with --overwrite.")
+      refuse(s"The output, $location, already exists. Choose another, or replace it with --overwrite.")
   }
 
   /** A pattern, a table or a view may lead to the output's files under another name. */
   def refuseIfRead(rows: DataFrame): Unit = {
     def filesOf(table: DataFrame) = table.inputFiles.map(file => real(new Path(new URI(file))))
     val replaced =
-      target.map(real).toSet ++ place.table.filter(_ => tableExists).toSeq.flatMap(t => filesOf(spark.table(t)))
+      target.map(real).toSet ++ location.table.filter(_ => tableExists).toSeq.flatMap(t => filesOf(spark.table(t)))
     def isReplaced(file: Path) = lineage(file).exists(replaced)
     if (overwrite && replaced.nonEmpty && filesOf(rows).exists(isReplaced)) refuseAsInput()
   }
 
   def write(rows: DataFrame): Unit = {
     val mode = if (overwrite) SaveMode.Overwrite else SaveMode.ErrorIfExists
-    (target, place.table) match {
-      case (Some(path), _) if Destination.PlainFiles.exists(place.is) => writeFiles(writer(rows), path)
-      case (Some(_), _) => writer(rows).mode(mode).save(place.path.get)
+    (target, location.table) match {
+      case (Some(path), _) if Destination.PlainFiles.exists(location.is) => writeFiles(writer(rows), path)
+      case (Some(_), _) => writer(rows).mode(mode).save(location.path.get)
       case (_, Some(table)) => writer(rows).mode(mode).saveAsTable(table)
       case _ => writer(rows).mode(mode).save()
     }
   }
 
   private def writer(rows: DataFrame): DataFrameWriter[Row] = {
-    val plain = (if (place.is("csv")) flattened(rows) else rows).write
-    val defaults = place.format.flatMap(Destination.Defaults.get).getOrElse(Map.empty[String, String])
-    place.format.fold(plain)(plain.format).options(defaults ++ place.options)
+    val plain = (if (location.is("csv")) flattened(rows) else rows).write
+    val defaults = location.format.flatMap(Destination.Defaults.get).getOrElse(Map.empty[String, String])
+    location.format.fold(plain)(plain.format).options(defaults ++ location.options)
   }
 
   // Spark would delete the old output first, and after a failure leave a directory that blocks the next run.
   private def writeFiles(writer: DataFrameWriter[Row], path: Path): Unit = {
     val files = path.getFileSystem(hadoop)
     val replaces = overwrite && exists(path)
-    if (!replaces && exists(path)) refuse(s"The output, $place, has appeared since the job began.")
+    if (!replaces && exists(path)) refuse(s"The output, $location, has appeared since the job began.")
     val fresh = if (replaces) new Path(path.getParent, s"_${path.getName}-${UUID.randomUUID}") else path
-    Stragglers.outlasting(spark.sparkContext)(writer.mode(SaveMode.Overwrite).save(fresh.toString)) {
+    RunningTasks.awaitOnFailure(spark.sparkContext)(writer.mode(SaveMode.Overwrite).save(fresh.toString)) {
       files.delete(fresh, true)
       ()
     }
     if (replaces && !(files.delete(path, true) && files.rename(fresh, path)))
-      throw new IOException(s"Could not replace $place. The scored rows are in $fresh.")
+      throw new IOException(s"Could not replace $location. The scored rows are in $fresh.")
   }
 
   /** A CSV cell holds a list or a struct as JSON. */
@@ -80,10 +81,10 @@ private[job] final class Destination(spark: SparkSession, place: Place, overwrit
   }: _*)
 
   private def refuseAsInput() =
-    refuse(s"The output, $place, is also the input, or one lies within the other. Write somewhere else.")
+    refuse(s"The output, $location, is also the input, or one lies within the other. Write somewhere else.")
 
   private def exists(path: Path) = path.getFileSystem(hadoop).exists(path)
-  private def tableExists = place.table.exists(spark.catalog.tableExists)
+  private def tableExists = location.table.exists(spark.catalog.tableExists)
 
   private def tableId(name: String) = {
     val table = spark.catalog.getTable(name)
@@ -120,7 +121,7 @@ private object Destination {
   private val TableName = s"(?:$NamePart[.:])*($NamePart)".r
 
   /** In a source such as JDBC, a query may read any table, and a server or a schema may go by several names. */
-  private def mayBeOneTable(input: Place, output: Place): Boolean = {
+  private def mayBeOneTable(input: Location, output: Location): Boolean = {
     val both = Seq(input, output)
     val sameSource =
       input.format == output.format || input.options.get("url").exists(output.options.get("url").contains)
@@ -128,10 +129,11 @@ private object Destination {
       .exists(_.path.isEmpty) && both.flatMap(bareName).distinct.size < 2
   }
 
-  private def bareName(place: Place): Option[String] =
-    if (place.options.contains("query")) None
+  private def bareName(location: Location): Option[String] =
+    if (location.options.contains("query")) None
     else
-      (TableKeys.flatMap(place.options.get) ++ place.path).headOption.map(_.trim).collect { case TableName(last) =>
-        last.filterNot("\"`[]".contains(_)).toLowerCase(Locale.ROOT)
+      (TableKeys.flatMap(location.options.get) ++ location.path).headOption.map(_.trim).collect {
+        case TableName(last) =>
+          last.filterNot("\"`[]".contains(_)).toLowerCase(Locale.ROOT)
       }
 }

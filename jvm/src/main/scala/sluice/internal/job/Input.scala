@@ -5,7 +5,7 @@ import scala.util.Try
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.functions.col
 
-import sluice.internal.frame.refuse
+import sluice.internal.options.refuse
 
 /** @param features
   *   as `select` takes them
@@ -18,10 +18,10 @@ private[job] object Input {
   val DefaultFeatures: Vector[String] = Vector("features", "vector")
 
   def read(spark: SparkSession, arguments: Arguments): Input = {
-    val place = arguments.input
-    if (place.is("csv")) CsvInput.read(spark, arguments)
+    val location = arguments.input
+    if (location.is("csv")) CsvInput.read(spark, arguments)
     else {
-      val rows = if (place.is("json")) readJson(spark, place) else load(spark, place, Map.empty)
+      val rows = if (location.is("json")) readJson(spark, location) else load(spark, location, Map.empty)
       Input(
         rows,
         featureNames(rows, arguments).map(name => if (rows.columns.contains(name)) quoted(name) else name),
@@ -50,22 +50,24 @@ private[job] object Input {
 
   def quoted(name: String): String = if (name.exists("`.*".contains(_))) s"`${name.replace("`", "``")}`" else name
 
-  private def load(spark: SparkSession, place: Place, defaults: Map[String, String]): DataFrame = {
-    val reader = spark.read.options(defaults ++ place.options)
-    place.table.fold(place.path.fold(reader.format(place.format.get).load())(reader.format(place.format.get).load)) {
+  private def load(spark: SparkSession, location: Location, defaults: Map[String, String]): DataFrame = {
+    val reader = spark.read.options(defaults ++ location.options)
+    location.table.fold(
+      location.path.fold(reader.format(location.format.get).load())(reader.format(location.format.get).load)
+    ) {
       reader.table
     }
   }
 
   // Left to itself, Spark turns a line that it cannot parse into a row of nulls, which a model would score.
-  private def readJson(spark: SparkSession, place: Place): DataFrame = {
+  private def readJson(spark: SparkSession, location: Location): DataFrame = {
     val Unparsed = "sluice_unparsed"
-    val rows = load(spark, place, Map("columnnameofcorruptrecord" -> Unparsed))
+    val rows = load(spark, location, Map("columnnameofcorruptrecord" -> Unparsed))
     if (rows.columns.contains(Unparsed)) {
       def line = rows.rdd.map(_.getAs[String](Unparsed)).filter(_ != null)
       val shown = if (rows.columns.length == 1) "" else line.take(1).map(text => s": ${text.take(100)}").mkString
       refuse(
-        s"$place has a line that is not one JSON object$shown. Mend it or, if objects span several lines, add " +
+        s"$location has a line that is not one JSON object$shown. Mend it or, if objects span several lines, add " +
           "--read-option multiLine=true."
       )
     }

@@ -7,8 +7,9 @@ import scala.util.control.NonFatal
 import org.apache.spark.sql.{AnalysisException, SparkSession}
 
 import sluice.SluiceException
-import sluice.internal.{Accumulators, Metric}
-import sluice.internal.frame.{Check, FrameRoute, FrameSpec}
+import sluice.internal.api.FrameRoute
+import sluice.internal.frame.Check
+import sluice.internal.host.{Accumulators, Metric}
 
 /** The ready job, from its command line to its exit status. */
 private[sluice] object Job {
@@ -41,7 +42,7 @@ private[sluice] object Job {
     val destination = arguments.output.map(new Destination(spark, _, arguments.overwrite))
     destination.foreach(_.refuseUnlessFree(arguments.input))
     val input = Input.read(spark, arguments)
-    val spec = FrameSpec(input.rows, arguments.scorer, input.features)
+    val spec = FrameRoute.spec(input.rows, arguments.scorer, input.features)
     val lines = destination.fold(Seq(Check.report(input.rows, spec))) { output =>
       output.refuseIfRead(input.rows)
       val totals = new Accumulators(spark.sparkContext)

@@ -2,7 +2,7 @@ package sluice.internal.job
 
 import java.util.Locale
 
-import sluice.internal.{Metric, Tuned}
+import sluice.internal.host.{Metric, TunedSetting}
 
 /** The job's last words.
   *
@@ -11,7 +11,7 @@ import sluice.internal.{Metric, Tuned}
   */
 private[job] final case class Summary(
     total: Metric => Long,
-    mean: Tuned => Double,
+    mean: TunedSetting => Double,
     elapsedNanos: Long,
     taskNanos: Long
 ) {
@@ -32,8 +32,8 @@ private[job] final case class Summary(
       val latency = tenths(total(Metric.RequestTime) / 1e6 / requests)
       counts ++ Seq(
         s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each",
-        s"batch size: ${number(math.round(mean(Tuned.BatchSize)))} rows on average",
-        s"concurrency: ${tenths(mean(Tuned.Concurrency))} for each executor on average",
+        s"batch size: ${number(math.round(mean(TunedSetting.BatchSize)))} rows on average",
+        s"concurrency: ${tenths(mean(TunedSetting.Concurrency))} for each executor on average",
         bottleneck
       )
     }

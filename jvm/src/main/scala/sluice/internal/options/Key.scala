@@ -1,13 +1,11 @@
 package sluice.internal.options
 
-import scala.collection.mutable
-
 /** One option. A name that ends in a dot, such as `header.`, stands for a family of them.
   *
   * @param secret
   *   its value is never shown
   */
-private[sluice] final class Key[+T](
+private[sluice] class Key[+T](
     val name: String,
     val kind: Kind[T],
     val default: Option[String],
@@ -16,23 +14,13 @@ private[sluice] final class Key[+T](
 ) {
   def isFamily: Boolean = name.endsWith(".")
 
+  /** Whether `option` names this key or a member of its family, in any letter case. */
+  def isSetBy(option: String): Boolean =
+    if (isFamily) option.length > name.length && option.regionMatches(true, 0, name, 0, name.length)
+    else name.equalsIgnoreCase(option)
+
   def parse(value: String): T = Option(value).flatMap(text => kind.read(text.trim)).getOrElse {
     val found = if (secret || String.valueOf(value).contains("-----BEGIN")) "" else s", not '$value'"
     throw new IllegalArgumentException(s"The option ${name.stripSuffix(".")} must be ${kind.expected}$found.")
-  }
-}
-
-/** The options of one topic, in the order that the manual shows them. */
-private[sluice] abstract class KeyGroup(val title: String) {
-  private val declared = mutable.ArrayBuffer.empty[Key[Any]]
-
-  def keys: Vector[Key[Any]] = declared.toVector
-
-  protected def key[T](name: String, kind: Kind[T], default: String = null, secret: Boolean = false)(
-      help: String
-  ): Key[T] = {
-    val created = new Key(name, kind, Option(default), help, secret)
-    declared += created
-    created
   }
 }

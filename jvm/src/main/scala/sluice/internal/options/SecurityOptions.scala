@@ -68,25 +68,6 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
   def isCredentialHeader(name: String, value: String): Boolean =
     CredentialName.findFirstIn(name).isDefined || CredentialValue.findFirstIn(value).isDefined
 
-  /** Whether a pair from `Options.checked` holds a credential itself, rather than the place of one. */
-  def isLiteralCredential(name: String, value: String): Boolean = {
-    val key = Options.keyOf(name)
-    key.secret && (key.parse(value) match {
-      case Secret.Literal(text) => (key ne header) || isCredentialHeader(name.drop(header.name.length), text)
-      case _ => false
-    })
-  }
-
-  /** Like `Options.checked`, for an option from a place that other people can read. */
-  def checkedInPublic(name: String, value: String): (String, String) = {
-    val pair = Options.checked(name, value)
-    if (isLiteralCredential(pair._1, pair._2))
-      refuse(
-        s"The option ${pair._1} holds a credential, which Spark would show to others. Write env:NAME or file:PATH."
-      )
-    pair
-  }
-
   def check(settings: Settings): Unit = {
     def needs(option: Key[Any], others: Key[Any]*) = others.filterNot(settings.isSet).foreach { missing =>
       if (settings.isSet(option)) refuse(s"The option ${option.name} needs ${missing.name}. Set that too.")
@@ -99,6 +80,4 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     val rivals = Seq(bearerToken.name, oauthTokenUrl.name, "header.authorization").filter(settings.values.contains)
     if (rivals.size > 1) refuse(s"The options ${rivals.mkString(" and ")} each set the Authorization header. Keep one.")
   }
-
-  private def refuse(problem: String): Nothing = throw new IllegalArgumentException(problem)
 }

@@ -1,11 +1,18 @@
 package sluice.internal.options
 
-import sluice.internal.{Host, JobLimits}
-
-/** A scorer's options merged with the Spark configuration and validated. Made on the driver, read on executors. */
+/** A scorer's options merged with the Spark configuration and validated. Made on the driver, read on executors.
+  *
+  * @param defaults
+  *   the protocol's own, which replace those that the options declare
+  */
 @SerialVersionUID(1L)
-private[sluice] final case class Settings(urls: Vector[ServiceUrl], values: Map[String, String]) {
-  def get[T](key: Key[T]): Option[T] = values.get(key.name).orElse(key.default).map(key.parse)
+private[sluice] final case class Settings(
+    urls: Vector[ServiceUrl],
+    values: Map[String, String],
+    defaults: Map[String, String] = Map.empty
+) {
+  def get[T](key: Key[T]): Option[T] =
+    values.get(key.name).orElse(defaults.get(key.name)).orElse(key.default).map(key.parse)
 
   /** For options that have a default. */
   def apply[T](key: Key[T]): T = get(key).get
@@ -19,26 +26,6 @@ private[sluice] final case class Settings(urls: Vector[ServiceUrl], values: Map[
 
   def keepsFailedRows: Boolean = apply(FailureOptions.onError) == "keep"
 
-  override def toString: String = (urls.map(_.display) ++ Options.shown(values)).mkString(", ")
-}
-
-private[sluice] object Settings {
-  private val Prefix = "spark.sluice."
-
-  def resolve(urls: Vector[String], chosen: Map[String, String]): Settings =
-    resolve(urls, chosen, Host.current.configuration)
-
-  def resolve(urls: Vector[String], chosen: Map[String, String], configuration: Map[String, String]): Settings = {
-    val configured = configuration.collect {
-      case (name, value) if name.regionMatches(true, 0, Prefix, 0, Prefix.length) =>
-        try SecurityOptions.checkedInPublic(name.drop(Prefix.length), value)
-        catch { case e: IllegalArgumentException => throw new IllegalArgumentException(s"$name: ${e.getMessage}") }
-    }
-    val settings = Settings(urls.map(ServiceUrl(_)), configured ++ chosen)
-    Zones.check(settings)
-    SecurityOptions.check(settings)
-    ProtocolOptions.check(settings, chosen.keySet)
-    JobLimits.check(settings)
-    settings
-  }
+  /** Without the values, which may be secret. */
+  override def toString: String = (urls.map(_.display) ++ values.keys.toSeq.sorted).mkString(", ")
 }

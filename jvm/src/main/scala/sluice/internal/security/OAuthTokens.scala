@@ -7,15 +7,15 @@ import scala.annotation.tailrec
 import scala.concurrent.duration._
 
 import sluice.SluiceException
-import sluice.internal.{Host, TokenServer}
-import sluice.internal.TokenServer.Refusal
+import sluice.internal.host.Host
 import sluice.internal.options.{FailureOptions, SecurityOptions, Settings}
+import sluice.internal.security.TokenClient.Refusal
 
 /** One client's token, which whichever thread first finds it due renews for all. */
-private[internal] final class OAuthTokens private (server: TokenServer) extends Source {
+private[internal] final class OAuthTokens private (client: TokenClient) extends SecretSource {
   import OAuthTokens._
 
-  private val history = new History
+  private val recent = new RecentSecrets
   private val asking = new ReentrantLock
   @volatile private var token: Option[Token] = None
   // These two spare a token server that is failing, or whose tokens the model refuses.
@@ -23,7 +23,7 @@ private[internal] final class OAuthTokens private (server: TokenServer) extends 
   private var replaceableAt = Deadline.now
 
   def canChange: Boolean = true
-  def secrets: Seq[String] = history.values ++ server.secrets
+  def secrets: Seq[String] = recent.values ++ client.secrets
 
   def current(): String = orThrow(obtain())
 
@@ -58,16 +58,16 @@ private[internal] final class OAuthTokens private (server: TokenServer) extends 
     token.filter(_.renewal.hasTimeLeft()).map(fresh => Right(fresh.value)).getOrElse(ask())
 
   private def ask(): Either[Refusal, String] = refusal.filter(_._2.hasTimeLeft()) match {
-    case Some((recent, _)) => Left(recent)
+    case Some((last, _)) => Left(last)
     case None =>
       val asked = Deadline.now
-      val answer = server.ask()
+      val answer = client.ask()
       refusal = answer.left.toOption.map(_ -> Pause.fromNow)
-      answer.map { grant =>
+      answer.map { issued =>
         val life =
-          grant.lifeSeconds.fold(LongestLife)(seconds => (seconds * 1000).toLong.min(LongestLife.toMillis).millis)
-        token = Some(new Token(history.add(grant.token), asked + life * 3 / 4, asked + life))
-        grant.token
+          issued.lifeSeconds.fold(LongestLife)(seconds => (seconds * 1000).toLong.min(LongestLife.toMillis).millis)
+        token = Some(new Token(recent.add(issued.value), asked + life * 3 / 4, asked + life))
+        issued.value
       }
   }
 
@@ -98,7 +98,7 @@ private[internal] object OAuthTokens {
   def of(settings: Settings): OAuthTokens = {
     val options = settings.values.filter { case (name, _) => relevant(name) }
     val tokens =
-      clients.computeIfAbsent(options, _ => new OAuthTokens(new TokenServer(Settings(Vector.empty, options))))
+      clients.computeIfAbsent(options, _ => new OAuthTokens(new TokenClient(Settings(Vector.empty, options))))
     tokens.awaitFirst(settings(FailureOptions.startupTimeout).millis.fromNow)
     tokens
   }

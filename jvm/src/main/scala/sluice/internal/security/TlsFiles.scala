@@ -8,9 +8,9 @@ import java.util.Base64
 import javax.net.ssl.{TrustManagerFactory, X509TrustManager}
 
 import sluice.SluiceException
+import sluice.internal.wire
 import sluice.internal.options.{Secret, Settings}
 import sluice.internal.options.SecurityOptions._
-import sluice.internal.wire
 
 /** Reads the certificates and the key that the engine's TLS needs. The engine itself opens no file. */
 private[sluice] object TlsFiles {

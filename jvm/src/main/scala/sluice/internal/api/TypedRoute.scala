@@ -1,0 +1,85 @@
+package sluice.internal.api
+
+import sluice.{Features, Score, ScoreResult, SluiceException}
+import sluice.internal.wire
+import sluice.internal.columns.{BatchWriter, Field, ScoredBatch}
+import sluice.internal.host.{Host, Metrics}
+import sluice.internal.options.{FlowOptions, Settings}
+import sluice.internal.stream.{Feed, Pump, ScoredIterator, StreamPlan}
+
+/** `Features` in, `Score` or `ScoreResult` out. */
+private[sluice] object TypedRoute {
+  private type Ids = Array[String]
+
+  def score(settings: Settings, metrics: Metrics = Host.current.newMetrics()): Iterator[Features] => Iterator[Score] = {
+    if (settings.keepsFailedRows)
+      throw new IllegalArgumentException("A Score has no room for an error. With onError=keep, call tryScore.")
+    new Scores(plan(settings, keepFailedRows = false), metrics)
+  }
+
+  def tryScore(settings: Settings): Iterator[Features] => Iterator[ScoreResult] =
+    new Results(plan(settings, keepFailedRows = true), Host.current.newMetrics())
+
+  private def plan(settings: Settings, keepFailedRows: Boolean) = StreamPlan(
+    settings,
+    inputs = Vector(Field("vector", wire.Type.Float32, list = true, required = true)),
+    outputs = Vector(Field("", wire.Type.Float32)),
+    settings(FlowOptions.ordered),
+    keepFailedRows
+  )
+
+  private final class Scores(plan: StreamPlan, metrics: Metrics)
+      extends (Iterator[Features] => Iterator[Score])
+      with Serializable {
+    def apply(rows: Iterator[Features]): Iterator[Score] =
+      new ScoredIterator[Ids, Score](new Pump(plan, new FeaturesFeed(rows), metrics)) {
+        protected def emit(batch: ScoredBatch[Ids], row: Int): Score = Score(batch.kept(row), scoreOf(batch, row))
+      }
+  }
+
+  private final class Results(plan: StreamPlan, metrics: Metrics)
+      extends (Iterator[Features] => Iterator[ScoreResult])
+      with Serializable {
+    def apply(rows: Iterator[Features]): Iterator[ScoreResult] =
+      new ScoredIterator[Ids, ScoreResult](new Pump(plan, new FeaturesFeed(rows), metrics)) {
+        protected def emit(batch: ScoredBatch[Ids], row: Int): ScoreResult = {
+          val error = Option(batch.error(row))
+          ScoreResult(batch.kept(row), if (error.isEmpty) Some(scoreOf(batch, row)) else None, error)
+        }
+      }
+  }
+
+  // Servers that cannot spell NaN in JSON send null for it.
+  private def scoreOf(batch: ScoredBatch[Ids], row: Int): Float = {
+    val scores = batch.columns(0)
+    if (scores.isNull(row)) Float.NaN else scores.getFloat(row)
+  }
+
+  private final class FeaturesFeed(rows: Iterator[Features]) extends Feed[Ids] {
+    private val StringOverheadBytes = 48
+    private val ShownIdLength = 200
+
+    def hasNext: Boolean = rows.hasNext
+
+    def fill(batch: BatchWriter): Ids = {
+      val vectors = batch.column(0)
+      var ids = new Array[String](batch.expectedRows)
+      var more = true
+      while (more) {
+        val row = rows.next()
+        if (row == null) throw new SluiceException("invalid", None, "The input holds a null Features. Filter it out.")
+        if (batch.rows == ids.length) ids = java.util.Arrays.copyOf(ids, 2 * ids.length)
+        ids(batch.rows) = row.id
+        if (row.vector == null) vectors.putNullList()
+        else {
+          vectors.putFloats(row.vector)
+          vectors.endList()
+        }
+        more = batch.endRow(if (row.id == null) 0 else StringOverheadBytes + 2 * row.id.length) && rows.hasNext
+      }
+      ids
+    }
+
+    def describe(ids: Ids, row: Int): String = s"the row with id '${String.valueOf(ids(row)).take(ShownIdLength)}'"
+  }
+}

@@ -1,0 +1,34 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+import sluice.internal.columns.ScoredBatch
+import sluice.internal.frame.FrameSpec
+import sluice.internal.host.Metrics
+import sluice.internal.stream.{Pump, ScoredIterator}
+
+/** What a task of [[SluiceScoreExec]] runs. */
+private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
+  def fromRows(rows: Iterator[InternalRow]): Iterator[InternalRow] = score(new InternalRowFeed(rows, layout, spec))
+
+  def fromBatches(batches: Iterator[ColumnarBatch]): Iterator[InternalRow] = score(
+    new ColumnarFeed(batches, layout, spec)
+  )
+
+  private def score(feed: KeepingFeed): Iterator[InternalRow] = {
+    val writer = new ScoredRowWriter(feed.keptSchema, spec)
+    new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
+      protected def emit(batch: ScoredBatch[KeptRows], row: Int): InternalRow = {
+        val scored = writer.write(batch, row)
+        if (row == batch.rows - 1) feed.recycle(batch.kept)
+        scored
+      }
+    }
+  }
+
+  def checkLinkage(): Unit = {
+    new ScoredRowWriter(new InternalRowFeed(Iterator.empty, layout, spec).keptSchema, spec)
+    ()
+  }
+}

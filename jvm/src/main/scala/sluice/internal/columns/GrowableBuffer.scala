@@ -1,0 +1,116 @@
+package sluice.internal.columns
+
+import java.nio.{ByteBuffer, ByteOrder, FloatBuffer}
+
+import sluice.SluiceException
+import sluice.internal.Native
+
+/** Growing little-endian bytes. `buffer` may change with each `claim`, so read it afterwards. */
+private[sluice] sealed abstract class GrowableBuffer {
+  private var current: ByteBuffer = GrowableBuffer.Empty
+  private var floatView: FloatBuffer = _
+  private var used = 0
+
+  final def buffer: ByteBuffer = current
+  final def size: Int = used
+
+  /** Appends `bytes` unwritten bytes, and gives the position of the first. */
+  final def claim(bytes: Long): Int = {
+    val at = used
+    if (bytes > current.capacity - at) grow(at + bytes)
+    used = at + bytes.toInt
+    at
+  }
+
+  /** As `claim`, with room to write on up to a whole number of 8-byte words. */
+  final def claimWords(bytes: Int): Int = {
+    val at = claim(bytes + 7L)
+    used -= 7
+    at
+  }
+
+  final def putInt(value: Int): Unit = {
+    val at = claim(4)
+    current.putInt(at, value)
+    ()
+  }
+
+  final def put(bytes: Array[Byte], from: Int, length: Int): Unit = {
+    val at = claim(length.toLong)
+    current.position(at)
+    current.put(bytes, from, length)
+    ()
+  }
+
+  /** It must hold nothing but floats. */
+  final def put(values: Array[Float]): Unit = {
+    val at = claim(4L * values.length)
+    if (floatView == null) floatView = { current.position(0); current.asFloatBuffer() }
+    floatView.position(at >> 2)
+    floatView.put(values)
+    ()
+  }
+
+  /** For raw copies: the array that holds the bytes, or null if they are native. */
+  def array: Array[Byte]
+
+  /** For raw copies: the address of position 0 where `array` is null. */
+  def address: Long
+
+  protected def larger(capacity: Int): ByteBuffer
+
+  protected final def restart(buffer: ByteBuffer): Unit = {
+    used = 0
+    replace(buffer)
+  }
+
+  private def replace(buffer: ByteBuffer): Unit = if (buffer ne current) {
+    current = buffer
+    floatView = null
+  }
+
+  private def grow(needed: Long): Unit = {
+    if (needed > GrowableBuffer.MaxBytes)
+      throw new SluiceException("invalid", None, "A row's features take more than 1 GiB. Send less for each row.")
+    val capacity = math.min(math.max(needed, 2L * current.capacity), GrowableBuffer.MaxBytes)
+    replace(larger(capacity.toInt).order(ByteOrder.LITTLE_ENDIAN))
+  }
+}
+
+private[internal] object GrowableBuffer {
+  private val MaxBytes = 1L << 30
+
+  // Each has position 0 for ever, so sharing it is safe.
+  private val Empty = ByteBuffer.allocate(0)
+
+  final class OnHeap extends GrowableBuffer {
+    def array: Array[Byte] = buffer.array
+    def address: Long = 0
+    def clear(): Unit = restart(buffer)
+    protected def larger(capacity: Int): ByteBuffer = ByteBuffer.wrap(java.util.Arrays.copyOf(array, capacity))
+  }
+
+  /** Native memory, which the engine takes back with each batch and sends from. */
+  final class Lent(stream: Long) extends GrowableBuffer {
+    private var lastSize = 0
+    private var knownAddress = 0L
+
+    def array: Array[Byte] = null
+
+    def address: Long = {
+      if (knownAddress == 0 && buffer.isDirect) knownAddress = Native.address(buffer)
+      knownAddress
+    }
+
+    def forget(): Unit = {
+      lastSize = size
+      knownAddress = 0
+      restart(Empty)
+    }
+
+    protected def larger(capacity: Int): ByteBuffer = {
+      knownAddress = 0
+      Native.lend(stream, math.max(capacity, lastSize), size)
+    }
+  }
+}

@@ -1,0 +1,38 @@
+package sluice.internal.columns
+
+import java.nio.ByteBuffer
+
+import sluice.ScoreError
+import sluice.internal.wire
+import sluice.internal.text.Utf8
+
+/** A settled batch and what its feed kept for it. Valid until the pump's next batch. */
+private[sluice] final class ScoredBatch[Kept] private[internal] (
+    val kept: Kept,
+    result: wire.Result,
+    message: ByteBuffer
+) {
+  val rows: Int = result.rows.toInt
+
+  val columns: Array[ColumnReader] = {
+    val data = result.dataAsByteBuffer.position()
+    val all = new Array[ColumnReader](result.columnsLength)
+    all.indices.foreach(i => all(i) = new ColumnReader(result.columns(i), message, data))
+    all
+  }
+
+  val failedRows: Int = result.failuresLength
+
+  private val errors = if (failedRows == 0) null else new Array[ScoreError](rows)
+  (0 until failedRows).foreach { i =>
+    val failure = result.failures(i)
+    errors(failure.row) = ScoreError(failure.kind, ScoredBatch.status(failure), Utf8(failure.messageAsByteBuffer))
+  }
+
+  /** Null unless the row failed, in which case its columns are null. */
+  def error(row: Int): ScoreError = if (errors == null) null else errors(row)
+}
+
+private[internal] object ScoredBatch {
+  def status(failure: wire.Failure): Option[Int] = Some(failure.status).filter(_ != 0)
+}

@@ -1,0 +1,42 @@
+package sluice.internal.frame
+
+import org.apache.spark.sql.Dataset
+import org.apache.spark.sql.functions.col
+
+import sluice.internal.options.{refuse, FailureOptions, FrameOptions, Settings}
+import sluice.internal.protocol.{InputColumn, Protocols}
+
+/** Resolves feature names on the driver, and refuses what the protocol cannot carry. */
+private[sluice] object FeatureResolver {
+  def resolve(rows: Dataset[_], columns: Vector[String], settings: Settings): Vector[Feature] = {
+    if (columns.isEmpty) refuse("There are no features. Name at least one column.")
+    columns.find(_.endsWith("*")).foreach(star => refuse(s"'$star' is not one column. Name each feature."))
+    val own = rows.columns
+    val found = columns.zip(rows.select(columns.map(col): _*).schema).map { case (column, resolved) =>
+      // Spark spells a column as it was asked for, but a model knows it by the table's own spelling.
+      val name = own.find(_ == resolved.name).orElse(own.find(_.equalsIgnoreCase(column.replace("`", ""))))
+      Feature.of(column, resolved.dataType, name.getOrElse(resolved.name))
+    }
+    val protocol = Protocols.of(settings)
+    val features = withOptions(found, settings)
+    protocol.checkInputs(features.map(f => InputColumn(f.column, f.dataType.simpleString, f.field)), settings)
+    // Nothing is left to score where the only feature is a null list.
+    val refusesNulls = !protocol.sendsNulls || (features.size == 1 && features.head.field.list)
+    if (refusesNulls) features.map(feature => feature.copy(field = feature.field.copy(required = true))) else features
+  }
+
+  private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {
+    def named(option: String, name: String): Feature = {
+      def spelled(same: String => Boolean) = features.find(f => same(f.column) || same(f.field.name))
+      spelled(_ == name).orElse(spelled(_.equalsIgnoreCase(name))).getOrElse {
+        refuse(s"The option $option names '$name', but the features are ${features.map(_.column).mkString(", ")}.")
+      }
+    }
+    val renamed = settings.family(FrameOptions.sendAs).map { case (name, sent) => named("sendAs", name) -> sent }.toMap
+    val required = settings(FailureOptions.required).map(named("required", _)).toSet
+    features.map { feature =>
+      val name = renamed.getOrElse(feature, feature.field.name)
+      feature.copy(field = feature.field.copy(name = name, required = required(feature)))
+    }
+  }
+}

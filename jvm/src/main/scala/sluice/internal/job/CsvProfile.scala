@@ -1,0 +1,51 @@
+package sluice.internal.job
+
+import java.util.regex.Pattern
+
+import org.apache.spark.sql.Row
+
+/** What one pass finds in a CSV input, whose rows are `width` cells and then the row's text if it is malformed.
+  *
+  * @param positions
+  *   those of the features
+  */
+private[job] final class CsvProfile(positions: Array[Int], width: Int, separator: String, missing: String)
+    extends Serializable {
+  val cells: Array[ColumnProfile] = positions.map(_ => new ColumnProfile(missing))
+  var malformed: Option[String] = None
+
+  /** A cell with bytes that the encoding does not have. */
+  var undecoded: Option[String] = None
+
+  /** A line within a cell that could be a row, as follows a quote that was left open. */
+  var swallowed: Option[String] = None
+
+  private val separators = Pattern.compile(Pattern.quote(separator))
+
+  def add(row: Row): CsvProfile = {
+    if (malformed.isEmpty) malformed = Option(row.getString(width))
+    positions.indices.foreach(i => cells(i).add(row.getString(positions(i))))
+    (0 until width).foreach(i => if (!row.isNullAt(i)) inspect(row.getString(i)))
+    this
+  }
+
+  def merge(other: CsvProfile): CsvProfile = {
+    malformed = malformed.orElse(other.malformed)
+    undecoded = undecoded.orElse(other.undecoded)
+    swallowed = swallowed.orElse(other.swallowed)
+    cells.zip(other.cells).foreach { case (ours, theirs) => ours.merge(theirs) }
+    this
+  }
+
+  private def inspect(cell: String): Unit = {
+    if (undecoded.isEmpty && CsvProfile.isUndecoded(cell)) undecoded = Some(cell)
+    if (swallowed.isEmpty && (cell.contains("\n") || cell.contains("\r")))
+      swallowed = cell.split("[\r\n]+").drop(1).find(separators.split(_, -1).length == width)
+  }
+}
+
+private[job] object CsvProfile {
+  private val ReplacementCharacter = 0xfffd
+
+  def isUndecoded(text: String): Boolean = text.indexOf(ReplacementCharacter) >= 0
+}

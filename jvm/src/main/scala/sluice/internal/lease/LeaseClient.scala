@@ -1,0 +1,93 @@
+package sluice.internal.lease
+
+import java.nio.ByteBuffer
+import java.util.concurrent.{Semaphore, TimeUnit}
+
+import scala.collection.mutable
+import scala.concurrent.duration._
+import scala.util.control.NonFatal
+
+import sluice.internal.{wire, Native}
+import sluice.internal.host.Log
+
+/** An executor's half of the job limits. Its thread reports each limited pool to the driver, and hands the answer to
+  * the engine. The engine ends a lease by itself, so nothing depends on this thread being on time.
+  */
+private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport => LeaseGrant) extends AutoCloseable {
+  private val RetryPause = 1.second
+
+  private final class Pool(val id: Long, var claim: ServiceLimit) {
+    val streams = mutable.LongMap.empty[ServiceLimit]
+    val demand = new DemandEstimator
+  }
+
+  private val pools = mutable.LongMap.empty[Pool]
+  private val newPools = new Semaphore(0)
+  private var reports = 0L
+  @volatile private var closed = false
+
+  private val thread = new Thread(() => while (!closed) serve(), "sluice-leases")
+  thread.setDaemon(true)
+  thread.start()
+
+  def add(stream: Long, claim: ServiceLimit): Unit = synchronized {
+    val id = Native.serviceOf(stream)
+    if (closed) Native.cancel(stream)
+    if (!pools.contains(id)) newPools.release()
+    val pool = pools.getOrElseUpdate(id, new Pool(id, claim))
+    pool.streams(stream) = claim
+    pool.demand.expectWork(now)
+  }
+
+  /** Call it before the stream is freed. */
+  def remove(stream: Long): Unit = synchronized(pools.values.foreach(_.streams -= stream))
+
+  /** Ends the limited streams, which would wait for a lease for ever. */
+  def close(): Unit = synchronized {
+    closed = true
+    pools.values.foreach { pool =>
+      pool.streams.keys.foreach(Native.cancel)
+      Native.lease(pool.id, 0, 0, 0)
+    }
+    thread.interrupt()
+  }
+
+  private def serve(): Unit =
+    try {
+      synchronized(pools.values.toList).map(renew) match {
+        case Nil => newPools.acquire()
+        case pauses => newPools.tryAcquire(pauses.min.toMillis, TimeUnit.MILLISECONDS)
+      }
+      newPools.drainPermits()
+      ()
+    } catch {
+      // Spark halts the executor for whatever escapes a thread.
+      case _: InterruptedException | _: OutOfMemoryError => ()
+    }
+
+  /** @return the time until the next report */
+  private def renew(pool: Pool): FiniteDuration =
+    try {
+      val report = reportOn(pool, wire.LeaseUse.getRootAsLeaseUse(ByteBuffer.wrap(Native.leaseUse(pool.id))))
+      val grant = askDriver(report)
+      synchronized {
+        if (!closed) Native.lease(pool.id, grant.share.slots.toInt, grant.share.perSecond, grant.term.toMillis.toInt)
+        if (pool.streams.isEmpty && report.holding.max(report.wanted) == Share.Zero) pools -= pool.id
+      }
+      grant.pause
+    } catch {
+      case NonFatal(failure) =>
+        if (!closed) Log.warn(s"Could not renew the lease on ${pool.claim.service}, and will try again: $failure")
+        RetryPause
+    }
+
+  private def reportOn(pool: Pool, use: wire.LeaseUse): LeaseReport = synchronized {
+    reports += 1
+    pool.streams.values.reduceOption(_ and _).foreach(pool.claim = _)
+    val holding = Share(use.slots.max(use.inFlight), Share.rateOf(use.perSecond))
+    val wanted = pool.demand.wanted(use.calls, use.inFlight, use.sent, now)
+    LeaseReport(LeaseHolder(executor, pool.id), reports, pool.claim, holding, wanted)
+  }
+
+  private def now = System.nanoTime().nanos
+}

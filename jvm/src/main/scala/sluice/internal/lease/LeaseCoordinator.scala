@@ -1,0 +1,28 @@
+package sluice.internal.lease
+
+import scala.collection.mutable
+import scala.concurrent.duration._
+
+/** The driver's half of the job limits: a [[LeaseTable]] for each service, and the clock. Any thread may call it. */
+private[sluice] final class LeaseCoordinator {
+  private val started = System.nanoTime()
+  private val tables = mutable.Map.empty[String, LeaseTable]
+  private val removed = mutable.Set.empty[String]
+
+  def renew(report: LeaseReport): LeaseGrant = synchronized {
+    if (removed(report.holder.executor)) LeaseGrant(Share.Zero, LeaseTable.Term, LeaseTable.Term)
+    else {
+      val table = tables.getOrElseUpdate(report.claim.service, new LeaseTable)
+      val grant = table.renew(report, now)
+      if (table.isEmpty) tables -= report.claim.service
+      grant
+    }
+  }
+
+  def removeExecutor(executor: String): Unit = synchronized {
+    removed += executor
+    tables.values.foreach(_.removeExecutor(executor, now))
+  }
+
+  private def now = (System.nanoTime() - started).nanos
+}

@@ -1,0 +1,23 @@
+package sluice.internal.protocol
+
+import sluice.internal.options.{refuse, Kind, Settings}
+import sluice.internal.protocol.SharedOptions._
+
+/** OpenAI's embeddings API: a text in, a vector out. */
+private[sluice] object OpenAiEmbeddingsProtocol extends Protocol("openai-embeddings") {
+  val model: ProtocolKey[String] = ProtocolKey("model", Kind.text)("The model's name.")(_.setModel(_))
+
+  override def urlPattern: Option[String] = Some(".*/(v1|deployments/[^/]+)/embeddings/?")
+  def options: Seq[ProtocolKey[_]] = Seq(params, binary, model)
+  override def defaults: Map[String, String] = Map(outputType.name -> "array<float>")
+  override def sendsNulls: Boolean = false
+  override def prefersText: Boolean = true
+
+  override def checkInputs(inputs: Vector[InputColumn], settings: Settings): Unit = {
+    val rule = s"The protocol $name takes one string column"
+    if (inputs.size > 1)
+      refuse(s"$rule, but the features are ${inputs.map(_.column).mkString(", ")}. Join them with concat_ws.")
+    for (input <- inputs if !input.isText || input.field.list)
+      refuse(s"$rule, but ${input.withType}. Make it a string.")
+  }
+}

@@ -1,0 +1,49 @@
+package sluice.internal.protocol
+
+import sluice.internal.columns.Field
+import sluice.internal.options.{refuse, Settings}
+
+/** All that the driver knows of a wire format, since it never loads the codec of the same name.
+  *
+  * A descriptor names no Spark class, because the typed route runs without Spark. Its checks refuse with an
+  * IllegalArgumentException. Those of inputs and outputs run for DataFrames, whose columns the user chooses.
+  */
+private[sluice] abstract class Protocol(val name: String) {
+
+  /** A regular expression for the whole path of the URLs that choose this protocol without the option. */
+  def urlPattern: Option[String] = None
+
+  /** What it reads beyond [[SharedOptions.readByAll]]: its own options, shared ones, or another protocol's. */
+  def options: Seq[ProtocolKey[_]]
+
+  /** Other defaults than the declared ones, for any option, by its name. */
+  def defaults: Map[String, String] = Map.empty
+
+  def checkOptions(settings: Settings): Unit = ()
+
+  /** Features are sent by name, unless this is overridden. */
+  def checkInputs(inputs: Vector[InputColumn], settings: Settings): Unit =
+    inputs.groupBy(_.field.name).find(_._2.size > 1).foreach { case (sentAs, same) =>
+      refuse(
+        s"The features ${same.map(_.column).mkString(" and ")} would both be sent as '$sentAs'. " +
+          "Leave one out, or rename it with the option sendAs.COLUMN."
+      )
+    }
+
+  /** @param outputs
+    *   what `outputType` asks for: one field with an empty name, or the fields of a struct
+    */
+  def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = ()
+
+  /** Whether `outputType` may be a struct. */
+  def hasNamedOutputs: Boolean = true
+
+  /** Whether a null feature is a missing value, rather than a bad row. */
+  def sendsNulls: Boolean = true
+
+  /** Whether an untyped feature, such as a CSV file's, is text even where it looks like a number. */
+  def prefersText: Boolean = false
+
+  /** Whether a row of floats, or of doubles, is sent just as one list of them is. */
+  def packsScalars: Boolean = false
+}

@@ -1,0 +1,33 @@
+package sluice.internal.protocol
+
+import sluice.internal.wire
+import sluice.internal.options.{refuse, Key, KeyGroup, Settings}
+
+/** The options of all protocols together: their list, their checks, and their way to the codec. */
+private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
+  private val readBySome: Vector[Key[Any]] = Protocols.all.flatMap(_.options).distinct
+
+  override val keys: Vector[Key[Any]] =
+    Vector[Key[Any]](Protocols.option, SharedOptions.outputType) ++ SharedOptions.readByAll ++ readBySome
+
+  /** Refuses what the protocol would ignore. Only the scorer's `own` options count, since those of the Spark
+    * configuration are meant for every scorer.
+    */
+  def check(settings: Settings, own: Set[String]): Unit = {
+    val protocol = Protocols.of(settings)
+    for (key <- readBySome if own(key.name) && !Protocols.readersOf(key).contains(protocol)) {
+      val readers = Protocols.readersOf(key).map(_.name).mkString(", ")
+      refuse(s"The option ${key.name} is for $readers, but the protocol is ${protocol.name}. Set protocol.")
+    }
+    protocol.checkOptions(settings)
+  }
+
+  def config(settings: Settings): wire.ProtocolConfigT = {
+    val protocol = Protocols.of(settings)
+    val config = new wire.ProtocolConfigT
+    config.setName(protocol.name)
+    SharedOptions.readByAll.foreach(_.copyTo(config, settings))
+    protocol.options.foreach(_.copyTo(config, settings))
+    config
+  }
+}

@@ -1,0 +1,40 @@
+package sluice.internal.protocol
+
+import sluice.internal.options.{refuse, Key, Kind, ServiceUrl, Settings}
+
+/** The registry of descriptors. */
+private[sluice] object Protocols {
+
+  /** Of two whose `urlPattern` matches, the earlier wins. */
+  val all: Vector[Protocol] = Vector(
+    RawProtocol,
+    KServeV2Protocol,
+    TensorFlowProtocol,
+    MlflowProtocol,
+    OpenAiEmbeddingsProtocol,
+    JsonProtocol,
+    CsvProtocol
+  )
+
+  val option: Key[String] = new Key(
+    "protocol",
+    Kind.oneOf(all.map(_.name): _*),
+    default = None,
+    "The wire format. Without it, the one that the URL's path shows, else `raw`.",
+    secret = false
+  )
+
+  def of(settings: Settings): Protocol = settings.get(option).flatMap(name => all.find(_.name == name)).getOrElse {
+    settings.urls.map(shownBy).distinct match {
+      case Seq(only) => only
+      case several =>
+        refuse(s"The URLs' paths show the protocols ${several.map(_.name).mkString(" and ")}. Set protocol.")
+    }
+  }
+
+  /** Empty for an option that does not depend on the protocol. */
+  def readersOf(key: Key[Any]): Vector[Protocol] = all.filter(_.options.exists(_ eq key))
+
+  private def shownBy(url: ServiceUrl): Protocol =
+    all.find(_.urlPattern.exists(url.path.matches)).getOrElse(RawProtocol)
+}

@@ -1,0 +1,97 @@
+package sluice.internal.security
+
+import scala.util.control.NonFatal
+
+import com.google.flatbuffers.FlatBufferBuilder
+
+import sluice.SluiceException
+import sluice.internal.{wire, Native}
+import sluice.internal.host.Log
+import sluice.internal.options.{SecurityOptions, Settings}
+
+/** One stream's own headers, read on the executor. The task thread makes it, and then hands it to `keepFresh`. */
+private[sluice] final class Credentials(settings: Settings) {
+  import Credentials._
+
+  private val headers: Vector[Header] = {
+    val named = settings.family(SecurityOptions.header).collect {
+      case (name, value) if name != "host" =>
+        new Header(name, SecretSource.of(value, s"header.$name"), isBearer = false)
+    }
+    val tokens =
+      settings.get(SecurityOptions.bearerToken).map(SecretSource.of(_, SecurityOptions.bearerToken.name)).orElse {
+        if (settings.isSet(SecurityOptions.oauthTokenUrl)) Some(OAuthTokens.of(settings)) else None
+      }
+    named ++ tokens.map(new Header("authorization", _, isBearer = true))
+  }
+  private val proxySecrets = ServiceConfig.proxySecrets(settings, settings.urls)
+  private val isRenewable = headers.exists(_.source.canChange)
+  private val identity = settings.values.toSeq.sorted.collect {
+    case (name, value) if SecurityOptions.keys.exists(_.isSetBy(name)) => s"$name=$value\n"
+  }.mkString
+  private var problem = ""
+
+  /** Null if there is nothing to send or to hide. */
+  def toWire: wire.CredentialsT = if (headers.isEmpty && proxySecrets.isEmpty) null
+  else {
+    val message = new wire.CredentialsT
+    message.setHeaders(headers.map(_.line).mkString)
+    message.setSecrets((headers.flatMap(_.secrets) ++ proxySecrets).flatMap(SecretSource.spellings).distinct.toArray)
+    message.setRenewable(isRenewable)
+    message.setIdentity(identity)
+    message.setProblem(problem)
+    message
+  }
+
+  /** Until the stream closes. It takes a thread of its own, since the task's may be stalled for any time. */
+  def keepFresh(stream: Long): Unit = if (isRenewable) {
+    val thread = new Thread(() => while (keep(stream)) (), "sluice-credentials")
+    thread.setDaemon(true)
+    thread.start()
+  }
+
+  private def keep(stream: Long): Boolean =
+    try {
+      val wasRefused = Native.awaitRefusal(stream, PollMillis)
+      val before = (headers.map(_.value), problem)
+      problem = headers.flatMap(_.refresh(wasRefused)).mkString(" ")
+      if (problem.nonEmpty && problem != before._2) Log.warn(s"Credentials could not be renewed. $problem")
+      if (wasRefused || before != ((headers.map(_.value), problem))) {
+        val builder = new FlatBufferBuilder
+        builder.finish(wire.Credentials.pack(builder, toWire))
+        Native.renew(stream, builder.sizedByteArray())
+      }
+      true
+    } catch {
+      case _: IllegalStateException => false // The stream has closed.
+      // Spark halts the executor for whatever escapes a thread.
+      case NonFatal(_) | _: InterruptedException | _: OutOfMemoryError => true
+    }
+}
+
+private object Credentials {
+  private val PollMillis = 250
+  // Another header's value is hidden too, unless it is so short that it must be a setting.
+  private val ShortestSecret = 8
+  private val PublicHeaders = Set("accept", "content-type", "user-agent")
+
+  private final class Header(name: String, val source: SecretSource, isBearer: Boolean) {
+    var value: String = source.current()
+
+    // People often save a token with its scheme.
+    private def bare(text: String) = if (isBearer) text.replaceFirst("(?i)^bearer\\s+", "") else text
+
+    def line: String = s"$name: ${if (isBearer) "Bearer " else ""}${bare(value)}\r\n"
+
+    def secrets: Seq[String] = source.secrets.map(bare).filter { text =>
+      SecurityOptions.isCredentialHeader(name, text) || (text.length >= ShortestSecret && !PublicHeaders(name))
+    }
+
+    /** Gives the problem, if any. The old value then stays: a file may be missing for a moment while it is replaced. */
+    def refresh(wasRefused: Boolean): Option[String] =
+      try {
+        value = if (wasRefused) source.renewed(value) else source.current()
+        None
+      } catch { case e: SluiceException => Some(e.getMessage) }
+  }
+}

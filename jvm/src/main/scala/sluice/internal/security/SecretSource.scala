@@ -1,0 +1,46 @@
+package sluice.internal.security
+
+import java.net.URLEncoder
+import java.util.concurrent.ConcurrentHashMap
+
+import sluice.internal.options.Secret
+
+/** Where a header's value comes from. One that can change is shared by all of a process's streams. */
+private[internal] trait SecretSource {
+
+  /** The value to send now. It may block, and throws a SluiceException if there is none. */
+  def current(): String
+
+  /** Like `current`, after a server has refused the value `refused`. */
+  def renewed(refused: String): String
+
+  def canChange: Boolean
+
+  /** What a server might quote back: the recent values, and whatever was used to get them. */
+  def secrets: Seq[String]
+}
+
+private[internal] object SecretSource {
+  private val files = new ConcurrentHashMap[(Secret, String), SecretSource]
+
+  def of(secret: Secret, option: String): SecretSource = secret match {
+    case _: Secret.InFile => files.computeIfAbsent((secret, option), _ => new Read(secret, option))
+    case _ => new Read(secret, option)
+  }
+
+  /** The forms in which a server may quote a value: whole or without its scheme, as it is, in JSON or in a URL. */
+  def spellings(value: String): Seq[String] =
+    Seq(value, value.replaceFirst("""^[A-Za-z]+ +(?=\S{8})""", "")).flatMap { text =>
+      val json = text.replace("\\", "\\\\").replace("\"", "\\\"")
+      Seq(text, json, json.replace("/", "\\/"), URLEncoder.encode(text, "UTF-8"))
+    }.distinct
+
+  private final class Read(secret: Secret, option: String) extends SecretSource {
+    private val recent = new RecentSecrets
+
+    def current(): String = recent.add(secret.read(option))
+    def renewed(refused: String): String = current()
+    def canChange: Boolean = secret.isInstanceOf[Secret.InFile]
+    def secrets: Seq[String] = recent.values
+  }
+}

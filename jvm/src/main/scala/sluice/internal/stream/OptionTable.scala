@@ -1,0 +1,75 @@
+package sluice.internal.stream
+
+import java.util.Locale
+
+import sluice.internal.options.{
+  refuse,
+  FailureOptions,
+  FleetOptions,
+  FlowOptions,
+  FrameOptions,
+  Key,
+  KeyGroup,
+  Secret,
+  SecurityOptions
+}
+import sluice.internal.protocol.ProtocolOptions
+
+/** The table of all options. */
+private[sluice] object OptionTable {
+  val groups: Vector[KeyGroup] =
+    Vector(ProtocolOptions, FrameOptions, FlowOptions, FailureOptions, FleetOptions, SecurityOptions)
+
+  private val all = groups.flatMap(_.keys)
+
+  /** The option that `name` sets, in any letter case. */
+  def keyOf(name: String): Key[Any] =
+    all.find(_.isSetBy(name)).getOrElse {
+      val nearest = all.minBy(key => distance(key.name.toLowerCase(Locale.ROOT), name.toLowerCase(Locale.ROOT)))
+      val shown = if (nearest.isFamily) nearest.name + "NAME" else nearest.name
+      throw new IllegalArgumentException(s"Unknown option '$name'. Did you mean '$shown'?")
+    }
+
+  /** The pair with its name spelled as declared, once the value is known to parse. */
+  def checked(name: String, value: String): (String, String) = {
+    val trimmed = String.valueOf(name).trim
+    val key = keyOf(trimmed)
+    key.parse(value)
+    val member = trimmed.drop(key.name.length)
+    (key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)) -> value
+  }
+
+  /** Whether a pair from `checked` holds a credential itself, rather than the place of one. */
+  def isLiteralCredential(name: String, value: String): Boolean = {
+    val key = keyOf(name)
+    key.secret && (key.parse(value) match {
+      case Secret.Literal(text) =>
+        (key ne SecurityOptions.header) || SecurityOptions.isCredentialHeader(name.drop(key.name.length), text)
+      case _ => false
+    })
+  }
+
+  /** Like `checked`, for an option from a place that other people can read. */
+  def checkedInPublic(name: String, value: String): (String, String) = {
+    val pair = checked(name, value)
+    if (isLiteralCredential(pair._1, pair._2))
+      refuse(
+        s"The option ${pair._1} holds a credential, which Spark would show to others. Write env:NAME or file:PATH."
+      )
+    pair
+  }
+
+  def shown(values: Map[String, String]): Seq[String] =
+    values.toSeq.sorted.map { case (name, value) => s"$name=${if (keyOf(name).secret) "***" else value}" }
+
+  private def distance(from: String, to: String): Int =
+    from
+      .foldLeft((0 to to.length).toVector) { (above, letter) =>
+        to.indices
+          .scanLeft(above.head + 1) { (left, i) =>
+            math.min(math.min(left, above(i + 1)) + 1, above(i) + (if (to(i) == letter) 0 else 1))
+          }
+          .toVector
+      }
+      .last
+}

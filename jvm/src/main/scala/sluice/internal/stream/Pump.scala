@@ -1,0 +1,129 @@
+package sluice.internal.stream
+
+import java.nio.{ByteBuffer, ByteOrder}
+import java.nio.charset.StandardCharsets.UTF_8
+
+import scala.collection.mutable
+
+import sluice.SluiceException
+import sluice.internal.{wire, Native}
+import sluice.internal.columns.{BatchWriter, ScoredBatch}
+import sluice.internal.engine.Engine
+import sluice.internal.host.{Host, Metric, Metrics, TunedSetting}
+import sluice.internal.text.Utf8
+
+/** Moves rows from a feed through one native stream, all on the thread that calls `next`. */
+private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metrics: Metrics) extends AutoCloseable {
+  import Pump._
+
+  private val task = Host.current.currentTask
+  private val counters = new StreamCounters(metrics)
+  private val handle = { Engine.start(); new StreamHandle(plan, counters) }
+  private val watch = new Engine.Watch(this, handle)
+  task.onCompletion(watch)
+
+  private val writer = new BatchWriter(handle.id, plan.inputs)
+  private val waiting = mutable.LongMap.empty[Kept]
+  private val step = new wire.Step
+  private val nativeCounters = new wire.Counters
+  private var message = ByteBuffer.allocate(0)
+  private var submitted = 0L
+  private var reportedAt = System.nanoTime()
+  private var inputEnded = false
+  private var completed = false
+  private var failure: Throwable = _
+
+  /** The next settled batch, or null after the last. A stream that has failed throws on every call. */
+  def next(): ScoredBatch[Kept] =
+    if (completed) null
+    else if (failure != null) throw failure
+    else if (!handle.enter()) throw closedEarly
+    else
+      try {
+        val scored = pump()
+        completed = scored == null
+        if (completed) close()
+        scored
+      } catch {
+        case e: Throwable =>
+          failure = e
+          waiting.clear()
+          close()
+          throw e
+      } finally handle.leave()
+
+  /** The protocol and what is known of the model. Call it after a batch has come, and before the stream ends. */
+  def describeModel(): String =
+    if (!handle.enter()) throw closedEarly
+    else
+      try new String(Native.describe(handle.id), UTF_8)
+      finally handle.leave()
+
+  def close(): Unit = watch.close()
+
+  private def pump(): ScoredBatch[Kept] = {
+    var scored: ScoredBatch[Kept] = null
+    // An empty partition needs nothing from the server, not even its metadata.
+    if (submitted == 0 && !inputEnded) timeInput(System.nanoTime())
+    while (scored == null && !(inputEnded && waiting.isEmpty)) {
+      if (task.isKilled || Thread.currentThread.isInterrupted) throw new InterruptedException("Scoring was cancelled.")
+      read(Native.next(handle.id, !inputEnded, WaitSliceMillis, message.array))
+      if (step.failure != null) throw exception(step.failure)
+      val result = step.result
+      if (result != null) {
+        scored = new ScoredBatch(waiting.remove(result.batch).get, result, message)
+        counters.add(Metric.Rows, scored.rows.toLong)
+        counters.add(Metric.FailedRows, scored.failedRows.toLong)
+        counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
+      }
+      if (step.demandRows > 0) submit()
+    }
+    scored
+  }
+
+  private def submit(): Unit = {
+    val start = System.nanoTime()
+    writer.begin(step.demandRows.toInt, step.demandBytes)
+    waiting.update(submitted, feed.fill(writer))
+    submitted += 1
+    counters.observe(TunedSetting.BatchSize, step.demandRows, writer.rows)
+    val filled = System.nanoTime()
+    counters.add(Metric.ReadTime, filled - start)
+    writer.submit()
+    if (filled - reportedAt > ReportNanos) {
+      reportedAt = filled
+      counters.report()
+    }
+    timeInput(System.nanoTime())
+  }
+
+  /** Looks for more input, which is where a lazy source does its work. */
+  private def timeInput(start: Long): Unit = {
+    inputEnded = !feed.hasNext
+    counters.add(Metric.ReadTime, System.nanoTime() - start)
+  }
+
+  // On the heap, because rows are emitted outside `next`, where another thread may free the stream.
+  private def read(bytes: Array[Byte]): Unit = {
+    if (bytes ne message.array) message = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN)
+    counters.set(wire.Step.getRootAsStep(message, step).counters(nativeCounters))
+  }
+
+  private def exception(failure: wire.Failure): SluiceException = {
+    val row = waiting.get(failure.batch).map(feed.describe(_, failure.row))
+    val subject = row.fold("Scoring failed") { named =>
+      if (failure.blamesRow) s"Could not score $named" else s"Could not score the batch that starts with $named"
+    }
+    Engine.drainLog()
+    new SluiceException(failure.kind, ScoredBatch.status(failure), s"$subject: ${Utf8(failure.messageAsByteBuffer)}")
+  }
+}
+
+private object Pump {
+
+  /** A kill wakes no native wait, so it is looked for this often. */
+  private val WaitSliceMillis = 100
+  private val ReportNanos = 200L * 1000 * 1000
+
+  private def closedEarly = new SluiceException("closed", None, "The iterator was closed before its last row.")
+}

@@ -1,0 +1,29 @@
+package sluice.internal.stream
+
+import sluice.internal.host.Host
+import sluice.internal.lease.JobLimits
+import sluice.internal.options.{refuse, SecurityOptions, ServiceUrl, Settings, Zones}
+import sluice.internal.protocol.{ProtocolOptions, Protocols}
+
+/** Merges a scorer's options with the Spark configuration, and checks them together. */
+private[sluice] object SettingsResolver {
+  private val Prefix = "spark.sluice."
+
+  def resolve(urls: Vector[String], chosen: Map[String, String]): Settings =
+    resolve(urls, chosen, Host.current.configuration)
+
+  def resolve(urls: Vector[String], chosen: Map[String, String], configuration: Map[String, String]): Settings = {
+    val configured = configuration.collect {
+      case (name, value) if name.regionMatches(true, 0, Prefix, 0, Prefix.length) =>
+        try OptionTable.checkedInPublic(name.drop(Prefix.length), value)
+        catch { case e: IllegalArgumentException => refuse(s"$name: ${e.getMessage}") }
+    }
+    val stated = Settings(urls.map(ServiceUrl(_)), configured ++ chosen)
+    Zones.check(stated)
+    SecurityOptions.check(stated)
+    val settings = stated.copy(defaults = Protocols.of(stated).defaults)
+    ProtocolOptions.check(settings, chosen.keySet)
+    JobLimits.check(settings)
+    settings
+  }
+}

@@ -1,0 +1,38 @@
+package sluice.internal.stream
+
+import sluice.internal.wire
+import sluice.internal.host.{Mean, Metric, Metrics, TunedSetting}
+
+/** A stream's totals, and how much of them has been reported. */
+private[internal] final class StreamCounters(metrics: Metrics) {
+  private val totals = new Array[Long](Metric.all.size)
+  private val reported = new Array[Long](Metric.all.size)
+  private val unreported = Array.fill(TunedSetting.all.size)(Mean())
+
+  def add(metric: Metric, amount: Long): Unit = totals(metric.index) += amount
+
+  def observe(setting: TunedSetting, value: Long, rows: Int): Unit =
+    unreported(setting.index) = unreported(setting.index).including(value.toDouble, rows.toLong)
+
+  def set(native: wire.Counters): Unit = {
+    totals(Metric.Requests.index) = native.requests
+    totals(Metric.Retries.index) = native.retries
+    totals(Metric.BytesSent.index) = native.bytesSent
+    totals(Metric.BytesReceived.index) = native.bytesReceived
+    totals(Metric.RequestTime.index) = native.requestNanos
+    totals(Metric.EncodeTime.index) = native.encodeNanos
+    totals(Metric.DecodeTime.index) = native.decodeNanos
+    totals(Metric.WaitTime.index) = native.waitNanos
+  }
+
+  def report(): Unit = {
+    Metric.all.foreach { metric =>
+      metrics.add(metric, totals(metric.index) - reported(metric.index))
+      reported(metric.index) = totals(metric.index)
+    }
+    for ((setting, mean) <- TunedSetting.all.zip(unreported) if mean.weight > 0) {
+      metrics.observe(setting, mean.value, mean.weight)
+      unreported(setting.index) = Mean()
+    }
+  }
+}

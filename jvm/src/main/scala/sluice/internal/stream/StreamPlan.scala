@@ -1,0 +1,63 @@
+package sluice.internal.stream
+
+import com.google.flatbuffers.FlatBufferBuilder
+
+import sluice.internal.wire
+import sluice.internal.columns.Field
+import sluice.internal.lease.JobLimits
+import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
+import sluice.internal.protocol.ProtocolOptions
+import sluice.internal.security.{Credentials, ServiceConfig}
+
+/** All that the driver decides about a stream.
+  *
+  * @param outputs
+  *   one field with an empty name, or the fields of a struct
+  */
+private[sluice] final case class StreamPlan(
+    settings: Settings,
+    inputs: Vector[Field],
+    outputs: Vector[Field],
+    ordered: Boolean,
+    keepFailedRows: Boolean
+) {
+
+  /** The StreamConfig message. Made on the executor, since part of it depends on where it runs. */
+  def encode(credentials: Credentials): Array[Byte] = {
+    val config = new wire.StreamConfigT
+    config.setService(ServiceConfig(settings))
+    config.setCredentials(credentials.toWire)
+    config.setProtocol(ProtocolOptions.config(settings))
+    config.setInputs(inputs.map(toWire).toArray)
+    config.setOutputs(outputs.map(toWire).toArray)
+    config.setBatchSize(settings(FlowOptions.batchSize).toLong)
+    config.setConcurrency(settings(FlowOptions.concurrency).toLong)
+    config.setPrefetch(settings(FlowOptions.prefetch).toLong)
+    settings.get(FlowOptions.maxRequestsPerSecond).foreach(config.setMaxRequestsPerSecond)
+    settings.get(FlowOptions.maxRowsPerSecond).foreach(config.setMaxRowsPerSecond)
+    config.setLeased(JobLimits.areSet(settings))
+    config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))
+    config.setMaxReplyBytes(settings(FlowOptions.maxReplyBytes))
+    config.setMaxMemory(settings(FlowOptions.maxMemory))
+    config.setMaxMemoryIsExplicit(settings.isSet(FlowOptions.maxMemory))
+    config.setOrdered(ordered)
+    config.setKeepFailedRows(keepFailedRows)
+    config.setMaxErrorRatio(settings(FailureOptions.maxErrorRatio))
+    config.setRequestTimeoutMs(settings(FailureOptions.requestTimeout))
+    config.setRetryDeadlineMs(settings(FailureOptions.retryDeadline))
+    config.setStartupTimeoutMs(settings(FailureOptions.startupTimeout))
+    config.setServerMessages(settings(FailureOptions.serverMessages))
+    val builder = new FlatBufferBuilder
+    builder.finish(wire.StreamConfig.pack(builder, config))
+    builder.sizedByteArray()
+  }
+
+  private def toWire(field: Field) = {
+    val message = new wire.FieldT
+    message.setName(field.name)
+    message.setType(field.valueType)
+    message.setList(field.list)
+    message.setRequired(field.required)
+    message
+  }
+}

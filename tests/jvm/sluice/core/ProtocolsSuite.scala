@@ -1,0 +1,59 @@
+package sluice.core
+
+import java.nio.charset.StandardCharsets.UTF_8
+
+import scala.util.Try
+
+import sluice.SluiceException
+import sluice.internal.wire
+import sluice.internal.columns.{BatchWriter, Field}
+import sluice.internal.host.Metrics
+import sluice.internal.options.{ServiceUrl, Settings}
+import sluice.internal.protocol.{InputColumn, Protocols}
+import sluice.internal.stream.{Feed, OptionTable, Pump, StreamPlan}
+import sluice.testing._
+
+/** What must hold for every descriptor. This package runs without Spark, so one that names a Spark class fails here. */
+class ProtocolsSuite extends EngineSuite {
+  private val vector = InputColumn("x", "array<float>", Field("x", wire.Type.Float32, list = true))
+  private val text = InputColumn("x", "string", Field("x", wire.Type.Text))
+
+  private class OneRow(input: InputColumn) extends Feed[Unit] {
+    var hasNext = true
+
+    def fill(batch: BatchWriter): Unit = {
+      val column = batch.column(0)
+      if (input.isText) column.putText("a".getBytes(UTF_8))
+      else {
+        column.putFloat(1)
+        column.endList()
+      }
+      batch.endRow(0)
+      hasNext = false
+    }
+
+    def describe(kept: Unit, row: Int): String = "the row"
+  }
+
+  test("no two protocols have one name") {
+    assertEquals(Protocols.all.map(_.name).distinct.size, Protocols.all.size)
+  }
+
+  Protocols.all.foreach { protocol =>
+    test(s"${protocol.name} has defaults that their options accept") {
+      protocol.defaults.foreach(default => assertEquals(OptionTable.checked(default._1, default._2), default))
+    }
+
+    test(s"${protocol.name} has a codec, whose request reaches the server") {
+      val server = serve(_ => Reply.text(401, ""))
+      val settings = Settings(Vector(ServiceUrl(server.url)), Map("protocol" -> protocol.name), protocol.defaults)
+      val input = Seq(vector, text)
+        .find(one => Try(protocol.checkInputs(Vector(one), settings)).isSuccess)
+        .getOrElse(fail("It takes none of this suite's inputs. Add one."))
+      val outputs = Vector(Field("", wire.Type.Float32, list = true))
+      val plan = StreamPlan(settings, Vector(input.field), outputs, ordered = true, keepFailedRows = false)
+      val failure = intercept[SluiceException](new Pump(plan, new OneRow(input), Metrics.Discard).next())
+      assertEquals(failure.status, Some(401), failure.getMessage)
+    }
+  }
+}
