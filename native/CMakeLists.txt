@@ -16,7 +16,7 @@ add_custom_target(sluice_schema DEPENDS ${generated}/sluice_generated.h)
 
 # A layer sees the headers of the layers that it names here, and no others.
 function(add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(sluice_${name} STATIC ${sources})
   target_include_directories(sluice_${name} PUBLIC ${name})
   target_link_libraries(sluice_${name} PUBLIC ${ARGN})
@@ -27,15 +27,19 @@ add_layer(core Threads::Threads)
 target_include_directories(sluice_core SYSTEM PUBLIC ${generated} ${BOOST_INCLUDE})
 target_compile_definitions(sluice_core PUBLIC FMT_HEADER_ONLY PRIVATE SPDLOG_FMT_EXTERNAL)
 
-add_layer(codec sluice_core)
+add_layer(text sluice_core ${CRYPTO_ARCHIVE} ${CMAKE_DL_LIBS})
+add_layer(columns sluice_text)
+add_layer(codec sluice_columns)
+add_layer(protocols sluice_codec)
 add_layer(policy sluice_core)
 add_layer(net sluice_core ${SSL_ARCHIVE} ${CRYPTO_ARCHIVE} ${CMAKE_DL_LIBS})
+# Without the protocols, so that it cannot come to depend on one.
 add_layer(pipeline sluice_codec sluice_policy sluice_net)
 
 find_path(JNI_INCLUDE jni.h HINTS $ENV{JAVA_HOME}/include REQUIRED)
 add_library(sluice MODULE jni/native.cpp)
 target_include_directories(sluice SYSTEM PRIVATE ${JNI_INCLUDE} ${JNI_INCLUDE}/linux)
-target_link_libraries(sluice PRIVATE sluice_pipeline)
+target_link_libraries(sluice PRIVATE sluice_pipeline sluice_protocols)
 # The library is never unloaded, since its thread outlives any class loader.
 target_link_options(
   sluice PRIVATE -static-libstdc++ -static-libgcc

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -8,9 +10,10 @@
 #include <string>
 
 #include "column.hpp"
-#include "column_builder.hpp"
 #include "message.hpp"
+#include "row_sink.hpp"
 #include "screening.hpp"
+#include "status_rules.hpp"
 
 namespace sluice {
 
@@ -19,8 +22,20 @@ struct CodecContext {
   const wire::ProtocolConfigT& options;
   std::span<const Field> inputs;
   std::span<const Field> outputs;
-  // The first URL's path and query.
-  std::string_view target;
+  // Each URL's path.
+  std::span<const std::string> paths;
+
+  // Whether every URL has a route of this form, so that its neighbours can be found.
+  [[nodiscard]] bool paths_match(std::string_view middle, std::string_view end) const {
+    return std::ranges::all_of(
+        paths, [&](const std::string& path) { return path.find(middle) != std::string::npos && path.ends_with(end); });
+  }
+};
+
+// The tokens that a reply says its request used.
+struct Usage {
+  std::uint64_t input_tokens = 0;
+  std::uint64_t output_tokens = 0;
 };
 
 // One wire protocol, for one stream. Only that stream's task thread calls it. It reports what ends the stream by
@@ -36,7 +51,7 @@ class Codec {
 
   // A target to GET before any row is read. Asked again after each accept_metadata(), until there is none. The server
   // sees each request once for a model, however many streams ask.
-  [[nodiscard]] virtual std::optional<std::string> metadata_target() const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<RelativeTarget> metadata_target() const { return std::nullopt; }
 
   // The reply may have any status that is not worth a retry, such as the 404 of a server without metadata.
   virtual void accept_metadata(const Reply& /*reply*/) {}
@@ -49,8 +64,11 @@ class Codec {
 
   virtual Request encode(const Table& table, Range rows) = 0;
 
-  // Appends exactly `rows` rows from a 2xx reply to each output.
-  virtual void decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) = 0;
+  // Settles each of the rows that were `sent`, from a reply that counts as a success.
+  virtual Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) = 0;
+
+  // Asked once, before the first request.
+  [[nodiscard]] virtual StatusRules status_rules() const { return {}; }
 
   // Looks at a rejection before any row is suspected. True if the request was at fault rather than its rows, and
   // encoding them again will now give another one: a lower max_rows(), say, or a plainer format.
@@ -60,7 +78,6 @@ class Codec {
   [[nodiscard]] virtual std::string describe() const = 0;
 };
 
-// Makes the codec that `context.options.name` names.
-std::unique_ptr<Codec> make_codec(const CodecContext& context);
+using CodecFactory = std::unique_ptr<Codec>(const CodecContext& context);
 
 }  // namespace sluice

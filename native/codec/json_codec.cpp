@@ -44,13 +44,14 @@ Request JsonCodec::encode(const Table& table, Range rows) {
     write_rows(table, rows);
   }
   out_.put(after_);
-  return {.method = options_.method.empty() ? "POST" : options_.method,
-          .headers = std::string(kJsonHeaders),
-          .text = out_.take()};
+  return {
+      .method = options_.method.empty() ? "POST" : options_.method, .headers = {kJsonContentType}, .text = out_.take()};
 }
 
-void JsonCodec::decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) {
-  const auto is_float = [](const ColumnBuilder& out) { return out.field().type == Type::Float32; };
+Usage JsonCodec::decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) {
+  const std::size_t rows = sent.size();
+  const std::span<ColumnBuilder> outputs = sink.columns();
+  const auto is_float = [](const ColumnBuilder& out) { return out.field().item_type() == Type::Float32; };
   const auto is_index = [](const std::string& step) { return is_integer_text(step); };
   // A path through a list, or a reply that is one row, changes which lists are the rows.
   const bool rows_are_floats = std::ranges::all_of(outputs, is_float) && !options_.single_row &&
@@ -64,6 +65,7 @@ void JsonCodec::decode(const Reply& reply, std::size_t rows, std::span<ColumnBui
   } else {
     scores_.read_rows(scores, rows, outputs);
   }
+  return {};
 }
 
 std::string JsonCodec::describe() const {
@@ -73,13 +75,13 @@ std::string JsonCodec::describe() const {
 }
 
 void JsonCodec::write_cell(const Column& column, std::size_t row) {
-  if (!column.field->list) {
+  if (!column.field->is_list()) {
     values_.write_values(out_, column, {row, row + 1});
-  } else if (column.is_null_row(row)) {
+  } else if (column.is_null(row)) {
     out_.put("null,");
   } else {
     out_.put('[');
-    values_.write_values(out_, column, column.values_of(row));
+    values_.write_values(out_, column, column.items_of(row));
     out_.close(']');
     out_.put(',');
   }
@@ -87,7 +89,7 @@ void JsonCodec::write_cell(const Column& column, std::size_t row) {
 
 void JsonCodec::write_row(const Table& table, std::size_t row) {
   const Field& first = *table.columns.front().field;
-  if (format_ == RowFormat::Array && table.columns.size() == 1 && first.type == Type::Text) {
+  if (format_ == RowFormat::Array && table.columns.size() == 1 && first.item_type() == Type::Text) {
     // Text models take a list of texts, not a matrix.
     write_cell(table.columns.front(), row);
     return;
@@ -104,7 +106,7 @@ void JsonCodec::write_row(const Table& table, std::size_t row) {
   } else {
     out_.put('[');
     for (const Column& column : table.columns) {
-      format_ == RowFormat::Array ? values_.write_values(out_, column, column.values_of(row)) : write_cell(column, row);
+      format_ == RowFormat::Array ? values_.write_values(out_, column, column.items_of(row)) : write_cell(column, row);
     }
     out_.close(']');
   }

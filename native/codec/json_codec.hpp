@@ -16,7 +16,7 @@ class JsonCodec : public Codec {
   [[nodiscard]] std::size_t max_rows() const override { return options_.single_row ? 1 : values_.max_rows(); }
   void screen(const Table& table, RowFaults& faults) override { values_.screen(table, faults); }
   Request encode(const Table& table, Range rows) override;
-  void decode(const Reply& reply, std::size_t rows, std::span<ColumnBuilder> outputs) override;
+  Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override;
   [[nodiscard]] std::string describe() const override;
 
  protected:
@@ -52,7 +52,7 @@ class JsonCodec : public Codec {
 
 // One list of numbers, as an ML vector is.
 inline bool is_one_vector(std::span<const Field> inputs) {
-  return inputs.size() == 1 && inputs[0].list && !has_text(inputs);
+  return inputs.size() == 1 && inputs[0].is_list() && !has_text(inputs);
 }
 
 }  // namespace sluice

@@ -19,8 +19,8 @@ constexpr auto kErrorKeys =
 std::string place_of(std::string_view key) { return key.empty() ? "no key" : "the key " + listed(std::span(&key, 1)); }
 
 void append_floats(ColumnBuilder& out, std::span<const float> row) {
-  std::memcpy(out.claim(row.size()), row.data(), row.size_bytes());
-  if (out.field().list) {
+  std::memcpy(out.items().claim(row.size()), row.data(), row.size_bytes());
+  if (out.field().is_list()) {
     out.end_list();
   }
 }
@@ -47,13 +47,13 @@ void append_value(ColumnBuilder& out, const json::Value& value) {
     case json::Kind::kBoolean:
       return append_boolean(out, value.text() == "true");
     default:
-      return out.push_null();
+      return out.items().push_null();
   }
 }
 
 void append_values(ColumnBuilder& out, std::span<const json::Value* const> scalars, Range chosen) {
   std::array<float, 256> run;  // NOLINT(*-member-init): clearing it would cost a row of one score more than all else
-  const bool wants_floats = out.field().type == Type::Float32;
+  const bool wants_floats = out.field().item_type() == Type::Float32;
   for (std::size_t i = chosen.begin; i < chosen.end;) {
     std::size_t count = 0;
     for (; wants_floats && count < run.size() && i < chosen.end && scalars[i]->kind() == json::Kind::kNumber; ++i) {
@@ -66,10 +66,10 @@ void append_values(ColumnBuilder& out, std::span<const json::Value* const> scala
     if (count == 0) {
       append_value(out, *scalars[i++]);
     } else {
-      std::memcpy(out.claim(count), run.data(), count * sizeof(float));
+      std::memcpy(out.items().claim(count), run.data(), count * sizeof(float));
     }
   }
-  if (out.field().list) {
+  if (out.field().is_list()) {
     out.end_list();
   }
 }
@@ -175,7 +175,7 @@ void JsonScores::append_one(const json::Value& row, std::string_view wanted, Col
     require_same_key({}, out.field(), row_keys_);
   }
   if (value->is_null()) {
-    out.push_null_row();
+    out.push_null();
     return;
   }
   const bool is_floats = value->kind() == json::Kind::kFloats;

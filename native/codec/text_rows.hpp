@@ -16,7 +16,7 @@ namespace sluice {
 using RowFormat = wire::RowFormat;
 
 inline bool has_text(std::span<const Field> fields) {
-  return std::ranges::any_of(fields, [](const Field& field) { return field.type == Type::Text; });
+  return std::ranges::any_of(fields, [](const Field& field) { return field.item_type() == Type::Text; });
 }
 
 // Checks and writes values for the protocols that send rows as JSON or CSV.

@@ -1,27 +1,15 @@
 #include "credentials.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace sluice {
 namespace {
 
 constexpr std::size_t kShortestFragment = 12;
-
-bool names_an_engine_header(const std::string& headers) {
-  const std::string lines = '\n' + headers;
-  return std::ranges::any_of(std::initializer_list<const char*>{"\nuser-agent:", "\naccept:", "\ncontent-type:"},
-                             [&](const char* name) { return lines.find(name) != std::string::npos; });
-}
-
-template <typename T>
-void move_all(std::vector<T>& from, std::vector<T>& to) {
-  std::ranges::move(from, std::back_inserter(to));
-  from.clear();
-}
 
 // Secrets may overlap, so all are marked before any is replaced.
 void replace_marked(std::string& text, const std::vector<bool>& marked) {
@@ -39,10 +27,7 @@ void replace_marked(std::string& text, const std::vector<bool>& marked) {
 }  // namespace
 
 Credentials::Credentials(wire::CredentialsT first)
-    : is_renewable_(first.renewable),
-      may_override_(names_an_engine_header(first.headers)),
-      identity_(first.identity),
-      current_(std::move(first)) {}
+    : is_renewable_(first.renewable), names_(Headers::parse(first.headers)), current_(std::move(first)) {}
 
 Credentials::Version Credentials::append_to(std::string& head) const {
   const std::scoped_lock lock(mutex_);
@@ -50,45 +35,52 @@ Credentials::Version Credentials::append_to(std::string& head) const {
   return version_;
 }
 
-Credentials::Version Credentials::version() const {
+Credentials::Refusal Credentials::report_refusal(Version refused) {
   const std::scoped_lock lock(mutex_);
-  return version_;
+  if (refused == version_) {
+    ++reported_;
+    refused_.notify_one();
+  }
+  return {refused, reported_};
 }
 
-void Credentials::report_refusal(Version refused, std::function<void()> on_checked) {
-  std::unique_lock lock(mutex_);
-  if (refused == version_) {
-    unheard_.push_back(std::move(on_checked));
-    refused_.notify_one();
-  } else {
-    lock.unlock();
-    on_checked();
+Credentials::Check Credentials::check(Refusal refusal) const {
+  const std::scoped_lock lock(mutex_);
+  if (refusal.version != version_) {
+    return Check::kRenewed;
   }
+  return refusal.number <= checked_ ? Check::kUnchanged : Check::kPending;
+}
+
+void Credentials::on_checked(std::function<void()> listener) {
+  const std::scoped_lock lock(mutex_);
+  on_checked_ = std::move(listener);
 }
 
 bool Credentials::await_refusal(Duration longest) {
   std::unique_lock lock(mutex_);
-  refused_.wait_for(lock, longest, [&] { return !unheard_.empty() || is_closed_; });
+  if (longest > Duration{}) {
+    refused_.wait_for(lock, longest, [&] { return reported_ > heard_ || is_closed_; });
+  }
   if (is_closed_) {
     throw std::invalid_argument("the stream is closed");
   }
-  move_all(unheard_, heard_);
-  return !heard_.empty();
+  heard_ = reported_;
+  return heard_ > checked_;
 }
 
 void Credentials::renew(wire::CredentialsT next) {
-  std::vector<std::function<void()>> checked;
-  {
-    const std::scoped_lock lock(mutex_);
-    move_all(heard_, checked);
-    if (next.headers != current_.headers) {
-      ++version_;
-      move_all(unheard_, checked);
-    }
-    current_ = std::move(next);
+  std::unique_lock lock(mutex_);
+  if (next.headers != current_.headers) {
+    ++version_;
+    heard_ = reported_;
   }
-  for (const auto& on_checked : checked) {
-    on_checked();
+  checked_ = heard_;
+  current_ = std::move(next);
+  const std::function<void()> listener = on_checked_;
+  lock.unlock();
+  if (listener) {
+    listener();
   }
 }
 

@@ -5,9 +5,10 @@
 #include <functional>
 #include <mutex>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "clock.hpp"
+#include "headers.hpp"
 #include "wire.hpp"
 
 namespace sluice {
@@ -19,19 +20,27 @@ class Credentials {
   // Grows whenever the headers change.
   using Version = std::uint64_t;
 
+  // A server has refused one version.
+  struct Refusal {
+    Version version = 0;
+    std::uint64_t number = 0;
+  };
+
+  enum class Check : std::uint8_t { kPending, kRenewed, kUnchanged };
+
   explicit Credentials(wire::CredentialsT first);
 
   [[nodiscard]] bool is_renewable() const { return is_renewable_; }
-  // Whether a header may have the name of one that the engine writes. Renewals change no names.
-  [[nodiscard]] bool may_override() const { return may_override_; }
-  // The same for all streams whose headers come from the same places.
-  [[nodiscard]] const std::string& identity() const { return identity_; }
+  // Whether one of its headers has this name. Renewals change no names.
+  [[nodiscard]] bool has_header(std::string_view name) const { return names_.find(name).has_value(); }
 
   Version append_to(std::string& head) const;
-  [[nodiscard]] Version version() const;
 
-  // Calls `on_checked`, on any thread, once the headers are newer than `refused` or their source has been read again.
-  void report_refusal(Version refused, std::function<void()> on_checked);
+  // Asks for their source to be read again, unless they are newer than `refused` already.
+  Refusal report_refusal(Version refused);
+  [[nodiscard]] Check check(Refusal refusal) const;
+  // `listener` is called, on any thread, whenever check() may have a new answer.
+  void on_checked(std::function<void()> listener);
 
   // True if the current headers were refused, and renew() must follow.
   bool await_refusal(Duration longest);
@@ -48,17 +57,18 @@ class Credentials {
 
  private:
   const bool is_renewable_;
-  const bool may_override_;
-  const std::string identity_;
+  const Headers names_;
 
   mutable std::mutex mutex_;
   std::condition_variable refused_;
   wire::CredentialsT current_;
   Version version_ = 0;
   bool is_closed_ = false;
-  // Refusals that the JVM has yet to hear of, and those that it is looking into.
-  std::vector<std::function<void()>> unheard_;
-  std::vector<std::function<void()>> heard_;
+  // Refusals in all, those that the JVM has heard of, and those that it has looked into.
+  std::uint64_t reported_ = 0;
+  std::uint64_t heard_ = 0;
+  std::uint64_t checked_ = 0;
+  std::function<void()> on_checked_;
 };
 
 }  // namespace sluice

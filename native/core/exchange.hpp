@@ -26,23 +26,25 @@ struct Address {
 struct Exchange {
   const Address* address = nullptr;
   std::string_view authority;
-  std::string_view target;
+  // The URL's own path and query.
+  std::string_view url_target;
   std::shared_ptr<const Request> request;
   std::size_t max_reply_bytes = 0;
   // Null if the stream has no headers of its own.
   Credentials* credentials = nullptr;
+  bool needs_new_connection = false;
 
   bool connected = false;
   // What it waits for while not connected, to end the message of a timeout.
-  std::string_view holdup;
+  std::string_view waiting_for;
   std::uint64_t credentials_version = 0;
-  // How often it went out again with renewed credentials.
-  unsigned resends = 0;
   Reply reply;
   // Why there is no reply. Its message completes a sentence that begins with the URL.
   std::optional<Failure> failure;
   // Another attempt would fail in the same way.
   bool failure_is_final = false;
+  // The server had closed this kept-alive connection, and nothing of a reply came.
+  bool was_stale = false;
 };
 
 }  // namespace sluice

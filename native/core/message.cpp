@@ -1,20 +1,14 @@
 #include "message.hpp"
 
-#include <strings.h>
-
 namespace sluice {
 
-std::string_view Reply::header(std::string_view name) const {
-  std::string_view rest = headers;
-  for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-    if (end > name.size() && rest[name.size()] == ':' &&
-        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both hold name.size() bytes
-        strncasecmp(rest.data(), name.data(), name.size()) == 0) {
-      return rest.substr(name.size() + 1, end - name.size() - 1);
-    }
-    rest.remove_prefix(end + 1);
+void RelativeTarget::append_to(std::string& out, std::string_view url_target) const {
+  const std::string_view path = url_target.substr(0, url_target.find('?'));
+  const std::string_view own_query = url_target.substr(path.size());
+  out.append(path.substr(0, path.rfind(cut_from))).append(path_suffix).append(own_query);
+  if (!query.empty()) {
+    out.append(1, own_query.empty() ? '?' : '&').append(query);
   }
-  return {};
 }
 
 }  // namespace sluice

@@ -5,30 +5,48 @@
 #include <string>
 #include <string_view>
 
+#include "headers.hpp"
+
 namespace sluice {
+
+// Where a request goes, relative to whichever of the URLs is chosen for it later. By default, to that URL itself. The
+// URL's own query always stays, since it may hold a key. All parts are percent-encoded.
+struct RelativeTarget {
+  // The URL's path loses everything from the last occurrence of this on.
+  std::string cut_from;
+  std::string path_suffix;
+  std::string query;
+
+  // Appends the path and the query that this gives for a URL's own.
+  void append_to(std::string& out, std::string_view url_target) const;
+
+  auto operator<=>(const RelativeTarget&) const = default;
+};
 
 // The part of an HTTP request that a protocol decides.
 struct Request {
   std::string method;
-  // Lines of the form "Name: value\r\n", without Host and Content-Length.
-  std::string headers;
+  RelativeTarget target;
+  // Without Host and Content-Length.
+  Headers headers;
   // The body is `text` and then `borrowed`, which points into the batch's own columns.
   std::string text;
   std::span<const std::byte> borrowed;
+  // The tokens that it is expected to use.
+  double cost = 0;
 
   [[nodiscard]] std::size_t body_size() const { return text.size() + borrowed.size(); }
 };
 
 struct Reply {
   unsigned status = 0;
-  // Lines of the form "name:value\n".
-  std::string headers;
+  Headers headers;
   std::string body;
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 
-  // Empty if absent. Letter case is ignored.
-  [[nodiscard]] std::string_view header(std::string_view name) const;
+  // Empty if absent.
+  [[nodiscard]] std::string_view header(std::string_view name) const { return headers.find(name).value_or(""); }
 };
 
 }  // namespace sluice

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "log.hpp"
+#include "registry.hpp"
 #include "runtime.hpp"
 
 namespace sluice {
@@ -18,7 +19,7 @@ using std::chrono::milliseconds;
 
 // Never destroyed: tasks and the I/O thread may still run while the process exits.
 Runtime& runtime() {
-  static auto* const instance = new Runtime;
+  static auto* const instance = new Runtime(make_codec);
   return *instance;
 }
 

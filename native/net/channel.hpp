@@ -67,7 +67,7 @@ class Channel {
   void close_socket() {
     closed_ = true;
     if (tls_ && !is_writing_ && !is_sending_) {
-      tls_->say_goodbye();
+      tls_->send_close_notify();
       const std::span<const char> last = tls_->output();
       (void)::send(socket_.native_handle(), last.data(), last.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     }

@@ -7,9 +7,9 @@
 
 #include "asio.hpp"
 #include "channel.hpp"
+#include "connect_plan.hpp"
+#include "diagnosis.hpp"
 #include "exchange.hpp"
-#include "path.hpp"
-#include "refusals.hpp"
 #include "reply_reader.hpp"
 #include "request_head.hpp"
 
@@ -24,18 +24,16 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     virtual ~Owner() = default;
     // The exchange has a reply or a failure. The connection is still open if it can carry another.
     virtual void on_ended(Connection& connection, Exchange& exchange) = 0;
-    // The server had closed this kept-alive connection, and nothing of a reply came.
-    virtual void on_stale(Connection& connection, Exchange& exchange) = 0;
     virtual void on_closed_while_idle(Connection& connection) = 0;
   };
 
   // `owner` and `path` must last until it is closed.
-  Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, Path& path, Address address,
+  Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, ConnectPlan& plan, Address address,
              TimePoint expires_at)
       : Channel(executor),
         owner_(owner),
         gauges_(gauges),
-        path_(path),
+        plan_(plan),
         address_(std::move(address)),
         expires_at_(expires_at) {
     ++gauges_.open;
@@ -47,7 +45,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void connect_and_send(Exchange& exchange) {
     take(exchange);
-    connect({asio::ip::make_address(address_.ip), path_.peer_port});
+    connect({asio::ip::make_address(address_.ip), plan_.peer_port});
   }
 
   void send(Exchange& exchange) {
@@ -72,7 +70,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void take(Exchange& exchange) {
     exchange_ = &exchange;
-    exchange.holdup = {};
+    exchange.waiting_for = {};
     ++gauges_.busy;
     reader_.expect(exchange.reply, exchange.max_reply_bytes);
   }
@@ -85,37 +83,38 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   void on_connected(const ErrorCode& error) {
     if (error) {
       fail(FailureKind::kConnection, "could not be reached: " + error.message());
-    } else if (!path_.tunnel_request.empty()) {
+    } else if (!plan_.tunnel_request.empty()) {
       stage_ = Stage::kTunnel;
-      exchange_->holdup = ": the proxy did not answer CONNECT";
-      head_ = path_.tunnel_request;
+      exchange_->waiting_for = ": the proxy did not answer CONNECT";
+      head_ = plan_.tunnel_request;
       Channel::send(head_, {}, {});
-    } else if (path_.tls != nullptr) {
-      shake_hands();
+    } else if (plan_.tls != nullptr) {
+      start_handshake();
     } else {
       write_request();
     }
   }
 
-  void shake_hands() {
+  void start_handshake() {
     stage_ = Stage::kHandshake;
-    exchange_->holdup = path_.has_answered ? ": the TLS handshake did not end"
-                                           : ": the TLS handshake did not end. If that port serves plain HTTP, write "
-                                             "http:// in the URL";
+    exchange_->waiting_for = plan_.has_answered
+                                 ? ": the TLS handshake did not end"
+                                 : ": the TLS handshake did not end. If that port serves plain HTTP, write "
+                                   "http:// in the URL";
     reader_.expect(exchange_->reply, exchange_->max_reply_bytes);
-    start_tls(*path_.tls, path_.server_name);
+    start_tls(*plan_.tls, plan_.server_name);
   }
 
   void on_secured() {
     stage_ = Stage::kHttp;
-    exchange_->holdup = {};
+    exchange_->waiting_for = {};
     write_request();
   }
 
   void write_request() {
     exchange_->connected = true;
     writing_ = exchange_->request;
-    write_head(*exchange_, path_, head_);
+    write_head(*exchange_, plan_, head_);
     Channel::send(head_, asio::buffer(writing_->text),
                   asio::buffer(writing_->borrowed.data(), writing_->borrowed.size()));
   }
@@ -138,10 +137,10 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
       fail_for_good(FailureKind::kReply, "sent a reply larger than maxReplyBytes, which is " +
                                              std::to_string(exchange_->max_reply_bytes) +
                                              ". Raise that, or lower batchSize");
-    } else if (reader_.is_tls_record() && !path_.has_answered) {
+    } else if (reader_.is_tls_record() && !plan_.has_answered) {
       fail_for_good(
           FailureKind::kConnection,
-          std::string(path_.is_proxied ? "has a proxy that expects TLS, which is not supported" : kExpectsTls));
+          std::string(plan_.is_proxied ? "has a proxy that expects TLS, which is not supported" : kExpectsTls));
     } else if (state == ReplyReader::State::kMalformed) {
       fail(FailureKind::kConnection, "sent a reply that is not HTTP (" + reader_.problem() + ")");
     }
@@ -149,7 +148,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void on_tunnel_answered() {
     if (exchange_->reply.ok()) {
-      shake_hands();
+      start_handshake();
       return;
     }
     // The status is the proxy's, and must not be taken for the model's.
@@ -160,9 +159,9 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void on_replied(bool stays_open) {
     if (exchange_->reply.status != 400) {
-      path_.has_answered = true;
-    } else if (const auto mistake = mistake_behind(exchange_->reply, path_.tls != nullptr);
-               mistake && !path_.has_answered) {
+      plan_.has_answered = true;
+    } else if (const auto mistake = diagnose_400(exchange_->reply, plan_.tls != nullptr);
+               mistake && !plan_.has_answered) {
       fail_for_good(FailureKind::kConnection, std::string(*mistake));
       return;
     }
@@ -173,15 +172,12 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     const bool is_close = error == asio::error::eof;
     if (exchange_ == nullptr) {
       close_idle();
-    } else if (is_reused_ && !reader_.has_begun()) {
-      Exchange& exchange = *release();
-      close();
-      owner_.on_stale(*this, exchange);
     } else if (reader_.ends_at_close() && (is_close || !exchange_->reply.ok())) {
       on_replied(false);
     } else {
-      fail(FailureKind::kConnection, "closed the connection " + when() + (is_close ? "" : ": " + error.message()) +
-                                         std::string(doubt_about_scheme()));
+      exchange_->was_stale = is_reused_ && !reader_.has_begun();
+      fail(FailureKind::kConnection,
+           "closed the connection " + when() + (is_close ? "" : ": " + error.message()) + std::string(scheme_hint()));
     }
   }
 
@@ -193,14 +189,14 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   }
 
   // Many servers hang up without a word on a client that they cannot understand.
-  [[nodiscard]] std::string_view doubt_about_scheme() const {
-    if (path_.has_answered || reader_.has_begun() || stage_ == Stage::kTunnel) {
+  [[nodiscard]] std::string_view scheme_hint() const {
+    if (plan_.has_answered || reader_.has_begun() || stage_ == Stage::kTunnel) {
       return {};
     }
     if (stage_ == Stage::kHandshake) {
       return ". If that port serves plain HTTP, write http:// in the URL";
     }
-    return path_.tls != nullptr ? ". If it requires a client certificate, check certFile"
+    return plan_.tls != nullptr ? ". If it requires a client certificate, check certFile"
                                 : ". If that port expects TLS, write https:// in the URL";
   }
 
@@ -238,7 +234,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   Owner& owner_;
   ConnectionGauges& gauges_;
-  Path& path_;
+  ConnectPlan& plan_;
   Address address_;
   TimePoint expires_at_;
   Stage stage_ = Stage::kHttp;

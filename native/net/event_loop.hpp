@@ -29,14 +29,14 @@ class EventLoop {
       {
         const std::scoped_lock turn(turn_);
         guard([&] {
-          while (context_.run_one() != 0 && !tasks_will_do()) {
+          while (context_.run_one() != 0 && !tasks_run_loop()) {
           }
           context_.poll();
         });
       }
       std::unique_lock lock(standby_);
-      while (tasks_will_do()) {
-        recalled_.wait_for(lock, kPatience);
+      while (tasks_run_loop()) {
+        recalled_.wait_for(lock, kHandoverDelay);
       }
     }
   }
@@ -53,7 +53,7 @@ class EventLoop {
     bool has_news = false;
     if (const std::unique_lock turn(turn_, std::try_to_lock); turn) {
       guard([&] {
-        has_news = wait({}) || context_.run_one_for(kPatience) != 0;
+        has_news = wait({}) || context_.run_one_for(kHandoverDelay) != 0;
         do_ready_work();
       });
     }
@@ -66,7 +66,7 @@ class EventLoop {
   }
 
  private:
-  static constexpr Duration kPatience = std::chrono::milliseconds(1);
+  static constexpr Duration kHandoverDelay = std::chrono::milliseconds(1);
 
   // Other tasks can keep the loop busy for ever, and this one has its own rows, and a kill, to look after.
   static constexpr int kMostHandlers = 256;
@@ -78,8 +78,8 @@ class EventLoop {
 
   void note_visit() {
     const TimePoint now = TimePoint::clock::now();
-    if (visited_at_.exchange(now) > now - kPatience) {
-      busy_until_ = now + kPatience;
+    if (visited_at_.exchange(now) > now - kHandoverDelay) {
+      busy_until_ = now + kHandoverDelay;
     }
   }
 
@@ -88,7 +88,7 @@ class EventLoop {
     sleepers_ += change;
   }
 
-  [[nodiscard]] bool tasks_will_do() const { return sleepers_ == 0 && TimePoint::clock::now() < busy_until_.load(); }
+  [[nodiscard]] bool tasks_run_loop() const { return sleepers_ == 0 && TimePoint::clock::now() < busy_until_.load(); }
 
   template <typename Work>
   void guard(const Work& work) noexcept {

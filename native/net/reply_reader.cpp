@@ -38,7 +38,7 @@ class Parser final : public http::basic_parser<false> {
   }
 
   void on_field_impl(http::field /*field*/, string_view name, string_view value, error_code& /*error*/) override {
-    reply_.headers.append(name).append(1, ':').append(value).append(1, '\n');
+    reply_.headers.add({name, value});
   }
 
   void on_header_impl(error_code& error) override {

@@ -2,12 +2,12 @@
 
 #include <string>
 
+#include "connect_plan.hpp"
 #include "exchange.hpp"
-#include "path.hpp"
 
 namespace sluice {
 
 // Replaces `head` with the request line and the headers, reusing its storage. Notes which credentials those hold.
-void write_head(Exchange& exchange, const Path& path, std::string& head);
+void write_head(Exchange& exchange, const ConnectPlan& plan, std::string& head);
 
 }  // namespace sluice

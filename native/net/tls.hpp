@@ -57,7 +57,7 @@ class TlsSession {
   // After kReady, `bytes` says how much of `plain` was filled.
   State decrypt(std::span<char> plain, std::size_t& bytes);
   // Adds the alert that announces a close, if the session is sound.
-  void say_goodbye();
+  void send_close_notify();
 
   // After kFailed.
   [[nodiscard]] const Problem& problem() const;

@@ -234,7 +234,7 @@ TlsSession::State TlsSession::decrypt(std::span<char> plain, std::size_t& bytes)
   return SSL_read_ex(ssl, plain.data(), plain.size(), &bytes) == 1 ? State::kReady : parts_->state_after(0);
 }
 
-void TlsSession::say_goodbye() {
+void TlsSession::send_close_notify() {
   if (parts_->problem.message.empty() && SSL_is_init_finished(parts_->ssl.get()) == 1) {
     SSL_shutdown(parts_->ssl.get());
     ERR_clear_error();

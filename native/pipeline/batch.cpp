@@ -3,19 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "column_io.hpp"
+
 namespace sluice {
-namespace {
-
-constexpr std::size_t kAlignment = 8;
-
-std::size_t padded(std::size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
-
-auto parts_of(const Column& column) {
-  return std::array{column.values, std::as_bytes(column.text_offsets), std::as_bytes(column.nulls),
-                    std::as_bytes(column.list_offsets), std::as_bytes(column.list_nulls)};
-}
-
-}  // namespace
 
 Batch::Batch(std::uint64_t id, BufferPool::Buffer buffer, Table table)
     : id_(id),
@@ -38,7 +28,7 @@ void Batch::exclude(const RowFaults& faults) {
   for (Column& column : input_->table.columns) {
     ColumnBuilder& copy = input_->copies.emplace_back(*column.field);
     for (const std::size_t row : originals_) {
-      copy.push_row(column, row);
+      copy.push_from(column, row);
     }
     column = copy.view();
   }
@@ -47,10 +37,12 @@ void Batch::exclude(const RowFaults& faults) {
   count_settled(faults.size());
 }
 
-void Batch::add_scores(std::size_t first_row, std::vector<ColumnBuilder> columns) {
-  const std::size_t rows = columns.front().rows();
-  scores_.push_back({first_row, std::move(columns)});
-  count_settled(rows);
+void Batch::add_scores(std::size_t first_row, RowSink& reply) {
+  Scores& added = scores_.emplace_back(first_row, reply.take_columns());
+  for (const auto& [row, why] : reply.unscored()) {
+    added.gaps.push_back(row);
+  }
+  count_settled(added.columns.front().rows() - added.gaps.size());
 }
 
 void Batch::add_failure(std::size_t row, Failure failure) {
@@ -69,53 +61,43 @@ std::vector<ColumnBuilder> Batch::merge(std::span<const Field> outputs) {
   if (scores_.size() == 1 && failures_.empty()) {
     return std::move(scores_.front().columns);
   }
-  std::ranges::sort(scores_, {}, &Scores::first_row);
-  std::vector<ColumnBuilder> merged(outputs.begin(), outputs.end());
-  for (std::size_t c = 0; c < merged.size(); ++c) {
-    const auto fill_until = [&](std::size_t original) {
-      while (merged[c].rows() < original) {
-        merged[c].push_null_row();
-      }
-    };
-    for (const Scores& piece : scores_) {
-      const Column from = piece.columns[c].view();
-      for (std::size_t row = 0; row < piece.columns[c].rows(); ++row) {
-        fill_until(original_row(piece.first_row + row));
-        merged[c].push_row(from, row);
+  struct Source {
+    const std::vector<Column>* columns = nullptr;
+    std::size_t row = 0;
+  };
+  std::vector<std::vector<Column>> views;
+  views.reserve(scores_.size());
+  std::vector<Source> sources(original_rows_);
+  for (const Scores& piece : scores_) {
+    const std::vector<Column>& columns = views.emplace_back(views_of(piece.columns));
+    for (std::size_t row = 0; row < columns.front().length; ++row) {
+      if (!std::ranges::binary_search(piece.gaps, row)) {
+        sources[original_row(piece.first_row + row)] = {&columns, row};
       }
     }
-    fill_until(original_rows_);
+  }
+  std::vector<ColumnBuilder> merged(outputs.begin(), outputs.end());
+  for (std::size_t c = 0; c < merged.size(); ++c) {
+    for (const Source& source : sources) {
+      source.columns != nullptr ? merged[c].push_from((*source.columns)[c], source.row) : merged[c].push_null();
+    }
   }
   return merged;
 }
 
 flatbuffers::Offset<wire::Result> Batch::write_result(std::span<const Field> outputs,
                                                       flatbuffers::FlatBufferBuilder& out) {
-  const std::vector<ColumnBuilder> columns = merge(outputs);
-  std::size_t size = 0;
+  const std::vector<ColumnBuilder> merged = merge(outputs);
+  const std::vector<Column> columns = views_of(merged);
+  const PackedSize size = packed_size(columns);
+  ColumnBuilder::check_size(size.bytes);
   wire::Column* described = nullptr;
-  const auto descriptions = out.CreateUninitializedVectorOfStructs(columns.size(), &described);
-  for (const ColumnBuilder& column : columns) {
-    std::array<wire::Span, 5> spans;
-    std::ranges::transform(parts_of(column.view()), spans.begin(), [&](std::span<const std::byte> part) {
-      const std::size_t offset = std::exchange(size, size + padded(part.size()));
-      return wire::Span(static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(part.size()));
-    });
-    *described++ = wire::Column(spans[0], spans[1], spans[2], spans[3], spans[4]);
-  }
-  if (size > std::size_t{1} << 30U) {
-    throw StreamError(FailureKind::kReply, "a batch's scores take more than 1 GiB. Lower batchSize.");
-  }
-
-  std::uint8_t* at = nullptr;
-  out.ForceVectorAlignment(size, 1, kAlignment);
-  const auto data = out.CreateUninitializedVector(size, &at);
-  for (const ColumnBuilder& column : columns) {
-    for (const std::span<const std::byte> part : parts_of(column.view())) {
-      std::ranges::copy(part, reinterpret_cast<std::byte*>(at));
-      at += padded(part.size());
-    }
-  }
+  const auto descriptions = out.CreateUninitializedVectorOfStructs(size.arrays, &described);
+  describe_columns(columns, described);
+  std::uint8_t* bytes = nullptr;
+  out.ForceVectorAlignment(size.bytes, 1, alignof(std::uint64_t));
+  const auto data = out.CreateUninitializedVector(size.bytes, &bytes);
+  pack_columns(columns, reinterpret_cast<std::byte*>(bytes));
 
   std::vector<flatbuffers::Offset<wire::Failure>> failures;
   failures.reserve(failures_.size());

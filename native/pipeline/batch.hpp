@@ -11,6 +11,7 @@
 #include "column_builder.hpp"
 #include "failure.hpp"
 #include "memory.hpp"
+#include "row_sink.hpp"
 #include "screening.hpp"
 
 namespace sluice {
@@ -39,7 +40,8 @@ class Batch {
   // Fails these rows, and takes them out of the table. Call it before anything is sent.
   void exclude(const RowFaults& faults);
 
-  void add_scores(std::size_t first_row, std::vector<ColumnBuilder> columns);
+  // Settles the rows that the reply has scored.
+  void add_scores(std::size_t first_row, RowSink& reply);
   void add_failure(std::size_t row, Failure failure);
 
   flatbuffers::Offset<wire::Result> write_result(std::span<const Field> outputs, flatbuffers::FlatBufferBuilder& out);
@@ -52,6 +54,8 @@ class Batch {
   struct Scores {
     std::size_t first_row;
     std::vector<ColumnBuilder> columns;
+    // In order: the places in `columns` that hold no score.
+    std::vector<std::size_t> gaps;
   };
 
   void count_settled(std::size_t rows);

@@ -23,9 +23,16 @@ std::string service_key(const wire::StreamConfigT& config) {
   return packed(service);
 }
 
-std::string model_key(const wire::StreamConfigT& config) { return config.protocol->name + packed(*config.service); }
+// Where one URL serves several models, the request's body or one of its headers names the one that it wants.
+std::string model_key(const wire::StreamConfigT& config) {
+  wire::ProtocolConfigT choice;
+  choice.name = config.protocol->name;
+  choice.model = config.protocol->model;
+  choice.params = config.protocol->params;
+  return packed(choice) + packed(*config.service) + (config.credentials ? config.credentials->identity : "");
+}
 
-std::string experience_key(const wire::StreamConfigT& config) {
+std::string profile_key(const wire::StreamConfigT& config) {
   std::string key = packed(*config.protocol);
   for (const auto* fields : {&config.inputs, &config.outputs}) {
     for (const auto& field : *fields) {
@@ -33,7 +40,7 @@ std::string experience_key(const wire::StreamConfigT& config) {
     }
     key += '|';
   }
-  return config.credentials ? key + config.credentials->identity : key;
+  return key;
 }
 
 }  // namespace sluice

@@ -15,6 +15,6 @@ std::string service_key(const wire::StreamConfigT& config);
 std::string model_key(const wire::StreamConfigT& config);
 
 // ...within a model: a known-good row.
-std::string experience_key(const wire::StreamConfigT& config);
+std::string profile_key(const wire::StreamConfigT& config);
 
 }  // namespace sluice

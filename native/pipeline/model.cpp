@@ -7,7 +7,7 @@ namespace {
 
 // After this a waiter asks for itself: the stream that asked first may have closed, or be failing.
 constexpr Duration kMetadataWait = std::chrono::seconds(2);
-constexpr std::size_t kMostExperiences = 64;
+constexpr std::size_t kMostProfiles = 64;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ Model::Model(const wire::ServiceConfigT& config) {
   }
 }
 
-Model::Metadata Model::metadata(const std::string& target, TimePoint now) {
+Model::Metadata Model::metadata(const RelativeTarget& target, TimePoint now) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = metadata_[target];
   if (entry.reply || entry.asked_at > now - kMetadataWait) {
@@ -29,7 +29,7 @@ Model::Metadata Model::metadata(const std::string& target, TimePoint now) {
   return {nullptr, true};
 }
 
-void Model::remember_metadata(const std::string& target, Reply reply) {
+void Model::remember_metadata(const RelativeTarget& target, Reply reply) {
   const std::scoped_lock lock(mutex_);
   metadata_[target].reply = std::make_shared<const Reply>(std::move(reply));
 }
@@ -39,13 +39,13 @@ void Model::forget_metadata() {
   metadata_.clear();
 }
 
-std::shared_ptr<Experience> Model::experience(const std::string& key) {
+std::shared_ptr<RequestProfile> Model::profile(const std::string& key) {
   const std::scoped_lock lock(mutex_);
-  if (experiences_.size() >= kMostExperiences) {
-    std::erase_if(experiences_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  if (profiles_.size() >= kMostProfiles) {
+    std::erase_if(profiles_, [](const auto& entry) { return entry.second.use_count() == 1; });
   }
-  auto& found = experiences_[key];
-  return found ? found : found = std::make_shared<Experience>();
+  auto& found = profiles_[key];
+  return found ? found : found = std::make_shared<RequestProfile>();
 }
 
 void Model::remember_too_large(std::size_t bytes) {

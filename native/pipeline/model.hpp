@@ -17,17 +17,20 @@
 
 namespace sluice {
 
-// What streams with the same columns, options and credentials have learned of a model. Any thread may use it.
-class Experience {
+// What streams with the same columns and options have learned of a model. Any thread may use it.
+class RequestProfile {
  public:
   [[nodiscard]] std::shared_ptr<const Request> known_good() const {
     const std::scoped_lock lock(mutex_);
     return known_good_;
   }
 
+  [[nodiscard]] bool has_known_good() const { return has_known_good_; }
+
   void set_known_good(std::shared_ptr<const Request> request) {
     const std::scoped_lock lock(mutex_);
     known_good_ = std::move(request);
+    has_known_good_ = true;
   }
 
   // Bytes for each row; 0 until the first reply.
@@ -36,6 +39,7 @@ class Experience {
  private:
   mutable std::mutex mutex_;
   std::shared_ptr<const Request> known_good_;
+  std::atomic<bool> has_known_good_ = false;
 };
 
 // What all the streams to one model share. Any thread may use it.
@@ -51,12 +55,12 @@ class Model {
 
   [[nodiscard]] const std::vector<wire::UrlT>& urls() const { return urls_; }
 
-  Metadata metadata(const std::string& target, TimePoint now);
-  void remember_metadata(const std::string& target, Reply reply);
+  Metadata metadata(const RelativeTarget& target, TimePoint now);
+  void remember_metadata(const RelativeTarget& target, Reply reply);
   // After a failure, whose cause may be that the model was replaced.
   void forget_metadata();
 
-  std::shared_ptr<Experience> experience(const std::string& key);
+  std::shared_ptr<RequestProfile> profile(const std::string& key);
 
   // The server refused a body of this size.
   void remember_too_large(std::size_t bytes);
@@ -79,8 +83,8 @@ class Model {
   std::vector<wire::UrlT> urls_;
   std::atomic<std::size_t> largest_body_ = std::numeric_limits<std::size_t>::max();
   std::mutex mutex_;
-  std::map<std::string, Entry> metadata_;
-  std::map<std::string, std::shared_ptr<Experience>> experiences_;
+  std::map<RelativeTarget, Entry> metadata_;
+  std::map<std::string, std::shared_ptr<RequestProfile>> profiles_;
 };
 
 }  // namespace sluice

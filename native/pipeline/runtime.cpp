@@ -6,7 +6,7 @@
 
 #include "identity.hpp"
 #include "log.hpp"
-#include "post.hpp"
+#include "one_shot_request.hpp"
 
 namespace sluice {
 namespace {
@@ -23,20 +23,21 @@ void check(const wire::StreamConfigT& config) {
   }
 }
 
-Mailbox::Settings settings_of(const wire::StreamConfigT& config, const std::shared_ptr<Model>& model) {
-  return {.patience = {milliseconds(config.request_timeout_ms), milliseconds(config.retry_deadline_ms),
+StreamContext::Settings settings_of(const wire::StreamConfigT& config, const std::shared_ptr<Model>& model) {
+  return {.timeouts = {milliseconds(config.request_timeout_ms), milliseconds(config.retry_deadline_ms),
                        milliseconds(config.startup_timeout_ms)},
-          .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second, config.leased},
+          .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second,
+                     config.max_tokens_per_minute / 60, config.leased},
           .max_reply_bytes = config.max_reply_bytes,
           .model = model,
-          .experience = model->experience(experience_key(config)),
+          .profile = model->profile(profile_key(config)),
           .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr};
 }
 
 }  // namespace
 
-Runtime::Runtime(const NetworkFactory& make_network)
-    : network_(make_network([this](const std::string& what) {
+Runtime::Runtime(CodecFactory* make_codec, const NetworkFactory& make_network)
+    : make_codec_(make_codec), network_(make_network([this](const std::string& what) {
         log::write(log::Level::kError, "The I/O thread failed: " + what);
         fail_all({FailureKind::kInternal, "the engine failed: " + what});
       })) {}
@@ -63,8 +64,9 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
   if (!model) {
     known = model = std::make_shared<Model>(*config.service);
   }
-  auto mailbox = std::make_shared<Mailbox>(settings_of(config, model));
-  auto stream = std::make_shared<Stream>(std::move(config), *network_, memory_, shared.service, std::move(mailbox));
+  auto context = std::make_shared<StreamContext>(settings_of(config, model));
+  auto stream =
+      std::make_shared<Stream>(std::move(config), make_codec_, *network_, memory_, shared.service, std::move(context));
   streams_.emplace(++last_id_, Open{std::move(stream), &shared});
   ++shared.streams;
   apply_memory_limit();

@@ -19,7 +19,7 @@ class Runtime {
  public:
   using NetworkFactory = std::function<std::unique_ptr<Network>(std::function<void(const std::string&)> on_crash)>;
 
-  explicit Runtime(const NetworkFactory& make_network = start_network);
+  explicit Runtime(CodecFactory* make_codec, const NetworkFactory& make_network = start_network);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -62,6 +62,7 @@ class Runtime {
   void retire(Service& service);
   void apply_memory_limit();
 
+  CodecFactory* make_codec_;
   Memory memory_;
   std::unique_ptr<Network> network_;
   mutable std::mutex mutex_;

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "column_io.hpp"
+
 namespace sluice {
 namespace {
 
@@ -14,34 +16,29 @@ constexpr Duration kMetadataPoll = 5ms;
 // Calls, maps and the like, for each batch.
 constexpr std::size_t kBatchOverhead = 1024;
 
-std::vector<Field> copy_fields(const std::vector<std::unique_ptr<Field>>& fields) {
-  std::vector<Field> copies;
-  copies.reserve(fields.size());
-  for (const auto& field : fields) {
-    copies.push_back(*field);
-  }
-  return copies;
-}
-
 std::size_t scaled(std::size_t rows, double row_bytes) {
   return static_cast<std::size_t>(static_cast<double>(rows) * row_bytes);
 }
 
 }  // namespace
 
-Stream::Stream(wire::StreamConfigT config, Network& network, Memory& memory, std::shared_ptr<Service> service,
-               std::shared_ptr<Mailbox> mailbox)
+Stream::Stream(wire::StreamConfigT config, CodecFactory* make_codec, Network& network, Memory& memory,
+               std::shared_ptr<Service> service, std::shared_ptr<StreamContext> context)
     : config_(std::move(config)),
       network_(network),
       memory_(memory),
       service_(std::move(service)),
-      mailbox_(std::move(mailbox)),
-      inputs_(copy_fields(config_.inputs)),
-      outputs_(copy_fields(config_.outputs)) {
-  service_->join(mailbox_);
+      context_(std::move(context)),
+      inputs_(read_fields(config_.inputs)),
+      outputs_(read_fields(config_.outputs)) {
+  for (const auto& url : config_.service->urls) {
+    paths_.push_back(url->target.substr(0, url->target.find('?')));
+  }
+  service_->join(context_);
   guard([&] {
-    codec_ = make_codec({*config_.protocol, inputs_, outputs_, config_.service->urls.front()->target});
-    scoring_.emplace(config_, *codec_, outputs_, *service_, mailbox_);
+    codec_ = make_codec({*config_.protocol, inputs_, outputs_, paths_});
+    context_->status_rules = codec_->status_rules();
+    scorer_.emplace(config_, *codec_, outputs_, *service_, context_);
   });
 }
 
@@ -55,11 +52,11 @@ Stream::~Stream() {
 }
 
 void Stream::cancel(Failure reason) {
-  mailbox_->close(std::move(reason));
+  context_->completions().close(std::move(reason));
   if (credentials()) {
     credentials()->close();
   }
-  service_->leave(mailbox_);
+  service_->leave(context_);
 }
 
 template <typename Work>
@@ -71,7 +68,7 @@ void Stream::guard(const Work& work) {
   } catch (StreamEnd& reason) {
     end(std::move(reason));
   } catch (const StreamError& error) {
-    end({Wording(config_, credentials().get()).of_error(error, nullptr)});
+    end({FailureMessages(config_, credentials().get()).of_error(error, nullptr)});
   } catch (const std::exception& error) {
     end({{FailureKind::kInternal, std::string("the engine failed: ") + error.what()}});
   }
@@ -79,13 +76,13 @@ void Stream::guard(const Work& work) {
 
 void Stream::end(StreamEnd reason) {
   if (reason.failure.kind != FailureKind::kClosed) {
-    mailbox_->settings().model->forget_metadata();
+    context_->settings().model->forget_metadata();
   }
   end_ = std::move(reason);
   cancel(end_->failure);
   demand_ = {};
-  mail_.clear();
-  scoring_.reset();
+  completed_.clear();
+  scorer_.reset();
   memory_.held -= std::exchange(held_bytes_, 0);
 }
 
@@ -110,10 +107,10 @@ void Stream::submit(const wire::Batch& description) {
     const std::size_t rows = table.rows;
     const std::size_t input_bytes = lent_.bytes().size() + description.kept_bytes();
     const std::uint64_t id = submitted_++;
-    Batch& batch = scoring_->batches().try_emplace(id, id, std::move(lent_), std::move(table)).first->second;
+    Batch& batch = scorer_->batches().try_emplace(id, id, std::move(lent_), std::move(table)).first->second;
     batch.tuned_rows = tuned_rows_;
-    const Scoring::Encoded encoded = scoring_->start(batch);
-    const std::size_t reply_bytes = scaled(rows, mailbox_->settings().experience->row_reply);
+    const BatchScorer::Encoded encoded = scorer_->start(batch);
+    const std::size_t reply_bytes = scaled(rows, context_->settings().profile->row_reply);
     charge(batch, input_bytes + encoded.owned_bytes + reply_bytes + kBatchOverhead);
     row_memory_ = static_cast<double>(batch.charge) / static_cast<double>(rows);
     if (encoded.body_bytes > 0) {
@@ -123,7 +120,7 @@ void Stream::submit(const wire::Batch& description) {
     }
   });
   encode_time_ += network_.now() - start;
-  if (service_->has_rung()) {
+  if (service_->is_wake_pending()) {
     network_.help();
   }
 }
@@ -145,7 +142,7 @@ std::span<std::uint8_t> Stream::next(bool has_input, Duration longest) {
       break;
     }
     const TimePoint start = network_.now();
-    network_.await([this](Duration time) { return mailbox_->wait(time); },
+    network_.await([this](Duration time) { return context_->completions().wait(time); },
                    is_prepared_ ? longest : std::min(longest, kMetadataPoll));
     const Duration waited = network_.now() - start;
     wait_time_ += waited;
@@ -156,24 +153,24 @@ std::span<std::uint8_t> Stream::next(bool has_input, Duration longest) {
 }
 
 void Stream::poll(bool has_input) {
-  if (std::optional<Failure> reason = mailbox_->collect(mail_)) {
+  if (std::optional<Failure> reason = context_->completions().collect(completed_)) {
     throw StreamEnd{std::move(*reason)};
   }
-  if (!mail_.empty()) {
+  if (!completed_.empty()) {
     const TimePoint start = network_.now();
-    for (CallPtr& call : mail_) {
-      scoring_->receive(std::move(call));
+    for (CallPtr& call : completed_) {
+      scorer_->receive(std::move(call), start);
     }
-    mail_.clear();
+    completed_.clear();
     decode_time_ += network_.now() - start;
   }
-  is_prepared_ = is_prepared_ || scoring_->prepare(network_.now());
-  const bool needs_rows = scoring_->scout(has_input);
+  is_prepared_ = is_prepared_ || scorer_->prepare(network_.now());
+  const bool needs_rows = scorer_->search(has_input);
   demand_ = has_input && is_prepared_ ? demand(needs_rows) : Demand{};
 }
 
 Demand Stream::demand(bool is_needed) {
-  const Mailbox::Settings& shared = mailbox_->settings();
+  const StreamContext::Settings& shared = context_->settings();
   tuned_rows_ = config_.batch_size == 0 ? shared.model->batch_rows.load(std::memory_order_relaxed) : 0;
   std::size_t rows =
       std::clamp<std::size_t>(codec_->max_rows(), 1, std::max<std::size_t>(config_.batch_size, tuned_rows_));
@@ -184,19 +181,19 @@ Demand Stream::demand(bool is_needed) {
   }
   // Until a reply has shown how large a list or a text is, a stream has one batch open.
   const bool has_small_scores =
-      std::ranges::none_of(outputs_, [](const Field& f) { return f.list || is_text(f.type); });
-  const double row_reply = shared.experience->row_reply.load(std::memory_order_relaxed);
+      std::ranges::none_of(outputs_, [](const Field& f) { return f.is_list() || is_text(f.type); });
+  const double row_reply = shared.profile->row_reply.load(std::memory_order_relaxed);
   return demand_of({
       .rows = rows,
-      .body_bytes = scoring_->body_cap(),
+      .body_bytes = scorer_->body_cap(),
       .reply_bytes = config_.max_reply_bytes,
       .row_body = row_body_,
       .row_reply = row_reply == 0 && has_small_scores ? 1e-3 : row_reply,
       .row_memory = row_memory_,
       .prefetch = config_.prefetch,
       .concurrency = config_.concurrency != 0 ? config_.concurrency : shared.model->concurrency.load(),
-      .open_batches = is_needed ? 0 : scoring_->batches().size(),
-      .open_calls = scoring_->open_calls(),
+      .open_batches = is_needed ? 0 : scorer_->batches().size(),
+      .open_calls = scorer_->open_calls(),
       .held_bytes = held_bytes_,
       .model_streams = std::max<std::size_t>(shared.model->streams, 1),
       .model_calls = shared.model->calls + service_->unread_calls(),
@@ -207,7 +204,7 @@ Demand Stream::demand(bool is_needed) {
 }
 
 Batch* Stream::settled_batch() {
-  for (auto& [id, batch] : scoring_->batches()) {
+  for (auto& [id, batch] : scorer_->batches()) {
     if (batch.is_settled()) {
       return &batch;
     }
@@ -225,7 +222,7 @@ void Stream::write_step() {
     if (Batch* batch = settled_batch()) {
       result = batch->write_result(outputs_, step_);
       charge(*batch, 0);
-      scoring_->batches().erase(batch->id());
+      scorer_->batches().erase(batch->id());
     }
   });
   flatbuffers::Offset<wire::Failure> failure;
@@ -236,8 +233,8 @@ void Stream::write_step() {
     failure = wire::CreateFailure(step_, kind, static_cast<std::uint16_t>(end_->failure.status), message, end_->batch,
                                   end_->row, end_->blames_row);
   }
-  const Mailbox::Counters& io = mailbox_->counters();
-  const Model& model = *mailbox_->settings().model;
+  const StreamContext::Counters& io = context_->counters();
+  const Model& model = *context_->settings().model;
   const wire::Counters counters(io.requests, io.retries, io.bytes_sent, io.bytes_received, io.request_nanos,
                                 encode_time_.count(), decode_time_.count(), wait_time_.count(),
                                 static_cast<std::int64_t>(model.concurrency.load()));

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "batch_scorer.hpp"
+#include "demand.hpp"
 #include "memory.hpp"
-#include "scoring.hpp"
-#include "window.hpp"
 
 namespace sluice {
 
@@ -19,15 +19,15 @@ namespace sluice {
 // destroyed. One thread at a time drives it, and any may cancel it. A misuse throws std::invalid_argument.
 class Stream {
  public:
-  Stream(wire::StreamConfigT config, Network& network, Memory& memory, std::shared_ptr<Service> service,
-         std::shared_ptr<Mailbox> mailbox);
+  Stream(wire::StreamConfigT config, CodecFactory* make_codec, Network& network, Memory& memory,
+         std::shared_ptr<Service> service, std::shared_ptr<StreamContext> context);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream();
 
   [[nodiscard]] const wire::StreamConfigT& config() const { return config_; }
 
-  [[nodiscard]] const std::shared_ptr<Credentials>& credentials() const { return mailbox_->settings().credentials; }
+  [[nodiscard]] const std::shared_ptr<Credentials>& credentials() const { return context_->settings().credentials; }
 
   // A buffer for the next batch, which starts with `keep` bytes of the one lent before.
   std::span<std::byte> lend(std::size_t capacity, std::size_t keep);
@@ -56,15 +56,16 @@ class Stream {
   Network& network_;
   Memory& memory_;
   std::shared_ptr<Service> service_;
-  std::shared_ptr<Mailbox> mailbox_;
+  std::shared_ptr<StreamContext> context_;
   std::vector<Field> inputs_;
   std::vector<Field> outputs_;
+  std::vector<std::string> paths_;
   std::unique_ptr<Codec> codec_;
-  std::optional<Scoring> scoring_;
+  std::optional<BatchScorer> scorer_;
   std::optional<StreamEnd> end_;
 
   BufferPool::Buffer lent_;
-  std::vector<CallPtr> mail_;
+  std::vector<CallPtr> completed_;
   std::uint64_t submitted_ = 0;
   bool is_prepared_ = false;
   Demand demand_;

@@ -11,12 +11,13 @@ bool CallQueue::has_fresh(const Caller& caller) const {
 }
 
 void CallQueue::push(CallPtr call) {
-  auto lane = std::ranges::find(lanes_, call->caller.get(), &Lane::caller);
+  auto lane = std::ranges::find(lanes_, call->spec.caller.get(), &Lane::caller);
   if (lane == lanes_.end()) {
-    lane = lanes_.insert(lanes_.begin(), Lane{call->caller.get(), {}});
+    lane = lanes_.insert(lanes_.begin(), Lane{call->spec.caller.get(), {}});
   }
   // Older batches go first, since an ordered stream's output waits for them.
-  const auto place = std::ranges::upper_bound(lane->calls, call->batch, {}, &Call::batch);
+  const auto place =
+      std::ranges::upper_bound(lane->calls, call->spec.batch, {}, [](const CallPtr& each) { return each->spec.batch; });
   lane->calls.insert(place, std::move(call));
   ++size_;
 }
@@ -61,7 +62,7 @@ TimePoint CallQueue::next_retry(const RetryBudget& budget, TimePoint now) const 
 
 void CallQueue::remove(const Caller& caller) {
   sift([&](CallPtr& call) {
-    if (call->caller.get() == &caller) {
+    if (call->spec.caller.get() == &caller) {
       call.reset();
     }
   });

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "outcome.hpp"
+
 namespace sluice {
 namespace {
 
@@ -10,39 +12,6 @@ using namespace std::chrono_literals;
 
 constexpr Duration kFirstBackoff = 25ms;
 constexpr Duration kLongestBackoff = 5s;
-constexpr unsigned kRetriesOn500 = 2;
-// One bad row causes four at most: its batch three times, then one half.
-constexpr unsigned kSuspiciousRejections = 5;
-// One address may be a balancer with a broken pod behind it. Twice in a row gets past a round robin of two.
-constexpr unsigned kConfirmations = 2;
-constexpr unsigned kConfirmationsWhenUnsteady = 20;
-constexpr Duration kUnsteadyFor = 30s;
-
-CallPtr make_probe(const Call& on_behalf_of) {
-  auto probe = std::make_unique<Call>();
-  probe->caller = on_behalf_of.caller;
-  probe->purpose = Purpose::kProbe;
-  probe->request = probe->caller->known_good();
-  probe->rows = 1;
-  probe->is_trial = true;
-  return probe;
-}
-
-Cause cause_of(const Call& call) {
-  if (call.failure) {
-    return {*call.failure, {}, *call.address, call.connected};
-  }
-  const unsigned status = call.reply.status;
-  const std::string_view location = status / 100 == 3 ? call.reply.header("location") : "";
-  // A redirect's query may hold a signature.
-  return {{FailureKind::kStatus, "answered " + std::to_string(status), status},
-          location.empty() ? call.reply.body : "moved to " + std::string(location.substr(0, location.find('?'))),
-          *call.address};
-}
-
-bool is_unauthorized(const Cause& cause) {
-  return cause.failure.status == 401 || cause.failure.status == 403 || cause.failure.status == 407;
-}
 
 }  // namespace
 
@@ -51,325 +20,243 @@ Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::uin
   note({{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}});
 }
 
+void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
+  call->apply(event, evidence_for(*call, now), now);
+  add(std::move(call), now);
+}
+
+void Dispatcher::add(CallPtr call, TimePoint now) {
+  const CallState& state = call->state();
+  switch (state.phase) {
+    case Phase::kQueued:
+      return queue_.push(std::move(call));
+    case Phase::kBackingOff: {
+      const Duration pause = backoff(state.attempts, kFirstBackoff, kLongestBackoff, random_);
+      const TimePoint not_before = std::min(now + pause, deadline_for(*call, now));
+      return queue_.push_retry(std::move(call), not_before);
+    }
+    case Phase::kRenewing:
+      call->attempt.refusal = call->attempt.credentials->report_refusal(call->attempt.credentials_version);
+      return renewing_.push_back(std::move(call));
+    case Phase::kResending:
+      return pinned_.push_front(std::move(call));
+    case Phase::kConfirming:
+      // One row's confirmations follow one another, to meet each pod behind a round robin.
+      return state.confirmations > 0 ? pinned_.push_front(std::move(call)) : pinned_.push_back(std::move(call));
+    case Phase::kEnded:
+      learn_from(*call, now);
+      return notify(std::move(call), event::EndpointJudged{}, now);
+    case Phase::kAwaitingProbe:
+      return awaiting_probe_.push_back(std::move(call));
+    case Phase::kSettled:
+      if (call->spec.purpose == Purpose::kProbe) {
+        return report_probe(*call, now);
+      }
+      if (state.verdict == Verdict::kFailed && !call->cause) {
+        last_cause_.failures_of_others = fleet_.failures_since_success();
+        call->cause = std::make_shared<Cause>(last_cause_);
+      }
+      return settled_.push_back(std::move(call));
+    case Phase::kInFlight:
+      throw std::logic_error("a call in flight cannot wait");
+  }
+}
+
 CallPtr Dispatcher::next(TimePoint now) {
-  if (!tuner_.admits(in_flight_, now)) {
+  if (!tuner_.admits(slots(), now)) {
     return nullptr;
   }
-  if (CallPtr inquiry = next_inquiry(now)) {
-    return inquiry;
-  }
-  while (queue_.size() > 0) {
-    const bool any_usable = fleet_.any_usable(now);
-    std::shared_ptr<Endpoint> on_trial = fleet_.due_for_trial(now);
-    // While others work, no batch is staked on a doubtful endpoint.
-    if (on_trial && any_usable && queue_.peek()->caller->known_good()) {
-      return launch(make_probe(*queue_.peek()), std::move(on_trial), now);
+  CallPtr call = next_pinned(now);
+  call = call ? std::move(call) : next_probe(now);
+  return call ? std::move(call) : next_queued(now);
+}
+
+CallPtr Dispatcher::next_pinned(TimePoint now) {
+  while (!pinned_.empty()) {
+    CallPtr call = std::move(pinned_.front());
+    pinned_.pop_front();
+    std::shared_ptr<Endpoint> endpoint = call->attempt.endpoint;
+    const bool is_health_check = call->state().phase == Phase::kResending && call->attempt.is_health_check;
+    if (is_health_check || endpoint->usable(now)) {
+      call->apply(event::Turn{}, evidence_for(*call, now), now);
+      return start_attempt(std::move(call), std::move(endpoint), is_health_check, now);
     }
-    if (any_usable) {
-      on_trial.reset();
-    }
-    CallPtr call = on_trial || any_usable ? queue_.pop(budget_, now) : nullptr;
-    if (!call) {
-      break;
-    }
-    if (call->attempts > 0 && call->cause && now >= deadline_of(*call)) {
-      give_up(std::move(call));
-      continue;
-    }
-    call->is_trial = on_trial != nullptr;
-    std::shared_ptr<Endpoint> endpoint = on_trial ? std::move(on_trial) : fleet_.choose(call->endpoint.get(), now);
-    return launch(std::move(call), std::move(endpoint), now);
+    notify(std::move(call), event::EndpointLost{}, now);
   }
   return nullptr;
 }
 
-CallPtr Dispatcher::next_inquiry(TimePoint now) {
-  while (!confirmations_.empty()) {
-    CallPtr call = std::move(confirmations_.front());
-    confirmations_.pop_front();
-    if (call->endpoint->usable(now)) {
-      ++call->confirmations;
-      std::shared_ptr<Endpoint> endpoint = call->endpoint;
-      return launch(std::move(call), std::move(endpoint), now);
-    }
-    call->confirmations = 0;
-    queue_.push(std::move(call));
-  }
-  for (CallPtr& held : held_) {
-    if (held->endpoint->resumes_at > now) {
-      retry(std::move(held), now);
+CallPtr Dispatcher::next_probe(TimePoint now) {
+  for (CallPtr& call : awaiting_probe_) {
+    if (call->attempt.endpoint->resumes_at > now) {
+      notify(std::move(call), event::EndpointLost{}, now);
     }
   }
-  std::erase(held_, nullptr);
-  const auto unprobed = std::ranges::find_if(held_, [](const CallPtr& held) { return !held->endpoint->on_trial; });
-  return unprobed == held_.end() ? nullptr : launch(make_probe(**unprobed), (*unprobed)->endpoint, now);
+  std::erase(awaiting_probe_, nullptr);
+  for (const CallPtr& call : awaiting_probe_) {
+    if (!call->attempt.endpoint->is_being_checked) {
+      return start_probe(*call, call->attempt.endpoint, now);
+    }
+  }
+  return nullptr;
 }
 
-CallPtr Dispatcher::launch(CallPtr call, std::shared_ptr<Endpoint> endpoint, TimePoint now) {
-  const Patience& patience = call->caller->patience();
-  if (call->attempts++ == 0) {
-    call->started = now;
+CallPtr Dispatcher::next_queued(TimePoint now) {
+  while (queue_.size() > 0) {
+    const bool any_usable = fleet_.any_usable(now);
+    std::shared_ptr<Endpoint> ejected = fleet_.due_for_check(now);
+    // While others work, no batch is staked on a doubtful endpoint.
+    if (ejected && any_usable && queue_.peek()->spec.caller->has_known_good()) {
+      return start_probe(*queue_.peek(), std::move(ejected), now);
+    }
+    CallPtr call = ejected || any_usable ? queue_.pop(budget_, now) : nullptr;
+    if (!call) {
+      break;
+    }
+    if (call->apply(event::Turn{}, evidence_for(*call, now), now) == Phase::kInFlight) {
+      auto endpoint = any_usable ? fleet_.choose(call->attempt.endpoint.get(), now) : std::move(ejected);
+      return start_attempt(std::move(call), std::move(endpoint), !any_usable, now);
+    }
+    add(std::move(call), now);
   }
-  call->sent_at = now;
-  call->times_out_at = now + patience.request_timeout;
-  if (call->confirmations == 0) {
-    call->times_out_at = std::min(call->times_out_at, *call->started + patience.retry_deadline);
+  return nullptr;
+}
+
+CallPtr Dispatcher::start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now) {
+  const std::shared_ptr<Caller>& caller = on_behalf_of.spec.caller;
+  auto probe = std::make_unique<Call>(
+      CallSpec{.caller = caller, .purpose = Purpose::kProbe, .request = caller->known_good(), .rows = 1});
+  probe->apply(event::Turn{}, {}, now);
+  return start_attempt(std::move(probe), std::move(endpoint), true, now);
+}
+
+CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check,
+                                  TimePoint now) {
+  const Timeouts& timeouts = call->spec.timeouts();
+  const Attempt last = std::exchange(call->attempt, {});
+  Attempt& attempt = call->attempt;
+  attempt.address = &endpoint->address;
+  attempt.request = call->spec.request;
+  // The other idle connections may be as stale.
+  attempt.needs_new_connection = last.was_stale;
+  attempt.is_repeat = last.endpoint != nullptr || call->state().attempts > 1;
+  attempt.is_health_check = is_health_check;
+  attempt.sent_at = now;
+  attempt.times_out_at = now + timeouts.request_timeout;
+  if (call->state().confirmations == 0) {
+    attempt.times_out_at = std::min(attempt.times_out_at, *call->state().started + timeouts.retry_deadline);
   }
-  call->address = &endpoint->address;
-  call->connected = false;
-  call->reply = {};
-  call->failure.reset();
-  endpoint->on_trial |= call->is_trial;
+  endpoint->is_being_checked |= is_health_check;
   ++endpoint->in_flight;
-  call->endpoint = std::move(endpoint);
+  attempt.endpoint = std::move(endpoint);
   tuner_.on_send(*call, ++in_flight_);
   return call;
 }
 
-void Dispatcher::land(Call& call) {
+void Dispatcher::end_attempt(const Call& call) {
   --in_flight_;
   tuner_.on_end(call);
-  --call.endpoint->in_flight;
-  call.endpoint->on_trial &= !call.is_trial;
+  --call.attempt.endpoint->in_flight;
+  call.attempt.endpoint->is_being_checked &= !call.attempt.is_health_check;
 }
 
-void Dispatcher::abandon(CallPtr call) { land(*call); }
+void Dispatcher::abandon(CallPtr call) { end_attempt(*call); }
 
-void Dispatcher::finish(CallPtr call, Duration retry_after, TimePoint now) {
-  land(*call);
-  call->ended_at = now;
-  Signal signal = signal_of(*call);
-  // A row cannot be split, so its size is a matter of content.
-  if (signal == Signal::kTooLarge && call->rows <= 1) {
-    signal = Signal::kRejection;
-  }
-  // An attempt that the deadline cut short is no news: the cause that used up the time stays.
-  const bool was_cut_short = call->failure && call->failure->kind == FailureKind::kTimeout &&
-                             now >= call->times_out_at &&
-                             call->times_out_at - call->sent_at < call->caller->patience().request_timeout;
-  if (was_cut_short && call->cause) {
-    give_up(std::move(call));
-    return;
-  }
-  if (signal == Signal::kUnauthorized && !(call->cause && is_unauthorized(*call->cause))) {
-    call->refused_at = now;
-  }
-  if (signal != Signal::kSuccess) {
-    call->cause = std::make_shared<Cause>(cause_of(*call));
-  }
-  judge_endpoint(*call, signal, std::min(retry_after, call->caller->patience().retry_deadline), now);
-  if (call->purpose == Purpose::kProbe) {
-    close_inquiry(*call, signal, now);
-  } else {
-    judge_call(std::move(call), signal, now);
-  }
+void Dispatcher::finish(CallPtr call, TimePoint now) {
+  end_attempt(*call);
+  call->attempt.ended_at = now;
+  const event::AttemptEnded ended = end_of(*call);
+  notify(std::move(call), ended, now);
 }
 
-void Dispatcher::judge_endpoint(const Call& call, Signal signal, Duration retry_after, TimePoint now) {
-  Endpoint& endpoint = *call.endpoint;
-  if (signal == Signal::kSuccess ? call.confirmations > 0
-                                 : signal == Signal::kRejection && call.purpose == Purpose::kProbe) {
-    endpoint.wavered_at = now;
-  }
-  failures_since_success_ = signal == Signal::kSuccess ? 0 : failures_since_success_ + 1;
-  if (signal == Signal::kSuccess) {
-    has_answered_ = true;
-    restart_unsent_deadlines();
+void Dispatcher::learn_from(Call& call, TimePoint now) {
+  const bool is_success = call.state().outcome == AttemptOutcome::kSuccess;
+  if (is_success) {
     budget_.earn();
-    fleet_.succeed(call, now);
-    tuner_.on_success(call, now);
-    return;
-  }
-  if (retry_after > Duration{}) {
-    endpoint.resumes_at = std::max(endpoint.resumes_at, now + retry_after);
-  }
-  if (signal == Signal::kTimeout) {
-    tuner_.on_timeout(call, now);
-  } else if (signal == Signal::kThrottled || (call.reply.status == 503 && !endpoint.ejected())) {
-    const double share = static_cast<double>(endpoint.in_flight + 1) / static_cast<double>(in_flight_ + 1);
-    tuner_.on_overload(call, share, retry_after, now);
-  } else if (signal == Signal::kRejection) {
-    tuner_.on_rejection(call);
-  }
-  const bool has_scored = call.caller->known_good() != nullptr;
-  const bool is_down = signal == Signal::kUnavailable || signal == Signal::kTimeout ||
-                       (signal == Signal::kNotFound && has_scored && call.purpose != Purpose::kMetadata);
-  if (is_down) {
-    fleet_.strike(call, now);
-  } else if (call.purpose == Purpose::kProbe && (signal == Signal::kRejection || endpoint.ejected())) {
-    fleet_.eject(call, now);
-  } else if (call.is_trial && (signal != Signal::kRejection || !has_scored)) {
-    fleet_.restore(endpoint);
-  }
-  // Refusals are quick, and would otherwise make the endpoint look idle.
-  if (signal == Signal::kThrottled) {
-    endpoint.latency = std::min(endpoint.latency * 1.5, to_seconds(call.caller->patience().request_timeout));
-  }
-  has_answered_ |= signal == Signal::kThrottled || signal == Signal::kTooLarge;
-  if (!endpoint.usable(now)) {
-    // Other streams may be told of it, and they do not know this one's secrets.
-    note({call.cause->failure, call.credentials != nullptr ? "" : call.cause->server_text, call.cause->address,
-          call.cause->had_connected});
-  }
-}
-
-void Dispatcher::judge_call(CallPtr call, Signal signal, TimePoint now) {
-  const bool is_confirmed = call->confirmations > 0 && signal == Signal::kRejection && !call->endpoint->ejected();
-  call->confirmations = is_confirmed ? call->confirmations : 0;
-  call->is_trial = false;
-  // Any definite answer will do for metadata, which a server need not have. A gateway may forbid all but scoring.
-  const bool lacks_metadata = call->purpose == Purpose::kMetadata && !call->failure &&
-                              (signal == Signal::kRejection || signal == Signal::kNotFound ||
-                               signal == Signal::kFinal || call->reply.status == 403);
-  if (signal == Signal::kSuccess || lacks_metadata) {
-    settle(std::move(call), Verdict::kAnswered);
-  } else if (is_confirmed) {
-    judge_confirmation(std::move(call), now);
-  } else if (signal == Signal::kRejection) {
-    judge_rejection(std::move(call), now);
-  } else if (signal == Signal::kTooLarge) {
-    settle(std::move(call), Verdict::kTooLarge);
-  } else if (signal == Signal::kFinal ||
-             ((signal == Signal::kNotFound || signal == Signal::kUnauthorized) && !call->caller->known_good())) {
-    settle(std::move(call), Verdict::kFailed);
-  } else if (signal == Signal::kTimeout && call->tuned_rows > 0 && call->rows > 1 && now < deadline_of(*call)) {
-    settle(std::move(call), Verdict::kTooSlow);
+    if (std::exchange(has_had_outage_, false)) {
+      queue_.sift([&](const CallPtr& waiting) { waiting->apply(event::Recovery{}, {}, now); });
+    }
   } else {
-    retry(std::move(call), now);
+    call.cause = std::make_shared<Cause>(cause_of(call.attempt));
+  }
+  tuner_.learn_from(call, in_flight_, now);
+  fleet_.learn_from(call, now);
+  if (!is_success && !call.attempt.endpoint->usable(now)) {
+    note(*call.cause);
+    if (call.attempt.credentials != nullptr) {
+      // Other streams may be told of it, and they do not know this one's secrets.
+      last_cause_.server_text.clear();
+    }
   }
 }
 
-void Dispatcher::judge_rejection(CallPtr call, TimePoint now) {
-  Endpoint& endpoint = *call->endpoint;
-  const bool is_doubtful = ++endpoint.rejections >= kSuspiciousRejections || endpoint.ejected();
-  const bool has_retries_left =
-      call->reply.status == 500 && call->purpose == Purpose::kBatch && call->server_errors < kRetriesOn500;
-  if (call->caller->known_good() && (is_doubtful || (call->rows == 1 && !has_retries_left))) {
-    held_.push_back(std::move(call));
-  } else {
-    pass_on_rejection(std::move(call), false, now);
-  }
-}
-
-void Dispatcher::judge_confirmation(CallPtr call, TimePoint now) {
-  const bool is_unsteady = call->endpoint->wavered_at > now - kUnsteadyFor;
-  if (call->confirmations < (is_unsteady ? kConfirmationsWhenUnsteady : kConfirmations)) {
-    confirmations_.push_front(std::move(call));
-  } else {
-    settle(std::move(call), Verdict::kBlamed);
-  }
-}
-
-void Dispatcher::pass_on_rejection(CallPtr call, bool is_vouched_for, TimePoint now) {
-  if (call->reply.status == 500 && call->purpose == Purpose::kBatch && call->server_errors++ < kRetriesOn500) {
-    retry(std::move(call), now);
-  } else if (call->rows == 1 && is_vouched_for) {
-    confirmations_.push_back(std::move(call));
-  } else {
-    settle(std::move(call), Verdict::kRejected);
-  }
-}
-
-void Dispatcher::close_inquiry(const Call& probe, Signal signal, TimePoint now) {
-  for (CallPtr& held : held_) {
+void Dispatcher::report_probe(const Call& probe, TimePoint now) {
+  const event::ProbeEnded ended{probe.state().outcome == AttemptOutcome::kSuccess};
+  for (CallPtr& call : awaiting_probe_) {
     // A probe that left before the rejection came may have just missed the start of an outage.
-    if (held->endpoint != probe.endpoint || held->ended_at > probe.sent_at) {
-      continue;
-    }
-    if (signal == Signal::kSuccess) {
-      pass_on_rejection(std::move(held), true, now);
-    } else {
-      retry(std::move(held), now);
+    if (call->attempt.endpoint == probe.attempt.endpoint && call->attempt.ended_at <= probe.attempt.sent_at) {
+      notify(std::move(call), ended, now);
     }
   }
-  std::erase(held_, nullptr);
+  std::erase(awaiting_probe_, nullptr);
 }
 
-void Dispatcher::retry(CallPtr call, TimePoint now) {
-  const TimePoint deadline = deadline_of(*call);
-  if (now >= deadline) {
-    give_up(std::move(call));
-    return;
+void Dispatcher::resume_renewed(TimePoint now) {
+  for (CallPtr& call : renewing_) {
+    const Credentials::Check check = call->attempt.credentials->check(call->attempt.refusal);
+    if (check != Credentials::Check::kPending || now >= call->attempt.times_out_at) {
+      notify(std::move(call), event::CredentialsChecked{check == Credentials::Check::kRenewed}, now);
+    }
   }
-  const TimePoint not_before = now + backoff(call->attempts, kFirstBackoff, kLongestBackoff, random_);
-  queue_.push_retry(std::move(call), std::min(not_before, deadline));
+  std::erase(renewing_, nullptr);
 }
 
-void Dispatcher::settle(CallPtr call, Verdict verdict) {
-  call->verdict = verdict;
-  call->answered_by = call->endpoint ? call->endpoint->address.url : 0;
-  call->address = nullptr;
-  call->endpoint.reset();
-  settled_.push_back(std::move(call));
-}
-
-void Dispatcher::give_up(CallPtr call) {
-  call->expiry = expiry_of(*call);
-  if (!call->cause) {
-    // It never had its turn, and the other calls' attempts stand for it.
-    call->cause = last_cause_;
-    call->attempts = failures_since_success_;
+Evidence Dispatcher::evidence_for(const Call& call, TimePoint now) const {
+  Evidence evidence{.has_known_good = call.spec.caller->has_known_good(), .is_unreachable = fleet_.is_unreachable()};
+  if (const Endpoint* endpoint = call.attempt.endpoint.get()) {
+    evidence.endpoint_is_ejected = endpoint->ejected();
+    evidence.endpoint_is_doubtful = endpoint->is_doubtful();
+    evidence.endpoint_is_flaky = endpoint->is_flaky(now);
   }
-  settle(std::move(call), Verdict::kFailed);
+  return evidence;
 }
 
-// A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.
-Expiry Dispatcher::expiry_of(const Call& call) const {
-  const Patience& patience = call.caller->patience();
-  const bool is_unproven = (!has_answered_ && fleet_.all_have_failed()) || (call.cause && is_unauthorized(*call.cause));
-  return is_unproven && patience.startup_timeout < patience.retry_deadline ? Expiry::kStartupTimeout
-                                                                           : Expiry::kRetryDeadline;
-}
-
-TimePoint Dispatcher::deadline_of(const Call& call) const {
-  const Patience& patience = call.caller->patience();
-  const TimePoint last = *call.started + patience.retry_deadline;
-  if (expiry_of(call) == Expiry::kRetryDeadline) {
-    return last;
-  }
-  return std::min(last, std::max(*call.started, call.refused_at) + patience.startup_timeout);
-}
-
-// The outage is over, and waiting for a turn takes none of a call's time.
-void Dispatcher::restart_unsent_deadlines() {
-  if (std::exchange(has_timed_unsent_, false)) {
-    queue_.sift([](const CallPtr& call) { call->started = call->attempts > 0 ? call->started : std::nullopt; });
-  }
+TimePoint Dispatcher::deadline_for(const Call& call, TimePoint now) const {
+  return deadline_of(call.spec, call.state(), evidence_for(call, now)).at;
 }
 
 void Dispatcher::withdraw(const Caller& caller) {
-  const auto is_theirs = [&](const CallPtr& call) { return call->caller.get() == &caller; };
+  const auto is_theirs = [&](const CallPtr& call) { return call->spec.caller.get() == &caller; };
   queue_.remove(caller);
-  std::erase_if(held_, is_theirs);
-  std::erase_if(confirmations_, is_theirs);
+  std::erase_if(pinned_, is_theirs);
+  std::erase_if(awaiting_probe_, is_theirs);
+  std::erase_if(renewing_, is_theirs);
 }
 
-void Dispatcher::postpone_deadlines(Duration time) {
-  const auto postpone = [&](const CallPtr& call) {
-    if (call->started) {
-      *call->started += time;
-    }
-  };
+void Dispatcher::postpone_deadlines(Duration time, TimePoint now) {
+  const auto postpone = [&](const CallPtr& call) { call->apply(event::Postponed{time}, {}, now); };
   queue_.sift(postpone);
-  std::ranges::for_each(held_, postpone);
-  std::ranges::for_each(confirmations_, postpone);
+  std::ranges::for_each(pinned_, postpone);
+  std::ranges::for_each(awaiting_probe_, postpone);
 }
 
-void Dispatcher::note(Cause cause) { last_cause_ = std::make_shared<Cause>(std::move(cause)); }
+void Dispatcher::note(Cause cause) { last_cause_ = std::move(cause); }
 
 TimePoint Dispatcher::expire(TimePoint now) {
   if (calls() == in_flight_) {
     return kNever;
   }
   TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), tuner_.next_admission(now)});
+  for (const CallPtr& call : renewing_) {
+    wake = std::min(wake, call->attempt.times_out_at);
+  }
   if (!fleet_.any_usable(now)) {
-    has_timed_unsent_ = true;
+    has_had_outage_ = true;
     queue_.sift([&](CallPtr& call) {
-      call->started = call->started.value_or(now);
-      if (const TimePoint deadline = deadline_of(*call); deadline > now) {
-        wake = std::min(wake, deadline);
+      if (call->apply(event::Outage{}, evidence_for(*call, now), now) == Phase::kSettled) {
+        add(std::move(call), now);
       } else {
-        give_up(std::move(call));
+        wake = std::min(wake, deadline_for(*call, now));
       }
     });
   }

@@ -9,13 +9,12 @@
 #include "call.hpp"
 #include "call_queue.hpp"
 #include "fleet.hpp"
-#include "status.hpp"
 #include "tuner.hpp"
 
 namespace sluice {
 
-// Decides for one model which call goes to which endpoint next, and what follows from each attempt. A call that has
-// got its verdict appears in settled().
+// Holds one model's calls while they wait, and gives them their turns and endpoints. It tells each call's state machine
+// what has happened, and does what that decides. A call that has its verdict appears in settled().
 class Dispatcher {
  public:
   // The budget is the whole pool's, and outlives the dispatcher.
@@ -25,60 +24,66 @@ class Dispatcher {
   Tuner& tuner() { return tuner_; }
   std::vector<CallPtr>& settled() { return settled_; }
 
-  [[nodiscard]] std::size_t calls() const { return queue_.size() + held_.size() + confirmations_.size() + in_flight_; }
+  [[nodiscard]] std::size_t calls() const { return queue_.size() + awaiting_probe_.size() + pinned_.size() + slots(); }
+  // A call keeps its slot while its credentials are checked, or all others would be sent with the same ones.
+  [[nodiscard]] std::size_t slots() const { return in_flight_ + renewing_.size(); }
   [[nodiscard]] bool has_unsent(const Caller& caller) const { return queue_.has_fresh(caller); }
 
-  void add(CallPtr call) { queue_.push(std::move(call)); }
+  // Puts a call where its phase says.
+  void add(CallPtr call, TimePoint now);
 
-  // The next attempt, with its endpoint and its timeout set, or null. It must come back through finish() or abandon().
+  // A call with a new attempt, whose endpoint and timeout are set, or null. It must come back through finish() or
+  // abandon().
   CallPtr next(TimePoint now);
 
-  void finish(CallPtr call, Duration retry_after, TimePoint now);
+  void finish(CallPtr call, TimePoint now);
   void abandon(CallPtr call);
+
+  // Moves on the calls whose credentials have been checked.
+  void resume_renewed(TimePoint now);
 
   // Drops a caller's waiting calls.
   void withdraw(const Caller& caller);
 
   // Gives the waiting calls this much more time.
-  void postpone_deadlines(Duration time);
+  void postpone_deadlines(Duration time, TimePoint now);
 
   // Remembers a failure that belongs to no call, for those that run out of time unsent.
   void note(Cause cause);
 
-  // Fails the calls that an outage has kept waiting too long, and says when next() or this has more to do.
+  // Fails the calls that an outage has kept waiting too long, and says when there is more to do.
   TimePoint expire(TimePoint now);
 
  private:
-  CallPtr next_inquiry(TimePoint now);
-  CallPtr launch(CallPtr call, std::shared_ptr<Endpoint> endpoint, TimePoint now);
-  void land(Call& call);
-  void judge_endpoint(const Call& call, Signal signal, Duration retry_after, TimePoint now);
-  void judge_call(CallPtr call, Signal signal, TimePoint now);
-  void judge_rejection(CallPtr call, TimePoint now);
-  void close_inquiry(const Call& probe, Signal signal, TimePoint now);
-  void judge_confirmation(CallPtr call, TimePoint now);
-  void pass_on_rejection(CallPtr call, bool is_vouched_for, TimePoint now);
-  void restart_unsent_deadlines();
-  void retry(CallPtr call, TimePoint now);
-  void settle(CallPtr call, Verdict verdict);
-  void give_up(CallPtr call);
-  [[nodiscard]] Expiry expiry_of(const Call& call) const;
-  [[nodiscard]] TimePoint deadline_of(const Call& call) const;
+  CallPtr next_pinned(TimePoint now);
+  CallPtr next_probe(TimePoint now);
+  CallPtr next_queued(TimePoint now);
+  CallPtr start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now);
+  CallPtr start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now);
+  void end_attempt(const Call& call);
+  void learn_from(Call& call, TimePoint now);
+  void report_probe(const Call& probe, TimePoint now);
+
+  // Applies the event, and moves the call on.
+  void notify(CallPtr call, const CallEvent& event, TimePoint now);
+  [[nodiscard]] Evidence evidence_for(const Call& call, TimePoint now) const;
+  [[nodiscard]] TimePoint deadline_for(const Call& call, TimePoint now) const;
 
   Fleet fleet_;
   Tuner tuner_;
-  CallQueue queue_;
   RetryBudget& budget_;
   Random random_;
-  // Rejected calls that wait for their endpoint to score the known-good row.
-  std::vector<CallPtr> held_;
-  std::deque<CallPtr> confirmations_;
+
+  CallQueue queue_;
+  // Those that must go to the endpoint of their last attempt.
+  std::deque<CallPtr> pinned_;
+  std::vector<CallPtr> awaiting_probe_;
+  std::vector<CallPtr> renewing_;
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;
-  unsigned failures_since_success_ = 0;
-  bool has_answered_ = false;
-  bool has_timed_unsent_ = false;
-  std::shared_ptr<const Cause> last_cause_;
+
+  bool has_had_outage_ = false;
+  Cause last_cause_;
 };
 
 }  // namespace sluice

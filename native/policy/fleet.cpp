@@ -13,10 +13,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kNoRank = std::numeric_limits<unsigned>::max();
-constexpr unsigned kStrikesToEject = 3;
+constexpr unsigned kFailuresToEject = 3;
 constexpr Duration kFirstEjection = 100ms;
 constexpr Duration kLongestEjection = 2s;
 constexpr double kSmoothing = 0.25;
+// One bad row causes four at most: its batch three times, then one half.
+constexpr unsigned kSuspiciousRejections = 5;
+constexpr Duration kFlakyFor = 30s;
 
 bool is_ipv6(const std::string& ip) { return ip.find(':') != std::string::npos; }
 
@@ -30,6 +33,10 @@ double cost_of(const Endpoint& endpoint, double usual_latency, TimePoint now) {
 }
 
 }  // namespace
+
+bool Endpoint::is_doubtful() const { return rejections >= kSuspiciousRejections || ejected(); }
+
+bool Endpoint::is_flaky(TimePoint now) const { return flaky_at > now - kFlakyFor; }
 
 Fleet::Fleet(std::vector<FleetUrl> urls, std::uint32_t seed)
     : urls_(std::move(urls)), random_(seed), awaited_(urls_.size(), true) {}
@@ -55,9 +62,9 @@ void Fleet::set_addresses(std::size_t url, std::span<const std::string> ips) {
 
 bool Fleet::any_usable(TimePoint now) const { return best_usable_rank(now) != kNoRank; }
 
-bool Fleet::all_have_failed() const {
-  return !complete_ ||
-         std::ranges::all_of(endpoints_, [](const auto& each) { return each->strikes > 0 || each->ejected(); });
+bool Fleet::is_unreachable() const {
+  const auto has_failed = [](const auto& each) { return each->failures > 0 || each->ejected(); };
+  return !has_answered_ && (!complete_ || std::ranges::all_of(endpoints_, has_failed));
 }
 
 std::shared_ptr<Endpoint> Fleet::choose(const Endpoint* avoid, TimePoint now) {
@@ -82,9 +89,9 @@ std::shared_ptr<Endpoint> Fleet::choose(const Endpoint* avoid, TimePoint now) {
   return *best;
 }
 
-std::shared_ptr<Endpoint> Fleet::due_for_trial(TimePoint now) const {
+std::shared_ptr<Endpoint> Fleet::due_for_check(TimePoint now) const {
   for (const auto& endpoint : endpoints_) {
-    if (endpoint->ejected() && !endpoint->on_trial && endpoint->resumes_at <= now &&
+    if (endpoint->ejected() && !endpoint->is_being_checked && endpoint->resumes_at <= now &&
         endpoint->rank <= best_usable_rank(now)) {
       return endpoint;
     }
@@ -100,38 +107,74 @@ TimePoint Fleet::next_change(TimePoint now) const {
   return next;
 }
 
-void Fleet::succeed(const Call& call, TimePoint now) const {
-  Endpoint& endpoint = *call.endpoint;
-  endpoint.succeeded_at = now;
-  endpoint.strikes = 0;
-  endpoint.rejections = 0;
-  // A late reply to a request from before the ejection says nothing about now.
-  if (call.is_trial) {
+void Fleet::learn_from(const Call& call, TimePoint now) {
+  using enum AttemptOutcome;
+  Endpoint& endpoint = *call.attempt.endpoint;
+  const AttemptOutcome outcome = call.state().outcome;
+  const Purpose purpose = call.spec.purpose;
+  const bool is_confirmation = call.state().confirmations > 0;
+  if (outcome == kSuccess ? is_confirmation : outcome == kRejection && purpose == Purpose::kProbe) {
+    endpoint.flaky_at = now;
+  }
+  failures_since_success_ = outcome == kSuccess ? 0 : failures_since_success_ + 1;
+  has_answered_ |= outcome == kSuccess || outcome == kThrottled || outcome == kTooLarge;
+  if (outcome == kSuccess) {
+    return record_success(call, now);
+  }
+  if (call.attempt.retry_after > Duration{}) {
+    endpoint.resumes_at = std::max(endpoint.resumes_at, now + call.attempt.retry_after);
+  }
+  const bool has_scored = call.spec.caller->has_known_good();
+  if (outcome == kUnavailable || outcome == kTimeout ||
+      (outcome == kNotFound && has_scored && purpose != Purpose::kMetadata)) {
+    record_failure(call, now);
+  } else if (purpose == Purpose::kProbe && (outcome == kRejection || endpoint.ejected())) {
+    eject(call, now);
+  } else if (call.attempt.is_health_check && (outcome != kRejection || !has_scored)) {
     restore(endpoint);
   }
-  if (call.purpose == Purpose::kBatch) {
-    const double latency = to_seconds(now - call.sent_at);
+  // Refusals are quick, and would otherwise make the endpoint look idle.
+  if (outcome == kThrottled) {
+    endpoint.latency = std::min(endpoint.latency * 1.5, to_seconds(call.spec.timeouts().request_timeout));
+  }
+  if (outcome == kRejection && purpose != Purpose::kProbe && purpose != Purpose::kMetadata &&
+      (!is_confirmation || endpoint.ejected())) {
+    ++endpoint.rejections;
+  }
+}
+
+void Fleet::record_success(const Call& call, TimePoint now) const {
+  Endpoint& endpoint = *call.attempt.endpoint;
+  endpoint.succeeded_at = now;
+  endpoint.failures = 0;
+  endpoint.rejections = 0;
+  // A late reply to a request from before the ejection says nothing about now.
+  if (call.attempt.is_health_check) {
+    restore(endpoint);
+  }
+  if (call.spec.purpose == Purpose::kBatch) {
+    const double latency = to_seconds(now - call.attempt.sent_at);
     endpoint.latency += (endpoint.latency > 0 ? kSmoothing : 1) * (latency - endpoint.latency);
   }
 }
 
-void Fleet::strike(const Call& call, TimePoint now) {
-  Endpoint& endpoint = *call.endpoint;
+void Fleet::record_failure(const Call& call, TimePoint now) {
+  Endpoint& endpoint = *call.attempt.endpoint;
   // Requests that fail together are one event.
-  if (call.sent_at >= endpoint.struck_at) {
-    endpoint.struck_at = now;
-    ++endpoint.strikes;
+  if (call.attempt.sent_at >= endpoint.failed_at) {
+    endpoint.failed_at = now;
+    ++endpoint.failures;
   }
-  const bool is_silent =
-      call.failure && call.failure->kind == FailureKind::kTimeout && endpoint.succeeded_at < call.sent_at;
-  if (call.is_trial || !call.connected || is_silent || endpoint.strikes >= kStrikesToEject) {
+  const bool is_silent = call.attempt.failure && call.attempt.failure->kind == FailureKind::kTimeout &&
+                         endpoint.succeeded_at < call.attempt.sent_at;
+  if (call.attempt.is_health_check || !call.attempt.connected || is_silent || endpoint.failures >= kFailuresToEject) {
     eject(call, now);
   }
 }
 
 void Fleet::eject(const Call& call, TimePoint now) {
-  Endpoint& endpoint = *call.endpoint;
-  if (endpoint.ejected() && !call.is_trial) {
+  Endpoint& endpoint = *call.attempt.endpoint;
+  if (endpoint.ejected() && !call.attempt.is_health_check) {
     return;
   }
   if (++endpoint.ejections == 1) {
@@ -139,9 +182,9 @@ void Fleet::eject(const Call& call, TimePoint now) {
                name_of(endpoint) + " " + call.cause->failure.message + ". It gets only probes until one succeeds.");
   }
   Duration wait = backoff(endpoint.ejections, kFirstEjection, kLongestEjection, random_);
-  // A trial that hangs takes a request slot from the endpoints that work.
+  // A check that hangs takes a request slot from the endpoints that work.
   if (any_usable(now)) {
-    wait = std::max(wait, now - call.sent_at);
+    wait = std::max(wait, now - call.attempt.sent_at);
   }
   endpoint.resumes_at = std::max(endpoint.resumes_at, now + wait);
 }

@@ -21,19 +21,21 @@ struct Endpoint {
   double latency = 0;
   TimePoint succeeded_at = kLongAgo;
   TimePoint chosen_at = kLongAgo;
-  TimePoint struck_at = kLongAgo;
+  TimePoint failed_at = kLongAgo;
   // When it last rejected a row that it has also scored.
-  TimePoint wavered_at = kLongAgo;
+  TimePoint flaky_at = kLongAgo;
   // Failures and rejections since its last success.
-  unsigned strikes = 0;
+  unsigned failures = 0;
   unsigned rejections = 0;
-  // Above 0 it is out of use, and gets one trial at a time.
+  // Above 0 it is out of use, and gets one health check at a time.
   unsigned ejections = 0;
-  bool on_trial = false;
+  bool is_being_checked = false;
   TimePoint resumes_at = kLongAgo;
 
   [[nodiscard]] bool ejected() const { return ejections > 0; }
   [[nodiscard]] bool usable(TimePoint now) const { return !ejected() && resumes_at <= now; }
+  [[nodiscard]] bool is_doubtful() const;
+  [[nodiscard]] bool is_flaky(TimePoint now) const;
 };
 
 struct FleetUrl {
@@ -51,24 +53,27 @@ class Fleet {
 
   [[nodiscard]] bool any_usable(TimePoint now) const;
 
-  [[nodiscard]] bool all_have_failed() const;
+  // The model has never answered, and all its endpoints have failed.
+  [[nodiscard]] bool is_unreachable() const;
+  [[nodiscard]] unsigned failures_since_success() const { return failures_since_success_; }
 
   // Null if none is usable. `avoid` is chosen only if there is no other of its rank.
   std::shared_ptr<Endpoint> choose(const Endpoint* avoid, TimePoint now);
 
-  // An ejected endpoint whose time for a trial has come, or null.
-  [[nodiscard]] std::shared_ptr<Endpoint> due_for_trial(TimePoint now) const;
+  // An ejected endpoint whose time for a health check has come, or null.
+  [[nodiscard]] std::shared_ptr<Endpoint> due_for_check(TimePoint now) const;
 
   // When the next pause or ejection ends.
   [[nodiscard]] TimePoint next_change(TimePoint now) const;
 
-  // These judge the endpoint of a call that has ended.
-  void succeed(const Call& call, TimePoint now) const;
-  void strike(const Call& call, TimePoint now);
-  void eject(const Call& call, TimePoint now);
-  void restore(Endpoint& endpoint) const;
+  // Updates the health of the endpoint that a call's attempt has ended at.
+  void learn_from(const Call& call, TimePoint now);
 
  private:
+  void record_success(const Call& call, TimePoint now) const;
+  void record_failure(const Call& call, TimePoint now);
+  void eject(const Call& call, TimePoint now);
+  void restore(Endpoint& endpoint) const;
   [[nodiscard]] unsigned best_usable_rank(TimePoint now) const;
   [[nodiscard]] std::string name_of(const Endpoint& endpoint) const;
 
@@ -76,6 +81,8 @@ class Fleet {
   Random random_;
   std::vector<bool> awaited_;
   bool complete_ = false;
+  bool has_answered_ = false;
+  unsigned failures_since_success_ = 0;
   std::vector<std::shared_ptr<Endpoint>> endpoints_;
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "fleet.hpp"
+
 namespace sluice {
 namespace {
 
@@ -53,19 +55,36 @@ std::size_t Tuner::samples_wanted() const {
 
 void Tuner::on_send(Call& call, std::size_t in_flight) {
   round_.reached_limit |= in_flight >= whole_limit();
-  const bool is_sample =
-      !round_.is_full && call.purpose == Purpose::kBatch && (call.tuned_rows == 0 || call.tuned_rows == rows_);
-  call.round = is_sample ? round_.id : 0;
-  if (call.round != 0) {
-    round_.is_full = ++round_.sent >= samples_wanted() && call.sent_at - round_.start >= kShortestRound;
+  const bool is_sample = !round_.is_full && call.spec.purpose == Purpose::kBatch &&
+                         (call.spec.tuned_rows == 0 || call.spec.tuned_rows == rows_);
+  call.attempt.round = is_sample ? round_.id : 0;
+  if (call.attempt.round != 0) {
+    round_.is_full = ++round_.sent >= samples_wanted() && call.attempt.sent_at - round_.start >= kShortestRound;
   }
 }
 
-void Tuner::on_end(const Call& call) { round_.ended += call.round != 0 && call.round == round_.id ? 1 : 0; }
+void Tuner::on_end(const Call& call) {
+  round_.ended += call.attempt.round != 0 && call.attempt.round == round_.id ? 1 : 0;
+}
+
+void Tuner::learn_from(const Call& call, std::size_t in_flight, TimePoint now) {
+  const AttemptOutcome outcome = call.state().outcome;
+  const Endpoint& endpoint = *call.attempt.endpoint;
+  if (outcome == AttemptOutcome::kSuccess) {
+    on_success(call, now);
+  } else if (outcome == AttemptOutcome::kTimeout) {
+    on_timeout(call, now);
+  } else if (outcome == AttemptOutcome::kThrottled || (call.state().status == 503 && !endpoint.ejected())) {
+    const double share = static_cast<double>(endpoint.in_flight + 1) / static_cast<double>(in_flight + 1);
+    on_overload(call, share, call.attempt.retry_after, now);
+  } else if (outcome == AttemptOutcome::kRejection) {
+    on_rejection(call);
+  }
+}
 
 void Tuner::on_success(const Call& call, TimePoint now) {
-  const double latency = std::max(to_seconds(now - call.sent_at), 1e-6);
-  const double timeout = to_seconds(call.caller->patience().request_timeout);
+  const double latency = std::max(to_seconds(now - call.attempt.sent_at), 1e-6);
+  const double timeout = to_seconds(call.spec.timeouts().request_timeout);
   pace(latency, call, now);
   // A lone first request shows whether other executors have filled the fleet already.
   if (!std::exchange(has_had_reply_, true)) {
@@ -75,10 +94,10 @@ void Tuner::on_success(const Call& call, TimePoint now) {
     begin_round(now);
     return;
   }
-  if (call.round == round_.id) {
+  if (call.attempt.round == round_.id) {
     ++round_.samples;
     round_.sums.latency += latency;
-    round_.sums.rows += static_cast<double>(call.rows);
+    round_.sums.rows += static_cast<double>(call.spec.rows);
     round_.latency_squares += latency * latency;
   }
   round_.is_full |= round_.sent >= samples_wanted() && now - round_.start >= kShortestRound;
@@ -102,7 +121,7 @@ void Tuner::on_success(const Call& call, TimePoint now) {
                  : std::max(0.0, (round_.latency_squares / samples / squared_mean) - 1);
     if (trial_ == Trial::kNone || (trial_ == Trial::kRows ? keep_rows(reading) : keep_limit(reading))) {
       trial_ = Trial::kNone;
-      steer(reading, call.tuned_rows != 0, timeout, now);
+      steer(reading, call.spec.tuned_rows != 0, timeout, now);
     } else {
       undo_trial();
     }
@@ -197,7 +216,7 @@ void Tuner::try_limit(double headroom) {
 
 void Tuner::on_overload(const Call& call, double share, Duration pause, TimePoint now) {
   pace(std::max(before_trial_.latency, to_seconds(kShortestRound)), call, now);
-  if (limit_is_fixed_ || call.sent_at < backed_off_at_) {
+  if (limit_is_fixed_ || call.attempt.sent_at < backed_off_at_) {
     return;
   }
   if (trial_ == Trial::kLimit) {
@@ -214,21 +233,22 @@ void Tuner::on_overload(const Call& call, double share, Duration pause, TimePoin
 }
 
 void Tuner::on_rejection(const Call& call) {
-  if (call.round != 0 && call.round == round_.id) {
+  if (call.attempt.round != 0 && call.attempt.round == round_.id) {
     ++round_.rejected;
-    round_.rejected_rows = call.tuned_rows != 0 ? std::max(round_.rejected_rows, call.rows) : round_.rejected_rows;
+    round_.rejected_rows =
+        call.spec.tuned_rows != 0 ? std::max(round_.rejected_rows, call.spec.rows) : round_.rejected_rows;
   }
 }
 
 void Tuner::on_timeout(const Call& call, TimePoint now) {
-  pace(to_seconds(now - call.sent_at), call, now);
-  if (call.sent_at < backed_off_at_) {
+  pace(to_seconds(now - call.attempt.sent_at), call, now);
+  if (call.attempt.sent_at < backed_off_at_) {
     return;
   }
   undo_trial();
   shrink_limit(0.5);
-  if (call.tuned_rows != 0) {
-    shrink_rows(static_cast<double>(call.rows));
+  if (call.spec.tuned_rows != 0) {
+    shrink_rows(static_cast<double>(call.spec.rows));
   }
   backed_off_at_ = now;
   begin_round(now);
@@ -260,8 +280,8 @@ void Tuner::shrink_limit(double factor) {
 // At a concurrency of 1/n, a request is followed by n - 1 times its length of silence.
 void Tuner::pace(double latency, const Call& call, TimePoint now) {
   if (limit_ < 1) {
-    const Patience& patience = call.caller->patience();
-    const Duration longest = std::min(patience.request_timeout, patience.retry_deadline / 8);
+    const Timeouts& timeouts = call.spec.timeouts();
+    const Duration longest = std::min(timeouts.request_timeout, timeouts.retry_deadline / 8);
     paced_until_ = now + std::min(from_seconds(latency * ((1 / limit_) - 1)), longest);
   }
 }

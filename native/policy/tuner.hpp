@@ -26,13 +26,9 @@ class Tuner {
   [[nodiscard]] TimePoint next_admission(TimePoint now) const { return paced_until_ > now ? paced_until_ : kNever; }
 
   void on_send(Call& call, std::size_t in_flight);
-  // For every attempt, and before any of the following.
+  // For every attempt, and then again if it counts. `in_flight` is without it.
   void on_end(const Call& call);
-  void on_success(const Call& call, TimePoint now);
-  // A 429 or a 503 from an endpoint with this share of the requests in flight, and the pause that it asked for.
-  void on_overload(const Call& call, double share, Duration pause, TimePoint now);
-  void on_rejection(const Call& call);
-  void on_timeout(const Call& call, TimePoint now);
+  void learn_from(const Call& call, std::size_t in_flight, TimePoint now);
 
  private:
   static constexpr unsigned kFirstRowsRest = 8;
@@ -62,6 +58,11 @@ class Tuner {
     bool reached_limit = false;
   };
 
+  void on_success(const Call& call, TimePoint now);
+  // A 429 or a 503 from an endpoint with this share of the requests in flight, and the pause that it asked for.
+  void on_overload(const Call& call, double share, Duration pause, TimePoint now);
+  void on_rejection(const Call& call);
+  void on_timeout(const Call& call, TimePoint now);
   [[nodiscard]] std::size_t whole_limit() const;
   [[nodiscard]] double queueing(const Reading& reading) const;
   [[nodiscard]] std::size_t samples_wanted() const;

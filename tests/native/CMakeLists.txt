@@ -1,24 +1,28 @@
 find_package(GTest CONFIG REQUIRED)
 
+add_library(test_support STATIC support/harness.cpp support/partition.cpp)
+target_include_directories(test_support PUBLIC support)
+target_link_libraries(test_support PUBLIC sluice_pipeline sluice_protocols)
+
 # One program for each folder, so that a change relinks only what it touches.
-function(add_tests folder layer)
+function(add_tests folder library)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
-    add_executable(${folder}_tests ${sources})
-    target_include_directories(${folder}_tests PRIVATE support)
-    target_link_libraries(${folder}_tests PRIVATE sluice_${layer} GTest::gmock GTest::gtest_main)
-    add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
-    set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
-  endif()
+  list(FILTER sources EXCLUDE REGEX every_float)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE ${library} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endfunction()
 
-foreach(layer IN ITEMS codec policy net pipeline)
-  add_tests(${layer} ${layer})
-endforeach()
+add_tests(text sluice_text)
+add_tests(protocols test_support)
+add_tests(policy sluice_policy)
+add_tests(net sluice_net)
+add_tests(pipeline test_support)
 
 # The simulation has one thread.
 if(NOT SLUICE_SANITIZE STREQUAL "thread")
-  add_tests(simulation pipeline)
+  add_tests(simulation test_support)
 endif()
 # All of it would take minutes under ASan. `./dev test simulation` runs it in the release build.
 if(SLUICE_SANITIZE STREQUAL "address,undefined")
@@ -27,5 +31,5 @@ endif()
 
 add_subdirectory(fuzz)
 
-add_executable(every_float EXCLUDE_FROM_ALL floats/every_float.cpp)
-target_link_libraries(every_float PRIVATE sluice_codec)
+add_executable(every_float EXCLUDE_FROM_ALL text/every_float.cpp)
+target_link_libraries(every_float PRIVATE sluice_text)

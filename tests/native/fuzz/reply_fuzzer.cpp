@@ -5,11 +5,11 @@
 #include <cstdlib>
 
 #include "harness.hpp"
+#include "registry.hpp"
 
 namespace sluice::testing {
 namespace {
 
-constexpr std::array kProtocols{"raw", "kserve-v2", "tensorflow", "mlflow", "openai-embeddings", "json", "csv"};
 constexpr std::array kTypes{Type::Float64, Type::Float32, Type::Int64, Type::Int8, Type::Bool, Type::Text};
 
 // Metadata decides how rows are converted and packed, so they are sent too.
@@ -29,7 +29,7 @@ void send_rows(Harness& harness, const std::string& model, bool is_triton) {
 
 void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
   const auto chose = [&](unsigned bit) { return ((choices[3] >> bit) & 1U) != 0; };
-  const std::string protocol = kProtocols.at(choices[0] % kProtocols.size());
+  const auto protocol = std::string(protocols()[choices[0] % protocols().size()].name);
   Harness harness(protocol, protocol == "kserve-v2" ? "/v2/models/m/infer" : "/v1/models/m:predict");
   harness.output(kTypes.at(choices[1] % kTypes.size()), chose(0), chose(1) ? "p" : "");
   if (chose(1)) {

@@ -54,15 +54,16 @@ class PoolTest : public testing::TestWithParam<bool>, private Transport::Listene
     done->get_future().wait();
   }
 
-  void start(Request request) {
+  void start(Request request, bool needs_new_connection = false) {
     on_io_thread([&] {
       ended_ = {};
       exchange_ = {.address = &address_,
                    .authority = "models",
-                   .target = "/score",
+                   .url_target = "/score",
                    .request = std::make_shared<Request>(std::move(request)),
                    .max_reply_bytes = 1 << 24,
-                   .credentials = credentials_ ? &*credentials_ : nullptr};
+                   .credentials = credentials_ ? &*credentials_ : nullptr,
+                   .needs_new_connection = needs_new_connection};
       transport_->send(exchange_);
     });
   }
@@ -115,7 +116,7 @@ TEST_P(PoolTest, OneConnectionCarriesBodiesOfAnySize) {
   }
 }
 
-TEST_P(PoolTest, AKeptConnectionThatClosesIsReplaced) {
+TEST_P(PoolTest, AKeptConnectionThatClosesIsReportedAsStale) {
   const auto answer_once = [&](Peer& peer) {
     greet(peer);
     peer.read_head();
@@ -124,7 +125,10 @@ TEST_P(PoolTest, AKeptConnectionThatClosesIsReplaced) {
   };
   serve({answer_once, answer_once});
   EXPECT_EQ(send(), "scores");
-  EXPECT_EQ(send(), "scores");
+  EXPECT_TRUE(has(send(), "closed the connection without a reply"));
+  EXPECT_TRUE(exchange_.was_stale);
+  start({.method = "GET"}, true);
+  EXPECT_EQ(finish(), "scores");
 }
 
 TEST_P(PoolTest, AnErrorIsReadWhileTheBodyIsBeingWritten) {
@@ -165,30 +169,16 @@ TEST_P(PoolTest, TheWrongSchemeIsNamed) {
   EXPECT_TRUE(exchange_.failure_is_final);
 }
 
-TEST_P(PoolTest, ARefusalStandsOnlyOnceTheCredentialsHaveBeenChecked) {
-  const auto headers = [](const std::string& key) {
-    return wire::CredentialsT{.headers = "user-agent: job\r\nkey: " + key + "\r\n", .renewable = true};
-  };
-  credentials_.emplace(headers("old"));
+TEST_P(PoolTest, TheUsersHeadersReplaceTheRequestsOwn) {
+  credentials_.emplace(wire::CredentialsT{.headers = "user-agent: job\r\nx-version: 2\r\n"});
   serve({[&](Peer& peer) {
     greet(peer);
-    for (std::string head = peer.read_head(); !head.empty(); head = peer.read_head()) {
-      peer.reply(401, head);
-    }
+    peer.reply(200, peer.read_head());
   }});
-  start({.method = "GET"});
-  for (int check = 0; check < 2; ++check) {
-    EXPECT_TRUE(credentials_->await_refusal(1min));
-    credentials_->renew(headers("new"));
-  }
-  EXPECT_EQ(finish(), "GET /score HTTP/1.1\r\nHost: models\r\nuser-agent: job\r\nkey: new\r\n\r\n");
-  EXPECT_EQ(exchange_.resends, 1U);
-
-  start({.method = "GET"});
-  EXPECT_TRUE(credentials_->await_refusal(1min));
-  on_io_thread([&] { transport_->abort(exchange_); });
-  credentials_->renew(headers("newer"));
-  on_io_thread([&] { EXPECT_EQ(exchange_.resends, 0U); });
+  EXPECT_EQ(send({.method = "GET",
+                  .target = {.path_suffix = "/7", .query = "a=b"},
+                  .headers = {{"X-Version", "1"}, {"Accept", "text/csv"}}}),
+            "GET /score/7?a=b HTTP/1.1\r\nHost: models\r\nAccept: text/csv\r\nuser-agent: job\r\nx-version: 2\r\n\r\n");
 }
 
 INSTANTIATE_TEST_SUITE_P(PlainAndTls, PoolTest, testing::Bool());

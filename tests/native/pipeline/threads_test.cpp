@@ -95,7 +95,7 @@ class Threads : public ::testing::Test {
   }
 
   ModelServer server;
-  Runtime runtime;
+  Runtime runtime{make_codec};
 };
 
 TEST_F(Threads, TasksThatFinishAndTasksThatLeaveShareAPool) {
@@ -153,6 +153,19 @@ TEST_F(Threads, MisuseIsRefused) {
   runtime.close(id);
   EXPECT_THROW(runtime.find(id), std::invalid_argument);
   EXPECT_GT(runtime.open(config(10)), id);
+}
+
+TEST_F(Threads, AResendAfterAClosedConnectionWaitsForTheRateLimit) {
+  server.drops_every = 2;
+  wire::StreamConfigT limited = config(1);
+  limited.concurrency = 1;
+  limited.max_requests_per_second = 50;
+  const auto start = std::chrono::steady_clock::now();
+  Partition partition(runtime, limited, 0, 10);
+  finish(partition);
+  EXPECT_EQ(partition.rows_out, 10);
+  EXPECT_EQ(server.requests, 19);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 17 * 20ms);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "backoff.hpp"
-#include "window.hpp"
+#include "demand.hpp"
 
 namespace sluice {
 namespace {
@@ -33,7 +33,7 @@ TEST(RetryBudget, RefillsWithTimeAndWithSuccesses) {
   EXPECT_EQ(spend_all(TimePoint(1h + 2s)), 5);
 }
 
-WindowState roomy() {
+DemandInputs roomy() {
   return {.rows = 1000,
           .body_bytes = 1'000'000,
           .reply_bytes = 64'000'000,
@@ -47,7 +47,7 @@ WindowState roomy() {
 }
 
 TEST(Window, ABatchClosesOnItsBodyItsReplyOrItsMemory) {
-  WindowState state = roomy();
+  DemandInputs state = roomy();
   EXPECT_EQ(demand_of(state).rows, 1000);
   state.row_body = 2000;
   EXPECT_EQ(demand_of(state).rows, 500);
@@ -58,7 +58,7 @@ TEST(Window, ABatchClosesOnItsBodyItsReplyOrItsMemory) {
 }
 
 TEST(Window, AFullProcessStillGrantsEachStreamOneBatch) {
-  WindowState state = roomy();
+  DemandInputs state = roomy();
   state.process_bytes = state.process_limit;
   EXPECT_EQ(demand_of(state).rows, 0);
   state.open_batches = 0;
@@ -66,7 +66,7 @@ TEST(Window, AFullProcessStillGrantsEachStreamOneBatch) {
 }
 
 TEST(Window, RepliesOfUnknownSizeComeOneAtATime) {
-  WindowState state = roomy();
+  DemandInputs state = roomy();
   state.row_reply = 0;
   EXPECT_EQ(demand_of(state).rows, 0);
 }

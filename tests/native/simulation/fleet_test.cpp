@@ -121,6 +121,34 @@ TEST_F(Sharing, OneModelsOutageLeavesAnotherOnTheSameServerAlone) {
   EXPECT_EQ(partition.rows_out, 40);
 }
 
+TEST_F(Sharing, ModelsBehindOneUrlPauseApart) {
+  world.add_server({.request_time = 50ms, .faults = {{Kind::kStatus, 100ms, 200ms, 429, 1, "Retry-After:60\n"}}});
+  executor.start(fixed(world, 1, 4), 0, kUnlimited);
+  world.run_for(1s);
+  std::vector others(3, fixed(world, 1, 4));
+  others[0].protocol->model = "other";
+  others[1].protocol->params = R"({"model":"other"})";
+  others[2].credentials = std::make_unique<wire::CredentialsT>(wire::CredentialsT{.identity = "header.x-model=other"});
+  for (const wire::StreamConfigT& other : others) {
+    const Partition& partition = executor.start(other, 0, 40);
+    world.run_for(1s);
+    EXPECT_EQ(partition.rows_out, 40);
+  }
+}
+
+TEST_F(Sharing, EachUrlIsAskedForMetadataUnderItsOwnPathAndKey) {
+  const Server& east = world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 503}}});
+  const Server& west = world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 503}}});
+  wire::StreamConfigT config = world.config();
+  config.protocol->name = "kserve-v2";
+  config.service->urls[0]->target = "/east/v2/models/m/infer?key=AAA";
+  config.service->urls[1]->target = "/west/v2/models/m/versions/2/infer?key=BBB";
+  executor.start(config, 0, 1);
+  world.run_for(5s);
+  EXPECT_THAT(east.targets, ElementsAre("/east/v2/models/m?key=AAA"));
+  EXPECT_THAT(west.targets, ElementsAre("/west/v2/models/m/versions/2?key=BBB"));
+}
+
 TEST_F(Sharing, RatesHoldForAllTasksTogether) {
   world.add_server();
   wire::StreamConfigT config = fixed(world, 10, 8);

@@ -1,11 +1,17 @@
 #include "world.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <fstream>
 
 namespace sluice::testing {
 namespace {
 
 constexpr Duration kWire = 50us;
+
+std::string body_of(const Request& request) {
+  return request.text + std::string(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
+}
 
 class SimulatedTransport final : public Transport, public std::enable_shared_from_this<SimulatedTransport> {
  public:
@@ -95,7 +101,7 @@ class SimulatedNetwork final : public Network {
 }  // namespace
 
 Executor::Executor(World& world)
-    : runtime([&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
+    : runtime(make_codec, [&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
       world_(world) {}
 
 Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time) {
@@ -188,6 +194,10 @@ void World::request(Executor& from, const Exchange& exchange, const std::functio
                     bool& connected) {
   Server& server = *std::ranges::find(servers, exchange.address->ip, &Server::ip);
   ++server.requests;
+  std::string target;
+  exchange.request->target.append_to(target, exchange.url_target);
+  server.targets.insert(target);
+  trace(server, *exchange.request);
   const auto end_with = [this, &from, respond](const Exchange& end) {
     after(2 * kWire, &from, [respond, end] { respond(end); });
   };
@@ -197,7 +207,7 @@ void World::request(Executor& from, const Exchange& exchange, const std::functio
   const bool is_faulty = fault != server.faults.end();
   connected = !is_faulty || (fault->kind != Fault::Kind::kRefuse && fault->kind != Fault::Kind::kDropPackets);
   if (is_faulty && fault->kind == Fault::Kind::kStatus) {
-    end_with({.reply = {fault->status, fault->headers, "out of order"}});
+    end_with({.reply = {fault->status, Headers::parse(fault->headers), "out of order"}});
   } else if (is_faulty && (fault->kind == Fault::Kind::kRefuse || fault->kind == Fault::Kind::kReset)) {
     end_with({.failure = Failure{FailureKind::kConnection, "could not be reached"}});
   } else if (is_faulty) {
@@ -227,6 +237,15 @@ void World::request(Executor& from, const Exchange& exchange, const std::functio
   }
 }
 
+void World::trace(const Server& server, const Request& request) const {
+  static const char* const path = std::getenv("SLUICE_TRACE");  // NOLINT(concurrency-mt-unsafe): there is one thread
+  if (path != nullptr) {
+    static std::ofstream file(path);
+    file << elapsed().count() << ' ' << server.ip << ' ' << request.body_size() << ' '
+         << std::hash<std::string>()(body_of(request)) << '\n';
+  }
+}
+
 void World::work(Server& server) {
   for (; server.working < server.workers && !server.queue.empty(); server.queue.pop_front()) {
     ++server.working;
@@ -235,8 +254,7 @@ void World::work(Server& server) {
 }
 
 Reply World::score(const Server& server, const Request& request) const {
-  std::string body = request.text;
-  body.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
+  std::string body = body_of(request);
   for (std::size_t at = 0; computes_scores && at < body.size(); at += sizeof(float)) {
     float value = 0;
     std::memcpy(&value, &body[at], sizeof value);

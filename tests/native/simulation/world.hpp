@@ -49,6 +49,7 @@ struct Server {
   std::vector<Fault> faults;
 
   std::size_t requests = 0;
+  std::set<std::string> targets;
   std::size_t refusals = 0;
   std::size_t largest_queue = 0;
   Duration busy_time{};
@@ -125,6 +126,8 @@ class World {
   };
 
   bool run_next(TimePoint until);
+  // SLUICE_TRACE=FILE gets a line for each request, to show that a change to the code has changed no decision.
+  void trace(const Server& server, const Request& request) const;
   void work(Server& server);
   [[nodiscard]] Reply score(const Server& server, const Request& request) const;
 

@@ -1,0 +1,103 @@
+#include "column_builder.hpp"
+
+#include "failure.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::byte kAllValid{0xFF};
+
+std::byte mask_of(std::size_t index) { return std::byte{1} << (index % 8); }
+
+}  // namespace
+
+void ColumnBuilder::check_size(std::size_t bytes) {
+  if (bytes > std::size_t{1} << 30U) {
+    throw StreamError(FailureKind::kReply, "a batch's scores take more than 1 GiB. Lower batchSize.");
+  }
+}
+
+ColumnBuilder::ColumnBuilder(const Field& field)
+    : field_(&field),
+      value_size_(value_size(field.type)),
+      offsets_(value_size_ == 0 ? 1 : 0),
+      children_(field.children.begin(), field.children.end()) {}
+
+Column ColumnBuilder::view() const { return {field_, length_, validity_, offsets_, values_, views_of(children_)}; }
+
+void ColumnBuilder::count_valid(std::size_t count) {
+  length_ += count;
+  if (!validity_.empty()) {
+    validity_.resize(bitmap_bytes(length_), kAllValid);
+  }
+}
+
+std::byte* ColumnBuilder::claim(std::size_t count) {
+  const std::size_t at = values_.size();
+  check_size(at + (count * value_size_));
+  values_.resize(at + (count * value_size_));
+  count_valid(count);
+  return values_.data() + at;
+}
+
+void ColumnBuilder::push_boolean(bool value) {
+  values_.resize(bitmap_bytes(length_ + 1));
+  values_.back() = value ? values_.back() | mask_of(length_) : values_.back() & ~mask_of(length_);
+  count_valid(1);
+}
+
+void ColumnBuilder::push_text(std::string_view text) {
+  check_size(values_.size() + text.size());
+  const auto bytes = std::as_bytes(std::span(text));
+  values_.insert(values_.end(), bytes.begin(), bytes.end());
+  offsets_.push_back(static_cast<std::uint32_t>(values_.size()));
+  count_valid(1);
+}
+
+void ColumnBuilder::end_list() {
+  offsets_.push_back(static_cast<std::uint32_t>(items().length_));
+  count_valid(1);
+}
+
+void ColumnBuilder::push_null() {
+  if (field_->is_list()) {
+    end_list();
+  } else if (is_text(field_->type)) {
+    push_text({});
+  } else if (field_->type == Type::Bool) {
+    push_boolean(false);
+  } else {
+    claim(1);
+  }
+  validity_.resize(bitmap_bytes(length_), kAllValid);
+  validity_.back() &= ~mask_of(length_ - 1);
+}
+
+void ColumnBuilder::push_from(const Column& from, std::size_t index) {
+  if (from.is_null(index)) {
+    push_null();
+  } else if (field_->is_list()) {
+    const Range all = from.items_of(index);
+    for (std::size_t i = all.begin; i < all.end; ++i) {
+      items().push_from(from.items(), i);
+    }
+    end_list();
+  } else if (is_text(field_->type)) {
+    push_text(from.text(index));
+  } else if (field_->type == Type::Bool) {
+    push_boolean(bit_at(from.values, index));
+  } else {
+    std::memcpy(claim(1), from.values.data() + (index * value_size_), value_size_);
+  }
+}
+
+std::vector<Column> views_of(std::span<const ColumnBuilder> builders) {
+  std::vector<Column> views;
+  views.reserve(builders.size());
+  for (const ColumnBuilder& builder : builders) {
+    views.push_back(builder.view());
+  }
+  return views;
+}
+
+}  // namespace sluice

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "column.hpp"
+
+namespace sluice {
+
+// Owns a column that grows at its end. A list is added by appending to items(), and then calling end_list().
+class ColumnBuilder {
+ public:
+  // Offsets have 32 bits, and a result must fit one Java array. Throws StreamError beyond that.
+  static void check_size(std::size_t bytes);
+
+  // `field` must outlive the builder.
+  explicit ColumnBuilder(const Field& field);
+
+  [[nodiscard]] const Field& field() const { return *field_; }
+  [[nodiscard]] std::size_t rows() const { return length_; }
+
+  // A scalar's builder is its own.
+  ColumnBuilder& items() { return children_.empty() ? *this : children_.front(); }
+
+  // Valid until the next change.
+  [[nodiscard]] Column view() const;
+
+  // Appends `count` numbers, for the caller to write. Not for Bool.
+  std::byte* claim(std::size_t count);
+
+  // T must be the field's own type; see append_number for all others.
+  template <typename T>
+  void push(T value) {
+    if constexpr (std::is_same_v<T, std::uint8_t>) {
+      push_boolean(value != 0);
+    } else {
+      std::memcpy(claim(1), &value, sizeof value);
+    }
+  }
+
+  void push_text(std::string_view text);
+  void push_null();
+  void end_list();
+  // Copies a value of a column of the same type.
+  void push_from(const Column& from, std::size_t index);
+
+ private:
+  void push_boolean(bool value);
+  void count_valid(std::size_t count);
+
+  const Field* field_;
+  std::size_t value_size_;
+  std::size_t length_ = 0;
+  // Empty until the first null.
+  std::vector<std::byte> validity_;
+  std::vector<std::uint32_t> offsets_;
+  std::vector<std::byte> values_;
+  std::vector<ColumnBuilder> children_;
+};
+
+std::vector<Column> views_of(std::span<const ColumnBuilder> builders);
+
+}  // namespace sluice

@@ -1,0 +1,53 @@
+#include "headers.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace sluice {
+
+Headers::Headers(std::initializer_list<Header> headers) {
+  for (const Header& header : headers) {
+    add(header);
+  }
+}
+
+Headers Headers::parse(std::string_view lines) {
+  Headers headers;
+  while (!lines.empty()) {
+    headers.add(take_line(lines));
+  }
+  return headers;
+}
+
+Header Headers::take_line(std::string_view& rest) {
+  std::string_view line = rest.substr(0, rest.find('\n'));
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+  const std::string_view name = line.substr(0, line.find(':'));
+  line.remove_prefix(std::min(name.size() + 1, line.size()));
+  return {name, line.substr(line.starts_with(' ') ? 1 : 0)};
+}
+
+void Headers::add(Header header) {
+  const auto is_break = [](char c) { return c == '\r' || c == '\n'; };
+  if (std::ranges::any_of(header.name, is_break) || std::ranges::any_of(header.value, is_break)) {
+    throw std::invalid_argument("a header holds a line break");
+  }
+  lines_.reserve(lines_.size() + header.name.size() + header.value.size() + 4);
+  lines_.append(header.name).append(": ").append(header.value).append("\r\n");
+}
+
+std::optional<std::string_view> Headers::find(std::string_view name) const {
+  for (std::string_view rest = lines_; !rest.empty();) {
+    const Header header = take_line(rest);
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both hold name.size() bytes
+    if (header.name.size() == name.size() && strncasecmp(header.name.data(), name.data(), name.size()) == 0) {
+      return header.value;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sluice {
+
+// What an attempt's end says about the request and the server.
+enum class AttemptOutcome : std::uint8_t {
+  // The reply goes to the codec.
+  kSuccess,
+  // A row may be at fault.
+  kRejection,
+  // The reply says that a row is at fault, so no request is spent on making sure.
+  kBadRow,
+  kTooLarge,
+  kThrottled,
+  kUnavailable,
+  kTimeout,
+  kNotFound,
+  kUnauthorized,
+  // The server had closed a kept-alive connection.
+  kStaleConnection,
+  // No other request would fare better.
+  kFinal,
+};
+
+// What a status means in one protocol, where that is not what it means in HTTP. This is data, because the I/O thread
+// applies it and may not call a codec.
+struct StatusRule {
+  unsigned status = 0;
+  AttemptOutcome outcome = AttemptOutcome::kFinal;
+  // The rule holds only for a body that contains this.
+  std::string marker;
+};
+
+// The first that matches holds.
+using StatusRules = std::vector<StatusRule>;
+
+}  // namespace sluice

@@ -1,0 +1,130 @@
+#include "failure_messages.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sluice {
+namespace {
+
+// Both ends are kept: MLflow, for one, puts the cause after a copy of the input.
+constexpr std::size_t kQuotedStart = 300;
+constexpr std::size_t kQuotedEnd = 500;
+// Shorter values of a query are taken for settings rather than keys.
+constexpr std::size_t kShortestSecret = 8;
+
+void hide(std::string& text, std::string_view secret) {
+  if (secret.size() < kShortestSecret) {
+    return;
+  }
+  std::string cleared;
+  std::size_t from = 0;
+  for (std::size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, from)) {
+    cleared.append(text, from, at - from).append("***");
+    from = at + secret.size();
+  }
+  text = cleared.append(text, from);
+}
+
+void hide_query(std::string& text, std::string_view target) {
+  for (std::size_t at = target.find('?'); at != std::string_view::npos;) {
+    const std::size_t end = target.find('&', at + 1);
+    const std::string_view pair = target.substr(at + 1, end - at - 1);
+    hide(text, pair.substr(pair.find('=') + 1));
+    at = end;
+  }
+}
+
+std::string_view advice_on(unsigned status) {
+  switch (status) {
+    case 401:
+    case 403:
+      return " Check the credentials.";
+    case 404:
+      return " Check the URL's path and the model's name.";
+    case 405:
+      return " Check the URL's path and the protocol.";
+    case 407:
+      return " Check proxyUser and proxyPassword.";
+    default:
+      return status / 100 == 3 ? " Redirects are not followed: use the new URL." : "";
+  }
+}
+
+}  // namespace
+
+Failure FailureMessages::of_failed(const Call& call) const {
+  const Failure& last = call.cause->failure;
+  std::string message = what_happened(*call.cause);
+  if (call.state().expired != DeadlineKind::kNone) {
+    const bool is_startup = call.state().expired == DeadlineKind::kStartupTimeout;
+    const unsigned attempts = std::max(call.state().attempts, call.cause->failures_of_others);
+    message +=
+        fmt::format(" Gave up after {} attempt{}, at {} ({:g} s).", attempts, attempts == 1 ? "" : "s",
+                    is_startup ? "startupTimeout" : "retryDeadline",
+                    static_cast<double>(is_startup ? config_.startup_timeout_ms : config_.retry_deadline_ms) / 1000);
+  }
+  if (last.kind == FailureKind::kTimeout) {
+    message += call.cause->had_connected ? " If the model is just slow, raise requestTimeout or lower batchSize."
+                                         : " Check the address, and the firewalls between it and the executors.";
+  }
+  if (const std::string problem = credentials_ != nullptr ? credentials_->problem() : ""; !problem.empty()) {
+    message += " The credentials could not be renewed. " + problem;
+  }
+  return {last.kind, message.append(advice_on(last.status)) + quote(call.cause->server_text), last.status};
+}
+
+Failure FailureMessages::of_blamed(const Call& call) const {
+  return {FailureKind::kRejected, what_happened(*call.cause) + quote(call.cause->server_text),
+          call.cause->failure.status};
+}
+
+Failure FailureMessages::all_rejected(const Call& call, std::size_t rows_tried) const {
+  return {FailureKind::kStatus,
+          fmt::format("{} It has scored nothing, and rejected all {} rows that were sent alone. Check the protocol, "
+                      "and the features' order and types.{}",
+                      what_happened(*call.cause), rows_tried, quote(call.cause->server_text)),
+          call.cause->failure.status};
+}
+
+Failure FailureMessages::of_error(const StreamError& error, const Call* reply) const {
+  const std::string& url = config_.service->urls[reply != nullptr ? reply->attempt.address->url : 0]->display;
+  const unsigned status = reply != nullptr ? reply->attempt.reply.status : 0;
+  const std::string subject = status != 0 ? fmt::format("{} answered {}, but", url, status) : "for " + url + ",";
+  return {error.kind(), fmt::format("{} {}{}", subject, error.what(), quote(error.server_text())), status};
+}
+
+std::string FailureMessages::what_happened(const Cause& cause) const {
+  const wire::UrlT& url = *config_.service->urls[cause.address.url];
+  if (!url.proxy_host.empty()) {
+    return fmt::format("{}, through the proxy {}:{}, {}.", url.display, url.proxy_host, url.proxy_port,
+                       cause.failure.message);
+  }
+  const bool names_address = cause.address.ip.empty() || cause.address.ip == url.host;
+  return fmt::format("{}{} {}.", url.display, names_address ? "" : " at " + cause.address.ip, cause.failure.message);
+}
+
+std::string FailureMessages::quote(std::string text) const {
+  if (!config_.server_messages) {
+    return {};
+  }
+  if (credentials_ != nullptr) {
+    credentials_->hide_secrets(text);
+  }
+  for (const auto& url : config_.service->urls) {
+    hide_query(text, url->target);
+  }
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  text.erase(std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; }).begin(), text.end());
+  text.erase(0, text.find_first_not_of(' '));
+  text.erase(text.find_last_not_of(' ') + 1);
+  if (text.size() > kQuotedStart + kQuotedEnd) {
+    text.replace(kQuotedStart, text.size() - kQuotedStart - kQuotedEnd, " [...] ");
+  }
+  if (credentials_ != nullptr) {
+    credentials_->hide_fragments(text);
+  }
+  return text.empty() ? text : " The server said: " + text;
+}
+
+}  // namespace sluice

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "call.hpp"
+#include "credentials.hpp"
+#include "wire.hpp"
+
+namespace sluice {
+
+// Words a stream's failures. All of a server's text that a user sees passes through here.
+class FailureMessages {
+ public:
+  // Both must outlive it.
+  explicit FailureMessages(const wire::StreamConfigT& config, const Credentials* credentials = nullptr)
+      : config_(config), credentials_(credentials) {}
+
+  // Why a call has ended its stream: the last cause, the attempts, and the option that set the limit.
+  [[nodiscard]] Failure of_failed(const Call& call) const;
+
+  [[nodiscard]] Failure of_blamed(const Call& call) const;
+
+  // `call` stands for the rejections of a model that has scored nothing.
+  [[nodiscard]] Failure all_rejected(const Call& call, std::size_t rows_tried) const;
+
+  // `reply` is the one that was being read, if any.
+  [[nodiscard]] Failure of_error(const StreamError& error, const Call* reply) const;
+
+ private:
+  [[nodiscard]] std::string what_happened(const Cause& cause) const;
+  // Empty, or a sentence that quotes the text.
+  [[nodiscard]] std::string quote(std::string text) const;
+
+  const wire::StreamConfigT& config_;
+  const Credentials* credentials_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "completion_queue.hpp"
+#include "credentials.hpp"
+#include "limiter.hpp"
+#include "model.hpp"
+
+namespace sluice {
+
+// The part of a stream that the I/O thread knows.
+class StreamContext final : public Caller {
+ public:
+  struct Settings {
+    Timeouts timeouts;
+    Limits limits;
+    std::size_t max_reply_bytes = 0;
+    std::shared_ptr<Model> model;
+    std::shared_ptr<RequestProfile> profile;
+    // Null if the stream has no headers of its own.
+    std::shared_ptr<Credentials> credentials;
+  };
+
+  // Written by the I/O thread alone.
+  struct Counters {
+    std::atomic<std::int64_t> requests = 0;
+    std::atomic<std::int64_t> retries = 0;
+    std::atomic<std::int64_t> bytes_sent = 0;
+    std::atomic<std::int64_t> bytes_received = 0;
+    std::atomic<std::int64_t> request_nanos = 0;
+  };
+
+  explicit StreamContext(Settings settings) : Caller(settings.timeouts), settings_(std::move(settings)) {}
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  Counters& counters() { return counters_; }
+  CompletionQueue& completions() { return completions_; }
+
+  [[nodiscard]] std::shared_ptr<const Request> known_good() const override { return settings_.profile->known_good(); }
+  [[nodiscard]] bool has_known_good() const override { return settings_.profile->has_known_good(); }
+
+ private:
+  Settings settings_;
+  Counters counters_;
+  CompletionQueue completions_;
+};
+
+}  // namespace sluice

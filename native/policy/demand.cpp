@@ -1,0 +1,44 @@
+#include "demand.hpp"
+
+#include <algorithm>
+
+namespace sluice {
+namespace {
+
+std::size_t rows_within(std::size_t bytes, double row_bytes, std::size_t most) {
+  const double rows = row_bytes > 0 ? static_cast<double>(bytes) / row_bytes : static_cast<double>(most);
+  return static_cast<std::size_t>(std::clamp(rows, 1.0, static_cast<double>(most)));
+}
+
+bool wants_more_calls(const DemandInputs& state) {
+  if (state.prefetch != 0) {
+    return state.open_batches < state.prefetch;
+  }
+  // Finished batches may pile up behind a slow one, which must not idle the pool.
+  if (state.open_batches >= (8 * state.concurrency) + 8) {
+    return false;
+  }
+  // One call queued behind each in flight, shared out among the streams; more if the others leave slots free.
+  return state.open_calls * state.model_streams < 2 * state.concurrency || state.open_calls < 2 ||
+         state.model_calls < state.concurrency;
+}
+
+}  // namespace
+
+Demand demand_of(const DemandInputs& state) {
+  const std::size_t share = state.process_limit / state.process_streams;
+  // Encoding may multiply a first batch's size.
+  const std::size_t bytes = state.row_body > 0 ? share / 4 : std::min(share / 16, 4 * state.body_bytes);
+  std::size_t rows = rows_within(state.body_bytes, state.row_body, state.rows);
+  rows = rows_within(state.reply_bytes / 2, state.row_reply, rows);
+  rows = rows_within(share / 4, state.row_memory, rows);
+  const Demand demand{rows, std::max<std::size_t>(bytes, 1)};
+  if (state.open_batches == 0) {
+    return demand;
+  }
+  const auto expected = static_cast<std::size_t>(static_cast<double>(rows) * state.row_memory);
+  const bool fits = state.held_bytes + expected <= share && state.process_bytes + expected <= state.process_limit;
+  return fits && state.row_reply > 0 && wants_more_calls(state) ? demand : Demand{};
+}
+
+}  // namespace sluice

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+namespace sluice {
+
+// All that decides whether a stream reads another batch, and how large.
+struct DemandInputs {
+  // The caps on a batch.
+  std::size_t rows = 0;
+  std::size_t body_bytes = 0;
+  std::size_t reply_bytes = 0;
+
+  // What a row has cost so far, in bytes; 0 until known.
+  double row_body = 0;
+  double row_reply = 0;
+  double row_memory = 0;
+
+  // 0 for `auto`.
+  std::size_t prefetch = 0;
+  std::size_t concurrency = 0;
+  // Submitted and not consumed; of their calls, those that are unanswered.
+  std::size_t open_batches = 0;
+  std::size_t open_calls = 0;
+  std::size_t held_bytes = 0;
+
+  std::size_t model_streams = 1;
+  std::size_t model_calls = 0;
+  std::size_t process_streams = 1;
+  std::size_t process_bytes = 0;
+  std::size_t process_limit = 0;
+};
+
+// A batch closes at either figure. No rows is no demand.
+struct Demand {
+  std::size_t rows = 0;
+  std::size_t bytes = 0;
+};
+
+// A stream with nothing open always has demand, so that no other stream can starve it.
+Demand demand_of(const DemandInputs& state);
+
+}  // namespace sluice

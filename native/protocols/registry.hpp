@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "codec.hpp"
+
+namespace sluice {
+
+struct Protocol {
+  std::string_view name;
+  CodecFactory* make;
+};
+
+std::span<const Protocol> protocols();
+
+// Makes the codec that `context.options.name` names.
+std::unique_ptr<Codec> make_codec(const CodecContext& context);
+
+}  // namespace sluice

@@ -1,0 +1,173 @@
+#include "harness.hpp"
+
+#include <utility>
+
+#include "number_text.hpp"
+#include "registry.hpp"
+#include "scores.hpp"
+
+namespace sluice::testing {
+namespace {
+
+Field make_field(const std::string& name, Type type, bool list) {
+  Field field{name, list ? Type::List : type};
+  field.children.resize(list ? 1 : 0, Field{.type = type});
+  return field;
+}
+
+void push(ColumnBuilder& column, const std::string& text) {
+  if (text == "null") {
+    column.push_null();
+  } else if (is_text(column.field().type)) {
+    column.push_text(text);
+  } else {
+    visit_number(column.field().type, [&]<typename T>(T) { column.push(parse_as<T>(text).value()); });
+  }
+}
+
+std::string show_value(const Column& column, std::size_t i) {
+  if (column.is_null(i)) {
+    return "null";
+  }
+  if (is_text(column.field->type)) {
+    return "'" + std::string(column.text(i)) + "'";
+  }
+  return visit_number(column.field->type, [&]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      return std::to_string(column.number<T>(i));
+    } else {
+      return digits_of(column.number<T>(i));
+    }
+  });
+}
+
+std::string show(const ColumnBuilder& builder) {
+  const Column column = builder.view();
+  std::string text;
+  for (std::size_t row = 0; row < builder.rows(); ++row) {
+    std::string values;
+    for (std::size_t i = column.items_of(row).begin; i < column.items_of(row).end; ++i) {
+      values += (values.empty() ? "" : ",") + show_value(column.items(), i);
+    }
+    text += row == 0 ? "" : " ";
+    text += column.is_null(row) ? "null" : column.field->is_list() ? "[" + values + "]" : values;
+  }
+  return text;
+}
+
+}  // namespace
+
+Harness::Harness(std::string protocol, std::string path) : target(std::move(path)) {
+  options.name = std::move(protocol);
+  options.reply_type = "float32";
+}
+
+ColumnBuilder& Harness::add(const std::string& name, Type type, bool list) {
+  inputs_.push_back(make_field(name, type, list));
+  return columns_.emplace_back(column_fields_.emplace_back(inputs_.back()));
+}
+
+Harness& Harness::scalars(const std::string& name, Type type, const Texts& values) {
+  ColumnBuilder& column = add(name, type, false);
+  for (const std::string& value : values) {
+    push(column, value);
+  }
+  return *this;
+}
+
+Harness& Harness::lists(const std::string& name, Type type, const std::vector<Texts>& rows) {
+  ColumnBuilder& column = add(name, type, true);
+  for (const Texts& row : rows) {
+    if (row == Texts{"null list"}) {
+      column.push_null();
+      continue;
+    }
+    for (const std::string& value : row) {
+      push(column.items(), value);
+    }
+    column.end_list();
+  }
+  return *this;
+}
+
+Harness& Harness::output(Type type, bool list, const std::string& name) {
+  outputs_.push_back(make_field(name, type, list));
+  return *this;
+}
+
+Codec& Harness::codec() {
+  if (!codec_) {
+    if (inputs_.empty()) {
+      scalars("x", options.name == "openai-embeddings" ? Type::Text : Type::Float32, {"1"});
+    }
+    if (outputs_.empty()) {
+      output(Type::Float64);
+    }
+    path_ = target.substr(0, target.find('?'));
+    codec_ = make_codec({.options = options, .inputs = inputs_, .outputs = outputs_, .paths = {&path_, 1}});
+  }
+  return *codec_;
+}
+
+Texts Harness::metadata(const Texts& bodies) {
+  Texts targets;
+  while (const std::optional<RelativeTarget> next = codec().metadata_target()) {
+    const std::string reply = targets.size() < bodies.size() ? bodies[targets.size()] : "";
+    next->append_to(targets.emplace_back(), target);
+    codec().accept_metadata({.status = reply.empty() ? 404U : 200U, .body = reply});
+  }
+  return targets;
+}
+
+Table Harness::table() const { return {.rows = columns_.front().rows(), .columns = views_of(columns_)}; }
+
+RowFaults Harness::screen() {
+  metadata({});
+  RowFaults faults;
+  codec().screen(table(), faults);
+  return faults;
+}
+
+Request Harness::encode(std::optional<Range> rows) {
+  const RowFaults faults = screen();
+  const Range chosen = rows.value_or(Range{0, table().rows});
+  if (const auto fault = faults.lower_bound(chosen.begin); fault != faults.end() && fault->first < chosen.end) {
+    throw std::logic_error("a bad row would be sent: " + fault->second);
+  }
+  return codec().encode(table(), chosen);
+}
+
+std::string Harness::body(std::optional<Range> rows) {
+  Request request = encode(rows);
+  return request.text.append(
+      std::string_view(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size()));
+}
+
+std::string Harness::decode(const std::string& reply, std::size_t rows, const std::string& headers) {
+  metadata({});
+  RowSink sink(outputs_);
+  try {
+    codec().decode({.status = 200, .headers = Headers::parse(headers), .body = reply}, table(), {0, rows}, sink);
+  } catch (const StreamError& error) {
+    return std::string("error: ") + error.what();
+  }
+  std::string text;
+  for (const ColumnBuilder& builder : sink.columns()) {
+    if (builder.rows() != rows) {
+      throw std::logic_error("the codec gave the wrong number of rows");
+    }
+    text += (text.empty() ? "" : " | ") + show(builder);
+  }
+  return text;
+}
+
+std::string Harness::refusal(const Texts& bodies) {
+  try {
+    metadata(bodies);
+  } catch (const StreamError& error) {
+    return error.what();
+  }
+  return "nothing was refused";
+}
+
+}  // namespace sluice::testing

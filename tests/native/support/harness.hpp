@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codec.hpp"
+#include "failure.hpp"
+
+namespace sluice::testing {
+
+// A column's values as text: numbers as they are written, and "null" for a null.
+using Texts = std::vector<std::string>;
+
+template <typename T>
+std::string bytes_of(std::initializer_list<T> values) {
+  return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
+}
+
+// Drives one codec as a stream does. Set `options`, `target` and the columns first.
+class Harness {
+ public:
+  explicit Harness(std::string protocol, std::string path = "/score");
+
+  Harness& scalars(const std::string& name, Type type, const Texts& values);
+  // A row of the one text "null list" is that.
+  Harness& lists(const std::string& name, Type type, const std::vector<Texts>& rows);
+  // Without any, the output is one double.
+  Harness& output(Type type, bool list = false, const std::string& name = "");
+
+  Codec& codec();
+  // Answers the metadata requests in turn, an empty text with 404. Returns their targets.
+  Texts metadata(const Texts& bodies);
+  RowFaults screen();
+  // These screen first.
+  Request encode(std::optional<Range> rows = {});
+  std::string body(std::optional<Range> rows = {});
+
+  // The scores, as "1 2" or "[1,2] [3,4]", with " | " between outputs. For a StreamError, "error: " and its message.
+  std::string decode(const std::string& reply, std::size_t rows, const std::string& headers = "");
+  // The message of the StreamError that making the codec and giving it this metadata throws.
+  std::string refusal(const Texts& bodies = {});
+
+  wire::ProtocolConfigT options;
+  std::string target;
+
+ private:
+  ColumnBuilder& add(const std::string& name, Type type, bool list);
+  [[nodiscard]] Table table() const;
+
+  std::string path_;
+  std::vector<Field> inputs_;
+  std::vector<Field> outputs_;
+  std::deque<Field> column_fields_;
+  std::vector<ColumnBuilder> columns_;
+  std::unique_ptr<Codec> codec_;
+};
+
+}  // namespace sluice::testing
