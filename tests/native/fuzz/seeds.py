@@ -4,6 +4,7 @@ import struct
 import sys
 from pathlib import Path
 
+# Their places in the registry.
 RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV = range(7)
 LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
 TENSORS = (

@@ -137,6 +137,7 @@ TEST_F(Sharing, ModelsBehindOneUrlPauseApart) {
 }
 
 TEST_F(Sharing, EachUrlIsAskedForMetadataUnderItsOwnPathAndKey) {
+  world.computes_scores = true;
   const Server& east = world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 503}}});
   const Server& west = world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 503}}});
   wire::StreamConfigT config = world.config();

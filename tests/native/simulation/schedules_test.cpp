@@ -26,22 +26,32 @@ class Schedule {
     config_.max_memory = pick({8'000, 1'000'000});
     config_.request_timeout_ms = 1000;
     config_.retry_deadline_ms = config_.startup_timeout_ms = is_hopeless_ ? 3'000 : 120'000;
+    config_.max_requests_per_second = pick({0, 0, 0, 50});
+    config_.leased = chance(0.15);
+    if (is_text_) {
+      use_text_and_metadata();
+    }
+    if (chance(0.25)) {
+      use_rotating_key();
+    }
     for (std::size_t n = pick({0, 0, 1, 4}); n > 0; --n) {
       world_.bad_rows.insert(between(1, 3 * kRows));
     }
   }
 
   void run() {
-    // A model that has never scored may be given up at once, which has its own tests.
-    Partition& first = executor_.start(config_, 0, 1);
-    ASSERT_TRUE(world_.run_until_done());
-    ASSERT_TRUE(accounts_for_rows(world_, first, 0, 1));
+    if (!is_cold_) {
+      Task first{.end = 1};
+      start(first);
+      ASSERT_TRUE(world_.run_until_done());
+      check(first);
+    }
     for (Server& server : world_.servers) {
       add_faults(server);
     }
     std::vector<Task> tasks(between(1, 3));
     for (std::size_t i = 0; i < tasks.size(); ++i) {
-      start(tasks[i], i * kRows);
+      plan(tasks[i], i * kRows);
     }
     ASSERT_TRUE(world_.run_until_done());
     std::ranges::for_each(tasks, [&](Task& task) { check(task); });
@@ -49,10 +59,13 @@ class Schedule {
     EXPECT_LE(executor_.most_in_flight, config_.concurrency != 0 ? config_.concurrency : kUnlimited);
     // Each stream may have one batch beyond the limit.
     EXPECT_LE(executor_.most_bytes, config_.max_memory + (tasks.size() * 2000));
+    check_rate();
   }
 
  private:
   static constexpr std::size_t kRows = 48;
+  static constexpr std::size_t kEnvelopeBytes = 20;
+  static constexpr Lease::Share kShare{3, 80};
 
   struct Task {
     Partition* partition = nullptr;
@@ -75,14 +88,29 @@ class Schedule {
                        .request_time = millis(1, 40),
                        .jitter = 0.9,
                        .admits = chance(0.15) ? between(1, 4) : kUnlimited,
-                       .largest_body = chance(0.2) ? between(4, 64) : kUnlimited,
+                       .largest_body = chance(0.2) ? between(4, 64) + (is_text_ ? kEnvelopeBytes : 0) : kUnlimited,
                        .bad_row_status = pick({400, 422, 500})});
+  }
+
+  void use_text_and_metadata() {
+    config_.protocol->name = "tensorflow";
+    config_.inputs.front()->type = Type::Text;
+    for (const auto& url : config_.service->urls) {
+      url->target = "/v1/models/m:predict";
+    }
+  }
+
+  void use_rotating_key() {
+    config_.credentials = std::make_unique<wire::CredentialsT>(world_.credentials());
+    for (std::size_t n = between(1, 3); n > 0; --n) {
+      world_.after(millis(0, 1000), nullptr, [this] { ++world_.key; });
+    }
   }
 
   void add_faults(Server& server) {
     using Kind = Fault::Kind;
-    constexpr std::array kKinds{Kind::kRefuse, Kind::kDropPackets, Kind::kHang,  Kind::kReset,
-                                Kind::kStatus, Kind::kStatus,      Kind::kStatus};
+    constexpr std::array kKinds{Kind::kRefuse, Kind::kDropPackets, Kind::kHang,   Kind::kReset,
+                                Kind::kStatus, Kind::kStatus,      Kind::kStatus, Kind::kStaleConnection};
     Duration from = world_.elapsed() + millis(0, 200);
     bool has_rejected = false;
     for (std::size_t n = between(0, 3); n > 0; --n) {
@@ -91,6 +119,8 @@ class Schedule {
       // A server that rejects a row, scores the known-good one and rejects the row again has earned the blame for it.
       const bool rejects = fault.status == 400 || fault.status == 500;
       fault.status = rejects && std::exchange(has_rejected, true) ? 503 : fault.status;
+      // A model that has never scored is given up at once for these, which has its own tests.
+      fault.status = is_cold_ && (rejects || fault.status == 401 || fault.status == 404) ? 503 : fault.status;
       fault.share = !rejects && chance(0.4) ? 0.3 : 1;
       fault.headers = chance(0.2) ? "Retry-After:1\n" : "";
       from = fault.until + millis(0, 300);
@@ -101,9 +131,16 @@ class Schedule {
     }
   }
 
-  void start(Task& task, std::size_t first) {
-    task = {.first = first, .end = first + between(1, kRows), .is_killed = chance(0.15)};
+  void start(Task& task) {
     task.partition = &executor_.start(config_, task.first, task.end, chance(0.3) ? millis(1, 100) : Duration{});
+    if (config_.leased && !std::exchange(has_lease_, true)) {
+      executor_.lease(*task.partition, kShare, millis(0, 5000));
+    }
+  }
+
+  void plan(Task& task, std::size_t first) {
+    task = {.first = first, .end = first + between(1, kRows), .is_killed = chance(0.15)};
+    start(task);
     for (std::size_t n = pick({0, 0, 3}); n > 0; --n) {
       task.partition->nulls.insert(between(task.first, task.end));
     }
@@ -114,8 +151,11 @@ class Schedule {
 
   void check(const Task& task) {
     Partition& partition = *task.partition;
-    EXPECT_LE(partition.most_open_batches, config_.prefetch != 0 ? config_.prefetch : kUnlimited);
-    if (task.is_killed || (is_hopeless_ && partition.failure)) {
+    // The search for a first good row may read further.
+    EXPECT_LE(partition.most_open_batches, config_.prefetch != 0 && !is_cold_ ? config_.prefetch : kUnlimited);
+    const bool found_no_good_row = is_cold_ && partition.failure && partition.failure->status != 0 &&
+                                   partition.failure->message.find("scored nothing") != std::string::npos;
+    if (task.is_killed || (is_hopeless_ && partition.failure) || found_no_good_row) {
       for (const Partition::Outcome& outcome : partition.outcomes) {
         EXPECT_TRUE(!outcome.error.empty() || outcome.score == score_of(static_cast<float>(outcome.row)));
       }
@@ -127,10 +167,29 @@ class Schedule {
     EXPECT_TRUE(accounts_for_rows(world_, partition, task.first, task.end));
   }
 
+  // Every request counts, resends too.
+  void check_rate() {
+    std::vector<TimePoint> arrivals;
+    for (const Server& server : world_.servers) {
+      arrivals.insert(arrivals.end(), server.arrivals.begin(), server.arrivals.end());
+    }
+    std::ranges::sort(arrivals);
+    const double rate = config_.max_requests_per_second > 0 ? config_.max_requests_per_second
+                        : config_.leased                    ? kShare.per_second
+                                                            : 1e9;
+    for (std::size_t i = 10; i < arrivals.size(); ++i) {
+      ASSERT_GE(to_seconds(arrivals[i] - arrivals[i - 10]) * rate, 9);
+    }
+    EXPECT_LE(executor_.most_in_flight, config_.leased ? kShare.slots : kUnlimited);
+  }
+
   World world_;
   Executor& executor_;
   // Every server ends in an outage that lasts.
   bool is_hopeless_ = chance(0.1);
+  bool is_cold_ = chance(0.3);
+  bool is_text_ = chance(0.3);
+  bool has_lease_ = false;
   wire::StreamConfigT config_;
 };
 

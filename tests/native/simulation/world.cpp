@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "json_document.hpp"
+
 namespace sluice::testing {
 namespace {
 
@@ -35,10 +37,11 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
         --self->executor_.in_flight;
         exchange.reply = std::move(end.reply);
         exchange.failure = std::move(end.failure);
+        exchange.was_stale = end.was_stale;
         self->listener_->on_ended(exchange);
       }
     };
-    world_.request(executor_, exchange, respond, exchange.connected);
+    world_.request(executor_, exchange, respond);
   }
 
   void abort(Exchange& exchange) override {
@@ -101,7 +104,8 @@ class SimulatedNetwork final : public Network {
 }  // namespace
 
 Executor::Executor(World& world)
-    : runtime(make_codec, [&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
+    : runtime(world.make_codec,
+              [&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
       world_(world) {}
 
 Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time) {
@@ -119,7 +123,35 @@ void Executor::run_tasks() {
         world_.after(task.consumer_time, this, [] {});
       }
     }
+    renew_credentials(task);
   }
+}
+
+void Executor::renew_credentials(Task& task) {
+  if (task.partition->is_closed() || task.is_renewing) {
+    return;
+  }
+  const std::shared_ptr<Credentials> credentials = runtime.find(task.partition->id())->credentials();
+  if (credentials && credentials->await_refusal({})) {
+    task.is_renewing = true;
+    world_.after(20ms, this, [this, &task, credentials] {
+      task.is_renewing = false;
+      credentials->renew(world_.credentials());
+    });
+  }
+}
+
+void Executor::lease(const Partition& partition, Lease::Share share, Duration wait) {
+  world_.after(wait, this, [this, share, service = runtime.find_service(runtime.service_of(partition.id()))] {
+    renew_lease(service, share);
+  });
+}
+
+void Executor::renew_lease(const std::shared_ptr<Service>& service, Lease::Share share) {
+  service->report_lease([this, service, share](const wire::LeaseUseT& /*use*/) {
+    service->grant_lease(share, 10s);
+    world_.after(1s, this, [this, service, share] { renew_lease(service, share); });
+  });
 }
 
 bool Executor::is_done() const {
@@ -190,28 +222,43 @@ bool World::run_until_done(Duration longest) {
   return true;
 }
 
-void World::request(Executor& from, const Exchange& exchange, const std::function<void(Exchange)>& respond,
-                    bool& connected) {
+wire::CredentialsT World::credentials() const {
+  return {.headers = "key: " + std::to_string(key) + "\r\n", .renewable = true, .identity = "file"};
+}
+
+void World::request(Executor& from, Exchange& exchange, const std::function<void(Exchange)>& respond) {
   Server& server = *std::ranges::find(servers, exchange.address->ip, &Server::ip);
   ++server.requests;
   std::string target;
   exchange.request->target.append_to(target, exchange.url_target);
-  server.targets.insert(target);
+  if (computes_scores) {
+    server.targets.insert(target);
+    server.arrivals.push_back(now_);
+  }
+  std::string headers;
+  if (exchange.credentials != nullptr) {
+    exchange.credentials_version = exchange.credentials->append_to(headers);
+  }
   trace(server, *exchange.request);
   const auto end_with = [this, &from, respond](const Exchange& end) {
     after(2 * kWire, &from, [respond, end] { respond(end); });
   };
   const auto fault = std::ranges::find_if(server.faults, [&](const Fault& each) {
-    return each.from <= elapsed() && elapsed() < each.until && std::bernoulli_distribution(each.share)(random);
+    return (each.kind != Fault::Kind::kStaleConnection || !exchange.needs_new_connection) && each.from <= elapsed() &&
+           elapsed() < each.until && std::bernoulli_distribution(each.share)(random);
   });
   const bool is_faulty = fault != server.faults.end();
-  connected = !is_faulty || (fault->kind != Fault::Kind::kRefuse && fault->kind != Fault::Kind::kDropPackets);
+  exchange.connected = !is_faulty || (fault->kind != Fault::Kind::kRefuse && fault->kind != Fault::Kind::kDropPackets);
   if (is_faulty && fault->kind == Fault::Kind::kStatus) {
     end_with({.reply = {fault->status, Headers::parse(fault->headers), "out of order"}});
   } else if (is_faulty && (fault->kind == Fault::Kind::kRefuse || fault->kind == Fault::Kind::kReset)) {
     end_with({.failure = Failure{FailureKind::kConnection, "could not be reached"}});
+  } else if (is_faulty && fault->kind == Fault::Kind::kStaleConnection) {
+    end_with({.failure = Failure{FailureKind::kConnection, "closed the connection"}, .was_stale = true});
   } else if (is_faulty) {
     return;
+  } else if (!headers.empty() && headers != credentials().headers) {
+    end_with({.reply = {.status = 401}});
   } else if (exchange.request->body_size() > server.largest_body) {
     end_with({.reply = {.status = server.too_large_status}});
   } else if (server.requests % server.rejects_every == 0) {
@@ -224,7 +271,8 @@ void World::request(Executor& from, const Exchange& exchange, const std::functio
     const double luck = std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);
     const Duration time = from_seconds(luck * to_seconds(server.request_time + (rows * server.row_time)));
     // Like a real server, it also works through the requests whose clients have left.
-    server.queue.emplace_back([this, &server, time, end_with, reply = score(server, *exchange.request)] {
+    server.queue.emplace_back([this, &server, time, end_with,
+                               reply = server.answer ? server.answer(target) : score(server, *exchange.request)] {
       after(time, nullptr, [this, &server, time, end_with, reply] {
         server.busy_time += time;
         --server.working;
@@ -255,6 +303,12 @@ void World::work(Server& server) {
 
 Reply World::score(const Server& server, const Request& request) const {
   std::string body = body_of(request);
+  if (request.method == "GET") {
+    return {200, {}, R"({"ready":true})"};
+  }
+  if (request.method == "POST") {
+    return score_texts(server, body);
+  }
   for (std::size_t at = 0; computes_scores && at < body.size(); at += sizeof(float)) {
     float value = 0;
     std::memcpy(&value, &body[at], sizeof value);
@@ -265,6 +319,19 @@ Reply World::score(const Server& server, const Request& request) const {
     std::memcpy(&body[at], &value, sizeof value);
   }
   return {200, {}, std::move(body)};
+}
+
+Reply World::score_texts(const Server& server, const std::string& body) const {
+  std::string scores;
+  const json::Document request(body);
+  for (const json::Value& text : request.root()["instances"]) {
+    const std::size_t row = std::stoul(std::string(text.text()));
+    if (bad_rows.contains(row)) {
+      return {server.bad_row_status, {}, "bad row"};
+    }
+    scores += (scores.empty() ? "" : ",") + std::to_string(score_of(static_cast<float>(row)));
+  }
+  return {200, {}, R"({"predictions":[)" + scores + "]}"};
 }
 
 }  // namespace sluice::testing

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 
 struct Fault {
-  enum class Kind : std::uint8_t { kRefuse, kDropPackets, kHang, kReset, kStatus };
+  enum class Kind : std::uint8_t { kRefuse, kDropPackets, kHang, kReset, kStatus, kStaleConnection };
 
   Kind kind = Kind::kRefuse;
   Duration from{};
@@ -47,9 +47,12 @@ struct Server {
   // Every nth request gets 400, as from one broken pod behind a round robin.
   std::size_t rejects_every = kUnlimited;
   std::vector<Fault> faults;
+  // Replaces the test model. It is given the request's target.
+  std::function<Reply(const std::string&)> answer;
 
   std::size_t requests = 0;
   std::set<std::string> targets;
+  std::vector<TimePoint> arrivals;
   std::size_t refusals = 0;
   std::size_t largest_queue = 0;
   Duration busy_time{};
@@ -66,6 +69,8 @@ class Executor {
   // The partition runs whenever it can, but rests for `consumer_time` after each step.
   Partition& start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time = {});
   void run_tasks();
+  // Plays the driver, which grants this share to the partition's service after a wait, and keeps renewing it.
+  void lease(const Partition& partition, Lease::Share share, Duration wait);
   [[nodiscard]] bool is_done() const;
 
   Runtime runtime;
@@ -79,10 +84,14 @@ class Executor {
     std::unique_ptr<Partition> partition;
     Duration consumer_time;
     TimePoint resumes_at;
+    bool is_renewing = false;
   };
 
+  void renew_credentials(Task& task);
+  void renew_lease(const std::shared_ptr<Service>& service, Lease::Share share);
+
   World& world_;
-  std::vector<Task> tasks_;
+  std::deque<Task> tasks_;
 };
 
 class World {
@@ -108,12 +117,17 @@ class World {
   bool run_until_done(Duration longest = 1h);
 
   // `respond` gets the exchange's end, unless that never comes.
-  void request(Executor& from, const Exchange& exchange, const std::function<void(Exchange)>& respond, bool& connected);
+  void request(Executor& from, Exchange& exchange, const std::function<void(Exchange)>& respond);
+
+  // What a stream's source of credentials holds now. Servers refuse any other key.
+  [[nodiscard]] wire::CredentialsT credentials() const;
 
   std::mt19937 random;
   std::deque<Server> servers;
   std::set<std::size_t> bad_rows;
   bool computes_scores = true;
+  unsigned key = 0;
+  CodecFactory* make_codec = sluice::make_codec;
   // A host that is not listed stands for itself.
   std::map<std::string, std::vector<std::string>> names;
 
@@ -130,6 +144,7 @@ class World {
   void trace(const Server& server, const Request& request) const;
   void work(Server& server);
   [[nodiscard]] Reply score(const Server& server, const Request& request) const;
+  [[nodiscard]] Reply score_texts(const Server& server, const std::string& body) const;
 
   TimePoint now_ = kStart;
   std::list<Executor> executors_;

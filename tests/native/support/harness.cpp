@@ -9,6 +9,8 @@
 namespace sluice::testing {
 namespace {
 
+constexpr const char* kNoRefusal = "nothing was refused";
+
 Field make_field(const std::string& name, Type type, bool list) {
   Field field{name, list ? Type::List : type};
   field.children.resize(list ? 1 : 0, Field{.type = type});
@@ -60,6 +62,22 @@ std::string show(const ColumnBuilder& builder) {
 Harness::Harness(std::string protocol, std::string path) : target(std::move(path)) {
   options.name = std::move(protocol);
   options.reply_type = "float32";
+}
+
+Harness Harness::fitting(const std::string& protocol) {
+  const auto with = [&](Type input, bool gives_list) {
+    Harness harness(protocol);
+    harness.scalars("x", input, {"1", "2"}).output(Type::Float32, gives_list);
+    return harness;
+  };
+  for (const Type input : {Type::Float32, Type::Text}) {
+    for (const bool gives_list : {false, true}) {
+      if (with(input, gives_list).refusal() == kNoRefusal) {
+        return with(input, gives_list);
+      }
+    }
+  }
+  throw std::logic_error(protocol + " takes none of the usual columns");
 }
 
 ColumnBuilder& Harness::add(const std::string& name, Type type, bool list) {
@@ -167,7 +185,7 @@ std::string Harness::refusal(const Texts& bodies) {
   } catch (const StreamError& error) {
     return error.what();
   }
-  return "nothing was refused";
+  return kNoRefusal;
 }
 
 }  // namespace sluice::testing

@@ -26,6 +26,9 @@ class Harness {
  public:
   explicit Harness(std::string protocol, std::string path = "/score");
 
+  // With two rows and an output of the first types that the protocol takes.
+  static Harness fitting(const std::string& protocol);
+
   Harness& scalars(const std::string& name, Type type, const Texts& values);
   // A row of the one text "null list" is that.
   Harness& lists(const std::string& name, Type type, const std::vector<Texts>& rows);

@@ -27,7 +27,7 @@ private[catalyst] object FeatureWriter {
 
   private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
     case Feature.VectorType() => new MlVector(ordinal)
-    case ArrayType(element, _) => new ListOf(ordinal, value(element), ColumnWriter.valueBytes(feature.field.valueType))
+    case ArrayType(element, _) => new ListOf(ordinal, value(element), feature.field.valueType)
     case scalar => new Scalar(ordinal, value(scalar))
   }
 
@@ -112,14 +112,16 @@ private[catalyst] object FeatureWriter {
       if (row.isNullAt(ordinal)) out.putNull() else value.put(row, row.getBaseObject, row.getBaseOffset, ordinal, out)
   }
 
-  private final class ListOf(ordinal: Int, value: Value, valueBytes: Int) extends FeatureWriter {
+  private final class ListOf(ordinal: Int, value: Value, valueType: Int) extends FeatureWriter {
+    private val isNumber = ColumnWriter.isNumber(valueType)
+    private val valueBytes = ColumnWriter.valueBytes(valueType)
     private val array = new UnsafeArrayData
 
     def write(row: UnsafeRow, out: ColumnWriter): Unit =
       if (row.isNullAt(ordinal)) out.putNullList()
       else {
         point(array, row, ordinal)
-        if (valueBytes > 0 && !hasNulls(array)) copyValues(array, valueBytes, out) else putEach(out)
+        if (isNumber && !hasNulls(array)) copyValues(array, valueBytes, out) else putEach(out)
         out.endList()
       }
 

@@ -62,21 +62,22 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
 private final class OutputWriter(field: Field, parent: UnsafeRowWriter) {
   private val valueType = field.valueType
   private val valueBytes = ColumnWriter.valueBytes(valueType)
+  private val isNumber = ColumnWriter.isNumber(valueType)
   private val array = new UnsafeArrayWriter(parent, if (valueBytes == 0) 8 else valueBytes)
 
   def write(column: ColumnReader, row: Int, ordinal: Int): Unit =
     if (!field.list) writeValue(column, row, parent, ordinal)
-    else if (column.isNullList(row)) parent.setNullAt(ordinal)
+    else if (column.isNull(row)) parent.setNullAt(ordinal)
     else {
       val start = parent.cursor
-      writeList(column, column.listStart(row), column.listStart(row + 1) - column.listStart(row))
+      writeList(column.items, column.listStart(row), column.listStart(row + 1) - column.listStart(row))
       parent.setOffsetAndSizeFromPreviousCursor(ordinal, start)
     }
 
   private def writeList(column: ColumnReader, first: Int, length: Int): Unit = {
     val values = parent.cursor.toLong + UnsafeArrayData.calculateHeaderPortionInBytes(length)
     array.initialize(length)
-    if (valueBytes > 0 && !column.hasNulls) {
+    if (isNumber && !column.hasNulls) {
       val from = Platform.BYTE_ARRAY_OFFSET.toLong + column.valuesStart + first.toLong * valueBytes
       Platform.copyMemory(column.array, from, array.getBuffer, values, length.toLong * valueBytes)
     } else {

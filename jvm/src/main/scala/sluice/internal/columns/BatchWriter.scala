@@ -14,8 +14,7 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   private val columns = fields.zipWithIndex.map { case (field, i) =>
     new ColumnWriter(field, if (i == 0) lent else new GrowableBuffer.OnHeap)
   }.toArray
-  private val buffers = columns.flatMap(_.buffers)
-  private val offsets = new Array[Int](buffers.length)
+  private val arrays = columns.flatMap(_.arrays)
   private val builder = new FlatBufferBuilder(256)
   private var rowLimit, rowCount = 0
   private var byteLimit, keptBytes = 0L
@@ -48,35 +47,47 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   }
 
   private[internal] def submit(): Unit = {
-    val valuesSize = lent.size
-    var i = 1
-    while (i < buffers.length) {
-      if (buffers(i).size > 0) {
-        lent.claim(-lent.size & 7L)
-        offsets(i) = lent.size
-        lent.put(buffers(i).array, 0, buffers(i).size)
-      } else offsets(i) = 0
-      i += 1
-    }
-    describe(valuesSize)
+    describe()
     Native.submit(stream, builder.dataBuffer.array, builder.dataBuffer.position())
     clear()
   }
 
-  // A Column is nothing but Spans, so the vector is written span by span, backwards as FlatBuffers are.
-  private def describe(valuesSize: Int): Unit = {
+  // Backwards, as FlatBuffers are written.
+  private def describe(): Unit = {
+    val lentValues = lent.size
     builder.clear()
-    wire.Batch.startColumnsVector(builder, columns.length)
-    var i = buffers.length - 1
+    wire.Batch.startColumnsVector(builder, arrays.length)
+    var i = arrays.length - 1
     while (i >= 0) {
-      wire.Span.createSpan(builder, offsets(i).toLong, if (i == 0) valuesSize.toLong else buffers(i).size.toLong)
+      val array = arrays(i)
+      array.finish()
+      val values = if (array.values eq lent) lentValues else array.values.size
+      wire.Column.createColumn(
+        builder,
+        array.length.toLong,
+        append(array.validity),
+        array.validity.size.toLong,
+        append(array.offsets),
+        array.offsets.size.toLong,
+        append(array.values),
+        values.toLong
+      )
       i -= 1
     }
     builder.finish(wire.Batch.createBatch(builder, rowCount.toLong, builder.endVector(), keptBytes))
   }
 
+  /** Gives the buffer's place in the lent one. */
+  private def append(buffer: GrowableBuffer): Long = if ((buffer eq lent) || buffer.size == 0) 0
+  else {
+    lent.claim(-lent.size & 7L)
+    val start = lent.size
+    lent.put(buffer.array, 0, buffer.size)
+    start.toLong
+  }
+
   private def clear(): Unit = {
-    columns.foreach(_.clear())
+    arrays.foreach(_.clear())
     rowCount = 0
     keptBytes = 0
   }

@@ -8,14 +8,20 @@ import sluice.internal.wire
 private[sluice] final class ColumnWriter private[internal] (field: Field, val values: GrowableBuffer) {
   private val valueBytes = ColumnWriter.valueBytes(field.valueType)
   private val isText = valueBytes == 0
-  private val textOffsets, nulls, listOffsets, listNulls = new GrowableBuffer.OnHeap
-  private var count = 0
-  private var lists = 0
+  private val items = new ArrayBuffers(values, hasOffsets = isText)
+  private val lists = new ArrayBuffers(new GrowableBuffer.OnHeap, hasOffsets = field.list)
 
-  /** In the order of `wire.Column`. */
-  private[internal] val buffers: Array[GrowableBuffer] = Array(values, textOffsets, nulls, listOffsets, listNulls)
+  /** In the order of `wire.Batch`. */
+  private[columns] val arrays: Array[ArrayBuffers] = if (field.list) Array(lists, items) else Array(items)
 
-  def putBoolean(value: Boolean): Unit = putByte(if (value) 1 else 0)
+  def putBoolean(value: Boolean): Unit = {
+    val bit = items.length & 7
+    val at = if (bit == 0) values.claim(1) else values.size - 1
+    val others = if (bit == 0) 0 else values.buffer.get(at).toInt
+    values.buffer.put(at, (if (value) others | 1 << bit else others).toByte)
+    items.length += 1
+  }
+
   def putByte(value: Byte): Unit = { val at = claim(1); values.buffer.put(at, value); () }
   def putShort(value: Short): Unit = { val at = claim(1); values.buffer.putShort(at, value); () }
   def putInt(value: Int): Unit = { val at = claim(1); values.buffer.putInt(at, value); () }
@@ -25,7 +31,7 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, val va
 
   def putFloats(all: Array[Float]): Unit = {
     values.put(all)
-    count += all.length
+    items.length += all.length
   }
 
   def putText(utf8: Array[Byte]): Unit = {
@@ -33,61 +39,43 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, val va
     endText()
   }
 
-  /** Appends `n` fixed-size values for the caller to write, and gives the position of the first in `values`. */
+  /** Appends `n` numbers for the caller to write, and gives the position of the first in `values`. */
   def claim(n: Int): Int = {
-    count += n
+    items.length += n
     values.claim(n.toLong * valueBytes)
   }
 
   /** Ends a text whose bytes the caller appended to `values`. */
   def endText(): Unit = {
-    textOffsets.putInt(values.size)
-    count += 1
+    items.offsets.putInt(values.size)
+    items.length += 1
   }
 
   /** A null scalar, or a null within a list. */
   def putNull(): Unit = {
-    flag(nulls, count)
-    if (isText) endText() else { claim(1); () }
+    items.markNull()
+    if (isText) endText() else if (field.valueType == wire.Type.Bool) putBoolean(false) else { claim(1); () }
   }
 
   def endList(): Unit = {
-    listOffsets.putInt(count)
-    lists += 1
+    lists.offsets.putInt(items.length)
+    lists.length += 1
   }
 
   def putNullList(): Unit = {
-    flag(listNulls, lists)
+    lists.markNull()
     endList()
   }
 
-  private[internal] def bytes: Long = values.size.toLong + textOffsets.size + listOffsets.size
-
-  private[internal] def clear(): Unit = {
-    count = 0
-    lists = 0
-    var i = 0
-    while (i < buffers.length) {
-      buffers(i) match {
-        case heap: GrowableBuffer.OnHeap => heap.clear()
-        case lent: GrowableBuffer.Lent => lent.forget()
-      }
-      i += 1
-    }
-    if (isText) textOffsets.putInt(0)
-    if (field.list) listOffsets.putInt(0)
-  }
-
-  private def flag(flags: GrowableBuffer.OnHeap, index: Int): Unit = {
-    val at = flags.claim(index + 1L - flags.size)
-    java.util.Arrays.fill(flags.array, at, index, 0.toByte)
-    flags.array(index) = 1
-  }
+  private[columns] def bytes: Long = values.size.toLong + items.offsets.size + lists.offsets.size
 }
 
 private[internal] object ColumnWriter {
 
-  /** 0 for text. */
+  /** Whether values lie as they do in Spark's own arrays. A boolean is a bit here, and a byte there. */
+  def isNumber(valueType: Int): Boolean = valueType != wire.Type.Bool && valueBytes(valueType) > 0
+
+  /** Of a value in one of Spark's arrays; 0 for text. */
   def valueBytes(valueType: Int): Int = valueType match {
     case wire.Type.Bool | wire.Type.Int8 => 1
     case wire.Type.Int16 => 2

@@ -57,6 +57,8 @@ private[sluice] sealed abstract class GrowableBuffer {
   /** For raw copies: the address of position 0 where `array` is null. */
   def address: Long
 
+  def clear(): Unit
+
   protected def larger(capacity: Int): ByteBuffer
 
   protected final def restart(buffer: ByteBuffer): Unit = {
@@ -102,7 +104,7 @@ private[internal] object GrowableBuffer {
       knownAddress
     }
 
-    def forget(): Unit = {
+    def clear(): Unit = {
       lastSize = size
       knownAddress = 0
       restart(Empty)

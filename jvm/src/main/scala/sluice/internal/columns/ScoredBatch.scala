@@ -9,17 +9,13 @@ import sluice.internal.text.Utf8
 /** A settled batch and what its feed kept for it. Valid until the pump's next batch. */
 private[sluice] final class ScoredBatch[Kept] private[internal] (
     val kept: Kept,
+    outputs: Vector[Field],
     result: wire.Result,
     message: ByteBuffer
 ) {
   val rows: Int = result.rows.toInt
 
-  val columns: Array[ColumnReader] = {
-    val data = result.dataAsByteBuffer.position()
-    val all = new Array[ColumnReader](result.columnsLength)
-    all.indices.foreach(i => all(i) = new ColumnReader(result.columns(i), message, data))
-    all
-  }
+  val columns: Array[ColumnReader] = ColumnReader.all(outputs, result, message)
 
   val failedRows: Int = result.failuresLength
 

@@ -51,8 +51,8 @@ private[sluice] object RowRoute {
 
   private def valueOf(column: ColumnReader, field: Field, row: Int): Any =
     if (!field.list) scalarOf(column, field.valueType, row)
-    else if (column.isNullList(row)) null
-    else (column.listStart(row) until column.listStart(row + 1)).map(scalarOf(column, field.valueType, _))
+    else if (column.isNull(row)) null
+    else (column.listStart(row) until column.listStart(row + 1)).map(scalarOf(column.items, field.valueType, _))
 
   private def scalarOf(column: ColumnReader, valueType: Int, i: Int): Any = valueType match {
     case _ if column.isNull(i) => null

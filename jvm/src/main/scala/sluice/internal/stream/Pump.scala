@@ -71,7 +71,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
       if (step.failure != null) throw exception(step.failure)
       val result = step.result
       if (result != null) {
-        scored = new ScoredBatch(waiting.remove(result.batch).get, result, message)
+        scored = new ScoredBatch(waiting.remove(result.batch).get, plan.outputs, result, message)
         counters.add(Metric.Rows, scored.rows.toLong)
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)

@@ -52,11 +52,11 @@ private[sluice] final case class StreamPlan(
     builder.sizedByteArray()
   }
 
-  private def toWire(field: Field) = {
+  private def toWire(field: Field): wire.FieldT = {
     val message = new wire.FieldT
     message.setName(field.name)
-    message.setType(field.valueType)
-    message.setList(field.list)
+    message.setType(if (field.list) wire.Type.List else field.valueType)
+    if (field.list) message.setChildren(Array(toWire(Field("", field.valueType))))
     message.setRequired(field.required)
     message
   }

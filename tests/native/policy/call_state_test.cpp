@@ -1,0 +1,71 @@
+#include "call_state.hpp"
+
+#include <gtest/gtest.h>
+
+#include "call.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+using enum AttemptOutcome;
+
+class AnyCaller final : public Caller {
+ public:
+  AnyCaller() : Caller({.request_timeout = 60s, .retry_deadline = 300s, .startup_timeout = 20s}) {}
+  [[nodiscard]] std::shared_ptr<const Request> known_good() const override { return nullptr; }
+  [[nodiscard]] bool has_known_good() const override { return false; }
+};
+
+class OneRow : public testing::Test {
+ protected:
+  Phase apply(const CallEvent& event) { return call.apply(event, evidence, now); }
+
+  Phase attempt(const event::AttemptEnded& end) {
+    EXPECT_EQ(apply(event::Turn{}), Phase::kInFlight);
+    const Phase phase = apply(end);
+    return phase == Phase::kEnded ? apply(event::EndpointJudged{}) : phase;
+  }
+
+  Call call{{.caller = std::make_shared<AnyCaller>(), .rows = 1}};
+  Evidence evidence{.has_known_good = true};
+  TimePoint now{1h};
+};
+
+TEST_F(OneRow, IsResentAfterAStaleConnectionWithinTheSameAttempt) {
+  EXPECT_EQ(attempt({kStaleConnection}), Phase::kResending);
+  EXPECT_EQ(attempt({kSuccess, 200}), Phase::kSettled);
+  EXPECT_EQ(call.state().verdict, Verdict::kAnswered);
+  EXPECT_EQ(call.state().attempts, 1);
+}
+
+TEST_F(OneRow, IsResentWithNewCredentialsTwiceAtMost) {
+  for (int renewal = 0; renewal < 2; ++renewal) {
+    EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kRenewing);
+    EXPECT_EQ(apply(event::CredentialsChecked{true}), Phase::kResending);
+  }
+  EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kBackingOff);
+}
+
+TEST_F(OneRow, CountsARefusalOnceItsCredentialsProveCurrent) {
+  EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kRenewing);
+  EXPECT_EQ(apply(event::CredentialsChecked{false}), Phase::kEnded);
+}
+
+TEST_F(OneRow, GivesUpAtItsDeadlineWhichAPostponementMoves) {
+  EXPECT_EQ(attempt({kThrottled, 429}), Phase::kBackingOff);
+  apply(event::Postponed{10s});
+  now += 309s;
+  EXPECT_EQ(apply(event::Outage{}), Phase::kBackingOff);
+  now += 1s;
+  EXPECT_EQ(apply(event::Turn{}), Phase::kSettled);
+  EXPECT_EQ(call.state().expired, DeadlineKind::kRetryDeadline);
+}
+
+TEST_F(OneRow, IsBlamedAtOnceWhereTheReplySaysSo) {
+  EXPECT_EQ(attempt({kBadRow, 400}), Phase::kSettled);
+  EXPECT_EQ(call.state().verdict, Verdict::kBlamed);
+}
+
+}  // namespace
+}  // namespace sluice

@@ -1,0 +1,37 @@
+// What must hold for every protocol, including one that is added later.
+
+#include "registry.hpp"
+
+#include <gmock/gmock.h>
+
+#include "harness.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+class EveryProtocol : public ::testing::TestWithParam<Protocol> {
+ protected:
+  Harness harness{Harness::fitting(std::string(GetParam().name))};
+};
+
+TEST_P(EveryProtocol, NamesItself) { EXPECT_THAT(harness.codec().describe(), HasSubstr(std::string(GetParam().name))); }
+
+TEST_P(EveryProtocol, SendsARowTheSameWayEachTime) {
+  const std::string first = harness.body(Range{0, 1});
+  EXPECT_NE(harness.body(Range{1, 2}), first);
+  EXPECT_EQ(harness.body(Range{0, 1}), first);
+}
+
+TEST_P(EveryProtocol, FindsNoScoreInAReplyThatHoldsNone) {
+  for (const char* reply : {"", "<html>", R"({"error":"no model"})"}) {
+    EXPECT_THAT(harness.decode(reply, 1), StartsWith("error: ")) << reply;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Registry, EveryProtocol, ::testing::ValuesIn(protocols().begin(), protocols().end()));
+
+}  // namespace
+}  // namespace sluice::testing
