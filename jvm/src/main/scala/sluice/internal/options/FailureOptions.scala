@@ -14,7 +14,7 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
     "The time for one attempt, from connecting to the reply's last byte."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
-    "The time for all attempts at a batch, from the first."
+    "The time for all attempts at a request. The halves of a rejected batch each start it anew."
   )
   val startupTimeout: Key[Long] = key("startupTimeout", Kind.duration, "20s")(
     "How long to keep trying a service that has never answered."
