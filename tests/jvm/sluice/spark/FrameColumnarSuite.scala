@@ -54,7 +54,7 @@ class FrameColumnarSuite extends FrameSuite {
             val wide = scored("auto")
             assertEquals(texts(wide), texts(direct))
             assertEquals(scanOf(wide).supportsColumnar, false)
-            assertContains(wide.queryExecution.toRdd.toDebugString, "Batches.scala")
+            assertContains(wide.queryExecution.toRdd.toDebugString, "ColumnarSource.scala")
             assertEquals(Seq("numOutputRows", "numFiles").map(scanOf(wide).metrics(_).value), Seq(5000L, 3L))
           }
         }

@@ -60,7 +60,7 @@ class FrameFallbackSuite extends FrameSuite {
         val scored =
           new SparkWithout("org.apache.spark.sql.execution.FileSourceScanExec").score(rows, url, Seq("a", "b"))
         assertContains(scored.queryExecution.executedPlan.toString, "SluiceScore")
-        assert(!scored.queryExecution.toRdd.toDebugString.contains("Batches.scala"))
+        assert(!scored.queryExecution.toRdd.toDebugString.contains("ColumnarSource.scala"))
         assertEquals(texts(scored), wanted)
       }
     finally spark.experimental.extraStrategies = strategies
