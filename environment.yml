@@ -11,6 +11,7 @@ dependencies:
   - ccache
   - libboost-headers=1.91
   - libopenssl-static=3.6
+  - zlib=1.3
   - flatbuffers=25.2.10
   - spdlog>=1.15
   - fmt=12

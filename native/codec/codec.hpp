@@ -59,6 +59,9 @@ class Codec {
   // The most rows that one request may hold.
   [[nodiscard]] virtual std::size_t max_rows() const { return std::numeric_limits<std::size_t>::max(); }
 
+  // Whether an empty text is as good as none: such a row is skipped like a null, or else is a bad row.
+  [[nodiscard]] virtual bool forbids_empty_text() const { return false; }
+
   // Marks the rows that cannot be sent. encode() never sees them.
   virtual void screen(const Table& table, RowFaults& faults) = 0;
 

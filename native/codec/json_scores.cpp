@@ -1,11 +1,10 @@
 #include "json_scores.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
 #include "failure.hpp"
+#include "format.hpp"
 #include "fraction_text.hpp"
 #include "scores.hpp"
 
@@ -30,10 +29,9 @@ void append_floats(ColumnBuilder& out, std::span<const float> row) {
 json::Document parse_reply(std::string_view text, json::Lists lists) {
   json::Document document(text, lists);
   if (!document.error().empty()) {
-    throw StreamError(
-        FailureKind::kReply,
-        fmt::format("the reply cannot be read as JSON ({}). Check the URL and protocol.", document.error()),
-        std::string(text));
+    throw StreamError(FailureKind::kReply,
+                      formatted("the reply cannot be read as JSON ({}). Check the URL and protocol.", document.error()),
+                      std::string(text));
   }
   return document;
 }
@@ -82,9 +80,9 @@ void flatten(const json::Value& value, std::vector<const json::Value*>& scalars)
       item.is_scalar() ? scalars.push_back(&item) : flatten(item, scalars);
     }
   } else {
-    throw StreamError(FailureKind::kReply, fmt::format("the reply holds an object, with the keys {}, where a score is "
-                                                       "expected. With protocol=json, replyPath leads into it.",
-                                                       listed(keys_of(value))));
+    throw StreamError(FailureKind::kReply, formatted("the reply holds an object, with the keys {}, where a score is "
+                                                     "expected. With protocol=json, replyPath leads into it.",
+                                                     listed(keys_of(value))));
   }
 }
 
@@ -126,9 +124,9 @@ const json::Value& JsonScores::choose(const json::Value& object, std::string_vie
   const std::string_view only = keys[choose_output(wanted, keys)];
   if (std::ranges::find(kErrorKeys, only) != kErrorKeys.end()) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the reply holds an error in place of a score. If '{0}' is the score, set "
-                                  "outputName={0}.",
-                                  only),
+                      formatted("the reply holds an error in place of a score. If '{0}' is the score, set "
+                                "outputName={0}.",
+                                only),
                       std::string(object[only].text()));
   }
   require_same_key(only, output, first);
@@ -139,9 +137,9 @@ void JsonScores::require_same_key(std::string_view key, const Field& output, Fir
   const std::string& earlier = first.try_emplace(output.name, key).first->second;
   if (key != earlier) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("one result has {} and another has {}, so one of them is no score. Look in the "
-                                  "server's log for a failure that it reports with status 200.",
-                                  place_of(earlier), place_of(key)));
+                      formatted("one result has {} and another has {}, so one of them is no score. Look in the "
+                                "server's log for a failure that it reports with status 200.",
+                                place_of(earlier), place_of(key)));
   }
 }
 
@@ -153,9 +151,9 @@ void JsonScores::append_rows(const json::Value& list, std::size_t rows, std::str
   }
   if (!list.is_array()) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the reply holds no list of results for its {} rows. With protocol=json, set "
-                                  "replyPath, or singleRow for a server that takes one row at a time.",
-                                  rows),
+                      formatted("the reply holds no list of results for its {} rows. With protocol=json, set "
+                                "replyPath, or singleRow for a server that takes one row at a time.",
+                                rows),
                       std::string(list.text()));
   }
   if (list.size() != rows) {
@@ -185,7 +183,7 @@ void JsonScores::append_one(const json::Value& row, std::string_view wanted, Col
   }
   const std::size_t width = is_floats ? value->size() : scalars_.size();
   if (description_.empty()) {
-    description_ = fmt::format("\noutput: without a name [{}]", width);
+    description_ = formatted("\noutput: without a name [{}]", width);
   }
   const Range chosen = chosen_values(width, out.field(), options_);
   is_floats ? append_floats(out, value->floats().subspan(chosen.begin, chosen.size()))

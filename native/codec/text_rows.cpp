@@ -1,8 +1,8 @@
 #include "text_rows.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
+
+#include "format.hpp"
 
 namespace sluice {
 
@@ -72,8 +72,8 @@ std::string TextRows::describe() const {
   std::string lines;
   for (std::size_t c = 0; c < widths_.size(); ++c) {
     const Field& field = context_.inputs[c];
-    const std::string length = widths_[c] ? fmt::format(" [{}]", widths_[c]->width()) : " [any length]";
-    lines += fmt::format("\ninput: {} {}{}", field.name, name_of(field.item_type()), field.is_list() ? length : "");
+    const std::string length = widths_[c] ? formatted(" [{}]", widths_[c]->width()) : " [any length]";
+    lines += formatted("\ninput: {} {}{}", field.name, name_of(field.item_type()), field.is_list() ? length : "");
   }
   return lines;
 }

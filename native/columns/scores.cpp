@@ -1,23 +1,22 @@
 #include "scores.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "failure.hpp"
+#include "format.hpp"
 #include "number_text.hpp"
 
 namespace sluice {
 
 void refuse_score(Type wanted) {
   throw StreamError(FailureKind::kReply,
-                    fmt::format("the reply holds a value that would change as a {}. Score a DataFrame with an "
-                                "outputType that fits it.",
-                                name_of(wanted)));
+                    formatted("the reply holds a value that would change as a {}. Score a DataFrame with an "
+                              "outputType that fits it.",
+                              name_of(wanted)));
 }
 
 void refuse_count(std::size_t found, std::size_t rows) {
-  throw StreamError(FailureKind::kReply, fmt::format("the reply holds {} results for {} rows.", found, rows));
+  throw StreamError(FailureKind::kReply, formatted("the reply holds {} results for {} rows.", found, rows));
 }
 
 void append_digits(ColumnBuilder& out, std::string_view number) {
@@ -49,17 +48,17 @@ void append_boolean(ColumnBuilder& out, bool value) {
 void append_text(ColumnBuilder& out, std::string_view text) {
   if (out.field().item_type() != Type::Text) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the reply holds text where a {} is expected. For labels, score a DataFrame with "
-                                  "outputType={}.",
-                                  name_of(out.field().item_type()), out.field().is_list() ? "array<string>" : "string"),
+                      formatted("the reply holds text where a {} is expected. For labels, score a DataFrame with "
+                                "outputType={}.",
+                                name_of(out.field().item_type()), out.field().is_list() ? "array<string>" : "string"),
                       std::string(text));
   }
   out.items().push_text(text);
 }
 
-std::string digits_of(double value) { return fmt::to_string(value); }
+std::string digits_of(double value) { return formatted("{}", value); }
 
-std::string digits_of(float value) { return fmt::to_string(value); }
+std::string digits_of(float value) { return formatted("{}", value); }
 
 Range chosen_values(std::size_t width, const Field& output, const wire::ProtocolConfigT& options) {
   // In a struct, the options are about those outputs that have several values.
@@ -67,23 +66,23 @@ Range chosen_values(std::size_t width, const Field& output, const wire::Protocol
     return {0, 1};
   }
   if (options.output_width != 0 && width != options.output_width) {
-    throw StreamError(FailureKind::kReply, fmt::format("the reply holds {} values a row, but outputWidth is {}.", width,
-                                                       options.output_width));
+    throw StreamError(FailureKind::kReply, formatted("the reply holds {} values a row, but outputWidth is {}.", width,
+                                                     options.output_width));
   }
   if (output.is_list()) {
     return {0, width};
   }
   if (options.output_index < 0 && width != 1) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the reply holds {} values a row. Take one with outputIndex, or all with an array as "
-                                  "outputType.",
-                                  width));
+                      formatted("the reply holds {} values a row. Take one with outputIndex, or all with an array as "
+                                "outputType.",
+                                width));
   }
   const std::size_t index = options.output_index < 0 ? 0 : static_cast<std::size_t>(options.output_index);
   if (index >= width) {
     throw StreamError(
         FailureKind::kReply,
-        fmt::format("outputIndex is {} and counts from 0, but the reply holds {} values a row.", index, width));
+        formatted("outputIndex is {} and counts from 0, but the reply holds {} values a row.", index, width));
   }
   return {index, index + 1};
 }
@@ -94,16 +93,16 @@ std::size_t choose_output(std::string_view wanted, std::span<const std::string_v
   }
   if (wanted.empty() && names.size() > 1) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the model gives the outputs {}. Take one with outputName, or several with a struct "
-                                  "as outputType.",
-                                  listed(names)));
+                      formatted("the model gives the outputs {}. Take one with outputName, or several with a struct "
+                                "as outputType.",
+                                listed(names)));
   }
   const auto found = wanted.empty() ? names.begin() : std::ranges::find(names, wanted);
   if (found == names.end()) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the model gives no output '{}', only {}. Change outputName, or the field's name in "
-                                  "outputType.",
-                                  wanted, listed(names)));
+                      formatted("the model gives no output '{}', only {}. Change outputName, or the field's name in "
+                                "outputType.",
+                                wanted, listed(names)));
   }
   return found - names.begin();
 }
@@ -111,9 +110,9 @@ std::size_t choose_output(std::string_view wanted, std::span<const std::string_v
 void require_no_name(std::string_view wanted) {
   if (!wanted.empty()) {
     throw StreamError(FailureKind::kReply,
-                      fmt::format("the model gives one output without a name, so there is no '{}'. Use neither "
-                                  "outputName nor a struct as outputType.",
-                                  wanted));
+                      formatted("the model gives one output without a name, so there is no '{}'. Use neither "
+                                "outputName nor a struct as outputType.",
+                                wanted));
   }
 }
 
@@ -122,11 +121,11 @@ std::string listed(std::span<const std::string_view> names) {
   constexpr std::size_t kMostBytes = 80;
   std::string text;
   for (std::size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
-    const std::string quoted = fmt::format("{:?}", names[i].substr(0, kMostBytes));
+    const std::string quoted = formatted("{:?}", names[i].substr(0, kMostBytes));
     const char* last_joint = i + 1 == names.size() ? " and " : ", ";
-    text += fmt::format("{}'{}'", i == 0 ? "" : last_joint, quoted.substr(1, quoted.size() - 2));
+    text += formatted("{}'{}'", i == 0 ? "" : last_joint, quoted.substr(1, quoted.size() - 2));
   }
-  return names.size() > kMostNames ? fmt::format("{} and {} more", text, names.size() - kMostNames) : text;
+  return names.size() > kMostNames ? formatted("{} and {} more", text, names.size() - kMostNames) : text;
 }
 
 }  // namespace sluice

@@ -1,10 +1,9 @@
 #include "screening.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "encodings.hpp"
+#include "format.hpp"
 #include "number_text.hpp"
 
 namespace sluice {
@@ -23,7 +22,7 @@ std::size_t commonest_length(const Column& column, std::size_t rows) {
   return commonest;
 }
 
-std::string null_reason(const Field& field) { return fmt::format("'{}' is null.", field.name); }
+std::string null_reason(const Field& field) { return formatted("'{}' is null.", field.name); }
 
 bool holds_wide_integer(const Column& column, Range values) {
   const Type type = column.field->item_type();
@@ -69,10 +68,10 @@ void WidthRule::screen(const Column& column, std::size_t rows, RowFaults& faults
     const std::size_t length = column.offsets[row + 1] - column.offsets[row];
     if (length == 0) {
       faults.emplace(
-          row, column.is_null(row) ? null_reason(*column.field) : fmt::format("'{}' is empty.", column.field->name));
+          row, column.is_null(row) ? null_reason(*column.field) : formatted("'{}' is empty.", column.field->name));
     } else if (length != width_) {
       faults.emplace(
-          row, fmt::format("'{}' has {} values where {} are expected. {}", column.field->name, length, width_, cure_));
+          row, formatted("'{}' has {} values where {} are expected. {}", column.field->name, length, width_, cure_));
     }
   }
 }
@@ -80,7 +79,7 @@ void WidthRule::screen(const Column& column, std::size_t rows, RowFaults& faults
 void screen_nulls(const Column& column, std::size_t rows, std::string_view why, RowFaults& faults) {
   for (std::size_t row = 0; column.items().may_have_null() && row < rows; ++row) {
     if (column.items().has_null(column.items_of(row))) {
-      faults.emplace(row, fmt::format("'{}' holds a null, but {}. Fill it in.", column.field->name, why));
+      faults.emplace(row, formatted("'{}' holds a null, but {}. Fill it in.", column.field->name, why));
     }
   }
 }
@@ -94,8 +93,8 @@ void screen_utf8(const Column& column, std::size_t rows, RowFaults& faults) {
     const Range values = column.items_of(row);
     for (std::size_t i = values.begin; i < values.end; ++i) {
       if (!is_utf8(column.items().text(i))) {
-        faults.emplace(row, fmt::format("'{}' holds bytes that are not UTF-8. Read the data with its own encoding.",
-                                        column.field->name));
+        faults.emplace(row, formatted("'{}' holds bytes that are not UTF-8. Read the data with its own encoding.",
+                                      column.field->name));
       }
     }
   }
@@ -113,10 +112,10 @@ bool screen_wide_integers(std::span<const Column> columns, std::size_t rows, Row
         std::ranges::find_if(columns, [&](const Column& c) { return holds_wide_integer(c, c.items_of(row)); });
     const bool doubles = std::ranges::any_of(columns, [&](const Column& c) { return needs_doubles(c, row); });
     if (wide != columns.end() && doubles) {
-      faults.emplace(row, fmt::format("'{}' holds an integer beyond 2^53, which would change in one array with "
-                                      "fractions or missing values. Send the columns by name (see rowFormat), or cast "
-                                      "it to double to accept that.",
-                                      wide->field->name));
+      faults.emplace(row, formatted("'{}' holds an integer beyond 2^53, which would change in one array with "
+                                    "fractions or missing values. Send the columns by name (see rowFormat), or cast "
+                                    "it to double to accept that.",
+                                    wide->field->name));
     } else if (!faults.contains(row)) {
       any_wide |= wide != columns.end();
       any_doubles |= doubles;

@@ -42,6 +42,8 @@ struct Reply {
   unsigned status = 0;
   Headers headers;
   std::string body;
+  // It stated no length, so nothing shows whether it came whole.
+  bool ended_by_close = false;
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 

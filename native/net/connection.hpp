@@ -173,6 +173,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     if (exchange_ == nullptr) {
       close_idle();
     } else if (reader_.ends_at_close() && (is_close || !exchange_->reply.ok())) {
+      exchange_->reply.ended_by_close = true;
       on_replied(false);
     } else {
       exchange_->was_stale = is_reused_ && !reader_.has_begun();

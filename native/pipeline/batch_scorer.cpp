@@ -1,9 +1,9 @@
 #include "batch_scorer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "format.hpp"
 
 namespace sluice {
 namespace {
@@ -86,9 +86,8 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
     }
     first = part.end;
     if (size > config_.max_batch_bytes) {
-      Failure failure{
-          FailureKind::kInvalid,
-          fmt::format("it takes {} bytes alone, and maxBatchBytes is {}. Raise that.", size, config_.max_batch_bytes)};
+      Failure failure{FailureKind::kInvalid, formatted("it takes {} bytes alone, and maxBatchBytes is {}. Raise that.",
+                                                       size, config_.max_batch_bytes)};
       if (purpose != Purpose::kSearch) {
         fail_row(batch, part.begin, std::move(failure));
       }
@@ -270,12 +269,11 @@ void BatchScorer::count_bad_row(const Batch& batch, std::size_t original_row, co
 void BatchScorer::check_error_ratio() const {
   if (rows_ >= kRowsToJudgeRatio &&
       static_cast<double>(bad_rows_) > config_.max_error_ratio * static_cast<double>(rows_)) {
-    throw StreamEnd{
-        {FailureKind::kErrorRatio,
-         fmt::format("{} of this task's first {} rows are bad, which is more than maxErrorRatio ({}) allows. "
-                     "Mend the rows, or raise that. The last of them: {}",
-                     bad_rows_, rows_, config_.max_error_ratio, last_bad_row_.message),
-         last_bad_row_.status}};
+    throw StreamEnd{{FailureKind::kErrorRatio,
+                     formatted("{} of this task's first {} rows are bad, which is more than maxErrorRatio ({}) allows. "
+                               "Mend the rows, or raise that. The last of them: {}",
+                               bad_rows_, rows_, config_.max_error_ratio, last_bad_row_.message),
+                     last_bad_row_.status}};
   }
 }
 

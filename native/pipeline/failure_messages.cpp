@@ -1,8 +1,8 @@
 #include "failure_messages.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include "format.hpp"
 
 namespace sluice {
 namespace {
@@ -60,9 +60,9 @@ Failure FailureMessages::of_failed(const Call& call) const {
     const bool is_startup = call.state().expired == DeadlineKind::kStartupTimeout;
     const unsigned attempts = std::max(call.state().attempts, call.cause->failures_of_others);
     message +=
-        fmt::format(" Gave up after {} attempt{}, at {} ({:g} s).", attempts, attempts == 1 ? "" : "s",
-                    is_startup ? "startupTimeout" : "retryDeadline",
-                    static_cast<double>(is_startup ? config_.startup_timeout_ms : config_.retry_deadline_ms) / 1000);
+        formatted(" Gave up after {} attempt{}, at {} ({:g} s).", attempts, attempts == 1 ? "" : "s",
+                  is_startup ? "startupTimeout" : "retryDeadline",
+                  static_cast<double>(is_startup ? config_.startup_timeout_ms : config_.retry_deadline_ms) / 1000);
   }
   if (last.kind == FailureKind::kTimeout) {
     message += call.cause->had_connected ? " If the model is just slow, raise requestTimeout or lower batchSize."
@@ -81,27 +81,27 @@ Failure FailureMessages::of_blamed(const Call& call) const {
 
 Failure FailureMessages::all_rejected(const Call& call, std::size_t rows_tried) const {
   return {FailureKind::kStatus,
-          fmt::format("{} It has scored nothing, and rejected all {} rows that were sent alone. Check the protocol, "
-                      "and the features' order and types.{}",
-                      what_happened(*call.cause), rows_tried, quote(call.cause->server_text)),
+          formatted("{} It has scored nothing, and rejected all {} rows that were sent alone. Check the protocol, "
+                    "and the features' order and types.{}",
+                    what_happened(*call.cause), rows_tried, quote(call.cause->server_text)),
           call.cause->failure.status};
 }
 
 Failure FailureMessages::of_error(const StreamError& error, const Call* reply) const {
   const std::string& url = config_.service->urls[reply != nullptr ? reply->attempt.address->url : 0]->display;
   const unsigned status = reply != nullptr ? reply->attempt.reply.status : 0;
-  const std::string subject = status != 0 ? fmt::format("{} answered {}, but", url, status) : "for " + url + ",";
-  return {error.kind(), fmt::format("{} {}{}", subject, error.what(), quote(error.server_text())), status};
+  const std::string subject = status != 0 ? formatted("{} answered {}, but", url, status) : "for " + url + ",";
+  return {error.kind(), formatted("{} {}{}", subject, error.what(), quote(error.server_text())), status};
 }
 
 std::string FailureMessages::what_happened(const Cause& cause) const {
   const wire::UrlT& url = *config_.service->urls[cause.address.url];
   if (!url.proxy_host.empty()) {
-    return fmt::format("{}, through the proxy {}:{}, {}.", url.display, url.proxy_host, url.proxy_port,
-                       cause.failure.message);
+    return formatted("{}, through the proxy {}:{}, {}.", url.display, url.proxy_host, url.proxy_port,
+                     cause.failure.message);
   }
   const bool names_address = cause.address.ip.empty() || cause.address.ip == url.host;
-  return fmt::format("{}{} {}.", url.display, names_address ? "" : " at " + cause.address.ip, cause.failure.message);
+  return formatted("{}{} {}.", url.display, names_address ? "" : " at " + cause.address.ip, cause.failure.message);
 }
 
 std::string FailureMessages::quote(std::string text) const {

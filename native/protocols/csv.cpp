@@ -1,8 +1,7 @@
 // A line of comma-separated values for each row, in both directions.
 
-#include <fmt/format.h>
-
 #include "failure.hpp"
+#include "format.hpp"
 #include "json_scores.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
@@ -61,8 +60,7 @@ struct Grid {
 };
 
 [[noreturn]] void refuse_grid(std::string_view problem, std::string_view body) {
-  throw StreamError(FailureKind::kReply, fmt::format("the reply cannot be read as CSV: {}.", problem),
-                    std::string(body));
+  throw StreamError(FailureKind::kReply, formatted("the reply cannot be read as CSV: {}.", problem), std::string(body));
 }
 
 std::size_t end_of_cell(std::string_view body, std::size_t at) {
@@ -182,7 +180,7 @@ class CsvCodec final : public Codec {
 
   [[nodiscard]] std::string describe() const override {
     return "protocol: csv" + values_.describe() +
-           (reply_width_ != 0 ? fmt::format("\noutput: [{}]", reply_width_) : json_scores_.describe());
+           (reply_width_ != 0 ? formatted("\noutput: [{}]", reply_width_) : json_scores_.describe());
   }
 
  private:
@@ -190,7 +188,7 @@ class CsvCodec final : public Codec {
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
       const Field& field = *table.columns[c].field;
       for (std::size_t i = 0; i < (field.is_list() ? values_.width(c) : 1); ++i) {
-        out_.csv_text(field.is_list() ? fmt::format("{}_{}", field.name, i) : field.name);
+        out_.csv_text(field.is_list() ? formatted("{}_{}", field.name, i) : field.name);
         out_.put(',');
       }
     }
@@ -204,7 +202,7 @@ class CsvCodec final : public Codec {
     } else if (lines + 1 == rows && !options_.csv_header) {
       cure = " If the server takes the first line for a header, set csvHeader=true.";
     }
-    throw StreamError(FailureKind::kReply, fmt::format("the reply holds {} results for {} rows.{}", lines, rows, cure));
+    throw StreamError(FailureKind::kReply, formatted("the reply holds {} results for {} rows.{}", lines, rows, cure));
   }
 
   // A spare line of labels looks like a header, so for labels it is one only where a name is asked for.

@@ -1,8 +1,7 @@
 // JSON in whatever form the options describe.
 
-#include <fmt/format.h>
-
 #include "failure.hpp"
+#include "format.hpp"
 #include "json_codec.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
@@ -21,11 +20,11 @@ const json::Value& step_into(const json::Value& value, const std::string& step) 
     }
     return *item;
   }
-  std::string found = value.is_array() ? fmt::format("a list of {}", value.size()) : "a single value";
+  std::string found = value.is_array() ? formatted("a list of {}", value.size()) : "a single value";
   if (value.is_object()) {
     found = "the keys " + listed(keys_of(value));
   }
-  throw StreamError(FailureKind::kReply, fmt::format("replyPath asks for '{}' where the reply has {}.", step, found),
+  throw StreamError(FailureKind::kReply, formatted("replyPath asks for '{}' where the reply has {}.", step, found),
                     std::string(value["error"].text()));
 }
 

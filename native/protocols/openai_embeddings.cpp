@@ -1,10 +1,9 @@
 // /v1/embeddings, as OpenAI, vLLM, llama.cpp, Ollama and TEI serve it.
 
-#include <fmt/format.h>
-
 #include "codec.hpp"
 #include "encodings.hpp"
 #include "failure.hpp"
+#include "format.hpp"
 #include "json_request.hpp"
 #include "json_scores.hpp"
 #include "number_text.hpp"
@@ -108,8 +107,8 @@ class EmbeddingsCodec final : public Codec {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return fmt::format("protocol: openai-embeddings, as {}\ninput: string\noutput: float [{}]",
-                       base64_ ? "base64" : "numbers", width_);
+    return formatted("protocol: openai-embeddings, as {}\ninput: string\noutput: float [{}]",
+                     base64_ ? "base64" : "numbers", width_);
   }
 
  private:

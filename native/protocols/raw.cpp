@@ -1,12 +1,11 @@
 // PUT with rows of little-endian float32; the reply is their scores, with nothing around either.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
 #include "codec.hpp"
 #include "failure.hpp"
+#include "format.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
 
@@ -27,7 +26,7 @@ constexpr auto kReplyTypes = std::to_array<ReplyType>({{"float32", Type::Float32
 Type reply_type_named(std::string_view name) {
   const auto* found = std::ranges::find(kReplyTypes, name, &ReplyType::name);
   if (found == kReplyTypes.end()) {
-    throw StreamError(FailureKind::kConfiguration, fmt::format("there is no replyType '{}'.", name));
+    throw StreamError(FailureKind::kConfiguration, formatted("there is no replyType '{}'.", name));
   }
   return found->type;
 }
@@ -58,7 +57,7 @@ class RawCodec final : public Codec {
         reply_width_(options_.output_width) {
     for (const Field& field : context.inputs) {
       if (field.item_type() == Type::Text) {
-        throw StreamError(FailureKind::kConfiguration, fmt::format("raw cannot carry the text in '{}'.", field.name));
+        throw StreamError(FailureKind::kConfiguration, formatted("raw cannot carry the text in '{}'.", field.name));
       }
       widths_.emplace_back(field.is_list() ? options_.width : 1);
     }
@@ -79,9 +78,9 @@ class RawCodec final : public Codec {
       for (std::size_t row = 0; column.field->item_type() != Type::Float32 && row < table.rows; ++row) {
         for_each_float(column, column.items_of(row), [&](std::size_t /*i*/, std::optional<float> value) {
           if (!value) {
-            faults.emplace(row, fmt::format("'{}' holds a number that would change as float32, which is all that raw "
-                                            "carries. Cast it to float to accept that, or use another protocol.",
-                                            column.field->name));
+            faults.emplace(row, formatted("'{}' holds a number that would change as float32, which is all that raw "
+                                          "carries. Cast it to float to accept that, or use another protocol.",
+                                          column.field->name));
           }
         });
       }
@@ -130,8 +129,8 @@ class RawCodec final : public Codec {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return fmt::format("protocol: raw\ninput: float32 [{}]\noutput: {} [{}]", row_width(), options_.reply_type,
-                       reply_width_);
+    return formatted("protocol: raw\ninput: float32 [{}]\noutput: {} [{}]", row_width(), options_.reply_type,
+                     reply_width_);
   }
 
  private:
@@ -172,7 +171,7 @@ class RawCodec final : public Codec {
     for (const auto& [name, type] : kReplyTypes) {
       const bool is_likely = type == reply_type_ || type == Type::Float32 || type == Type::Float64;
       if (is_likely && row_bytes % value_size(type) == 0) {
-        readings += fmt::format("{}{} {}", readings.empty() ? "" : " or ", row_bytes / value_size(type), name);
+        readings += formatted("{}{} {}", readings.empty() ? "" : " or ", row_bytes / value_size(type), name);
       }
     }
     return readings;
@@ -182,17 +181,16 @@ class RawCodec final : public Codec {
     const std::size_t bytes = reply.body.size();
     const std::size_t size = value_size(reply_type_);
     const std::size_t values = rows * std::max<std::size_t>(reply_width_, 1);
-    std::string message = fmt::format("the reply has {} bytes, but {} rows need {} values of {}, which is {} bytes.",
-                                      bytes, rows, values, options_.reply_type, values * size);
+    std::string message = formatted("the reply has {} bytes, but {} rows need {} values of {}, which is {} bytes.",
+                                    bytes, rows, values, options_.reply_type, values * size);
     for (const ReplyType& other : kReplyTypes) {
       if (bytes == values * value_size(other.type)) {
-        message += fmt::format(" replyType={} would fit.", other.name);
+        message += formatted(" replyType={} would fit.", other.name);
       }
     }
     if (reply_width_ == 1 && bytes > rows * size && bytes % (rows * size) == 0) {
-      message +=
-          fmt::format(" It may hold {} values a row: name the type with replyType, and take one with outputIndex.",
-                      readings_of(bytes / rows));
+      message += formatted(" It may hold {} values a row: name the type with replyType, and take one with outputIndex.",
+                           readings_of(bytes / rows));
     }
     const bool is_readable = std::ranges::all_of(reply.body, [](char c) { return c >= ' ' || c == '\n' || c == '\r'; });
     throw StreamError(FailureKind::kReply, message, is_readable ? reply.body : std::string());

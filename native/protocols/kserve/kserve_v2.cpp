@@ -1,11 +1,10 @@
 // The Open Inference Protocol, as Triton, KServe and MLServer serve it.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "codec.hpp"
+#include "format.hpp"
 #include "json_request.hpp"
 #include "model_metadata.hpp"
 #include "scores.hpp"
@@ -102,10 +101,10 @@ class KserveCodec final : public Codec {
 
   [[nodiscard]] std::string describe() const override {
     const ModelFacts& facts = metadata_.facts();
-    std::string text = fmt::format("protocol: kserve-v2, {} tensors", style_.binary ? "binary" : "JSON");
+    std::string text = formatted("protocol: kserve-v2, {} tensors", style_.binary ? "binary" : "JSON");
     text += facts.server.empty() ? "" : "\nserver: " + facts.server;
     text += facts.inputs.empty() ? "\nmetadata: none" : "";
-    text += max_rows() == Codec::max_rows() ? "" : fmt::format("\nlargest batch: {}", max_rows());
+    text += max_rows() == Codec::max_rows() ? "" : formatted("\nlargest batch: {}", max_rows());
     for (const TensorInput& input : inputs_) {
       text += "\ninput: " + input.describe();
     }
@@ -159,7 +158,7 @@ class KserveCodec final : public Codec {
     const bool names_outputs = !wanted_name(context_.outputs.front(), options_).empty();
     out_.put(R"({"parameters":{)");
     out_.put(params_members(options_, {"binary_data_output"}));
-    out_.put(content_type_.empty() ? "" : fmt::format(R"("content_type":"{}",)", content_type_));
+    out_.put(content_type_.empty() ? "" : formatted(R"("content_type":"{}",)", content_type_));
     out_.put(style_.binary && !names_outputs ? R"("binary_data_output":true,)" : "");
     out_.close('}');
     if (names_outputs) {

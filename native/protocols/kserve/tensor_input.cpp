@@ -1,11 +1,10 @@
 #include "tensor_input.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "failure.hpp"
+#include "format.hpp"
 
 namespace sluice {
 namespace {
@@ -46,7 +45,7 @@ TensorInput::TensorInput(const CodecContext& context, InputPlan plan, bool is_na
 }
 
 void TensorInput::refuse(const std::string& problem) const {
-  throw StreamError(FailureKind::kConfiguration, fmt::format("the model's input {:?} {}", spec_.text(), problem));
+  throw StreamError(FailureKind::kConfiguration, formatted("the model's input {:?} {}", spec_.text(), problem));
 }
 
 void TensorInput::choose_type() {
@@ -55,8 +54,8 @@ void TensorInput::choose_type() {
     const Field& field = context_.inputs[c];
     const Datatype own = datatype_of(field.item_type());
     if ((own == Datatype::kBytes) != (type_ == Datatype::kBytes)) {
-      refuse(fmt::format("takes {}, but '{}' is {}. Cast the column, or set inputTensors.",
-                         type_ == Datatype::kBytes ? "text" : "numbers", field.name, name_of(field.item_type())));
+      refuse(formatted("takes {}, but '{}' is {}. Cast the column, or set inputTensors.",
+                       type_ == Datatype::kBytes ? "text" : "numbers", field.name, name_of(field.item_type())));
     }
     if (!spec_.type && own != type_) {
       type_ = is_floating(own) || is_floating(type_) ? Datatype::kFp64 : Datatype::kInt64;
@@ -89,8 +88,8 @@ void TensorInput::choose_widths() {
   const std::size_t scalars = columns_.size() - lists;
   const bool is_fixed = std::ranges::count(row_shape_, -1) == 0;
   if (is_fixed && (lists == 0 ? scalars != fixed_values_ : columns_.size() > fixed_values_)) {
-    refuse(fmt::format("takes {} values a row, but there are {} features. Change the features, or set inputTensors.",
-                       fixed_values_, columns_.size()));
+    refuse(formatted("takes {} values a row, but there are {} features. Change the features, or set inputTensors.",
+                     fixed_values_, columns_.size()));
   }
   const std::size_t given = context_.options.width;
   for (const std::size_t c : columns_) {
@@ -112,8 +111,7 @@ void TensorInput::screen(const Table& table, const TensorStyle& style, RowFaults
   for (const std::size_t c : columns_) {
     const Column& column = own.emplace_back(table.columns[c]);
     if (type_ == Datatype::kBytes ? style.texts_are_bytes : spec_.type && !is_floating(type_)) {
-      screen_nulls(column, table.rows, fmt::format("the model's {} input has no missing value", name_of(type_)),
-                   faults);
+      screen_nulls(column, table.rows, formatted("the model's {} input has no missing value", name_of(type_)), faults);
     }
     if (type_ != Datatype::kBytes) {
       screen_numbers(column, table.rows, faults);
@@ -144,9 +142,9 @@ void TensorInput::screen_lengths(const Table& table, RowFaults& faults) {
   for (std::size_t row = 0; row < table.rows; ++row) {
     const std::size_t width = first.items_of(row).size() + others;
     if (may_vary && width == 0) {
-      faults.emplace(row, fmt::format("'{}' is null or empty.", first.field->name));
+      faults.emplace(row, formatted("'{}' is null or empty.", first.field->name));
     } else if (is_fixed ? width != fixed_values_ : width % fixed_values_ != 0) {
-      faults.emplace(row, fmt::format("its {} values do not fill the model's input {:?}.", width, spec_.text()));
+      faults.emplace(row, formatted("its {} values do not fill the model's input {:?}.", width, spec_.text()));
     } else if (may_vary) {
       // A tensor's rows have one length, and padding would change the model's input.
       one_at_a_time_ |= std::exchange(previous, width).value_or(width) != width;
@@ -164,9 +162,9 @@ void TensorInput::screen_numbers(const Column& column, std::size_t rows, RowFaul
     while (column.items_of(row).end <= left.begin) {
       ++row;
     }
-    faults.emplace(row, fmt::format("'{}' holds a number that would change as {}. Cast it to accept that, or give the "
-                                    "input another type in inputTensors.",
-                                    column.field->name, name_of(type_)));
+    faults.emplace(row, formatted("'{}' holds a number that would change as {}. Cast it to accept that, or give the "
+                                  "input another type in inputTensors.",
+                                  column.field->name, name_of(type_)));
     left.begin = column.items_of(row).end;
   }
 }

@@ -1,8 +1,7 @@
 #include "tensor_reply.hpp"
 
-#include <fmt/format.h>
-
 #include "failure.hpp"
+#include "format.hpp"
 #include "json_scores.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
@@ -18,7 +17,7 @@ struct Tensor {
 
 [[noreturn]] void refuse(const Tensor& tensor, std::string_view problem) {
   const std::string_view name = tensor.spec.name;
-  throw StreamError(FailureKind::kReply, fmt::format("the reply's output {} {}.", listed({&name, 1}), problem));
+  throw StreamError(FailureKind::kReply, formatted("the reply's output {} {}.", listed({&name, 1}), problem));
 }
 
 std::vector<Tensor> list_tensors(const json::Value& outputs, std::string_view binary) {
@@ -50,7 +49,7 @@ void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, cons
     declared *= static_cast<double>(length);
   }
   if (declared != static_cast<double>(count) || std::ranges::count(shape, -1) != 0) {
-    refuse(tensor, fmt::format("holds {} values, which is not what its shape says", count));
+    refuse(tensor, formatted("holds {} values, which is not what its shape says", count));
   }
   // A model that does not batch gives no dimension for its one row.
   if (const std::size_t first = shape.empty() ? 1 : shape.front(); first != rows && (rows != 1 || count == 0)) {
@@ -124,7 +123,7 @@ std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, 
   const std::size_t json_bytes =
       declared.empty() ? body.size() : parse_as<std::size_t>(declared).value_or(std::string_view::npos);
   if (json_bytes > body.size()) {
-    throw StreamError(FailureKind::kReply, fmt::format("the reply's {} does not fit its body.", kJsonLengthHeader));
+    throw StreamError(FailureKind::kReply, formatted("the reply's {} does not fit its body.", kJsonLengthHeader));
   }
   const json::Document document = parse_reply(body.substr(0, json_bytes));
   const json::Value& listing = document.root()["outputs"];

@@ -1,12 +1,12 @@
 #include "tensor_spec.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <strings.h>
 
 #include <numeric>
 
 #include "failure.hpp"
+#include "format.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
 #include "text_rows.hpp"
@@ -81,9 +81,9 @@ std::vector<InputPlan> match_by_name(std::span<const TensorSpec> specs, std::spa
   }
   if (!unfilled.empty() || !spare.empty()) {
     throw StreamError(FailureKind::kConfiguration,
-                      fmt::format("the model's inputs are {}.{}{} Give one feature for each, under the input's name.",
-                                  listed(all), unfilled.empty() ? "" : " No feature fills " + listed(unfilled) + '.',
-                                  spare.empty() ? "" : " No input takes " + listed(spare) + '.'));
+                      formatted("the model's inputs are {}.{}{} Give one feature for each, under the input's name.",
+                                listed(all), unfilled.empty() ? "" : " No feature fills " + listed(unfilled) + '.',
+                                spare.empty() ? "" : " No input takes " + listed(spare) + '.'));
   }
   return plans;
 }
@@ -91,8 +91,8 @@ std::vector<InputPlan> match_by_name(std::span<const TensorSpec> specs, std::spa
 }  // namespace
 
 std::string TensorSpec::text() const {
-  return name + (type ? fmt::format(" {}", name_of(*type)) : "") +
-         (shape.empty() ? "" : fmt::format(" [{}]", fmt::join(shape, ",")));
+  return name + (type ? formatted(" {}", name_of(*type)) : "") +
+         (shape.empty() ? "" : formatted(" [{}]", fmt::join(shape, ",")));
 }
 
 TensorSpec read_tensor_spec(const json::Value& tensor) {
