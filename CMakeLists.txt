@@ -17,6 +17,8 @@ endif()
 
 set(SLUICE_SANITIZE "" CACHE STRING "The value of -fsanitize, or nothing")
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror -ffunction-sections -fdata-sections)
+# The number kernels are exact only if every operation is rounded as written.
+add_compile_options(-ffp-contract=off)
 if(SLUICE_SANITIZE)
   # Asio's fences are beyond ThreadSanitizer, which says so in a warning.
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer

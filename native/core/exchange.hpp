@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,8 +29,12 @@ struct Exchange {
   std::string_view authority;
   // The URL's own path and query.
   std::string_view url_target;
+  // Where a redirect has led, in place of that and the request's own target. Empty otherwise.
+  std::string moved_target;
   std::shared_ptr<const Request> request;
   std::size_t max_reply_bytes = 0;
+  // A reply is read this far without asking.
+  std::size_t reply_allowance = std::numeric_limits<std::size_t>::max();
   // Null if the stream has no headers of its own.
   Credentials* credentials = nullptr;
   bool needs_new_connection = false;
@@ -45,6 +50,10 @@ struct Exchange {
   bool failure_is_final = false;
   // The server had closed this kept-alive connection, and nothing of a reply came.
   bool was_stale = false;
+
+  void append_target(std::string& out) const {
+    moved_target.empty() ? request->target.append_to(out, url_target) : void(out.append(moved_target));
+  }
 };
 
 }  // namespace sluice

@@ -18,13 +18,30 @@ enum class AttemptOutcome : std::uint8_t {
   kThrottled,
   kUnavailable,
   kTimeout,
-  kNotFound,
+  // The request reached no server.
+  kUnreachable,
+  // Nothing that scores seems to be at this URL.
+  kWrongAddress,
   kUnauthorized,
+  // To the same origin.
+  kRedirect,
   // The server had closed a kept-alive connection.
   kStaleConnection,
+  // Sluice gave up the reply, having had no memory for it.
+  kDropped,
   // No other request would fare better.
   kFinal,
 };
+
+constexpr bool is_about_the_scorer(AttemptOutcome outcome) {
+  return outcome == AttemptOutcome::kWrongAddress || outcome == AttemptOutcome::kUnauthorized;
+}
+
+// The server objects to the request, rather than asking for patience. This matters only where there is no evidence.
+constexpr bool is_refusal(AttemptOutcome outcome) {
+  return outcome == AttemptOutcome::kRejection || outcome == AttemptOutcome::kBadRow ||
+         outcome == AttemptOutcome::kTooLarge || is_about_the_scorer(outcome);
+}
 
 // What a status means in one protocol, where that is not what it means in HTTP. This is data, because the I/O thread
 // applies it and may not call a codec.

@@ -14,8 +14,9 @@
 
 namespace sluice {
 
-// A socket's bytes in both directions, as they are or, from start_tls() on, through TLS. Once connected it always has a
-// read pending. `Reader` derives from it and from enable_shared_from_this, is kept alive by the handlers, and has:
+// A socket's bytes in both directions, as they are or, from start_tls() on, through TLS. Once connected it has a
+// read pending, unless it is paused. `Reader` derives from it and from enable_shared_from_this, is kept alive by the
+// handlers, and has:
 //
 //   on_connected(error), on_secured(), on_sent(): each step has ended
 //   space(), on_received(bytes): where bytes should go, and how many did
@@ -24,6 +25,12 @@ template <typename Reader>
 class Channel {
  public:
   [[nodiscard]] bool is_open() const { return !closed_; }
+
+  void resume() {
+    if (std::exchange(is_paused_, false)) {
+      read();
+    }
+  }
 
  private:
   friend Reader;
@@ -161,7 +168,7 @@ class Channel {
   }
 
   void read() {
-    if (closed_) {
+    if (closed_ || is_paused_) {
       return;
     }
     const std::span<char> space = tls_ ? tls_->space() : reader().space();
@@ -212,6 +219,8 @@ class Channel {
   std::unique_ptr<TlsSession> tls_;
   std::array<asio::const_buffer, 3> unwritten_;
   bool closed_ = false;
+  // Set while bytes are being received, so that no read is pending.
+  bool is_paused_ = false;
   bool is_handshaking_ = false;
   // From send() until on_sent(), and while the socket has a write pending.
   bool is_sending_ = false;

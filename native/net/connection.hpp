@@ -24,6 +24,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     virtual ~Owner() = default;
     // The exchange has a reply or a failure. The connection is still open if it can carry another.
     virtual void on_ended(Connection& connection, Exchange& exchange) = 0;
+    virtual bool admit_reply(Exchange& exchange, std::size_t bytes) = 0;
     virtual void on_closed_while_idle(Connection& connection) = 0;
   };
 
@@ -143,6 +144,8 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
           std::string(plan_.is_proxied ? "has a proxy that expects TLS, which is not supported" : kExpectsTls));
     } else if (state == ReplyReader::State::kMalformed) {
       fail(FailureKind::kConnection, "sent a reply that is not HTTP (" + reader_.problem() + ")");
+    } else if (!is_paused_ && reader_.expected_bytes() > exchange_->reply_allowance) {
+      is_paused_ = !owner_.admit_reply(*exchange_, reader_.expected_bytes());
     }
   }
 
@@ -226,6 +229,8 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   }
 
   void end(bool stays_open) {
+    // What TLS had buffered may have completed a paused reply.
+    is_paused_ = false;
     Exchange& exchange = *release();
     if (!stays_open) {
       close();

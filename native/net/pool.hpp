@@ -74,6 +74,8 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     }
   }
 
+  void resume(Exchange& exchange) override { (*std::ranges::find(busy_, &exchange, &Connection::exchange))->resume(); }
+
   void set_timer(TimePoint time) override {
     timer_.expires_at(time);
     timer_.async_wait([self = shared_from_this()](const ErrorCode& error) {
@@ -139,6 +141,8 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     }
     listener_->on_ended(exchange);
   }
+
+  bool admit_reply(Exchange& exchange, std::size_t bytes) override { return listener_->admit_reply(exchange, bytes); }
 
   void on_closed_while_idle(Connection& connection) override {
     std::erase_if(idle_[connection.address()], [&](const auto& idle) { return idle.get() == &connection; });

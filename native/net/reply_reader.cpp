@@ -134,6 +134,11 @@ bool ReplyReader::has_begun() const { return parts_->has_begun; }
 
 bool ReplyReader::has_head() const { return parts_->parser->is_header_done(); }
 
+std::size_t ReplyReader::expected_bytes() const {
+  const bool is_stated = has_head() && parts_->reply->ok() && parts_->parser->content_length();
+  return is_stated ? *parts_->parser->content_length() : parts_->reply->body.size() + kBufferBytes;
+}
+
 bool ReplyReader::is_tls_record() const {
   const std::string_view start(parts_->buffer.data(), parts_->unparsed);
   return parts_->reply->status == 0 && (start.starts_with("\x15\x03") || start.starts_with("\x16\x03"));

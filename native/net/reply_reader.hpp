@@ -31,6 +31,8 @@ class ReplyReader {
   [[nodiscard]] bool has_begun() const;
   // The status and the headers have come.
   [[nodiscard]] bool has_head() const;
+  // The size of the body if it is stated, and otherwise what it will have after the next read.
+  [[nodiscard]] std::size_t expected_bytes() const;
   // What has come in place of a reply is the start of a TLS record.
   [[nodiscard]] bool is_tls_record() const;
   // After kDone: whether another request may follow.

@@ -8,7 +8,7 @@ void write_head(Exchange& exchange, const ConnectPlan& plan, std::string& head) 
   const Request& request = *exchange.request;
   const Credentials* credentials = exchange.credentials;
   head.assign(request.method).append(1, ' ').append(plan.origin);
-  request.target.append_to(head, exchange.url_target);
+  exchange.append_target(head);
   head.append(" HTTP/1.1\r\nHost: ").append(exchange.authority).append("\r\n").append(plan.proxy_headers);
   if (credentials == nullptr) {
     head.append("User-Agent: sluice\r\n").append(request.headers.lines());

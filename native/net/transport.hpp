@@ -22,6 +22,8 @@ class Transport {
     virtual void on_resolved(std::size_t url, std::vector<std::string> ips, const std::string& problem) = 0;
     virtual void on_ended(Exchange& exchange) = 0;
     virtual void on_timer() = 0;
+    // A reply will take this many bytes, which is past its allowance. After false, it is not read until resume().
+    virtual bool admit_reply(Exchange& /*exchange*/, std::size_t /*bytes*/) { return true; }
   };
 
   virtual ~Transport() = default;
@@ -30,6 +32,7 @@ class Transport {
   virtual void send(Exchange& exchange) = 0;
   // Closes the exchange's connection. The listener hears no more of it.
   virtual void abort(Exchange& exchange) = 0;
+  virtual void resume(Exchange& exchange) = 0;
   // Replaces the time given before.
   virtual void set_timer(TimePoint time) = 0;
   virtual void close_old_connections(TimePoint now) = 0;

@@ -13,14 +13,15 @@ Batch::Batch(std::uint64_t id, BufferPool::Buffer buffer, Table table)
       unsettled_rows_(table.rows),
       input_(std::make_shared<Input>(Input{std::move(buffer), {}, std::move(table)})) {}
 
-void Batch::exclude(const RowFaults& faults) {
-  if (faults.empty()) {
+void Batch::exclude(const RowFaults& faults, std::vector<std::uint32_t> skipped) {
+  if (faults.empty() && skipped.empty()) {
     return;
   }
+  skipped_ = std::move(skipped);
   for (std::size_t row = 0; row < original_rows_; ++row) {
     if (const auto fault = faults.find(row); fault != faults.end()) {
       failures_.emplace(row, Failure{FailureKind::kInvalid, fault->second});
-    } else {
+    } else if (!std::ranges::binary_search(skipped_, row)) {
       originals_.push_back(static_cast<std::uint32_t>(row));
     }
   }
@@ -34,11 +35,14 @@ void Batch::exclude(const RowFaults& faults) {
   }
   input_->table.rows = originals_.size();
   input_->buffer = {};
-  count_settled(faults.size());
+  count_settled(faults.size() + skipped_.size());
 }
 
 void Batch::add_scores(std::size_t first_row, RowSink& reply) {
   Scores& added = scores_.emplace_back(first_row, reply.take_columns());
+  for (ColumnBuilder& column : added.columns) {
+    score_bytes_ += column.items().view().values.size();
+  }
   for (const auto& [row, why] : reply.unscored()) {
     added.gaps.push_back(row);
   }
@@ -50,6 +54,11 @@ void Batch::add_failure(std::size_t row, Failure failure) {
   count_settled(1);
 }
 
+bool Batch::has_failure(Range rows) const {
+  const auto first = failures_.lower_bound(original_row(rows.begin));
+  return first != failures_.end() && first->first <= original_row(rows.end - 1);
+}
+
 void Batch::count_settled(std::size_t rows) {
   unsettled_rows_ -= rows;
   if (unsettled_rows_ == 0) {
@@ -58,7 +67,7 @@ void Batch::count_settled(std::size_t rows) {
 }
 
 std::vector<ColumnBuilder> Batch::merge(std::span<const Field> outputs) {
-  if (scores_.size() == 1 && failures_.empty()) {
+  if (scores_.size() == 1 && failures_.empty() && skipped_.empty()) {
     return std::move(scores_.front().columns);
   }
   struct Source {
@@ -108,8 +117,9 @@ flatbuffers::Offset<wire::Result> Batch::write_result(std::span<const Field> out
                                            static_cast<std::int64_t>(id_), static_cast<std::int32_t>(row), true));
   }
   const auto failure_list = out.CreateVector(failures);
+  const auto skipped = skipped_.empty() ? 0 : out.CreateVector(skipped_);
   return wire::CreateResult(out, static_cast<std::int64_t>(id_), static_cast<std::uint32_t>(original_rows_),
-                            descriptions, data, failure_list);
+                            descriptions, data, failure_list, skipped);
 }
 
 }  // namespace sluice

@@ -37,8 +37,8 @@ class Batch {
   [[nodiscard]] const std::shared_ptr<Input>& input() const { return input_; }
   [[nodiscard]] bool is_settled() const { return input_ == nullptr; }
 
-  // Fails these rows, and takes them out of the table. Call it before anything is sent.
-  void exclude(const RowFaults& faults);
+  // Settles these rows, and takes them out of the table. Call it before anything is sent.
+  void exclude(const RowFaults& faults, std::vector<std::uint32_t> skipped);
 
   // Settles the rows that the reply has scored.
   void add_scores(std::size_t first_row, RowSink& reply);
@@ -46,8 +46,19 @@ class Batch {
 
   flatbuffers::Offset<wire::Result> write_result(std::span<const Field> outputs, flatbuffers::FlatBufferBuilder& out);
 
+  // A request that failed, and whose rows were sent in smaller ones.
+  struct Split {
+    Range rows;
+    std::size_t body_bytes;
+  };
+
+  [[nodiscard]] bool has_failure(Range rows) const;
+  [[nodiscard]] std::size_t score_bytes() const { return score_bytes_; }
+
+  std::vector<Split> splits;
   // What the stream has charged for it, in bytes.
   std::size_t charge = 0;
+  double row_reply_charge = 0;
   std::size_t tuned_rows = 0;
 
  private:
@@ -68,6 +79,8 @@ class Batch {
   // Empty where no row was taken out.
   std::vector<std::uint32_t> originals_;
   std::vector<Scores> scores_;
+  std::size_t score_bytes_ = 0;
+  std::vector<std::uint32_t> skipped_;
   // By original row.
   std::map<std::size_t, Failure> failures_;
 };

@@ -1,17 +1,15 @@
 #include "batch_scorer.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "content_coding.hpp"
 #include "format.hpp"
+#include "missing_rows.hpp"
 
 namespace sluice {
 namespace {
-
-// Below this a few bad rows in a run would look like a high share.
-constexpr std::size_t kRowsToJudgeRatio = 1000;
-
-Range rows_of(const Call& call) { return {call.spec.first_row, call.spec.first_row + call.spec.rows}; }
 
 // A request with the rows that its body borrows from.
 std::shared_ptr<const Request> share(Request request, std::shared_ptr<Batch::Input> input) {
@@ -31,10 +29,11 @@ BatchScorer::BatchScorer(const wire::StreamConfigT& config, Codec& codec, std::s
       context_(std::move(context)),
       model_(*context_->settings().model),
       profile_(*context_->settings().profile),
-      messages_(config, context_->settings().credentials.get()) {}
+      messages_(config, context_->settings().credentials.get()),
+      bad_rows_(config) {}
 
 std::size_t BatchScorer::body_cap() const {
-  return std::min<std::size_t>(config_.max_batch_bytes, model_.largest_body());
+  return std::min<std::size_t>(config_.max_batch_bytes, model_.body_limit.bytes());
 }
 
 bool BatchScorer::prepare(TimePoint now) {
@@ -57,13 +56,16 @@ bool BatchScorer::prepare(TimePoint now) {
 BatchScorer::Encoded BatchScorer::start(Batch& batch) {
   RowFaults faults;
   screen_required(batch.input()->table, faults);
+  std::vector<std::uint32_t> skipped = screen_missing(batch.input()->table, codec_, config_.skip_nulls, faults);
   codec_.screen(batch.input()->table, faults);
-  rows_ += batch.original_rows();
-  for (const auto& [row, reason] : faults) {
-    count_bad_row(batch, row, {FailureKind::kInvalid, reason});
+  for (const std::size_t row : skipped) {
+    faults.erase(row);
   }
-  check_error_ratio();
-  batch.exclude(faults);
+  bad_rows_.add_rows(batch.original_rows());
+  for (const auto& [row, reason] : faults) {
+    bad_rows_.add_bad_row(batch.id(), row, {FailureKind::kInvalid, reason});
+  }
+  batch.exclude(faults, std::move(skipped));
   encoded_ = {};
   if (!batch.is_settled()) {
     send(batch, {0, batch.input()->table.rows}, Purpose::kBatch);
@@ -73,7 +75,8 @@ BatchScorer::Encoded BatchScorer::start(Batch& batch) {
 
 void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallState& state,
                        const std::shared_ptr<const Cause>& cause) {
-  std::size_t step = std::max<std::size_t>(codec_.max_rows(), 1);
+  const std::size_t most_rows = std::max<std::size_t>(codec_.max_rows(), 1);
+  std::size_t step = most_rows;
   for (std::size_t first = rows.begin; first < rows.end;) {
     const Range part{first, first + std::min(step, rows.end - first)};
     Request request = codec_.encode(batch.input()->table, part);
@@ -85,14 +88,18 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
       continue;
     }
     first = part.end;
+    // The long rows that made the step small may be behind.
+    if (size > body_cap() || size < body_cap() / 2) {
+      step = size > body_cap() ? most_rows
+                               : std::min(most_rows, part.size() * (body_cap() / std::max<std::size_t>(size, 1)));
+    }
     if (size > config_.max_batch_bytes) {
-      Failure failure{FailureKind::kInvalid, formatted("it takes {} bytes alone, and maxBatchBytes is {}. Raise that.",
-                                                       size, config_.max_batch_bytes)};
-      if (purpose != Purpose::kSearch) {
-        fail_row(batch, part.begin, std::move(failure));
-      }
+      fail_rows(batch, part,
+                {FailureKind::kInvalid, formatted("it takes {} bytes alone, and maxBatchBytes is {}. Raise that.", size,
+                                                  config_.max_batch_bytes)});
       continue;
     }
+    const auto reply_bytes = static_cast<std::size_t>(batch.row_reply_charge * static_cast<double>(part.size()));
     encoded_ = {encoded_.body_bytes + size, encoded_.owned_bytes + request.text.capacity()};
     auto call = std::make_unique<Call>(CallSpec{.caller = context_,
                                                 .purpose = purpose,
@@ -100,19 +107,11 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
                                                 .batch = batch.id(),
                                                 .first_row = part.begin,
                                                 .rows = part.size(),
-                                                .tuned_rows = batch.tuned_rows},
+                                                .tuned_rows = batch.tuned_rows,
+                                                .reply_bytes = reply_bytes},
                                        state);
     call->cause = cause;
     post(std::move(call));
-  }
-}
-
-void BatchScorer::halve(const Call& call) {
-  const Range rows = rows_of(call);
-  const std::size_t middle = rows.begin + (rows.size() / 2);
-  const CallState state = next_state(call.spec, call.state(), event::Halved{}, {}, {});
-  for (const Range half : {Range{rows.begin, middle}, Range{middle, rows.end}}) {
-    send(batches_.at(call.spec.batch), half, Purpose::kSplit, state, state.has_failed ? call.cause : nullptr);
   }
 }
 
@@ -121,47 +120,46 @@ void BatchScorer::post(CallPtr call) {
   service_.send(std::move(call));
 }
 
-void BatchScorer::receive(CallPtr call, TimePoint now) {
+const Batch* BatchScorer::receive(CallPtr call, TimePoint now) {
   --open_calls_;
-  const bool is_refused = call->state().verdict == Verdict::kRejected || call->state().verdict == Verdict::kBlamed;
-  if (call->state().verdict == Verdict::kFailed ||
-      (call->spec.purpose == Purpose::kMetadata && call->state().verdict != Verdict::kAnswered)) {
+  const Verdict verdict = call->state().verdict;
+  if (verdict == Verdict::kFailed) {
     throw end_at(*call, messages_.of_failed(*call));
   }
   if (call->spec.purpose == Purpose::kMetadata) {
+    if (call->attempt.reply.ok()) {
+      decode_content(call->attempt.reply, config_.max_reply_bytes);
+    }
     model_.remember_metadata(call->spec.request->target, std::move(call->attempt.reply));
-  } else if (call->state().verdict == Verdict::kAnswered) {
-    accept(*call, now);
-  } else if (call->spec.purpose == Purpose::kSearch) {
-    return;
-  } else if (is_refused && codec_.adapt(*call->spec.request, call->spec.rows, call->attempt.reply)) {
-    send(batches_.at(call->spec.batch), rows_of(*call), Purpose::kSplit);
-  } else if (is_refused) {
-    react_to_rejection(std::move(call));
-  } else if (call->state().verdict == Verdict::kTooLarge) {
-    model_.remember_too_large(call->spec.request->body_size());
-    halve(*call);
-  } else {
-    halve(*call);
+    return nullptr;
   }
+  Batch& batch = batches_.at(call->spec.batch);
+  verdict == Verdict::kAnswered ? accept(*call, batch, now) : react_to_failure(std::move(call), batch, now);
+  if (batch.is_settled()) {
+    learn_body_limit(batch);
+  }
+  return &batch;
 }
 
-void BatchScorer::accept(const Call& call, TimePoint now) {
+void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
   const CallSpec& spec = call.spec;
-  const auto found = batches_.find(spec.batch);
-  if (found == batches_.end() || found->second.is_settled()) {
-    return;  // A search that its batch has overtaken.
-  }
-  Batch& batch = found->second;
   RowSink reply(outputs_);
   Usage usage;
   try {
+    if (call.attempt.reply.ok()) {
+      decode_content(call.attempt.reply, config_.max_reply_bytes);
+    }
     usage = codec_.decode(call.attempt.reply, batch.input()->table, rows_of(call), reply);
     if (!std::ranges::all_of(reply.columns(), [&](const ColumnBuilder& each) { return each.rows() == spec.rows; })) {
       throw StreamError(FailureKind::kReply, "the reply does not hold one score for each row.");
     }
   } catch (const StreamError& error) {
-    throw end_at(call, messages_.of_error(error, &call));
+    const Failure failure = messages_.of_error(error, &call);
+    // A first reply that cannot be read is most likely the options' fault, and says most while it is whole.
+    if (error.kind() != FailureKind::kReply || (!config_.keep_failed_rows && !profile_.has_known_good())) {
+      throw end_at(call, failure);
+    }
+    return spec.rows == 1 ? fail_rows(batch, rows_of(call), failure) : halve(call, &failure);
   }
   if (const auto used = static_cast<double>(usage.input_tokens + usage.output_tokens);
       used > 0 && config_.max_tokens_per_minute > 0) {
@@ -174,23 +172,21 @@ void BatchScorer::accept(const Call& call, TimePoint now) {
     profile_.row_reply.store(static_cast<double>(bytes + 1) / static_cast<double>(spec.rows),
                              std::memory_order_relaxed);
   }
+  model_.body_limit.on_passed(spec.request->body_size());
   // Each stream renews the known-good row, since models get replaced. One that passed alone is the best evidence.
-  if (!std::exchange(has_scored_, true) || (spec.rows == 1 && spec.purpose != Purpose::kBatch)) {
-    remember_good_row(batch, rows_of(call));
+  if (!has_scored_ || (spec.rows == 1 && spec.purpose != Purpose::kBatch)) {
+    remember_good_row(batch, rows_of(call), reply);
   }
-  if (spec.purpose != Purpose::kSearch) {
-    settle_unscored(call, batch, reply, now);
-    batch.add_scores(spec.first_row, reply);
-  }
+  take_scores(call, batch, reply, now);
 }
 
-void BatchScorer::settle_unscored(const Call& call, Batch& batch, const RowSink& reply, TimePoint now) {
+void BatchScorer::take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now) {
   std::vector<Range> retries;
   const auto retry_state = [&] { return next_state(call.spec, call.state(), event::RowsRetried{}, {}, now); };
   for (const auto& [place, why] : reply.unscored()) {
     const std::size_t row = call.spec.first_row + place;
     if (!why.should_retry || retry_state().phase == Phase::kSettled) {
-      fail_row(batch, row, messages_.of_error(why.error, &call));
+      fail_rows(batch, {row, row + 1}, messages_.of_error(why.error, &call));
     } else if (!retries.empty() && retries.back().end == row) {
       ++retries.back().end;
     } else {
@@ -200,80 +196,34 @@ void BatchScorer::settle_unscored(const Call& call, Batch& batch, const RowSink&
   for (const Range rows : retries) {
     send(batch, rows, Purpose::kSplit, retry_state());
   }
+  batch.add_scores(call.spec.first_row, reply);
 }
 
 // A server that infers types may refuse a row with nulls when it stands alone.
-void BatchScorer::remember_good_row(const Batch& batch, Range rows) {
+void BatchScorer::remember_good_row(const Batch& batch, Range rows, const RowSink& reply) {
   const Table& table = batch.input()->table;
-  std::size_t row = rows.begin;
-  while (row + 1 < rows.end &&
-         std::ranges::any_of(table.columns, [&](const Column& column) { return column.is_null(row); })) {
-    ++row;
-  }
-  Request request = codec_.encode(table, {row, row + 1});
-  request.text.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
-  request.borrowed = {};
-  profile_.set_known_good(std::make_shared<Request>(std::move(request)));
-}
-
-void BatchScorer::react_to_rejection(CallPtr call) {
-  Batch& batch = batches_.at(call->spec.batch);
-  if (call->state().verdict == Verdict::kBlamed) {
-    if (call->attempt.reply.status == 413) {
-      model_.forget_too_large();
-    }
-    fail_row(batch, call->spec.first_row, messages_.of_blamed(*call));
-  } else if (!profile_.has_known_good()) {
-    search_.hold(std::move(call));
-  } else if (call->spec.rows == 1) {
-    send(batch, rows_of(*call), Purpose::kSplit);
-  } else {
-    halve(*call);
-  }
-}
-
-bool BatchScorer::search(bool has_input) {
-  if (!search_.rejected().empty() && profile_.has_known_good()) {
-    for (CallPtr& call : search_.release()) {
-      react_to_rejection(std::move(call));
+  std::optional<std::size_t> chosen;
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    if (!reply.unscored().contains(row - rows.begin)) {
+      chosen = row;
+      if (std::ranges::none_of(table.columns, [&](const Column& column) { return column.is_null(row); })) {
+        break;
+      }
     }
   }
-  while (!search_.rejected().empty() && open_calls_ == 0) {
-    if (const std::optional<GoodRowSearch::Row> next = search_.next()) {
-      send(batches_.at(next->batch), {next->row, next->row + 1}, Purpose::kSearch);
-    } else if (has_input && search_.rows_tried() < GoodRowSearch::kRowsToTry) {
-      return true;
-    } else {
-      const Call& first =
-          **std::ranges::min_element(search_.rejected(), {}, [](const CallPtr& call) { return call->spec.batch; });
-      throw end_at(first, messages_.all_rejected(first, search_.rows_tried()));
-    }
+  if (chosen) {
+    Request request = codec_.encode(table, {*chosen, *chosen + 1});
+    request.text.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
+    request.borrowed = {};
+    profile_.set_known_good(std::make_shared<Request>(std::move(request)));
+    has_scored_ = true;
   }
-  return false;
 }
 
-void BatchScorer::fail_row(Batch& batch, std::size_t row, Failure failure) {
-  count_bad_row(batch, batch.original_row(row), failure);
-  batch.add_failure(row, std::move(failure));
-}
-
-void BatchScorer::count_bad_row(const Batch& batch, std::size_t original_row, const Failure& failure) {
-  if (!config_.keep_failed_rows) {
-    throw StreamEnd{failure, static_cast<std::int64_t>(batch.id()), static_cast<std::int32_t>(original_row), true};
-  }
-  ++bad_rows_;
-  last_bad_row_ = failure;
-  check_error_ratio();
-}
-
-void BatchScorer::check_error_ratio() const {
-  if (rows_ >= kRowsToJudgeRatio &&
-      static_cast<double>(bad_rows_) > config_.max_error_ratio * static_cast<double>(rows_)) {
-    throw StreamEnd{{FailureKind::kErrorRatio,
-                     formatted("{} of this task's first {} rows are bad, which is more than maxErrorRatio ({}) allows. "
-                               "Mend the rows, or raise that. The last of them: {}",
-                               bad_rows_, rows_, config_.max_error_ratio, last_bad_row_.message),
-                     last_bad_row_.status}};
+void BatchScorer::fail_rows(Batch& batch, Range rows, const Failure& failure) {
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    bad_rows_.add_bad_row(batch.id(), batch.original_row(row), failure);
+    batch.add_failure(row, failure);
   }
 }
 

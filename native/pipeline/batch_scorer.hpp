@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
-#include <string>
+#include <span>
 
+#include "bad_row_count.hpp"
 #include "batch.hpp"
 #include "codec.hpp"
 #include "failure_messages.hpp"
@@ -15,14 +15,6 @@
 #include "stream_context.hpp"
 
 namespace sluice {
-
-// Ends a stream. `row` is an original row of `batch`; both are negative where the failure concerns none.
-struct StreamEnd {
-  Failure failure;
-  std::int64_t batch = -1;
-  std::int32_t row = -1;
-  bool blames_row = false;
-};
 
 // Turns a stream's batches into calls, and the calls that come back into scores, smaller calls or bad rows. It runs on
 // the task thread, and throws StreamEnd or StreamError.
@@ -35,6 +27,8 @@ class BatchScorer {
   // Submitted and not yet consumed, by id.
   std::map<std::uint64_t, Batch>& batches() { return batches_; }
   [[nodiscard]] std::size_t open_calls() const { return open_calls_; }
+  // Rows wait for the model to score its first.
+  [[nodiscard]] bool is_searching() const { return !search_.held().empty(); }
   // The largest body that may be sent.
   [[nodiscard]] std::size_t body_cap() const;
 
@@ -48,24 +42,29 @@ class BatchScorer {
   };
   Encoded start(Batch& batch);
 
-  void receive(CallPtr call, TimePoint now);
+  // Gives the batch if it has got scores.
+  const Batch* receive(CallPtr call, TimePoint now);
 
   // Call it when nothing more has come back. True if more rows are needed to judge a model that has scored none.
   bool search(bool has_input);
 
  private:
-  void accept(const Call& call, TimePoint now);
-  void settle_unscored(const Call& call, Batch& batch, const RowSink& reply, TimePoint now);
-  void react_to_rejection(CallPtr call);
-  // The new calls start in `state`, and may have a `cause` from the call whose rows they take over.
+  static Range rows_of(const Call& call) { return {call.spec.first_row, call.spec.first_row + call.spec.rows}; }
+
+  void accept(Call& call, Batch& batch, TimePoint now);
+  void take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now);
+  void remember_good_row(const Batch& batch, Range rows, const RowSink& reply);
+  void react_to_failure(CallPtr call, Batch& batch, TimePoint now);
+  void weigh_unexplained(CallPtr call, TimePoint now);
+  void learn_body_limit(Batch& batch);
+
   void send(Batch& batch, Range rows, Purpose purpose, const CallState& state = {},
             const std::shared_ptr<const Cause>& cause = nullptr);
-  void halve(const Call& call);
+  // Sends some of a call's rows in new calls. Where they may not be sent again, they get `failure` or the call's own.
+  void send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure = nullptr);
+  void halve(const Call& call, const Failure* failure = nullptr);
   void post(CallPtr call);
-  void remember_good_row(const Batch& batch, Range rows);
-  void fail_row(Batch& batch, std::size_t row, Failure failure);
-  void count_bad_row(const Batch& batch, std::size_t original_row, const Failure& failure);
-  void check_error_ratio() const;
+  void fail_rows(Batch& batch, Range rows, const Failure& failure);
   [[nodiscard]] StreamEnd end_at(const Call& call, Failure failure) const;
 
   const wire::StreamConfigT& config_;
@@ -76,15 +75,14 @@ class BatchScorer {
   Model& model_;
   RequestProfile& profile_;
   FailureMessages messages_;
+  BadRowCount bad_rows_;
   GoodRowSearch search_;
   std::map<std::uint64_t, Batch> batches_;
   std::size_t open_calls_ = 0;
   Encoded encoded_;
   bool is_prepared_ = false;
   bool has_scored_ = false;
-  std::size_t rows_ = 0;
-  std::size_t bad_rows_ = 0;
-  Failure last_bad_row_;
+  bool has_warned_ = false;
 };
 
 }  // namespace sluice

@@ -40,14 +40,16 @@ std::string_view advice_on(unsigned status) {
     case 401:
     case 403:
       return " Check the credentials.";
+    case 402:
+      return " Check the account's balance.";
     case 404:
       return " Check the URL's path and the model's name.";
     case 405:
-      return " Check the URL's path and the protocol.";
+      return " Check the URL's path. If the server takes JSON, as FastAPI and Flask routes do, set protocol=json.";
     case 407:
       return " Check proxyUser and proxyPassword.";
     default:
-      return status / 100 == 3 ? " Redirects are not followed: use the new URL." : "";
+      return status / 100 == 3 ? " Only a 307 or 308 within the same origin is followed: use the new URL." : "";
   }
 }
 
@@ -75,15 +77,22 @@ Failure FailureMessages::of_failed(const Call& call) const {
 }
 
 Failure FailureMessages::of_blamed(const Call& call) const {
-  return {FailureKind::kRejected, what_happened(*call.cause) + quote(call.cause->server_text),
-          call.cause->failure.status};
+  const Failure& last = call.cause->failure;
+  std::string message = what_happened(*call.cause);
+  if (call.state().verdict == Verdict::kExhausted) {
+    message += formatted(" The row has been sent maxAttempts times ({}).", config_.max_attempts);
+  } else if (last.kind == FailureKind::kTimeout) {
+    message += " If the row is just slow, raise requestTimeout.";
+  }
+  return {last.kind == FailureKind::kStatus ? FailureKind::kRejected : last.kind,
+          message + quote(call.cause->server_text), last.status};
 }
 
-Failure FailureMessages::all_rejected(const Call& call, std::size_t rows_tried) const {
+Failure FailureMessages::all_rejected(const Call& call) const {
   return {FailureKind::kStatus,
-          formatted("{} It has scored nothing, and rejected all {} rows that were sent alone. Check the protocol, "
-                    "and the features' order and types.{}",
-                    what_happened(*call.cause), rows_tried, quote(call.cause->server_text)),
+          formatted("{} It has scored nothing, and rejected every row that was sent alone. Check the protocol, and "
+                    "the features' order and types.{}",
+                    what_happened(*call.cause), quote(call.cause->server_text)),
           call.cause->failure.status};
 }
 

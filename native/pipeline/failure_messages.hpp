@@ -19,10 +19,11 @@ class FailureMessages {
   // Why a call has ended its stream: the last cause, the attempts, and the option that set the limit.
   [[nodiscard]] Failure of_failed(const Call& call) const;
 
+  // The error of each of its rows.
   [[nodiscard]] Failure of_blamed(const Call& call) const;
 
-  // `call` stands for the rejections of a model that has scored nothing.
-  [[nodiscard]] Failure all_rejected(const Call& call, std::size_t rows_tried) const;
+  // `call` stands for the refusals of a model that has scored nothing.
+  [[nodiscard]] Failure all_rejected(const Call& call) const;
 
   // `reply` is the one that was being read, if any.
   [[nodiscard]] Failure of_error(const StreamError& error, const Call* reply) const;

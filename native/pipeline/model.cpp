@@ -48,9 +48,4 @@ std::shared_ptr<RequestProfile> Model::profile(const std::string& key) {
   return found ? found : found = std::make_shared<RequestProfile>();
 }
 
-void Model::remember_too_large(std::size_t bytes) {
-  const std::scoped_lock lock(mutex_);
-  largest_body_ = std::min<std::size_t>(largest_body_, (bytes / 2) + (bytes / 16));
-}
-
 }  // namespace sluice

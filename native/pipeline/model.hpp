@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "body_limit.hpp"
 #include "clock.hpp"
 #include "message.hpp"
 #include "tuner.hpp"
@@ -33,6 +33,16 @@ class RequestProfile {
     has_known_good_ = true;
   }
 
+  // Tells for how long a model that has scored nothing has done nothing but refuse. A `gap` ends such a run.
+  Duration note_failure(bool is_refusal, Duration gap, TimePoint now) {
+    const std::scoped_lock lock(mutex_);
+    if (!is_refusal || refused_at_ < now - gap) {
+      refusing_since_ = now;
+    }
+    refused_at_ = is_refusal ? now : kLongAgo;
+    return now - refusing_since_;
+  }
+
   // Bytes for each row; 0 until the first reply.
   std::atomic<double> row_reply = 0;
 
@@ -40,6 +50,8 @@ class RequestProfile {
   mutable std::mutex mutex_;
   std::shared_ptr<const Request> known_good_;
   std::atomic<bool> has_known_good_ = false;
+  TimePoint refusing_since_;
+  TimePoint refused_at_ = kLongAgo;
 };
 
 // What all the streams to one model share. Any thread may use it.
@@ -62,11 +74,7 @@ class Model {
 
   std::shared_ptr<RequestProfile> profile(const std::string& key);
 
-  // The server refused a body of this size.
-  void remember_too_large(std::size_t bytes);
-  // A refusal turned out to be about one row rather than the body's size.
-  void forget_too_large() { largest_body_ = std::numeric_limits<std::size_t>::max(); }
-  [[nodiscard]] std::size_t largest_body() const { return largest_body_; }
+  BodyLimit body_limit;
 
   // Published by the I/O thread.
   std::atomic<std::size_t> batch_rows = Tuner::kFirstRows;
@@ -81,7 +89,6 @@ class Model {
   };
 
   std::vector<wire::UrlT> urls_;
-  std::atomic<std::size_t> largest_body_ = std::numeric_limits<std::size_t>::max();
   std::mutex mutex_;
   std::map<RelativeTarget, Entry> metadata_;
   std::map<std::string, std::shared_ptr<RequestProfile>> profiles_;

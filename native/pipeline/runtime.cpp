@@ -53,7 +53,8 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
   const std::string key = service_key(config);
   auto found = services_.find(key);
   if (found == services_.end()) {
-    auto service = std::make_shared<Service>(*network_, *config.service, [this](Service& unused) { retire(unused); });
+    auto service =
+        std::make_shared<Service>(*network_, memory_, *config.service, [this](Service& unused) { retire(unused); });
     found = services_.emplace(key, Shared{.service = std::move(service), .id = last_id_ + 1}).first;
     log::write(log::Level::kInfo, "Opened a pool for " + config.service->urls.front()->display + ".");
   }
@@ -65,6 +66,8 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
     known = model = std::make_shared<Model>(*config.service);
   }
   auto context = std::make_shared<StreamContext>(settings_of(config, model));
+  context->keeps_bad_rows = config.keep_failed_rows;
+  context->max_attempts = config.max_attempts;
   auto stream =
       std::make_shared<Stream>(std::move(config), make_codec_, *network_, memory_, shared.service, std::move(context));
   streams_.emplace(++last_id_, Open{std::move(stream), &shared});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "content_coding.hpp"
 #include "outcome.hpp"
 
 namespace sluice {
@@ -19,8 +20,9 @@ constexpr Duration kUnusedLife = 10min;
 constexpr Duration kConnectTimeout = 10s;
 // Replies this quick are worth collecting before a task is woken.
 constexpr Duration kQuickReply = 1ms;
-
-StreamContext& stream_of(const Call& call) { return static_cast<StreamContext&>(*call.spec.caller); }
+// A reply may exceed what was expected by a connection's own buffer.
+constexpr std::size_t kUnchargedBytes = std::size_t{65} * 1024;
+constexpr std::size_t kMostErrorBytes = std::size_t{256} * 1024;
 
 void add(std::atomic<std::int64_t>& counter, std::size_t amount) {
   counter.store(counter.load(std::memory_order_relaxed) + static_cast<std::int64_t>(amount), std::memory_order_relaxed);
@@ -30,10 +32,23 @@ TimePoint timeout_of(const Attempt& attempt) {
   return attempt.connected ? attempt.times_out_at : std::min(attempt.times_out_at, attempt.sent_at + kConnectTimeout);
 }
 
+void read_refusal(Attempt& attempt, const StreamContext& stream, WallTime now) {
+  const wire::UrlT& url = stream.settings().model->urls()[attempt.address->url];
+  attempt.redirect = redirect_of(attempt.reply, (url.secure ? "https://" : "http://") + url.authority);
+  attempt.retry_after = std::min(retry_after(attempt.reply, now), stream.timeouts().retry_deadline);
+  try {
+    decode_content(attempt.reply, kMostErrorBytes);
+  } catch (const StreamError& error) {
+    attempt.reply.body = error.what();
+  }
+}
+
 }  // namespace
 
-Service::Service(Network& network, const wire::ServiceConfigT& config, std::function<void(Service&)> on_unused)
+Service::Service(Network& network, Memory& memory, const wire::ServiceConfigT& config,
+                 std::function<void(Service&)> on_unused)
     : network_(network),
+      memory_(memory),
       transport_(network.open(config, *this)),
       on_unused_(std::move(on_unused)),
       addresses_(config.urls.size(), std::chrono::milliseconds(config.resolve_interval_ms)) {}
@@ -166,7 +181,10 @@ void Service::advance(TimePoint now) {
   if (limiter_.limits.is_leased) {
     extend_deadlines(now);
   }
-  TimePoint wake = kNever;
+  if (has_paused_replies_) {
+    resume_replies(now);
+  }
+  TimePoint wake = has_paused_replies_ ? now + kMemoryPoll : kNever;
   // A failed stream leaves before more of its calls are sent, and its slots are then filled again.
   for (bool is_settling = true; is_settling;) {
     std::ranges::for_each(models_, [&](ModelEntry& entry) {
@@ -192,10 +210,13 @@ void Service::advance(TimePoint now) {
     entry.model->batch_rows.store(tuner.batch_rows(), std::memory_order_relaxed);
     entry.model->calls.store(entry.dispatcher.calls(), std::memory_order_relaxed);
   }
-  wake = std::min({wake, limiter_.next_admission(now), look_again_at_, first_timeout_at_, maintenance_at_});
-  if (wake < timer_at_) {
-    timer_at_ = wake;
-    transport_->set_timer(wake);
+  set_timer(std::min({wake, limiter_.next_admission(now), look_again_at_, first_timeout_at_, maintenance_at_}));
+}
+
+void Service::set_timer(TimePoint time) {
+  if (time < timer_at_) {
+    timer_at_ = time;
+    transport_->set_timer(time);
   }
 }
 
@@ -224,6 +245,7 @@ void Service::start(CallPtr call, TimePoint now) {
   attempt.authority = url.authority;
   attempt.url_target = url.target;
   attempt.max_reply_bytes = stream.settings().max_reply_bytes;
+  attempt.reply_allowance = call->spec.reply_bytes + kUnchargedBytes;
   attempt.credentials = stream.settings().credentials.get();
   add(stream.counters().requests, 1);
   add(stream.counters().retries, attempt.is_repeat ? 1 : 0);
@@ -235,9 +257,12 @@ void Service::start(CallPtr call, TimePoint now) {
   transport_->send(attempt);
 }
 
+std::vector<CallPtr>::iterator Service::find_in_flight(const Exchange& exchange) {
+  return std::ranges::find_if(in_flight_, [&](const CallPtr& call) { return &call->attempt == &exchange; });
+}
+
 CallPtr Service::take_in_flight(const Exchange& exchange) {
-  std::swap(*std::ranges::find_if(in_flight_, [&](const CallPtr& call) { return &call->attempt == &exchange; }),
-            in_flight_.back());
+  std::swap(*find_in_flight(exchange), in_flight_.back());
   CallPtr call = std::move(in_flight_.back());
   in_flight_.pop_back();
   requests_.store(in_flight_.size(), std::memory_order_relaxed);
@@ -259,8 +284,8 @@ void Service::end_attempt(const Exchange& exchange, TimePoint now) {
   Attempt& attempt = call->attempt;
   add(stream.counters().bytes_received, attempt.reply.body.size());
   add(stream.counters().request_nanos, static_cast<std::size_t>((now - attempt.sent_at).count()));
-  if (attempt.reply.status >= 400) {
-    attempt.retry_after = std::min(retry_after(attempt.reply, network_.wall_time()), stream.timeouts().retry_deadline);
+  if (!attempt.failure && !attempt.reply.ok()) {
+    read_refusal(attempt, stream, network_.wall_time());
   }
   model_of(stream)->dispatcher.finish(std::move(call), now);
 }
@@ -311,6 +336,11 @@ void Service::time_out(TimePoint now) {
     attempt.failure =
         Failure{FailureKind::kTimeout, (attempt.connected ? "did not answer within " : "did not connect within ") +
                                            std::to_string(millis) + " ms" + std::string(attempt.waiting_for)};
+    // Its task is not taking its rows, and the slot may be needed by another.
+    if (attempt.awaited_bytes > 0) {
+      attempt.was_dropped = true;
+      attempt.failure = Failure{FailureKind::kReply, "sent a reply that maxMemory had no room for. Raise that"};
+    }
     end_attempt(attempt, now);
   }
 }
@@ -325,6 +355,9 @@ void Service::maintain(TimePoint now) {
         members_, [&](const Member& member) { return !member.model->dispatcher.fleet().any_usable(now); });
     for (const std::size_t url : addresses_.take_due(is_urgent, now)) {
       transport_->resolve(url);
+    }
+    for (const std::size_t url : addresses_.take_late(now)) {
+      std::ranges::for_each(models_, [&](ModelEntry& entry) { entry.dispatcher.fleet().set_addresses(url, {}); });
     }
   }
 }

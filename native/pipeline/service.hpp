@@ -10,6 +10,7 @@
 #include "dispatcher.hpp"
 #include "dns_cache.hpp"
 #include "limiter.hpp"
+#include "memory.hpp"
 #include "stream_context.hpp"
 #include "submission_queue.hpp"
 #include "transport.hpp"
@@ -21,7 +22,8 @@ namespace sluice {
 class Service final : public std::enable_shared_from_this<Service>, private Transport::Listener {
  public:
   // `on_unused` is called from time to time once no stream has come for long.
-  Service(Network& network, const wire::ServiceConfigT& config, std::function<void(Service&)> on_unused);
+  Service(Network& network, Memory& memory, const wire::ServiceConfigT& config,
+          std::function<void(Service&)> on_unused);
 
   void join(std::shared_ptr<StreamContext> stream) { wake_if(submissions_.join(std::move(stream))); }
   // Drops the stream's calls, and aborts those in flight.
@@ -42,6 +44,9 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void close();
 
  private:
+  // Tasks free memory without telling the I/O thread.
+  static constexpr Duration kMemoryPoll = std::chrono::milliseconds(2);
+
   struct ModelEntry {
     std::shared_ptr<Model> model;
     Dispatcher dispatcher;
@@ -56,6 +61,7 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void on_resolved(std::size_t url, std::vector<std::string> ips, const std::string& problem) override;
   void on_ended(Exchange& exchange) override;
   void on_timer() override;
+  bool admit_reply(Exchange& exchange, std::size_t bytes) override;
 
   void wake_if(bool needed);
   void take_submissions(bool will_look_again, TimePoint now);
@@ -68,6 +74,8 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void advance(TimePoint now);
   bool send_one(TimePoint now);
   void start(CallPtr call, TimePoint now);
+  void set_timer(TimePoint time);
+  std::vector<CallPtr>::iterator find_in_flight(const Exchange& exchange);
   CallPtr take_in_flight(const Exchange& exchange);
   void end_attempt(const Exchange& exchange, TimePoint now);
   void deliver(ModelEntry& entry, TimePoint now);
@@ -75,8 +83,11 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void maintain(TimePoint now);
   // Keeps the time without a lease out of the waiting calls' deadlines.
   void extend_deadlines(TimePoint now);
+  bool charge_reply(Call& call);
+  void resume_replies(TimePoint now);
 
   Network& network_;
+  Memory& memory_;
   std::shared_ptr<Transport> transport_;
   std::function<void(Service&)> on_unused_;
   SubmissionQueue submissions_;
@@ -89,6 +100,7 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   std::vector<Member> members_;
   std::vector<CallPtr> in_flight_;
   Limiter limiter_;
+  bool has_paused_replies_ = false;
   bool is_closed_ = false;
 
   TimePoint timer_at_ = kNever;

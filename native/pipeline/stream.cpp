@@ -109,8 +109,10 @@ void Stream::submit(const wire::Batch& description) {
     const std::uint64_t id = submitted_++;
     Batch& batch = scorer_->batches().try_emplace(id, id, std::move(lent_), std::move(table)).first->second;
     batch.tuned_rows = tuned_rows_;
+    batch.row_reply_charge = context_->settings().profile->row_reply;
+    rows_read_ += rows;
     const BatchScorer::Encoded encoded = scorer_->start(batch);
-    const std::size_t reply_bytes = scaled(rows, context_->settings().profile->row_reply);
+    const std::size_t reply_bytes = scaled(rows, batch.row_reply_charge);
     charge(batch, input_bytes + encoded.owned_bytes + reply_bytes + kBatchOverhead);
     row_memory_ = static_cast<double>(batch.charge) / static_cast<double>(rows);
     if (encoded.body_bytes > 0) {
@@ -159,14 +161,17 @@ void Stream::poll(bool has_input) {
   if (!completed_.empty()) {
     const TimePoint start = network_.now();
     for (CallPtr& call : completed_) {
-      scorer_->receive(std::move(call), start);
+      const Batch* answered = scorer_->receive(std::move(call), start);
+      if (answered != nullptr && answered->score_bytes() > answered->charge) {
+        charge(scorer_->batches().at(answered->id()), answered->score_bytes());
+      }
     }
     completed_.clear();
     decode_time_ += network_.now() - start;
   }
   is_prepared_ = is_prepared_ || scorer_->prepare(network_.now());
-  const bool needs_rows = scorer_->search(has_input);
-  demand_ = has_input && is_prepared_ ? demand(needs_rows) : Demand{};
+  const bool needs_rows = scorer_->is_searching() && scorer_->search(has_input && demand(true).rows > 0);
+  demand_ = has_input && is_prepared_ && (needs_rows || !scorer_->is_searching()) ? demand(needs_rows) : Demand{};
 }
 
 Demand Stream::demand(bool is_needed) {
@@ -192,9 +197,13 @@ Demand Stream::demand(bool is_needed) {
       .row_memory = row_memory_,
       .prefetch = config_.prefetch,
       .concurrency = config_.concurrency != 0 ? config_.concurrency : shared.model->concurrency.load(),
-      .open_batches = is_needed ? 0 : scorer_->batches().size(),
+      .open_batches = scorer_->batches().size(),
       .open_calls = scorer_->open_calls(),
       .held_bytes = held_bytes_,
+      .is_needed = is_needed,
+      .starts_small = config_.starts_small,
+      .rows_taken = rows_taken_,
+      .rows_read = rows_read_,
       .model_streams = std::max<std::size_t>(shared.model->streams, 1),
       .model_calls = shared.model->calls + service_->unread_calls(),
       .process_streams = std::max<std::size_t>(memory_.streams, 1),
@@ -222,7 +231,10 @@ void Stream::write_step() {
     if (Batch* batch = settled_batch()) {
       result = batch->write_result(outputs_, step_);
       charge(*batch, 0);
-      scorer_->batches().erase(batch->id());
+      rows_taken_ += batch->original_rows();
+      auto& open = scorer_->batches();
+      open.erase(batch->id());
+      context_->oldest_batch.store(open.empty() ? submitted_ : open.begin()->first, std::memory_order_relaxed);
     }
   });
   flatbuffers::Offset<wire::Failure> failure;

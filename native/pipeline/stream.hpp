@@ -67,6 +67,8 @@ class Stream {
   BufferPool::Buffer lent_;
   std::vector<CallPtr> completed_;
   std::uint64_t submitted_ = 0;
+  std::size_t rows_read_ = 0;
+  std::size_t rows_taken_ = 0;
   bool is_prepared_ = false;
   Demand demand_;
   std::size_t tuned_rows_ = 0;

@@ -44,10 +44,15 @@ class StreamContext final : public Caller {
   [[nodiscard]] std::shared_ptr<const Request> known_good() const override { return settings_.profile->known_good(); }
   [[nodiscard]] bool has_known_good() const override { return settings_.profile->has_known_good(); }
 
+  // The first batch that the task has not taken.
+  std::atomic<std::uint64_t> oldest_batch = 0;
+
  private:
   Settings settings_;
   Counters counters_;
   CompletionQueue completions_;
 };
+
+inline StreamContext& stream_of(const Call& call) { return static_cast<StreamContext&>(*call.spec.caller); }
 
 }  // namespace sluice

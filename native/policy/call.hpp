@@ -8,6 +8,7 @@
 #include "call_state.hpp"
 #include "credentials.hpp"
 #include "exchange.hpp"
+#include "memory_charge.hpp"
 
 namespace sluice {
 
@@ -21,7 +22,20 @@ struct Attempt : Exchange {
   TimePoint ended_at;
   // The pause that the reply asks for.
   Duration retry_after{};
+  // Where the reply redirects to within the same origin, or empty.
+  std::string redirect;
   Credentials::Refusal refusal;
+  // The endpoint's counts when it was sent.
+  Witnesses witnesses_before;
+  // It has never failed, so its end is evidence about its endpoint.
+  bool is_witness = false;
+
+  MemoryCharge memory;
+  // Above 0 while the reply is not being read: the size that there is no memory for.
+  std::size_t awaited_bytes = 0;
+  TimePoint paused_at;
+  bool was_dropped = false;
+
   // The tuner's round that it is a sample of, or 0.
   std::uint64_t round = 0;
   // Sent to learn whether its endpoint works.
@@ -60,6 +74,10 @@ class Call {
  private:
   CallState state_;
 };
+
+inline bool is_witness(const Call& call) {
+  return call.spec.purpose == Purpose::kProbe || (call.spec.purpose == Purpose::kBatch && call.state().failures == 0);
+}
 
 using CallPtr = std::unique_ptr<Call>;
 

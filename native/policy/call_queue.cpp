@@ -15,9 +15,9 @@ void CallQueue::push(CallPtr call) {
   if (lane == lanes_.end()) {
     lane = lanes_.insert(lanes_.begin(), Lane{call->spec.caller.get(), {}});
   }
-  // Older batches go first, since an ordered stream's output waits for them.
-  const auto place =
-      std::ranges::upper_bound(lane->calls, call->spec.batch, {}, [](const CallPtr& each) { return each->spec.batch; });
+  // Earlier rows go first, since an ordered stream's output waits for them.
+  const auto first_row = [](const CallPtr& each) { return std::pair(each->spec.batch, each->spec.first_row); };
+  const auto place = std::ranges::upper_bound(lane->calls, first_row(call), {}, first_row);
   lane->calls.insert(place, std::move(call));
   ++size_;
 }
@@ -41,7 +41,21 @@ CallPtr CallQueue::pop(RetryBudget& budget, TimePoint now) {
     --size_;
     return std::move(retries_.extract(retries_.begin()).mapped());
   }
-  const auto lane = std::ranges::find_if(lanes_, [](const Lane& each) { return !each.calls.empty(); });
+  return pop_front(std::ranges::find_if(lanes_, [](const Lane& each) { return !each.calls.empty(); }));
+}
+
+CallPtr CallQueue::pop_untried() {
+  for (auto lane = lanes_.begin(); lane != lanes_.end(); ++lane) {
+    const auto found = std::ranges::find_if(lane->calls, [](const CallPtr& call) { return is_witness(*call); });
+    if (found != lane->calls.end()) {
+      std::rotate(lane->calls.begin(), found, found + 1);
+      return pop_front(lane);
+    }
+  }
+  return nullptr;
+}
+
+CallPtr CallQueue::pop_front(std::list<Lane>::iterator lane) {
   if (lane == lanes_.end()) {
     return nullptr;
   }

@@ -22,6 +22,9 @@ class CallQueue {
   // Any waiting call, or null.
   [[nodiscard]] const Call* peek() const;
 
+  // A batch that has never failed, or null.
+  CallPtr pop_untried();
+
   // Null if none may be sent now.
   CallPtr pop(RetryBudget& budget, TimePoint now);
 
@@ -49,6 +52,8 @@ class CallQueue {
     const Caller* caller;
     std::deque<CallPtr> calls;
   };
+
+  CallPtr pop_front(std::list<Lane>::iterator lane);
 
   std::list<Lane> lanes_;
   std::multimap<TimePoint, CallPtr> retries_;

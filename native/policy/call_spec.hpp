@@ -30,8 +30,15 @@ class Caller {
   [[nodiscard]] virtual std::shared_ptr<const Request> known_good() const = 0;
   [[nodiscard]] virtual bool has_known_good() const = 0;
 
+  // How long a model that has scored nothing may refuse before it is believed. A row's error is final, while a task
+  // that fails can be run again.
+  [[nodiscard]] Duration grace() const { return timeouts_.startup_timeout / (keeps_bad_rows ? 1 : 10); }
+
   // Set before the first call.
   StatusRules status_rules;
+  bool keeps_bad_rows = false;
+  // 0 is no limit.
+  unsigned max_attempts = 0;
 
  private:
   Timeouts timeouts_;
@@ -41,7 +48,7 @@ enum class Purpose : std::uint8_t {
   kBatch,
   // Part of a batch that came back unscored.
   kSplit,
-  // A single row of a rejected batch, sent to find out whether the model scores anything.
+  // A single row of a batch that failed, sent to find out whether the model scores anything.
   kSearch,
   kMetadata,
   // The known-good row, sent by the dispatcher itself.
@@ -58,6 +65,8 @@ struct CallSpec {
   std::size_t rows = 0;
   // The tuner's batch size when these rows were read; 0 where the user has fixed it.
   std::size_t tuned_rows = 0;
+  // What its stream has set aside for the reply.
+  std::size_t reply_bytes = 0;
 
   [[nodiscard]] const Timeouts& timeouts() const { return caller->timeouts(); }
 };

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "call_spec.hpp"
+#include "suspicion.hpp"
 
 namespace sluice {
 
@@ -23,23 +24,24 @@ enum class Phase : std::uint8_t {
   kResending,
   // Its attempt counts, and the endpoint's health is being updated from it.
   kEnded,
-  // Was rejected, and waits for the same endpoint to score the known-good row.
-  kAwaitingProbe,
-  // A single row that goes to the endpoint that rejected it again, ahead of the queue.
-  kConfirming,
+  // Has failed, and waits for the same endpoint to serve another request.
+  kAwaitingEvidence,
   // Has its verdict, and goes back to its stream.
   kSettled,
 };
 
 enum class Verdict : std::uint8_t {
   kAnswered,
-  // Refused for its content, as far as anyone can tell.
-  kRejected,
+  // Its size or one of its rows is at fault.
+  kSplit,
   // A single row that is at fault.
   kBlamed,
-  kTooLarge,
-  // Timed out, and should be sent in smaller pieces.
-  kTooSlow,
+  // It keeps failing at a model that has scored nothing, so there is no evidence.
+  kUnexplained,
+  // It has been sent maxAttempts times.
+  kExhausted,
+  // Its reply was given up for want of memory.
+  kDropped,
   // The stream must end.
   kFailed,
 };
@@ -57,21 +59,26 @@ struct CallState {
   // Of the last attempt. The status is 0 where there was no reply.
   AttemptOutcome outcome = AttemptOutcome::kSuccess;
   unsigned status = 0;
-  bool has_failed = false;
+  // The failure for which its rows were split from others.
+  AttemptOutcome split_after = AttemptOutcome::kSuccess;
+  unsigned split_after_status = 0;
 
+  // A resend is no new attempt. Sends are those that reached a server, in all the calls that have held these rows.
   unsigned attempts = 0;
-  unsigned server_errors = 0;
+  unsigned sends = 0;
+  unsigned failures = 0;
+  // How often the pause before its next attempt has doubled.
+  unsigned pause_step = 0;
   // Within this attempt.
   unsigned renewals = 0;
-  // How often it has been sent since the known-good row passed.
-  unsigned confirmations = 0;
+  unsigned redirects = 0;
   unsigned row_retries = 0;
 
-  // The first send, or the start of an outage that has kept it from being sent.
+  // The first send, the start of an outage that has kept it from being sent, or the last sign that the service works.
   std::optional<TimePoint> started;
-  // Whether its last failure was a refusal of its credentials, and when those began.
-  bool is_refused = false;
-  TimePoint refused_at = kLongAgo;
+  bool has_failure_to_weigh = false;
+  Suspicion suspicion;
+  TimePoint suspected_since = kNever;
 
   Verdict verdict = Verdict::kFailed;
   DeadlineKind expired = DeadlineKind::kNone;
@@ -80,13 +87,14 @@ struct CallState {
 // What the machine knows beyond the call. The endpoint is that of its last attempt.
 struct Evidence {
   bool has_known_good = false;
+  bool can_probe = false;
+  unsigned endpoints = 1;
   // The model has never answered, and all its endpoints have failed.
   bool is_unreachable = false;
+  // Since when every attempt has had its credentials refused.
+  TimePoint refused_since = kNever;
   bool endpoint_is_ejected = false;
-  // It has rejected so much in a row that it may reject anything.
-  bool endpoint_is_doubtful = false;
-  // It has lately rejected a row that it also scores.
-  bool endpoint_is_flaky = false;
+  Witnesses others;
 };
 
 namespace event {
@@ -102,12 +110,14 @@ struct AttemptEnded {
 };
 struct CredentialsChecked {
   bool are_new;
+  // The attempt's time ran out first.
+  bool has_timed_out = false;
 };
 struct EndpointJudged {};
-struct ProbeEnded {
-  bool passed;
-};
-// The endpoint that it waits for is paused or ejected.
+// The endpoint has served another request, or it cannot be expected to.
+struct EvidenceGathered {};
+struct NoEvidence {};
+// The endpoint that it was to be resent to is paused or ejected.
 struct EndpointLost {};
 // No endpoint is usable, and then one is again.
 struct Outage {};
@@ -116,15 +126,20 @@ struct Recovery {};
 struct Postponed {
   Duration by;
 };
-// These two give the first state of a call that takes over some rows of a settled one.
-struct Halved {};
+// These give the first state of a call that takes over rows of a settled one. It stays settled if none may.
+struct Split {};
+struct Reencoded {};
 struct RowsRetried {};
+struct Searched {
+  unsigned tries;
+};
 
 }  // namespace event
 
-using CallEvent = std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
-                               event::ProbeEnded, event::EndpointLost, event::Outage, event::Recovery, event::Postponed,
-                               event::Halved, event::RowsRetried>;
+using CallEvent =
+    std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
+                 event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage, event::Recovery,
+                 event::Postponed, event::Split, event::Reencoded, event::Searched, event::RowsRetried>;
 
 // A pure function.
 CallState next_state(const CallSpec& spec, const CallState& state, const CallEvent& event, const Evidence& evidence,

@@ -5,6 +5,8 @@
 namespace sluice {
 namespace {
 
+constexpr std::size_t kFirstRowsAhead = 8;
+
 std::size_t rows_within(std::size_t bytes, double row_bytes, std::size_t most) {
   const double rows = row_bytes > 0 ? static_cast<double>(bytes) / row_bytes : static_cast<double>(most);
   return static_cast<std::size_t>(std::clamp(rows, 1.0, static_cast<double>(most)));
@@ -32,13 +34,17 @@ Demand demand_of(const DemandInputs& state) {
   std::size_t rows = rows_within(state.body_bytes, state.row_body, state.rows);
   rows = rows_within(state.reply_bytes / 2, state.row_reply, rows);
   rows = rows_within(share / 4, state.row_memory, rows);
+  if (state.starts_small && !state.is_needed) {
+    const std::size_t most_read = state.rows_taken + std::max(state.rows_taken, kFirstRowsAhead);
+    rows = std::min(rows, std::max(most_read, state.rows_read + (state.open_batches == 0 ? 1 : 0)) - state.rows_read);
+  }
   const Demand demand{rows, std::max<std::size_t>(bytes, 1)};
   if (state.open_batches == 0) {
     return demand;
   }
   const auto expected = static_cast<std::size_t>(static_cast<double>(rows) * state.row_memory);
   const bool fits = state.held_bytes + expected <= share && state.process_bytes + expected <= state.process_limit;
-  return fits && state.row_reply > 0 && wants_more_calls(state) ? demand : Demand{};
+  return fits && (state.is_needed || (state.row_reply > 0 && wants_more_calls(state))) ? demand : Demand{};
 }
 
 }  // namespace sluice

@@ -24,6 +24,13 @@ struct DemandInputs {
   std::size_t open_calls = 0;
   std::size_t held_bytes = 0;
 
+  // Rows are needed to judge a model that has scored none, so only memory holds them back.
+  bool is_needed = false;
+  // Where the consumer may stop at any time: the rows that it has taken, and those that have been read for it.
+  bool starts_small = false;
+  std::size_t rows_taken = 0;
+  std::size_t rows_read = 0;
+
   std::size_t model_streams = 1;
   std::size_t model_calls = 0;
   std::size_t process_streams = 1;

@@ -12,6 +12,23 @@ using namespace std::chrono_literals;
 
 constexpr Duration kFirstBackoff = 25ms;
 constexpr Duration kLongestBackoff = 5s;
+// A slow failure is worth more evidence: up to this many witnesses, for a sixteenth of the time that it took.
+constexpr std::uint64_t kMostWitnesses = 7;
+
+bool can_probe(const Caller& caller) { return caller.max_attempts == 0 && caller.has_known_good(); }
+
+void end_check(const Attempt& attempt) { attempt.endpoint->is_being_checked &= !attempt.is_health_check; }
+
+// A temporary redirect may be for one request alone, so only one that adds or drops a final slash is remembered.
+bool holds_for_all(const Attempt& redirected) {
+  const auto bare = [](std::string target) {
+    const std::size_t end = std::min(target.find('?'), target.size());
+    return target[end - 1] == '/' ? target.erase(end - 1, 1) : target;
+  };
+  return redirected.request->target == RelativeTarget{} &&
+         (bare(redirected.redirect) == bare(std::string(redirected.url_target)) ||
+          (redirected.reply.status == 308 && redirected.moved_target.empty()));
+}
 
 }  // namespace
 
@@ -21,7 +38,7 @@ Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::uin
 }
 
 void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
-  call->apply(event, evidence_for(*call, now), now);
+  call->apply(event, evidence_for(*call), now);
   add(std::move(call), now);
 }
 
@@ -31,26 +48,24 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
     case Phase::kQueued:
       return queue_.push(std::move(call));
     case Phase::kBackingOff: {
-      const Duration pause = backoff(state.attempts, kFirstBackoff, kLongestBackoff, random_);
-      const TimePoint not_before = std::min(now + pause, deadline_for(*call, now));
+      const Duration pause = backoff(state.pause_step, kFirstBackoff, kLongestBackoff, random_);
+      const TimePoint not_before = std::min(now + pause, deadline_for(*call));
       return queue_.push_retry(std::move(call), not_before);
     }
     case Phase::kRenewing:
       call->attempt.refusal = call->attempt.credentials->report_refusal(call->attempt.credentials_version);
+      call->attempt.endpoint->is_being_checked |= call->attempt.is_health_check;
       return renewing_.push_back(std::move(call));
     case Phase::kResending:
-      return pinned_.push_front(std::move(call));
-    case Phase::kConfirming:
-      // One row's confirmations follow one another, to meet each pod behind a round robin.
-      return state.confirmations > 0 ? pinned_.push_front(std::move(call)) : pinned_.push_back(std::move(call));
+      return resending_.push_front(std::move(call));
     case Phase::kEnded:
       learn_from(*call, now);
       return notify(std::move(call), event::EndpointJudged{}, now);
-    case Phase::kAwaitingProbe:
-      return awaiting_probe_.push_back(std::move(call));
+    case Phase::kAwaitingEvidence:
+      return awaiting_evidence_.push_back(std::move(call));
     case Phase::kSettled:
       if (call->spec.purpose == Purpose::kProbe) {
-        return report_probe(*call, now);
+        return;
       }
       if (state.verdict == Verdict::kFailed && !call->cause) {
         last_cause_.failures_of_others = fleet_.failures_since_success();
@@ -66,36 +81,39 @@ CallPtr Dispatcher::next(TimePoint now) {
   if (!tuner_.admits(slots(), now)) {
     return nullptr;
   }
-  CallPtr call = next_pinned(now);
-  call = call ? std::move(call) : next_probe(now);
+  CallPtr call = next_resend(now);
+  call = call ? std::move(call) : next_witness(now);
   return call ? std::move(call) : next_queued(now);
 }
 
-CallPtr Dispatcher::next_pinned(TimePoint now) {
-  while (!pinned_.empty()) {
-    CallPtr call = std::move(pinned_.front());
-    pinned_.pop_front();
+CallPtr Dispatcher::next_resend(TimePoint now) {
+  while (!resending_.empty()) {
+    CallPtr call = std::move(resending_.front());
+    resending_.pop_front();
     std::shared_ptr<Endpoint> endpoint = call->attempt.endpoint;
-    const bool is_health_check = call->state().phase == Phase::kResending && call->attempt.is_health_check;
+    const bool is_health_check = call->attempt.is_health_check;
     if (is_health_check || endpoint->usable(now)) {
-      call->apply(event::Turn{}, evidence_for(*call, now), now);
-      return start_attempt(std::move(call), std::move(endpoint), is_health_check, now);
+      return start_turn(std::move(call), std::move(endpoint), is_health_check, now);
     }
     notify(std::move(call), event::EndpointLost{}, now);
   }
   return nullptr;
 }
 
-CallPtr Dispatcher::next_probe(TimePoint now) {
-  for (CallPtr& call : awaiting_probe_) {
-    if (call->attempt.endpoint->resumes_at > now) {
-      notify(std::move(call), event::EndpointLost{}, now);
+// Another batch is evidence that costs nothing. The known-good row stands in where there is none.
+CallPtr Dispatcher::next_witness(TimePoint now) {
+  for (CallPtr& call : awaiting_evidence_) {
+    if (!call->attempt.endpoint->usable(now) && fleet_.any_usable(now)) {
+      notify(std::move(call), event::NoEvidence{}, now);
     }
   }
-  std::erase(awaiting_probe_, nullptr);
-  for (const CallPtr& call : awaiting_probe_) {
-    if (!call->attempt.endpoint->is_being_checked) {
-      return start_probe(*call, call->attempt.endpoint, now);
+  std::erase(awaiting_evidence_, nullptr);
+  for (const CallPtr& call : awaiting_evidence_) {
+    const std::shared_ptr<Endpoint>& endpoint = call->attempt.endpoint;
+    const bool has_witness = endpoint->witnesses_in_flight > 0 && endpoint->witness_sent_at >= call->attempt.ended_at;
+    if (endpoint->resumes_at <= now && !endpoint->is_being_checked && (!has_witness || endpoint->ejected())) {
+      CallPtr other = endpoint->ejected() ? nullptr : queue_.pop_untried();
+      return other ? start_turn(std::move(other), endpoint, false, now) : start_probe(*call, endpoint, now);
     }
   }
   return nullptr;
@@ -105,29 +123,39 @@ CallPtr Dispatcher::next_queued(TimePoint now) {
   while (queue_.size() > 0) {
     const bool any_usable = fleet_.any_usable(now);
     std::shared_ptr<Endpoint> ejected = fleet_.due_for_check(now);
-    // While others work, no batch is staked on a doubtful endpoint.
-    if (ejected && any_usable && queue_.peek()->spec.caller->has_known_good()) {
+    const Caller& caller = *queue_.peek()->spec.caller;
+    // A batch may fail for its own rows. It is tried now and then all the same, in case the known-good row has gone
+    // bad.
+    if (ejected && can_probe(caller) && (any_usable || ejected->ejections % 4 != 0)) {
       return start_probe(*queue_.peek(), std::move(ejected), now);
     }
-    CallPtr call = ejected || any_usable ? queue_.pop(budget_, now) : nullptr;
+    const bool is_check = ejected && (!any_usable || caller.has_known_good());
+    CallPtr call = is_check || any_usable ? queue_.pop(budget_, now) : nullptr;
     if (!call) {
       break;
     }
-    if (call->apply(event::Turn{}, evidence_for(*call, now), now) == Phase::kInFlight) {
-      auto endpoint = any_usable ? fleet_.choose(call->attempt.endpoint.get(), now) : std::move(ejected);
-      return start_attempt(std::move(call), std::move(endpoint), !any_usable, now);
+    if (CallPtr started = start_turn(std::move(call), is_check ? std::move(ejected) : nullptr, is_check, now)) {
+      return started;
     }
-    add(std::move(call), now);
   }
   return nullptr;
+}
+
+// Without an endpoint, it chooses one. Null if the call is settled instead.
+CallPtr Dispatcher::start_turn(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now) {
+  if (call->apply(event::Turn{}, evidence_for(*call), now) != Phase::kInFlight) {
+    add(std::move(call), now);
+    return nullptr;
+  }
+  endpoint = endpoint ? std::move(endpoint) : fleet_.choose(call->attempt.endpoint.get(), now);
+  return start_attempt(std::move(call), std::move(endpoint), is_health_check, now);
 }
 
 CallPtr Dispatcher::start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now) {
   const std::shared_ptr<Caller>& caller = on_behalf_of.spec.caller;
   auto probe = std::make_unique<Call>(
       CallSpec{.caller = caller, .purpose = Purpose::kProbe, .request = caller->known_good(), .rows = 1});
-  probe->apply(event::Turn{}, {}, now);
-  return start_attempt(std::move(probe), std::move(endpoint), true, now);
+  return start_turn(std::move(probe), std::move(endpoint), true, now);
 }
 
 CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check,
@@ -139,12 +167,21 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
   attempt.request = call->spec.request;
   // The other idle connections may be as stale.
   attempt.needs_new_connection = last.was_stale;
-  attempt.is_repeat = last.endpoint != nullptr || call->state().attempts > 1;
+  if (!last.redirect.empty() && last.endpoint == endpoint) {
+    attempt.moved_target = last.redirect;
+    endpoint->moved_target = holds_for_all(last) ? last.redirect : endpoint->moved_target;
+  } else if (!endpoint->moved_target.empty() && attempt.request->target == RelativeTarget{}) {
+    attempt.moved_target = endpoint->moved_target;
+  }
+  attempt.is_repeat = call->state().attempts > 1 || call->state().renewals > 0;
   attempt.is_health_check = is_health_check;
   attempt.sent_at = now;
-  attempt.times_out_at = now + timeouts.request_timeout;
-  if (call->state().confirmations == 0) {
-    attempt.times_out_at = std::min(attempt.times_out_at, *call->state().started + timeouts.retry_deadline);
+  attempt.times_out_at = std::min(now + timeouts.request_timeout, *call->state().started + timeouts.retry_deadline);
+  attempt.witnesses_before = endpoint->witnesses;
+  attempt.is_witness = is_witness(*call);
+  if (attempt.is_witness) {
+    ++endpoint->witnesses_in_flight;
+    endpoint->witness_sent_at = now;
   }
   endpoint->is_being_checked |= is_health_check;
   ++endpoint->in_flight;
@@ -157,7 +194,8 @@ void Dispatcher::end_attempt(const Call& call) {
   --in_flight_;
   tuner_.on_end(call);
   --call.attempt.endpoint->in_flight;
-  call.attempt.endpoint->is_being_checked &= !call.attempt.is_health_check;
+  call.attempt.endpoint->witnesses_in_flight -= call.attempt.is_witness ? 1 : 0;
+  end_check(call.attempt);
 }
 
 void Dispatcher::abandon(CallPtr call) { end_attempt(*call); }
@@ -165,7 +203,10 @@ void Dispatcher::abandon(CallPtr call) { end_attempt(*call); }
 void Dispatcher::finish(CallPtr call, TimePoint now) {
   end_attempt(*call);
   call->attempt.ended_at = now;
-  const event::AttemptEnded ended = end_of(*call);
+  const event::AttemptEnded ended = end_of(call->attempt, *call->spec.caller);
+  if (ended.outcome == AttemptOutcome::kDropped) {
+    call->cause = std::make_shared<Cause>(cause_of(call->attempt, 0));
+  }
   notify(std::move(call), ended, now);
 }
 
@@ -177,7 +218,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
       queue_.sift([&](const CallPtr& waiting) { waiting->apply(event::Recovery{}, {}, now); });
     }
   } else {
-    call.cause = std::make_shared<Cause>(cause_of(call.attempt));
+    call.cause = std::make_shared<Cause>(cause_of(call.attempt, call.state().status));
   }
   tuner_.learn_from(call, in_flight_, now);
   fleet_.learn_from(call, now);
@@ -188,56 +229,79 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
       last_cause_.server_text.clear();
     }
   }
+  if (call.attempt.is_witness && !awaiting_evidence_.empty()) {
+    review_evidence(call, now);
+  }
 }
 
-void Dispatcher::report_probe(const Call& probe, TimePoint now) {
-  const event::ProbeEnded ended{probe.state().outcome == AttemptOutcome::kSuccess};
-  for (CallPtr& call : awaiting_probe_) {
-    // A probe that left before the rejection came may have just missed the start of an outage.
-    if (call->attempt.endpoint == probe.attempt.endpoint && call->attempt.ended_at <= probe.attempt.sent_at) {
-      notify(std::move(call), ended, now);
+void Dispatcher::review_evidence(const Call& ended, TimePoint now) {
+  const bool has_probe_failed =
+      ended.spec.purpose == Purpose::kProbe && ended.state().outcome != AttemptOutcome::kSuccess;
+  for (CallPtr& call : awaiting_evidence_) {
+    const Attempt& failed = call->attempt;
+    if (failed.endpoint != ended.attempt.endpoint) {
+      continue;
+    }
+    const Witnesses others = failed.endpoint->witnesses_of(failed);
+    const bool are_enough =
+        others.passed >= kMostWitnesses || now - failed.ended_at >= (failed.ended_at - failed.sent_at) / 16;
+    if (others.served_since && (are_enough || has_probe_failed)) {
+      notify(std::move(call), event::EvidenceGathered{}, now);
+    } else if (has_probe_failed) {
+      notify(std::move(call), event::NoEvidence{}, now);
     }
   }
-  std::erase(awaiting_probe_, nullptr);
+  std::erase(awaiting_evidence_, nullptr);
 }
 
 void Dispatcher::resume_renewed(TimePoint now) {
   for (CallPtr& call : renewing_) {
     const Credentials::Check check = call->attempt.credentials->check(call->attempt.refusal);
     if (check != Credentials::Check::kPending || now >= call->attempt.times_out_at) {
-      notify(std::move(call), event::CredentialsChecked{check == Credentials::Check::kRenewed}, now);
+      end_check(call->attempt);
+      notify(std::move(call),
+             event::CredentialsChecked{check == Credentials::Check::kRenewed, check == Credentials::Check::kPending},
+             now);
     }
   }
   std::erase(renewing_, nullptr);
 }
 
-Evidence Dispatcher::evidence_for(const Call& call, TimePoint now) const {
-  Evidence evidence{.has_known_good = call.spec.caller->has_known_good(), .is_unreachable = fleet_.is_unreachable()};
+Evidence Dispatcher::evidence_for(const Call& call) const {
+  Evidence evidence{.has_known_good = call.spec.caller->has_known_good(),
+                    .can_probe = can_probe(*call.spec.caller),
+                    .endpoints = static_cast<unsigned>(fleet_.size()),
+                    .is_unreachable = fleet_.is_unreachable(),
+                    .refused_since = fleet_.refused_since()};
   if (const Endpoint* endpoint = call.attempt.endpoint.get()) {
     evidence.endpoint_is_ejected = endpoint->ejected();
-    evidence.endpoint_is_doubtful = endpoint->is_doubtful();
-    evidence.endpoint_is_flaky = endpoint->is_flaky(now);
+    evidence.others = endpoint->witnesses_of(call.attempt);
   }
   return evidence;
 }
 
-TimePoint Dispatcher::deadline_for(const Call& call, TimePoint now) const {
-  return deadline_of(call.spec, call.state(), evidence_for(call, now)).at;
+TimePoint Dispatcher::deadline_for(const Call& call) const {
+  return deadline_of(call.spec, call.state(), evidence_for(call)).at;
 }
 
 void Dispatcher::withdraw(const Caller& caller) {
   const auto is_theirs = [&](const CallPtr& call) { return call->spec.caller.get() == &caller; };
   queue_.remove(caller);
-  std::erase_if(pinned_, is_theirs);
-  std::erase_if(awaiting_probe_, is_theirs);
+  std::erase_if(resending_, is_theirs);
+  std::erase_if(awaiting_evidence_, is_theirs);
+  for (const CallPtr& call : renewing_) {
+    if (is_theirs(call)) {
+      end_check(call->attempt);
+    }
+  }
   std::erase_if(renewing_, is_theirs);
 }
 
 void Dispatcher::postpone_deadlines(Duration time, TimePoint now) {
   const auto postpone = [&](const CallPtr& call) { call->apply(event::Postponed{time}, {}, now); };
   queue_.sift(postpone);
-  std::ranges::for_each(pinned_, postpone);
-  std::ranges::for_each(awaiting_probe_, postpone);
+  std::ranges::for_each(resending_, postpone);
+  std::ranges::for_each(awaiting_evidence_, postpone);
 }
 
 void Dispatcher::note(Cause cause) { last_cause_ = std::move(cause); }
@@ -252,13 +316,16 @@ TimePoint Dispatcher::expire(TimePoint now) {
   }
   if (!fleet_.any_usable(now)) {
     has_had_outage_ = true;
-    queue_.sift([&](CallPtr& call) {
-      if (call->apply(event::Outage{}, evidence_for(*call, now), now) == Phase::kSettled) {
+    const auto check_deadline = [&](CallPtr& call) {
+      if (call->apply(event::Outage{}, evidence_for(*call), now) == Phase::kSettled) {
         add(std::move(call), now);
       } else {
-        wake = std::min(wake, deadline_for(*call, now));
+        wake = std::min(wake, deadline_for(*call));
       }
-    });
+    };
+    std::ranges::for_each(awaiting_evidence_, check_deadline);
+    std::erase(awaiting_evidence_, nullptr);
+    queue_.sift(check_deadline);
   }
   return wake;
 }

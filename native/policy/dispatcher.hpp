@@ -24,7 +24,9 @@ class Dispatcher {
   Tuner& tuner() { return tuner_; }
   std::vector<CallPtr>& settled() { return settled_; }
 
-  [[nodiscard]] std::size_t calls() const { return queue_.size() + awaiting_probe_.size() + pinned_.size() + slots(); }
+  [[nodiscard]] std::size_t calls() const {
+    return queue_.size() + awaiting_evidence_.size() + resending_.size() + slots();
+  }
   // A call keeps its slot while its credentials are checked, or all others would be sent with the same ones.
   [[nodiscard]] std::size_t slots() const { return in_flight_ + renewing_.size(); }
   [[nodiscard]] bool has_unsent(const Caller& caller) const { return queue_.has_fresh(caller); }
@@ -55,19 +57,20 @@ class Dispatcher {
   TimePoint expire(TimePoint now);
 
  private:
-  CallPtr next_pinned(TimePoint now);
-  CallPtr next_probe(TimePoint now);
+  CallPtr next_resend(TimePoint now);
+  CallPtr next_witness(TimePoint now);
   CallPtr next_queued(TimePoint now);
   CallPtr start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now);
   CallPtr start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now);
   void end_attempt(const Call& call);
   void learn_from(Call& call, TimePoint now);
-  void report_probe(const Call& probe, TimePoint now);
+  void review_evidence(const Call& ended, TimePoint now);
+  CallPtr start_turn(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now);
 
   // Applies the event, and moves the call on.
   void notify(CallPtr call, const CallEvent& event, TimePoint now);
-  [[nodiscard]] Evidence evidence_for(const Call& call, TimePoint now) const;
-  [[nodiscard]] TimePoint deadline_for(const Call& call, TimePoint now) const;
+  [[nodiscard]] Evidence evidence_for(const Call& call) const;
+  [[nodiscard]] TimePoint deadline_for(const Call& call) const;
 
   Fleet fleet_;
   Tuner tuner_;
@@ -75,9 +78,8 @@ class Dispatcher {
   Random random_;
 
   CallQueue queue_;
-  // Those that must go to the endpoint of their last attempt.
-  std::deque<CallPtr> pinned_;
-  std::vector<CallPtr> awaiting_probe_;
+  std::deque<CallPtr> resending_;
+  std::vector<CallPtr> awaiting_evidence_;
   std::vector<CallPtr> renewing_;
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;

@@ -27,10 +27,23 @@ class DnsCache {
       const Duration interval = is_urgent || entry.has_failed ? std::min(interval_, kUrgentInterval) : interval_;
       if (!entry.is_pending && entry.looked_up_at <= now - interval) {
         entry.is_pending = true;
+        entry.asked_at = now;
         due.push_back(url);
       }
     }
     return due;
+  }
+
+  // The URLs whose first lookup has taken so long that the others should start without them. They get no addresses.
+  std::vector<std::size_t> take_late(TimePoint now) {
+    std::vector<std::size_t> late;
+    for (std::size_t url = 0; url < entries_.size(); ++url) {
+      if (Entry& entry = entries_[url]; entry.is_pending && !entry.ips && entry.asked_at <= now - kUrgentInterval) {
+        entry.ips.emplace();
+        late.push_back(url);
+      }
+    }
+    return late;
   }
 
   // A lookup that found nothing leaves the old addresses in place, since name servers fail too.
@@ -49,6 +62,7 @@ class DnsCache {
 
   struct Entry {
     std::optional<std::vector<std::string>> ips;
+    TimePoint asked_at;
     TimePoint looked_up_at = kLongAgo;
     bool is_pending = false;
     bool has_failed = false;

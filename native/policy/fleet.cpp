@@ -13,13 +13,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kNoRank = std::numeric_limits<unsigned>::max();
-constexpr unsigned kFailuresToEject = 3;
+// One bad row causes three in a row: its batch twice, and then one half.
+constexpr unsigned kFailuresToEject = 4;
 constexpr Duration kFirstEjection = 100ms;
 constexpr Duration kLongestEjection = 2s;
 constexpr double kSmoothing = 0.25;
-// One bad row causes four at most: its batch three times, then one half.
-constexpr unsigned kSuspiciousRejections = 5;
-constexpr Duration kFlakyFor = 30s;
 
 bool is_ipv6(const std::string& ip) { return ip.find(':') != std::string::npos; }
 
@@ -34,9 +32,11 @@ double cost_of(const Endpoint& endpoint, double usual_latency, TimePoint now) {
 
 }  // namespace
 
-bool Endpoint::is_doubtful() const { return rejections >= kSuspiciousRejections || ejected(); }
-
-bool Endpoint::is_flaky(TimePoint now) const { return flaky_at > now - kFlakyFor; }
+Witnesses Endpoint::witnesses_of(const Attempt& failed) const {
+  return {witnesses.passed - failed.witnesses_before.passed,
+          witnesses.failed - failed.witnesses_before.failed - (failed.is_witness && failed.connected ? 1 : 0),
+          passing_witness_sent_at >= failed.ended_at};
+}
 
 Fleet::Fleet(std::vector<FleetUrl> urls, std::uint32_t seed)
     : urls_(std::move(urls)), random_(seed), awaited_(urls_.size(), true) {}
@@ -111,43 +111,42 @@ void Fleet::learn_from(const Call& call, TimePoint now) {
   using enum AttemptOutcome;
   Endpoint& endpoint = *call.attempt.endpoint;
   const AttemptOutcome outcome = call.state().outcome;
-  const Purpose purpose = call.spec.purpose;
-  const bool is_confirmation = call.state().confirmations > 0;
-  if (outcome == kSuccess ? is_confirmation : outcome == kRejection && purpose == Purpose::kProbe) {
-    endpoint.flaky_at = now;
-  }
+  const Attempt& attempt = call.attempt;
   failures_since_success_ = outcome == kSuccess ? 0 : failures_since_success_ + 1;
-  has_answered_ |= outcome == kSuccess || outcome == kThrottled || outcome == kTooLarge;
+  has_answered_ |= call.state().status != 0 || outcome == kTimeout;
+  refused_since_ = outcome == kUnauthorized ? std::min(refused_since_, now) : kNever;
   if (outcome == kSuccess) {
     return record_success(call, now);
   }
-  if (call.attempt.retry_after > Duration{}) {
-    endpoint.resumes_at = std::max(endpoint.resumes_at, now + call.attempt.retry_after);
+  endpoint.witnesses.failed += attempt.is_witness && attempt.connected ? 1 : 0;
+  if (is_about_the_scorer(outcome)) {
+    endpoint.moved_target.clear();
   }
-  const bool has_scored = call.spec.caller->has_known_good();
-  if (outcome == kUnavailable || outcome == kTimeout ||
-      (outcome == kNotFound && has_scored && purpose != Purpose::kMetadata)) {
-    record_failure(call, now);
-  } else if (purpose == Purpose::kProbe && (outcome == kRejection || endpoint.ejected())) {
-    eject(call, now);
-  } else if (call.attempt.is_health_check && (outcome != kRejection || !has_scored)) {
-    restore(endpoint);
+  if (attempt.retry_after > Duration{}) {
+    endpoint.resumes_at = std::max(endpoint.resumes_at, now + attempt.retry_after);
   }
   // Refusals are quick, and would otherwise make the endpoint look idle.
   if (outcome == kThrottled) {
     endpoint.latency = std::min(endpoint.latency * 1.5, to_seconds(call.spec.timeouts().request_timeout));
   }
-  if (outcome == kRejection && purpose != Purpose::kProbe && purpose != Purpose::kMetadata &&
-      (!is_confirmation || endpoint.ejected())) {
-    ++endpoint.rejections;
+  // Without a known-good row, nothing would show that an endpoint is wrong to refuse.
+  const bool can_tell = call.spec.purpose != Purpose::kMetadata && call.spec.caller->has_known_good();
+  if (outcome != kThrottled && outcome != kFinal && (can_tell || !is_refusal(outcome))) {
+    record_failure(call, now);
+  } else if (attempt.is_health_check) {
+    restore(endpoint);
   }
 }
 
 void Fleet::record_success(const Call& call, TimePoint now) const {
-  Endpoint& endpoint = *call.attempt.endpoint;
+  const Attempt& attempt = call.attempt;
+  Endpoint& endpoint = *attempt.endpoint;
   endpoint.succeeded_at = now;
   endpoint.failures = 0;
-  endpoint.rejections = 0;
+  if (attempt.is_witness) {
+    ++endpoint.witnesses.passed;
+    endpoint.passing_witness_sent_at = std::max(endpoint.passing_witness_sent_at, attempt.sent_at);
+  }
   // A late reply to a request from before the ejection says nothing about now.
   if (call.attempt.is_health_check) {
     restore(endpoint);
@@ -159,15 +158,23 @@ void Fleet::record_success(const Call& call, TimePoint now) const {
 }
 
 void Fleet::record_failure(const Call& call, TimePoint now) {
-  Endpoint& endpoint = *call.attempt.endpoint;
+  const Attempt& attempt = call.attempt;
+  Endpoint& endpoint = *attempt.endpoint;
+  if (attempt.is_health_check || !attempt.connected) {
+    return eject(call, now);
+  }
+  // A request that has failed while others passed says nothing of the endpoint.
+  if (call.state().suspicion.strikes > 0) {
+    return;
+  }
   // Requests that fail together are one event.
-  if (call.attempt.sent_at >= endpoint.failed_at) {
+  if (attempt.sent_at >= endpoint.failed_at) {
     endpoint.failed_at = now;
     ++endpoint.failures;
   }
-  const bool is_silent = call.attempt.failure && call.attempt.failure->kind == FailureKind::kTimeout &&
-                         endpoint.succeeded_at < call.attempt.sent_at;
-  if (call.attempt.is_health_check || !call.attempt.connected || is_silent || endpoint.failures >= kFailuresToEject) {
+  const bool is_silent = call.state().outcome == AttemptOutcome::kTimeout && endpoint.succeeded_at < attempt.sent_at;
+  const bool is_unproven = endpoint.succeeded_at == kLongAgo && call.spec.caller->has_known_good();
+  if (is_silent || is_unproven || endpoint.failures >= kFailuresToEject) {
     eject(call, now);
   }
 }
@@ -177,20 +184,26 @@ void Fleet::eject(const Call& call, TimePoint now) {
   if (endpoint.ejected() && !call.attempt.is_health_check) {
     return;
   }
-  if (++endpoint.ejections == 1) {
+  // Its rows may be at fault, so the known-good row is tried at once.
+  if (++endpoint.ejections == 1 && call.attempt.connected && call.spec.caller->has_known_good()) {
+    return;
+  }
+  if (!std::exchange(endpoint.is_reported, true)) {
     log::write(log::Level::kWarn,
                name_of(endpoint) + " " + call.cause->failure.message + ". It gets only probes until one succeeds.");
   }
   Duration wait = backoff(endpoint.ejections, kFirstEjection, kLongestEjection, random_);
   // A check that hangs takes a request slot from the endpoints that work.
   if (any_usable(now)) {
-    wait = std::max(wait, now - call.attempt.sent_at);
+    const auto ejected = std::ranges::count_if(endpoints_, &Endpoint::ejected);
+    wait = std::max(wait, 2 * ejected * (now - call.attempt.sent_at));
   }
   endpoint.resumes_at = std::max(endpoint.resumes_at, now + wait);
 }
 
 void Fleet::restore(Endpoint& endpoint) const {
-  if (std::exchange(endpoint.ejections, 0) > 0) {
+  endpoint.ejections = 0;
+  if (std::exchange(endpoint.is_reported, false)) {
     log::write(log::Level::kInfo, name_of(endpoint) + " works again.");
   }
 }

@@ -22,20 +22,24 @@ struct Endpoint {
   TimePoint succeeded_at = kLongAgo;
   TimePoint chosen_at = kLongAgo;
   TimePoint failed_at = kLongAgo;
-  // When it last rejected a row that it has also scored.
-  TimePoint flaky_at = kLongAgo;
-  // Failures and rejections since its last success.
+  // Since its last success.
   unsigned failures = 0;
-  unsigned rejections = 0;
+  // Of the attempts that are witnesses: the totals, when the last one left, and when the last to pass did.
+  Witnesses witnesses;
+  std::size_t witnesses_in_flight = 0;
+  TimePoint witness_sent_at = kLongAgo;
+  TimePoint passing_witness_sent_at = kLongAgo;
+  // Where its URL has been found to redirect every request to, or empty.
+  std::string moved_target;
   // Above 0 it is out of use, and gets one health check at a time.
   unsigned ejections = 0;
   bool is_being_checked = false;
+  bool is_reported = false;
   TimePoint resumes_at = kLongAgo;
 
   [[nodiscard]] bool ejected() const { return ejections > 0; }
   [[nodiscard]] bool usable(TimePoint now) const { return !ejected() && resumes_at <= now; }
-  [[nodiscard]] bool is_doubtful() const;
-  [[nodiscard]] bool is_flaky(TimePoint now) const;
+  [[nodiscard]] Witnesses witnesses_of(const Attempt& failed) const;
 };
 
 struct FleetUrl {
@@ -55,6 +59,9 @@ class Fleet {
 
   // The model has never answered, and all its endpoints have failed.
   [[nodiscard]] bool is_unreachable() const;
+  [[nodiscard]] std::size_t size() const { return endpoints_.size(); }
+  // Since when every attempt has had its credentials refused.
+  [[nodiscard]] TimePoint refused_since() const { return refused_since_; }
   [[nodiscard]] unsigned failures_since_success() const { return failures_since_success_; }
 
   // Null if none is usable. `avoid` is chosen only if there is no other of its rank.
@@ -82,6 +89,7 @@ class Fleet {
   std::vector<bool> awaited_;
   bool complete_ = false;
   bool has_answered_ = false;
+  TimePoint refused_since_ = kNever;
   unsigned failures_since_success_ = 0;
   std::vector<std::shared_ptr<Endpoint>> endpoints_;
 };

@@ -1,5 +1,7 @@
 #include "outcome.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 #include <ctime>
@@ -7,6 +9,9 @@
 #include <locale>
 #include <optional>
 #include <sstream>
+
+#include "json_document.hpp"
+#include "number_text.hpp"
 
 namespace sluice {
 namespace {
@@ -26,85 +31,138 @@ std::optional<double> parse_date(std::string_view text) {
   return std::nullopt;
 }
 
+bool starts_with_word(std::string_view text, std::string_view lower) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both hold lower.size() bytes
+  return text.size() >= lower.size() && strncasecmp(text.data(), lower.data(), lower.size()) == 0;
+}
+
+// Such as a login page, or one that says to come back later. Flask calls any bytes text/html.
+bool is_web_page(const Reply& reply) {
+  const std::string_view body = reply.body;
+  const std::string_view start = body.substr(std::min(body.find_first_not_of(" \t\r\n"), body.size()));
+  return (starts_with_word(start, "<!doctype html") || starts_with_word(start, "<html")) &&
+         reply.header("content-type").starts_with("text/html");
+}
+
 AttemptOutcome meaning_in_http(unsigned status) {
+  using enum AttemptOutcome;
   switch (status) {
     case 401:
     case 403:
     case 407:
-      return AttemptOutcome::kUnauthorized;
+      return kUnauthorized;
+    case 402:
+      return kFinal;
     case 404:
-      return AttemptOutcome::kNotFound;
     case 405:
     case 501:
     case 505:
-      return AttemptOutcome::kFinal;
+      return kWrongAddress;
     case 408:
-      return AttemptOutcome::kUnavailable;
+    case 409:
+    case 421:
+    case 425:
+    case 499:
+      return kUnavailable;
     case 413:
-      return AttemptOutcome::kTooLarge;
+      return kTooLarge;
     case 429:
-      return AttemptOutcome::kThrottled;
-    case 500:
-      return AttemptOutcome::kRejection;
+    case 529:
+      return kThrottled;
     default:
-      return status > 500    ? AttemptOutcome::kUnavailable
-             : status >= 400 ? AttemptOutcome::kRejection
-                             : AttemptOutcome::kFinal;
+      return status > 500 ? kUnavailable : status >= 400 ? kRejection : status / 100 == 2 ? kSuccess : kWrongAddress;
   }
+}
+
+// Gateways put the status of the server behind them into the body.
+unsigned status_within(const Reply& reply) {
+  constexpr std::size_t kLongestError = 4096;
+  const std::string& body = reply.body;
+  if ((!reply.ok() && reply.status != 424) || body.size() > kLongestError || !body.starts_with('{') ||
+      body.find(reply.ok() ? "\"error\"" : "Code\"") == std::string::npos) {
+    return reply.status;
+  }
+  const json::Document document(body);
+  const json::Value& code = reply.ok() ? document.root()["error"]["code"] : document.root()["OriginalStatusCode"];
+  const unsigned inner = parse_as<unsigned>(code.text()).value_or(0);
+  const bool may_pass = inner >= 400 && inner < 600 && (inner == 500 || !is_refusal(meaning_in_http(inner)));
+  return may_pass ? inner : reply.status;
+}
+
+AttemptOutcome outcome_of_reply(const Reply& reply, unsigned status, const StatusRules& rules) {
+  for (const StatusRule& rule : rules) {
+    if (rule.status == status && reply.body.find(rule.marker) != std::string::npos) {
+      return rule.outcome;
+    }
+  }
+  const AttemptOutcome outcome = meaning_in_http(status);
+  if (outcome == AttemptOutcome::kSuccess) {
+    return is_web_page(reply) ? AttemptOutcome::kWrongAddress : outcome;
+  }
+  const bool says_final = reply.header("x-should-retry") == "false" ||
+                          (status == 429 && reply.body.find("\"insufficient_quota\"") != std::string::npos);
+  return says_final && (status == 429 || status >= 500) ? AttemptOutcome::kFinal : outcome;
+}
+
+AttemptOutcome outcome_of_failure(const Attempt& ended) {
+  using enum AttemptOutcome;
+  if (ended.was_stale || ended.was_dropped) {
+    return ended.was_stale ? kStaleConnection : kDropped;
+  }
+  if (ended.failure_is_final) {
+    return ended.failure->kind == FailureKind::kReply ? kBadRow : kFinal;
+  }
+  return !ended.connected ? kUnreachable : ended.failure->kind == FailureKind::kTimeout ? kTimeout : kUnavailable;
 }
 
 }  // namespace
 
-AttemptOutcome outcome_of(const Exchange& ended, const StatusRules& rules) {
-  if (!ended.failure) {
-    const Reply& reply = ended.reply;
-    for (const StatusRule& rule : rules) {
-      if (rule.status == reply.status && reply.body.find(rule.marker) != std::string::npos) {
-        return rule.outcome;
-      }
-    }
-    return reply.ok() ? AttemptOutcome::kSuccess : meaning_in_http(reply.status);
+event::AttemptEnded end_of(const Attempt& ended, const Caller& caller) {
+  if (ended.failure) {
+    const bool has_timed_out = ended.failure->kind == FailureKind::kTimeout && ended.ended_at >= ended.times_out_at;
+    return {.outcome = outcome_of_failure(ended),
+            .was_cut_short = has_timed_out && ended.times_out_at - ended.sent_at < caller.timeouts().request_timeout};
   }
-  if (ended.was_stale) {
-    return AttemptOutcome::kStaleConnection;
-  }
-  if (ended.failure_is_final) {
-    return AttemptOutcome::kFinal;
-  }
-  return ended.failure->kind == FailureKind::kTimeout && ended.connected ? AttemptOutcome::kTimeout
-                                                                         : AttemptOutcome::kUnavailable;
+  const unsigned status = status_within(ended.reply);
+  return {.outcome = ended.redirect.empty() ? outcome_of_reply(ended.reply, status, caller.status_rules)
+                                            : AttemptOutcome::kRedirect,
+          .status = status,
+          .can_renew = ended.credentials != nullptr && ended.credentials->is_renewable()};
 }
 
-event::AttemptEnded end_of(const Call& call) {
-  const Attempt& attempt = call.attempt;
-  const bool has_timed_out =
-      attempt.failure && attempt.failure->kind == FailureKind::kTimeout && attempt.ended_at >= attempt.times_out_at;
-  return {
-      .outcome = outcome_of(attempt, call.spec.caller->status_rules),
-      .status = attempt.failure ? 0 : attempt.reply.status,
-      .was_cut_short = has_timed_out && attempt.times_out_at - attempt.sent_at < call.spec.timeouts().request_timeout,
-      .can_renew = attempt.credentials != nullptr && attempt.credentials->is_renewable()};
-}
-
-Cause cause_of(const Exchange& failed) {
+Cause cause_of(const Exchange& failed, unsigned status) {
   if (failed.failure) {
     return {*failed.failure, {}, *failed.address, failed.connected};
   }
-  const unsigned status = failed.reply.status;
-  const std::string_view location = status / 100 == 3 ? failed.reply.header("location") : "";
+  const Reply& reply = failed.reply;
+  Failure failure{FailureKind::kStatus, "answered " + std::to_string(reply.status), status};
+  if (status != reply.status) {
+    failure.message += " with the error " + std::to_string(status);
+  } else if (reply.ok() && is_web_page(reply)) {
+    failure = {FailureKind::kReply, failure.message + " with a web page. Check the URL and the credentials", status};
+  }
+  const std::string_view location = status / 100 == 3 ? reply.header("location") : "";
   // A redirect's query may hold a signature.
-  return {{FailureKind::kStatus, "answered " + std::to_string(status), status},
-          location.empty() ? failed.reply.body : "moved to " + std::string(location.substr(0, location.find('?'))),
+  return {failure, location.empty() ? reply.body : "moved to " + std::string(location.substr(0, location.find('?'))),
           *failed.address};
+}
+
+std::string redirect_of(const Reply& reply, std::string_view origin) {
+  std::string_view target = reply.status == 307 || reply.status == 308 ? reply.header("location") : "";
+  target.remove_prefix(starts_with_word(target, origin) ? origin.size() : 0);
+  const bool is_path = target.starts_with('/') && !target.starts_with("//") &&
+                       std::ranges::all_of(target, [](char c) { return c > ' ' && c < 0x7F; });
+  return is_path ? std::string(target.substr(0, target.find('#'))) : "";
 }
 
 Duration retry_after(const Reply& reply, WallTime now) {
   const std::string_view text = reply.header("retry-after");
-  if (text.empty()) {
-    return {};
-  }
   double seconds = 0;
-  if (const std::optional<double> date = parse_date(text)) {
+  if (const std::optional<double> millis = parse_as<double>(reply.header("retry-after-ms"))) {
+    seconds = *millis / 1000;
+  } else if (text.empty()) {
+    return {};
+  } else if (const std::optional<double> date = parse_date(text)) {
     seconds = *date - parse_date(reply.header("date")).value_or(to_seconds(now.time_since_epoch()));
   } else {
     std::from_chars(text.data(), text.data() + text.size(), seconds);

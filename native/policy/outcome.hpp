@@ -6,15 +6,17 @@
 
 namespace sluice {
 
-// The protocol's own rules go before HTTP's.
-AttemptOutcome outcome_of(const Exchange& ended, const StatusRules& rules);
+// Its status is the one that the reply stands for, which an error inside a 200 or a 424 may state. The protocol's own
+// rules go before HTTP's.
+event::AttemptEnded end_of(const Attempt& ended, const Caller& caller);
 
-event::AttemptEnded end_of(const Call& call);
+Cause cause_of(const Exchange& failed, unsigned status);
 
-Cause cause_of(const Exchange& failed);
+// The path and query that a 307 or 308 leads to, if that is within the same origin. Empty otherwise.
+std::string redirect_of(const Reply& reply, std::string_view origin);
 
-// How long a reply's Retry-After asks to wait; zero without a readable one. A date is measured from the reply's own
-// Date where it has one, so that the two clocks need not agree.
+// How long a reply's Retry-After or retry-after-ms asks to wait; zero without a readable one. A date is measured from
+// the reply's own Date where it has one, so that the two clocks need not agree.
 Duration retry_after(const Reply& reply, WallTime now);
 
 }  // namespace sluice

@@ -72,12 +72,14 @@ void Tuner::learn_from(const Call& call, std::size_t in_flight, TimePoint now) {
   const Endpoint& endpoint = *call.attempt.endpoint;
   if (outcome == AttemptOutcome::kSuccess) {
     on_success(call, now);
+  } else if (call.state().suspicion.strikes > 1 || (call.spec.purpose == Purpose::kSplit && call.spec.rows == 1)) {
+    return;  // A bad row says nothing of the load.
   } else if (outcome == AttemptOutcome::kTimeout) {
     on_timeout(call, now);
   } else if (outcome == AttemptOutcome::kThrottled || (call.state().status == 503 && !endpoint.ejected())) {
     const double share = static_cast<double>(endpoint.in_flight + 1) / static_cast<double>(in_flight + 1);
     on_overload(call, share, call.attempt.retry_after, now);
-  } else if (outcome == AttemptOutcome::kRejection) {
+  } else if (outcome == AttemptOutcome::kRejection || outcome == AttemptOutcome::kUnavailable) {
     on_rejection(call);
   }
 }

@@ -45,7 +45,8 @@ def test_the_library_has_no_rpath(library):
 
 def test_the_jar_holds_its_licences_and_no_class_outside_its_package(jar, spark_line):
     assert "Apache License" in jar.read("LICENSE").decode()
-    assert all(name in jar.read("NOTICE").decode() for name in ("Boost", "FlatBuffers", "OpenSSL", "spdlog", "fmt"))
+    notice = jar.read("NOTICE").decode()
+    assert all(name in notice for name in ("Boost", "FlatBuffers", "OpenSSL", "spdlog", "fmt", "zlib", "minimal-json"))
     classes = [name for name in jar.namelist() if name.endswith(".class")]
     assert [name for name in classes if not name.startswith("sluice/")] == []
     java = max(int.from_bytes(jar.read(name)[6:8]) for name in classes) - 44

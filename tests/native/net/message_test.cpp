@@ -15,6 +15,7 @@ TEST(RelativeTarget, KeepsTheUrlsOwnPrefixAndQuery) {
   EXPECT_EQ(resolved({}, "/score?key=A"), "/score?key=A");
   EXPECT_EQ(resolved({"/infer", "/config"}, "/infer/m/infer?next=/infer"), "/infer/m/config?next=/infer");
   EXPECT_EQ(resolved({.path_suffix = "/7", .query = "lang=de"}, "/users"), "/users/7?lang=de");
+  EXPECT_EQ(resolved({.path_suffix = "/7"}, "/users/"), "/users/7");
   EXPECT_EQ(resolved({.query = "lang=de"}, "/users?key=A"), "/users?key=A&lang=de");
 }
 

@@ -44,6 +44,8 @@ class ModelServer {
   // Every nth request gets its connection closed in place of a reply.
   std::atomic<int> drops_every = 0;
   std::atomic<int> requests = 0;
+  // From the 100th on, JSON replies are this long.
+  std::atomic<std::size_t> late_reply_bytes = 0;
 
  private:
   void serve(int peer) {
@@ -53,17 +55,18 @@ class ModelServer {
       if (!head.ends_with("\r\n\r\n")) {
         continue;
       }
-      std::vector<float> rows(std::stoul(head.substr(head.find("Content-Length:") + 15)) / sizeof(float));
-      head.clear();
-      const std::size_t bytes = rows.size() * sizeof(float);
+      const std::size_t bytes = std::stoul(head.substr(head.find("Content-Length:") + 15));
+      const bool is_json = std::exchange(head, {}).starts_with("POST");
+      std::vector<float> rows((bytes / sizeof(float)) + 1);
       recv(peer, rows.data(), bytes, MSG_WAITALL);
       const int number = ++requests;
       if (drops_every > 0 && number % drops_every == 0) {
         break;
       }
       std::ranges::transform(rows, rows.begin(), score_of);
-      std::string reply = "HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(bytes) + "\r\n\r\n";
-      reply.append(reinterpret_cast<const char*>(rows.data()), bytes);
+      const std::string body = is_json ? "[7]" + std::string(number < 100 ? 0 : late_reply_bytes.load(), ' ')
+                                       : std::string(reinterpret_cast<const char*>(rows.data()), bytes);
+      const std::string reply = "HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
       send(peer, reply.data(), stalls ? 0 : reply.size(), MSG_NOSIGNAL);
     }
     close(peer);
@@ -143,6 +146,25 @@ TEST_F(Threads, ShutdownFailsWaitersAndRefusesNewStreams) {
   task.join();
   EXPECT_EQ(partition.failure.value().kind, "closed");
   EXPECT_THROW(runtime.open(config(10)), StreamError);
+}
+
+TEST_F(Threads, RepliesThatTurnOutLargeAreReadAsMemoryAllows) {
+  constexpr std::size_t kReply = std::size_t{512} * 1024;
+  server.late_reply_bytes = kReply;
+  wire::StreamConfigT small = config(1);
+  small.protocol->name = "json";
+  small.concurrency = 16;
+  small.max_memory = 4 * kReply;
+  Partition partition(runtime, small, 0, 140);
+  std::int64_t most = 0;
+  while (!partition.is_closed()) {
+    partition.step(100ms);
+    std::this_thread::yield();
+    most = std::max(most, runtime.gauges().bytes);
+  }
+  EXPECT_EQ(partition.rows_out, 140);
+  EXPECT_EQ(server.requests, 140);
+  EXPECT_THAT(most, ::testing::AllOf(::testing::Gt(kReply / 2), ::testing::Lt(6 * kReply)));
 }
 
 TEST_F(Threads, MisuseIsRefused) {

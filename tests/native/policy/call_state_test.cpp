@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "any_caller.hpp"
 #include "call.hpp"
 
 namespace sluice {
@@ -9,13 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using enum AttemptOutcome;
-
-class AnyCaller final : public Caller {
- public:
-  AnyCaller() : Caller({.request_timeout = 60s, .retry_deadline = 300s, .startup_timeout = 20s}) {}
-  [[nodiscard]] std::shared_ptr<const Request> known_good() const override { return nullptr; }
-  [[nodiscard]] bool has_known_good() const override { return false; }
-};
 
 class OneRow : public testing::Test {
  protected:
@@ -50,6 +44,13 @@ TEST_F(OneRow, IsResentWithNewCredentialsTwiceAtMost) {
 TEST_F(OneRow, CountsARefusalOnceItsCredentialsProveCurrent) {
   EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kRenewing);
   EXPECT_EQ(apply(event::CredentialsChecked{false}), Phase::kEnded);
+}
+
+TEST_F(OneRow, IsRetriedWhereItsCredentialsTakeLongToCheck) {
+  evidence.has_known_good = false;
+  EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kRenewing);
+  apply(event::CredentialsChecked{.are_new = false, .has_timed_out = true});
+  EXPECT_EQ(apply(event::EndpointJudged{}), Phase::kBackingOff);
 }
 
 TEST_F(OneRow, GivesUpAtItsDeadlineWhichAPostponementMoves) {

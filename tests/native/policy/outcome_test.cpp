@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "any_caller.hpp"
+
 namespace sluice {
 namespace {
 
@@ -34,16 +36,57 @@ TEST(RetryAfter, IgnoresWhatIsPastOrUnreadable) {
   EXPECT_EQ(wait_for("Retry-After:1e300\n"), 365 * 24h);
 }
 
-TEST(AttemptOutcome, TellsOutagesFromRejections) {
-  const auto of = [](unsigned status) { return outcome_of({.reply = {.status = status}}, {}); };
-  for (const unsigned status : {408, 502, 503, 504, 522}) {
-    EXPECT_EQ(of(status), AttemptOutcome::kUnavailable) << status;
+TEST(RetryAfter, PrefersMilliseconds) { EXPECT_EQ(wait_for("Retry-After:1\nretry-after-ms:250\n"), 250ms); }
+
+using enum AttemptOutcome;
+
+AttemptOutcome outcome_of(unsigned status, const std::string& body = "", const std::string& headers = "") {
+  Attempt attempt;
+  attempt.reply = {status, Headers::parse(headers), body};
+  return end_of(attempt, AnyCaller()).outcome;
+}
+
+TEST(Outcome, TellsPatienceFromRefusal) {
+  for (const unsigned status : {408, 409, 421, 425, 499, 502, 503, 504, 522}) {
+    EXPECT_EQ(outcome_of(status), kUnavailable) << status;
   }
   for (const unsigned status : {400, 422, 424, 500}) {
-    EXPECT_EQ(of(status), AttemptOutcome::kRejection) << status;
+    EXPECT_EQ(outcome_of(status), kRejection) << status;
   }
-  for (const unsigned status : {301, 308, 405, 501}) {
-    EXPECT_EQ(of(status), AttemptOutcome::kFinal) << status;
+  for (const unsigned status : {301, 308, 404, 405, 501}) {
+    EXPECT_EQ(outcome_of(status), kWrongAddress) << status;
+  }
+  EXPECT_EQ(outcome_of(529), kThrottled);
+}
+
+TEST(Outcome, IsFinalWhereTheServerSaysSo) {
+  EXPECT_EQ(outcome_of(402), kFinal);
+  EXPECT_EQ(outcome_of(429, R"({"error":{"code":"insufficient_quota"}})"), kFinal);
+  EXPECT_EQ(outcome_of(429, "", "X-Should-Retry: false"), kFinal);
+  EXPECT_EQ(outcome_of(500, "", "x-should-retry: false"), kFinal);
+  EXPECT_EQ(outcome_of(400, "", "x-should-retry: false"), kRejection);
+}
+
+TEST(Outcome, IsThatOfAnErrorWithin) {
+  EXPECT_EQ(outcome_of(200, R"({"error":{"code":503}})"), kUnavailable);
+  EXPECT_EQ(outcome_of(200, R"({"error":{"code":"429"}})"), kThrottled);
+  EXPECT_EQ(outcome_of(424, R"({"ErrorCode":"CLIENT_ERROR_FROM_MODEL","OriginalStatusCode":429})"), kThrottled);
+  EXPECT_EQ(outcome_of(200, R"({"error":{"code":400}})"), kSuccess) << "The codec makes it the row's error.";
+  EXPECT_EQ(outcome_of(200, R"({"p":1,"error":null})"), kSuccess);
+  EXPECT_EQ(outcome_of(200, "\n<!DOCTYPE html><title>Sign in", "Content-Type: text/html"), kWrongAddress);
+  EXPECT_EQ(outcome_of(200, "<\x01\x02\x03", "Content-Type: text/html"), kSuccess);
+}
+
+TEST(Redirect, IsFollowedOnlyWithinTheOrigin) {
+  const auto target = [](unsigned status, const std::string& location) {
+    return redirect_of({status, {{"Location", location}}, {}}, "http://models:80");
+  };
+  EXPECT_EQ(target(307, "http://MODELS:80/score?a=b"), "/score?a=b");
+  EXPECT_EQ(target(308, "/v2/score#part"), "/v2/score");
+  EXPECT_EQ(target(302, "/score"), "");
+  for (const char* elsewhere :
+       {"http://models:8080/", "http://models:80@other/", "https://models:80/", "//other/", "/a b"}) {
+    EXPECT_EQ(target(307, elsewhere), "") << elsewhere;
   }
 }
 

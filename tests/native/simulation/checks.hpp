@@ -20,9 +20,11 @@ inline ::testing::AssertionResult accounts_for_rows(const World& world, const Pa
   }
   for (std::size_t row = first; row < end; ++row) {
     const Partition::Outcome& outcome = partition.outcomes[row - first];
-    const char* error = partition.nulls.contains(row) ? "invalid" : world.bad_rows.contains(row) ? "rejected" : "";
-    if (outcome.row != row || outcome.error != error ||
-        (outcome.error.empty() && outcome.score != score_of(static_cast<float>(row)))) {
+    const bool is_right = partition.nulls.contains(row) ? outcome.error == "invalid"
+                          : world.bad_rows.contains(row)
+                              ? !outcome.error.empty() && outcome.error != "invalid"
+                              : outcome.error.empty() && outcome.score == score_of(static_cast<float>(row));
+    if (outcome.row != row || !is_right) {
       return ::testing::AssertionFailure() << "row " << outcome.row << " in place " << row << " has the score "
                                            << outcome.score << " and the error '" << outcome.error << "'";
     }
@@ -50,5 +52,35 @@ inline wire::StreamConfigT keeping(wire::StreamConfigT config) {
   config.keep_failed_rows = true;
   return config;
 }
+
+inline wire::StreamConfigT with_text_and_metadata(wire::StreamConfigT config) {
+  config.protocol->name = "tensorflow";
+  config.inputs.front()->type = Type::Text;
+  for (const auto& url : config.service->urls) {
+    url->target = "/v1/models/m:predict";
+  }
+  return config;
+}
+
+class OneExecutor : public ::testing::Test {
+ protected:
+  Partition& run(wire::StreamConfigT config, std::size_t rows) {
+    Partition& partition = executor.start(std::move(config), 0, rows);
+    EXPECT_TRUE(world.run_until_done());
+    EXPECT_TRUE(holds_nothing(executor));
+    return partition;
+  }
+
+  ::testing::AssertionResult scores_all(wire::StreamConfigT config, std::size_t rows) {
+    return accounts_for_rows(world, run(std::move(config), rows), 0, rows);
+  }
+
+  wire::FailureT failure_of(wire::StreamConfigT config, std::size_t rows) {
+    return run(std::move(config), rows).failure.value_or(wire::FailureT{});
+  }
+
+  World world;
+  Executor& executor = world.add_executor();
+};
 
 }  // namespace sluice::testing

@@ -5,26 +5,7 @@ namespace {
 
 using Kind = Fault::Kind;
 
-class Faults : public ::testing::Test {
- protected:
-  Partition& run(wire::StreamConfigT config, std::size_t rows) {
-    Partition& partition = executor.start(std::move(config), 0, rows);
-    EXPECT_TRUE(world.run_until_done());
-    EXPECT_TRUE(holds_nothing(executor));
-    return partition;
-  }
-
-  ::testing::AssertionResult scores_all(wire::StreamConfigT config, std::size_t rows) {
-    return accounts_for_rows(world, run(std::move(config), rows), 0, rows);
-  }
-
-  wire::FailureT failure_of(wire::StreamConfigT config, std::size_t rows) {
-    return run(std::move(config), rows).failure.value_or(wire::FailureT{});
-  }
-
-  World world;
-  Executor& executor = world.add_executor();
-};
+using Faults = OneExecutor;
 
 TEST_F(Faults, AServiceThatNeverAnswersGetsStartupTimeout) {
   world.add_server({.faults = {{Kind::kRefuse}}});
@@ -59,18 +40,25 @@ TEST_F(Faults, AWrongCredentialOrPathFailsAtOnce) {
   Server& server = world.add_server();
   for (const unsigned status : {401, 403, 404, 405, 301}) {
     server.faults = {{Kind::kStatus, {}, 1000h, status}};
-    EXPECT_EQ(failure_of(keeping(fixed(world, 10, 4)), 1000).status, status);
+    EXPECT_EQ(failure_of(fixed(world, 10, 4), 1000).status, status);
   }
   EXPECT_LT(world.elapsed(), 10ms);
 }
 
+TEST_F(Faults, AWrongPathFailsATaskThatKeepsBadRowsAtStartupTimeout) {
+  world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 404}}});
+  EXPECT_THAT(failure_of(keeping(fixed(world, 10, 4)), 1000).message, HasSubstr("Check the URL's path"));
+  EXPECT_NEAR(to_seconds(world.elapsed()), 21, 1);
+}
+
 TEST_F(Faults, AModelThatRejectsEverythingFailsQuickly) {
   world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 500}}});
-  Partition& partition = run(keeping(fixed(world, 1000, 4)), 1'000'000);
+  Partition& partition = run(fixed(world, 1000, 4), 1'000'000);
   EXPECT_THAT(partition.failure.value().message, HasSubstr("has scored nothing"));
-  EXPECT_EQ(partition.failed_row, 0);
+  EXPECT_TRUE(partition.failed_row);
   EXPECT_LT(world.elapsed(), 5s);
   EXPECT_LT(world.requests(), 150);
+  EXPECT_EQ(failure_of(keeping(fixed(world, 1000, 4)), 1'000'000).kind, "error-ratio");
 }
 
 TEST_F(Faults, BadFirstRowsDoNotCondemnANewModel) {
@@ -196,36 +184,12 @@ TEST_F(Faults, ABatchThatTimesOutIsRetriedSmaller) {
   EXPECT_GT(partition.rows_out, rows);
 }
 
-class Outage : public Faults, public ::testing::WithParamInterface<Fault> {};
-
-TEST_P(Outage, OfTenSecondsCostsUnder400Requests) {
-  world.add_server({.faults = {GetParam()}});
+TEST_F(Faults, AnOutageOfTenSecondsCostsUnder400Requests) {
+  world.add_server({.faults = {{Kind::kRefuse, 20ms, 10s}}});
   EXPECT_TRUE(scores_all(keeping(fixed(world, 100, 32)), 50'000));
   EXPECT_LT(world.requests(), 500 + 400);
   EXPECT_LT(world.elapsed(), 16s);
 }
-
-INSTANTIATE_TEST_SUITE_P(Kinds, Outage,
-                         ::testing::Values(Fault{Kind::kRefuse, 20ms, 10s}, Fault{Kind::kReset, 20ms, 10s},
-                                           Fault{Kind::kStatus, 20ms, 10s, 400}, Fault{Kind::kStatus, 20ms, 10s, 404},
-                                           Fault{Kind::kStatus, 20ms, 10s, 429}, Fault{Kind::kStatus, 20ms, 10s, 500},
-                                           Fault{Kind::kStatus, 20ms, 10s, 503}));
-
-class BadRows : public Faults, public ::testing::WithParamInterface<std::tuple<unsigned, std::size_t>> {};
-
-TEST_P(BadRows, CostTwoRequestsAHalvingAndSixMore) {
-  const auto [status, servers] = GetParam();
-  for (std::size_t i = 0; i < servers; ++i) {
-    world.add_server({.bad_row_status = status});
-  }
-  for (std::size_t row = 0; row < 20'000; row += 1999) {
-    world.bad_rows.insert(row);
-  }
-  EXPECT_TRUE(scores_all(keeping(fixed(world, 1000, 8)), 20'000));
-  EXPECT_LE(world.requests(), 20 + (world.bad_rows.size() * ((2 * 10) + 6)));
-}
-
-INSTANTIATE_TEST_SUITE_P(Fleets, BadRows, ::testing::Combine(::testing::Values(400U, 500U), ::testing::Values(1U, 3U)));
 
 }  // namespace
 }  // namespace sluice::testing

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <ranges>
 
 #include "checks.hpp"
 
@@ -25,11 +26,11 @@ class Schedule {
     config_.max_batch_bytes = pick({40, 1'000'000, 1'000'000});
     config_.max_memory = pick({8'000, 1'000'000});
     config_.request_timeout_ms = 1000;
-    config_.retry_deadline_ms = config_.startup_timeout_ms = is_hopeless_ ? 3'000 : 120'000;
+    config_.retry_deadline_ms = is_hopeless_ ? 3'000 : 300'000;
     config_.max_requests_per_second = pick({0, 0, 0, 50});
     config_.leased = chance(0.15);
     if (is_text_) {
-      use_text_and_metadata();
+      config_ = with_text_and_metadata(config_);
     }
     if (chance(0.25)) {
       use_rotating_key();
@@ -54,6 +55,10 @@ class Schedule {
       plan(tasks[i], i * kRows);
     }
     ASSERT_TRUE(world_.run_until_done());
+    has_no_good_row_ = is_cold_ && std::ranges::none_of(tasks, [&](const Task& task) { return has_good_row(task); });
+    if (!has_no_good_row_) {
+      EXPECT_LT(world_.elapsed(), 300s) << "It has waited for retryDeadline.";
+    }
     std::ranges::for_each(tasks, [&](Task& task) { check(task); });
     EXPECT_TRUE(holds_nothing(executor_));
     EXPECT_LE(executor_.most_in_flight, config_.concurrency != 0 ? config_.concurrency : kUnlimited);
@@ -80,6 +85,7 @@ class Schedule {
   std::uint32_t pick(std::initializer_list<std::uint32_t> choices) {
     return choices.begin()[between(0, choices.size() - 1)];
   }
+  unsigned any_answer() { return kAnyAnswer[between(0, kAnyAnswer.size() - 1)]; }
   bool chance(double share) { return std::bernoulli_distribution(share)(world_.random); }
   Duration millis(std::size_t least, std::size_t most) { return std::chrono::milliseconds(between(least, most)); }
 
@@ -89,15 +95,8 @@ class Schedule {
                        .jitter = 0.9,
                        .admits = chance(0.15) ? between(1, 4) : kUnlimited,
                        .largest_body = chance(0.2) ? between(4, 64) + (is_text_ ? kEnvelopeBytes : 0) : kUnlimited,
-                       .bad_row_status = pick({400, 422, 500})});
-  }
-
-  void use_text_and_metadata() {
-    config_.protocol->name = "tensorflow";
-    config_.inputs.front()->type = Type::Text;
-    for (const auto& url : config_.service->urls) {
-      url->target = "/v1/models/m:predict";
-    }
+                       .too_large_status = any_answer(),
+                       .bad_row_status = any_answer()});
   }
 
   void use_rotating_key() {
@@ -111,23 +110,16 @@ class Schedule {
     using Kind = Fault::Kind;
     constexpr std::array kKinds{Kind::kRefuse, Kind::kDropPackets, Kind::kHang,   Kind::kReset,
                                 Kind::kStatus, Kind::kStatus,      Kind::kStatus, Kind::kStaleConnection};
-    Duration from = world_.elapsed() + millis(0, 200);
-    bool has_rejected = false;
+    Duration from = world_.elapsed() + (is_cold_ ? 0ms : millis(0, 200));
     for (std::size_t n = between(0, 3); n > 0; --n) {
-      Fault fault{kKinds[between(0, kKinds.size() - 1)], from, from + millis(1, 2500),
-                  pick({400, 401, 404, 408, 429, 500, 502, 503, 504})};
-      // A server that rejects a row, scores the known-good one and rejects the row again has earned the blame for it.
-      const bool rejects = fault.status == 400 || fault.status == 500;
-      fault.status = rejects && std::exchange(has_rejected, true) ? 503 : fault.status;
-      // A model that has never scored is given up at once for these, which has its own tests.
-      fault.status = is_cold_ && (rejects || fault.status == 401 || fault.status == 404) ? 503 : fault.status;
-      fault.share = !rejects && chance(0.4) ? 0.3 : 1;
+      Fault fault{kKinds[between(0, kKinds.size() - 1)], from, from + millis(1, 2500), any_answer()};
+      fault.share = chance(0.4) ? 0.3 : 1;
       fault.headers = chance(0.2) ? "Retry-After:1\n" : "";
       from = fault.until + millis(0, 300);
       server.faults.push_back(fault);
     }
     if (is_hopeless_) {
-      server.faults.push_back({kKinds[between(0, kKinds.size() - 1)], from, 1000h, pick({400, 429, 500, 503})});
+      server.faults.push_back({kKinds[between(0, kKinds.size() - 1)], from, 1000h, any_answer()});
     }
   }
 
@@ -149,15 +141,24 @@ class Schedule {
     }
   }
 
+  [[nodiscard]] bool is_bad(const Partition& partition, std::size_t row) const {
+    return partition.nulls.contains(row) || world_.bad_rows.contains(row);
+  }
+
+  [[nodiscard]] bool has_good_row(const Task& task) const {
+    return !task.is_killed && !std::ranges::all_of(std::views::iota(task.first, task.end),
+                                                   [&](std::size_t row) { return is_bad(*task.partition, row); });
+  }
+
   void check(const Task& task) {
     Partition& partition = *task.partition;
     // The search for a first good row may read further.
     EXPECT_LE(partition.most_open_batches, config_.prefetch != 0 && !is_cold_ ? config_.prefetch : kUnlimited);
-    const bool found_no_good_row = is_cold_ && partition.failure && partition.failure->status != 0 &&
-                                   partition.failure->message.find("scored nothing") != std::string::npos;
-    if (task.is_killed || (is_hopeless_ && partition.failure) || found_no_good_row) {
+    if (task.is_killed || is_hopeless_ || (partition.failure && has_no_good_row_)) {
       for (const Partition::Outcome& outcome : partition.outcomes) {
         EXPECT_TRUE(!outcome.error.empty() || outcome.score == score_of(static_cast<float>(outcome.row)));
+        // Without any score to compare with, a refusal that lasts cannot be told from bad rows.
+        EXPECT_TRUE(outcome.error.empty() || is_bad(partition, outcome.row) || (is_hopeless_ && is_cold_));
       }
       return;
     }
@@ -176,8 +177,8 @@ class Schedule {
     std::ranges::sort(arrivals);
     const double rate = config_.max_requests_per_second > 0 ? config_.max_requests_per_second
                         : config_.leased                    ? kShare.per_second
-                                                            : 1e9;
-    for (std::size_t i = 10; i < arrivals.size(); ++i) {
+                                                            : 0;
+    for (std::size_t i = 10; rate > 0 && i < arrivals.size(); ++i) {
       ASSERT_GE(to_seconds(arrivals[i] - arrivals[i - 10]) * rate, 9);
     }
     EXPECT_LE(executor_.most_in_flight, config_.leased ? kShare.slots : kUnlimited);
@@ -190,13 +191,14 @@ class Schedule {
   bool is_cold_ = chance(0.3);
   bool is_text_ = chance(0.3);
   bool has_lease_ = false;
+  bool has_no_good_row_ = false;
   wire::StreamConfigT config_;
 };
 
 TEST(Schedules, AccountForEveryRowWithinTheLimitsAndEnd) {
   const std::uint32_t only = from_environment("SLUICE_SEED", 0);
   const std::uint32_t last = only != 0 ? only : from_environment("SLUICE_SEEDS", 2000);
-  for (std::uint32_t seed = std::max(only, 1U); seed <= last && !HasFailure(); ++seed) {
+  for (std::uint32_t seed = std::max(only, 1U); seed <= last && (!HasFailure() || std::getenv("ALL")); ++seed) {
     SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
     Schedule(seed).run();
   }

@@ -15,6 +15,26 @@ std::string body_of(const Request& request) {
   return request.text + std::string(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
 }
 
+std::vector<std::size_t> rows_in(const Request& request) {
+  std::vector<std::size_t> rows;
+  const std::string body = body_of(request);
+  if (request.method == "POST") {
+    const json::Document document(body);
+    for (const json::Value& text : document.root()["instances"]) {
+      rows.push_back(std::stoul(std::string(text.text())));
+    }
+  }
+  for (std::size_t i = 0; request.method == "PUT" && i < body.size() / sizeof(float); ++i) {
+    rows.push_back(static_cast<std::size_t>(load<float>(std::as_bytes(std::span(body)), i)));
+  }
+  return rows;
+}
+
+Reply refusal(unsigned status, const std::string& headers, const std::string& words) {
+  return status == 200 ? Reply{200, {{"Content-Type", "text/html"}}, "<html>" + words}
+                       : Reply{status, Headers::parse(headers), words};
+}
+
 class SimulatedTransport final : public Transport, public std::enable_shared_from_this<SimulatedTransport> {
  public:
   SimulatedTransport(World& world, Executor& executor, wire::ServiceConfigT config, Listener& listener)
@@ -23,6 +43,9 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
   void resolve(std::size_t url) override {
     later(kWire, [this, url] {
       const std::string& host = config_.urls[url]->host;
+      if (world_.hanging_names.contains(host)) {
+        return;
+      }
       listener_->on_resolved(url, world_.names.contains(host) ? world_.names[host] : std::vector{host}, "no such name");
     });
   }
@@ -48,6 +71,8 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
     executor_.in_flight -= tickets_.erase(&exchange);
     ++executor_.aborted;
   }
+
+  void resume(Exchange& /*exchange*/) override {}
 
   void set_timer(TimePoint time) override {
     later(std::max(time - world_.now(), 1ns), [this, setting = ++timer_setting_] {
@@ -230,7 +255,7 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
   Server& server = *std::ranges::find(servers, exchange.address->ip, &Server::ip);
   ++server.requests;
   std::string target;
-  exchange.request->target.append_to(target, exchange.url_target);
+  exchange.append_target(target);
   if (computes_scores) {
     server.targets.insert(target);
     server.arrivals.push_back(now_);
@@ -240,8 +265,13 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
     exchange.credentials_version = exchange.credentials->append_to(headers);
   }
   trace(server, *exchange.request);
-  const auto end_with = [this, &from, respond](const Exchange& end) {
-    after(2 * kWire, &from, [respond, end] { respond(end); });
+  const auto end_with = [this, &from, respond](Exchange end) {
+    if (end.reply.status == kResetAnswer) {
+      end = {.failure = Failure{FailureKind::kConnection, "closed the connection"}};
+    }
+    if (end.reply.status != kNoAnswer) {
+      after(2 * kWire, &from, [respond, end] { respond(end); });
+    }
   };
   const auto fault = std::ranges::find_if(server.faults, [&](const Fault& each) {
     return (each.kind != Fault::Kind::kStaleConnection || !exchange.needs_new_connection) && each.from <= elapsed() &&
@@ -249,8 +279,12 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
   });
   const bool is_faulty = fault != server.faults.end();
   exchange.connected = !is_faulty || (fault->kind != Fault::Kind::kRefuse && fault->kind != Fault::Kind::kDropPackets);
+  const auto rows = computes_scores && exchange.connected ? rows_in(*exchange.request) : std::vector<std::size_t>();
+  for (const std::size_t row : rows) {
+    ++server.sends[row];
+  }
   if (is_faulty && fault->kind == Fault::Kind::kStatus) {
-    end_with({.reply = {fault->status, Headers::parse(fault->headers), "out of order"}});
+    end_with({.reply = refusal(fault->status, fault->headers, "out of order")});
   } else if (is_faulty && (fault->kind == Fault::Kind::kRefuse || fault->kind == Fault::Kind::kReset)) {
     end_with({.failure = Failure{FailureKind::kConnection, "could not be reached"}});
   } else if (is_faulty && fault->kind == Fault::Kind::kStaleConnection) {
@@ -260,19 +294,20 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
   } else if (!headers.empty() && headers != credentials().headers) {
     end_with({.reply = {.status = 401}});
   } else if (exchange.request->body_size() > server.largest_body) {
-    end_with({.reply = {.status = server.too_large_status}});
+    ++server.oversized;
+    end_with({.reply = refusal(server.too_large_status, "", "too large")});
   } else if (server.requests % server.rejects_every == 0) {
     end_with({.reply = {.status = 400}});
-  } else if (server.working + server.queue.size() >= server.admits) {
+  } else if (server.working + server.queue.size() >= server.admits || is_over_quota(server)) {
     ++server.refusals;
     end_with({.reply = {.status = 429}});
   } else {
-    const auto rows = static_cast<int>(exchange.request->body_size() / sizeof(float));
+    const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
     const double luck = std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);
-    const Duration time = from_seconds(luck * to_seconds(server.request_time + (rows * server.row_time)));
+    const Duration time = from_seconds(luck * to_seconds(server.request_time + (count * server.row_time)));
     // Like a real server, it also works through the requests whose clients have left.
     server.queue.emplace_back([this, &server, time, end_with,
-                               reply = server.answer ? server.answer(target) : score(server, *exchange.request)] {
+                               reply = server.answer ? server.answer(target) : score(server, *exchange.request, rows)] {
       after(time, nullptr, [this, &server, time, end_with, reply] {
         server.busy_time += time;
         --server.working;
@@ -301,37 +336,32 @@ void World::work(Server& server) {
   }
 }
 
-Reply World::score(const Server& server, const Request& request) const {
-  std::string body = body_of(request);
-  if (request.method == "GET") {
-    return {200, {}, R"({"ready":true})"};
+bool World::is_over_quota(Server& server) const {
+  if (server.requests_a_second == 0) {
+    return false;
   }
-  if (request.method == "POST") {
-    return score_texts(server, body);
-  }
-  for (std::size_t at = 0; computes_scores && at < body.size(); at += sizeof(float)) {
-    float value = 0;
-    std::memcpy(&value, &body[at], sizeof value);
-    if (bad_rows.contains(static_cast<std::size_t>(value))) {
-      return {server.bad_row_status, {}, "bad row"};
-    }
-    value = score_of(value);
-    std::memcpy(&body[at], &value, sizeof value);
-  }
-  return {200, {}, std::move(body)};
+  // A bucket that holds a second's requests.
+  const TimePoint used = std::max(server.quota_used_until, now_ - 1s) + from_seconds(1 / server.requests_a_second);
+  server.quota_used_until = used > now_ ? server.quota_used_until : used;
+  return used > now_;
 }
 
-Reply World::score_texts(const Server& server, const std::string& body) const {
-  std::string scores;
-  const json::Document request(body);
-  for (const json::Value& text : request.root()["instances"]) {
-    const std::size_t row = std::stoul(std::string(text.text()));
-    if (bad_rows.contains(row)) {
-      return {server.bad_row_status, {}, "bad row"};
-    }
-    scores += (scores.empty() ? "" : ",") + std::to_string(score_of(static_cast<float>(row)));
+Reply World::score(Server& server, const Request& request, const std::vector<std::size_t>& rows) const {
+  if (request.method == "GET") {
+    ++server.metadata_replies;
+    return {200, {}, R"({"ready":true})"};
   }
-  return {200, {}, R"({"predictions":[)" + scores + "]}"};
+  if (std::ranges::any_of(rows, [&](std::size_t row) { return bad_rows.contains(row); })) {
+    return refusal(server.bad_row_status, "", "bad row");
+  }
+  server.scored_rows += rows.size();
+  std::string scores(computes_scores ? 0 : request.body_size(), '\0');
+  for (const std::size_t row : rows) {
+    const float score = score_of(static_cast<float>(row));
+    scores += request.method == "PUT" ? std::string(reinterpret_cast<const char*>(&score), sizeof score)
+                                      : (scores.empty() ? "" : ",") + std::to_string(score);
+  }
+  return {200, {}, request.method == "PUT" ? std::move(scores) : R"({"predictions":[)" + scores + "]}"};
 }
 
 }  // namespace sluice::testing

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <limits>
@@ -19,6 +20,12 @@ namespace sluice::testing {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+// These stand for a status, wherever a server has one to give. 200 is a web page.
+constexpr unsigned kResetAnswer = 1;
+constexpr unsigned kNoAnswer = 2;
+constexpr auto kAnyAnswer = std::to_array<unsigned>(
+    {kResetAnswer, kNoAnswer, 200, 302, 400, 401, 403, 404, 405, 408, 409, 413, 422, 429, 500, 502, 503, 504, 507});
 
 struct Fault {
   enum class Kind : std::uint8_t { kRefuse, kDropPackets, kHang, kReset, kStatus, kStaleConnection };
@@ -41,6 +48,8 @@ struct Server {
   double jitter = 0.1;
   // More than this many at once get 429.
   std::size_t admits = kUnlimited;
+  // So do those past this quota; 0 for none.
+  double requests_a_second = 0;
   std::size_t largest_body = kUnlimited;
   unsigned too_large_status = 413;
   unsigned bad_row_status = 400;
@@ -53,6 +62,12 @@ struct Server {
   std::size_t requests = 0;
   std::set<std::string> targets;
   std::vector<TimePoint> arrivals;
+  // How often each row has come.
+  std::map<std::size_t, std::size_t> sends;
+  std::size_t scored_rows = 0;
+  std::size_t metadata_replies = 0;
+  std::size_t oversized = 0;
+  TimePoint quota_used_until;
   std::size_t refusals = 0;
   std::size_t largest_queue = 0;
   Duration busy_time{};
@@ -130,6 +145,7 @@ class World {
   CodecFactory* make_codec = sluice::make_codec;
   // A host that is not listed stands for itself.
   std::map<std::string, std::vector<std::string>> names;
+  std::set<std::string> hanging_names;
 
  private:
   static constexpr TimePoint kStart{1000h};
@@ -143,8 +159,8 @@ class World {
   // SLUICE_TRACE=FILE gets a line for each request, to show that a change to the code has changed no decision.
   void trace(const Server& server, const Request& request) const;
   void work(Server& server);
-  [[nodiscard]] Reply score(const Server& server, const Request& request) const;
-  [[nodiscard]] Reply score_texts(const Server& server, const std::string& body) const;
+  Reply score(Server& server, const Request& request, const std::vector<std::size_t>& rows) const;
+  bool is_over_quota(Server& server) const;
 
   TimePoint now_ = kStart;
   std::list<Executor> executors_;

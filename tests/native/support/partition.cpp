@@ -76,7 +76,9 @@ void Partition::submit(Stream& stream, std::size_t rows) {
     if (nulls.contains(row)) {
       builder.push_null();
     } else {
-      field.type == Type::Text ? builder.push_text(std::to_string(row)) : builder.push(static_cast<float>(row));
+      field.type == Type::Text
+          ? builder.push_text(std::to_string(row) + std::string(padding.contains(row) ? padding.at(row) : 0, ' '))
+          : builder.push(static_cast<float>(row));
     }
   }
   if (!keeps_rows) {
@@ -101,6 +103,9 @@ void Partition::consume(const wire::Result& result) {
   const std::uint8_t* values = result.data()->data() + result.columns()->Get(0)->values().offset();
   for (std::size_t i = 0; keeps_rows && i < result.rows(); ++i) {
     std::memcpy(&outcomes.emplace_back(Outcome{.row = first + i}).score, values + (i * sizeof(float)), sizeof(float));
+  }
+  for (std::size_t i = 0; result.skipped() != nullptr && i < result.skipped()->size(); ++i) {
+    outcomes.at(start + result.skipped()->Get(i)).error = "skipped";
   }
   for (const wire::Failure* bad : *result.failures()) {
     outcomes.at(start + bad->row()).error = bad->kind()->str();

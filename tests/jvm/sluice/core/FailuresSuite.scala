@@ -17,10 +17,10 @@ class FailuresSuite extends EngineSuite {
   /** The server scores the first three batches, and treats all that come later with `misbehave`. */
   private def failsInMidStream(name: String, kind: String, status: Option[Int], says: String*)(
       misbehave: Request => Reply
-  ): Unit = test(s"$name names the URL, the cause and the batch, and stops the stream") {
+  ): Unit = test(s"$name names the URL, the cause and the row, and stops the stream") {
     val server = serve(request => if (request.rows().head(0) < 30) Model.handler()(request) else misbehave(request))
     val rows = new CountedRows
-    val options = Map("prefetch" -> "1", "requestTimeout" -> "500ms", "maxReplyBytes" -> "1k")
+    val options = Map("prefetch" -> "1", "requestTimeout" -> "150ms", "maxReplyBytes" -> "1k")
     val scores = impatient(server.url).options(options).score(rows)
     assertEquals(Vector.fill(30)(scores.next()), Model.expected(30))
 
@@ -28,7 +28,7 @@ class FailuresSuite extends EngineSuite {
     assertEquals((failure.kind, failure.status), (kind, status), failure.getMessage)
     assertContains(
       failure.getMessage,
-      Seq(server.url, "'row-30'") ++ status.filter(_ != 200).map(_.toString) ++ says: _*
+      Seq(server.url, "'row-3") ++ status.filter(_ != 200).map(_.toString) ++ says: _*
     )
 
     assertEngineIdle()
@@ -41,13 +41,13 @@ class FailuresSuite extends EngineSuite {
 
   failsInMidStream("a 400", "rejected", Some(400), "no such category")(_ => Reply.text(400, "no such category"))
   failsInMidStream("a 500", "rejected", Some(500), "Traceback")(_ => Reply.text(500, "Traceback"))
-  failsInMidStream("a lasting 503", "status", Some(503), "draining", "attempts")(_ => Reply.text(503, "draining"))
+  failsInMidStream("a lasting 503", "rejected", Some(503), "draining")(_ => Reply.text(503, "draining"))
   failsInMidStream("a timeout", "timeout", None)(_ => Reply.stall)
   failsInMidStream("a reply that stops half way", "timeout", None)(Model.handler()(_).without(7).thenStall)
   failsInMidStream("a truncated reply", "connection", Some(200))(Model.handler()(_).without(7).thenClose)
   failsInMidStream("a closed connection", "connection", None)(_ => Reply.hangUp)
-  failsInMidStream("a score too few", "reply", Some(200), "36 bytes", "40 bytes")(wrongLength(_.tail))
-  failsInMidStream("a score too many", "reply", Some(200), "44 bytes", "40 bytes")(wrongLength(_ :+ 0f))
+  failsInMidStream("a score too few", "reply", Some(200), "0 bytes", "4 bytes")(wrongLength(_.tail))
+  failsInMidStream("a score too many", "reply", Some(200), "8 bytes", "4 bytes")(wrongLength(_ :+ 0f))
   failsInMidStream("an empty reply", "reply", Some(200), "0 bytes")(wrongLength(_.take(0)))
   failsInMidStream("a reply of doubles", "reply", Some(200), "replyType=float64")(wrongLength(all => all ++ all))
   failsInMidStream("a reply announced as too large", "reply", Some(200), "maxReplyBytes") { _ =>
@@ -74,7 +74,7 @@ class FailuresSuite extends EngineSuite {
       assertEquals(server.requests, 1)
     }
 
-  test("a redirect is reported with its target, and not followed") {
+  test("a redirect to another origin is reported with its target, and not followed") {
     val target = serve()
     val failure = failureOf(impatient(serve(_ => Reply.text(307, "", "Location" -> target.url)).url))
     assertContains(failure.getMessage, "307", target.url)

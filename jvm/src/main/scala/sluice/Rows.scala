@@ -9,7 +9,7 @@ final case class Score(id: String, score: Float)
 /** Why one row has no score.
   *
   * @param kind
-  *   `invalid` if the row was never sent, `rejected` if the server refused it
+  *   `invalid` if the row was never sent, `rejected` if the server refused it; docs/failures.md lists the others
   * @param status
   *   the HTTP status, if there was one
   */

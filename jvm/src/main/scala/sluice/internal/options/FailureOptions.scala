@@ -14,10 +14,10 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
     "The time for one attempt, from connecting to the reply's last byte."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
-    "The time for all attempts at a request. The halves of a rejected batch each start it anew."
+    "How long a request is retried while its endpoint serves no other."
   )
   val startupTimeout: Key[Long] = key("startupTimeout", Kind.duration, "20s")(
-    "How long to keep trying a service that has never answered."
+    "How long to keep trying a service that has never answered, or has refused all that it was sent."
   )
   val serverMessages: Key[Boolean] = key("serverMessages", Kind.boolean, "true")(
     "`false` leaves the server's own text, which may quote feature values, out of errors."

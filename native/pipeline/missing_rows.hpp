@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "codec.hpp"
+#include "format.hpp"
+
+namespace sluice {
+
+// The rows that onNull=skip leaves out, in order. Without `skips`, an empty text that the protocol forbids is a fault.
+// A row that has a fault already keeps it.
+inline std::vector<std::uint32_t> screen_missing(const Table& table, const Codec& codec, bool skips,
+                                                 RowFaults& faults) {
+  const bool needs_text = codec.forbids_empty_text();
+  std::vector<std::uint32_t> skipped;
+  for (std::uint32_t row = 0; (skips || needs_text) && row < table.rows; ++row) {
+    for (const Column& column : table.columns) {
+      const bool is_null = column.is_null(row);
+      const bool is_empty = needs_text && !is_null && column.field->type == Type::Text && column.text(row).empty();
+      if (skips && (is_null || is_empty) && !faults.contains(row)) {
+        skipped.push_back(row);
+        break;
+      }
+      if (is_empty) {
+        faults.emplace(row, formatted("'{}' is empty, and the model needs a text. Set onNull=skip to give such rows "
+                                      "a null score.",
+                                      column.field->name));
+      }
+    }
+  }
+  return skipped;
+}
+
+}  // namespace sluice
