@@ -117,11 +117,13 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
 
 void BatchScorer::post(CallPtr call) {
   ++open_calls_;
+  is_search_open_ |= call->spec.purpose == Purpose::kSearch;
   service_.send(std::move(call));
 }
 
 const Batch* BatchScorer::receive(CallPtr call, TimePoint now) {
   --open_calls_;
+  is_search_open_ &= call->spec.purpose != Purpose::kSearch;
   const Verdict verdict = call->state().verdict;
   if (verdict == Verdict::kFailed) {
     throw end_at(*call, messages_.of_failed(*call));

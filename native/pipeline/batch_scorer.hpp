@@ -82,6 +82,7 @@ class BatchScorer {
   Encoded encoded_;
   bool is_prepared_ = false;
   bool has_scored_ = false;
+  bool is_search_open_ = false;
   bool has_warned_ = false;
 };
 

@@ -87,9 +87,9 @@ bool BatchScorer::search(bool has_input) {
       send_again(*held.call, held.rows, event::Split{});
     }
   }
-  while (!search_.held().empty() && open_calls_ == 0) {
-    if (has_input && search_.needs_rows()) {
-      return true;
+  while (!search_.held().empty() && !is_search_open_) {
+    if (search_.needs_rows() && (has_input || open_calls_ > 0)) {
+      return open_calls_ == 0;
     }
     const Call& latest = search_.latest();
     CallState first = next_state(latest.spec, latest.state(), event::Searched{search_.tries()}, {}, {});

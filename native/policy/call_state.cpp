@@ -18,6 +18,7 @@ constexpr unsigned kMostEndpointsAsked = 4;
 // since splitting it under a real quota only makes more requests.
 constexpr double kChanceToBlame = 1e-7;
 constexpr double kChanceToBlameLate = 1e-3;
+constexpr Duration kLongSuspicion = std::chrono::minutes(1);
 constexpr double kChanceToSplit = 0.25;
 constexpr double kChanceToSplitThrottled = 1e-3;
 
@@ -196,7 +197,7 @@ class Transition {
   }
 
   void suspect_without_evidence() {
-    if (state_.failures == 1 && !points_into_batch()) {
+    if (state_.failures == 1 && !points_into_batch() && !evidence_.endpoint_is_ejected) {
       retry();
     } else if (!give_up_if_overdue()) {
       settle(Verdict::kUnexplained);
@@ -243,7 +244,7 @@ class Transition {
       }
     } else {
       // Timeouts and crashes make each attempt slow, and the row must not hold up its task for ever.
-      const bool is_late = !is_throttled && now_ - state_.suspected_since > spec_.timeouts().retry_deadline / 3;
+      const bool is_late = !is_throttled && now_ - state_.suspected_since > kLongSuspicion;
       if (chance <= (is_late ? kChanceToBlameLate : kChanceToBlame)) {
         settle(Verdict::kBlamed);
       }
