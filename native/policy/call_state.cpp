@@ -17,8 +17,6 @@ constexpr unsigned kMostEndpointsAsked = 4;
 // The chances of bad luck below which a row is blamed, and a batch is split. A throttled batch needs more evidence,
 // since splitting it under a real quota only makes more requests.
 constexpr double kChanceToBlame = 1e-7;
-constexpr double kChanceToBlameLate = 1e-3;
-constexpr Duration kLongSuspicion = std::chrono::minutes(1);
 constexpr double kChanceToSplit = 0.25;
 constexpr double kChanceToSplitThrottled = 1e-3;
 
@@ -231,7 +229,6 @@ class Transition {
     }
     // The service is not down, so the time so far is not held against it.
     state_.started = now_;
-    state_.suspected_since = std::min(state_.suspected_since, now_);
     const bool is_throttled = state_.outcome == kThrottled;
     state_.pause_step = is_throttled ? state_.pause_step : 0;
     // A quota refuses some requests more than others, so there only a request that fails alone is suspect.
@@ -242,12 +239,8 @@ class Transition {
                        : points_into_batch() || (has_repeated && chance <= kChanceToSplit)) {
         settle(Verdict::kSplit);
       }
-    } else {
-      // Timeouts and crashes make each attempt slow, and the row must not hold up its task for ever.
-      const bool is_late = !is_throttled && now_ - state_.suspected_since > kLongSuspicion;
-      if (chance <= (is_late ? kChanceToBlameLate : kChanceToBlame)) {
-        settle(Verdict::kBlamed);
-      }
+    } else if (chance <= kChanceToBlame) {
+      settle(Verdict::kBlamed);
     }
     return state_.phase == Phase::kSettled;
   }

@@ -78,7 +78,6 @@ struct CallState {
   std::optional<TimePoint> started;
   bool has_failure_to_weigh = false;
   Suspicion suspicion;
-  TimePoint suspected_since = kNever;
 
   Verdict verdict = Verdict::kFailed;
   DeadlineKind expired = DeadlineKind::kNone;
