@@ -5,14 +5,16 @@
 #include <utility>
 
 #include "number_text.hpp"
+#include "scores.hpp"
 
 namespace sluice {
 
 JsonCodec::JsonCodec(const CodecContext& context, RowFormat usual, std::string_view missing)
-    : options_(context.options),
+    : context_(context),
+      options_(context.options),
       format_(options_.row_format == RowFormat::Auto ? usual : options_.row_format),
       values_(context, {.flat = format_ == RowFormat::Array, .missing = json_missing(options_, missing)}),
-      scores_(options_) {
+      scores_(context) {
   for (const Field& field : context.inputs) {
     quoted_names_.push_back(json_quoted(field.name));
   }
@@ -48,24 +50,40 @@ Request JsonCodec::encode(const Table& table, Range rows) {
       .method = options_.method.empty() ? "POST" : options_.method, .headers = {kJsonContentType}, .text = out_.take()};
 }
 
-Usage JsonCodec::decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) {
-  const std::size_t rows = sent.size();
+Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
+  require_answer(reply);
   const std::span<ColumnBuilder> outputs = sink.columns();
   const auto is_float = [](const ColumnBuilder& out) { return out.field().item_type() == Type::Float32; };
   const auto is_index = [](const std::string& step) { return is_integer_text(step); };
   // A path through a list, or a reply that is one row, changes which lists are the rows.
   const bool rows_are_floats = std::ranges::all_of(outputs, is_float) && !options_.single_row &&
                                std::ranges::none_of(options_.reply_path, is_index);
-  const json::Document document =
-      parse_reply(reply.body, rows_are_floats ? json::Lists::kRowsAsFloats : json::Lists::kAsWritten);
-  const json::Value* inner = scores_in(document.root());
-  const json::Value& scores = inner != nullptr ? *inner : document.root();
+  JsonReply parsed(reply.body, rows_are_floats ? json::Lists::kRowsAsFloats : json::Lists::kAsWritten);
+  const json::Value& scores = find_scores(parsed);
   if (options_.single_row) {
-    scores_.read_row(scores, outputs);
+    scores_.read_row(scores, table, sent, sink);
   } else {
-    scores_.read_rows(scores, rows, outputs);
+    scores_.read_rows(scores, table, sent, sink);
+  }
+  // Any other JSON shows where it ends.
+  if (reply.ended_by_close && parsed.root().kind() == json::Kind::kNumber && reply.body.back() > ' ') {
+    open_ends_.confirm(table, sent, 0, reply.body, sink);
   }
   return {};
+}
+
+// A text that holds JSON is opened, unless it may be the very score that was asked for.
+const json::Value& JsonCodec::find_scores(JsonReply& reply) const {
+  const Field& output = context_.outputs.front();
+  const bool wants_text = output.type == Type::Text && wanted_name(output, options_).empty();
+  const bool is_score = wants_text && options_.single_row && options_.reply_path.empty();
+  const json::Value& root = is_score ? reply.root() : reply.opened(reply.root());
+  const json::Value* inner = scores_in(root, reply);
+  if (inner == nullptr || inner == &root) {
+    return root;
+  }
+  require_no_failure(root, context_);
+  return wants_text && (options_.single_row || !inner->text().starts_with('[')) ? *inner : reply.opened(*inner);
 }
 
 std::string JsonCodec::describe() const {
@@ -87,11 +105,29 @@ void JsonCodec::write_cell(const Column& column, std::size_t row) {
   }
 }
 
+void JsonCodec::write_nested(const Column& column, Range values, std::span<const std::size_t> shape) {
+  out_.put('[');
+  if (shape.size() == 1) {
+    values_.write_values(out_, column, values);
+  } else {
+    const std::size_t step = values.size() / shape.front();
+    for (std::size_t i = 0; i < shape.front(); ++i) {
+      write_nested(column, {values.begin + (i * step), values.begin + ((i + 1) * step)}, shape.subspan(1));
+    }
+  }
+  out_.close(']');
+  out_.put(',');
+}
+
 void JsonCodec::write_row(const Table& table, std::size_t row) {
   const Field& first = *table.columns.front().field;
   if (format_ == RowFormat::Array && table.columns.size() == 1 && first.item_type() == Type::Text) {
     // Text models take a list of texts, not a matrix.
     write_cell(table.columns.front(), row);
+    return;
+  }
+  if (!row_shape_.empty()) {
+    write_nested(table.columns.front(), table.columns.front().items_of(row), row_shape_);
     return;
   }
   if (format_ == RowFormat::Record) {

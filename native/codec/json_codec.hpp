@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "codec.hpp"
+#include "json_reply.hpp"
 #include "json_request.hpp"
 #include "json_scores.hpp"
+#include "reply_checks.hpp"
 #include "text_rows.hpp"
 
 namespace sluice {
@@ -23,26 +25,36 @@ class JsonCodec : public Codec {
   // `usual` and `missing` hold where the options rowFormat and missingValue are not given.
   JsonCodec(const CodecContext& context, RowFormat usual, std::string_view missing);
 
-  // Null where the whole reply is the scores.
-  [[nodiscard]] virtual const json::Value* scores_in(const json::Value& reply) const = 0;
+  // Null where all of `root` is the scores.
+  [[nodiscard]] virtual const json::Value* scores_in(const json::Value& root, JsonReply& reply) const = 0;
 
+  [[nodiscard]] const CodecContext& context() const { return context_; }
   [[nodiscard]] const wire::ProtocolConfigT& options() const { return options_; }
   [[nodiscard]] RowFormat format() const { return format_; }
+  // The length of a row that is one vector.
+  [[nodiscard]] std::size_t vector_width() const { return values_.width(0); }
   void set_envelope(std::string before, std::string after);
   void set_usual_missing(std::string_view usual) { values_.set_missing(json_missing(options_, usual)); }
   // Members, each followed by a comma, that begin every record.
   void set_constants(std::string members) { constants_ = std::move(members); }
+  // The dimensions in which to nest a row that is one vector.
+  void set_row_shape(std::vector<std::size_t> shape) { row_shape_ = std::move(shape); }
 
  private:
+  const json::Value& find_scores(JsonReply& reply) const;
+  void write_nested(const Column& column, Range values, std::span<const std::size_t> shape);
   void write_cell(const Column& column, std::size_t row);
   void write_row(const Table& table, std::size_t row);
   void write_rows(const Table& table, Range rows);
   void write_columns(const Table& table, Range rows);
 
+  CodecContext context_;
   const wire::ProtocolConfigT& options_;
   RowFormat format_;
   TextRows values_;
   JsonScores scores_;
+  OpenEnds open_ends_;
+  std::vector<std::size_t> row_shape_;
   std::vector<std::string> quoted_names_;
   std::string before_;
   std::string after_;

@@ -1,21 +1,72 @@
 #include "json_scores.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "failure.hpp"
 #include "format.hpp"
-#include "fraction_text.hpp"
+#include "json_reply.hpp"
+#include "json_values.hpp"
 #include "scores.hpp"
 
 namespace sluice {
 namespace {
 
-// Home-made servers report failures under these with status 200, and that must not become a score or a label.
-constexpr auto kErrorKeys =
-    std::to_array<std::string_view>({"error", "errors", "error_code", "error_message", "detail", "message"});
-
 std::string place_of(std::string_view key) { return key.empty() ? "no key" : "the key " + listed(std::span(&key, 1)); }
+
+// Only the user can say which of two keys holds the score: to trust the first would let one odd row fail all others.
+void require_same_key(std::optional<std::string>& seen, std::string_view key) {
+  if (!seen) {
+    seen = key;
+  } else if (*seen != key) {
+    throw StreamError(FailureKind::kConfiguration,
+                      formatted("one result has {} and another has {}, so one of them is no score. If the scores have "
+                                "a key, name it with outputName.",
+                                place_of(*seen), place_of(key)));
+  }
+}
+
+const json::Value& without_list_of_one(const json::Value& row) {
+  return row.is_array() && row.size() == 1 && (*row.begin()).is_object() ? *row.begin() : row;
+}
+
+std::optional<std::string_view> mark_of(const json::Value& value) {
+  const json::Value& mark = value.is_array() && value.size() == 1 ? *value.begin() : value;
+  return mark.is_scalar() && !mark.is_null() ? std::optional(mark.text()) : std::nullopt;
+}
+
+// A model that squeezes its result gives a bare value for one row.
+template <typename Visit>
+void for_each_item(const json::Value& list, const Visit& visit) {
+  if (!list.is_array()) {
+    visit(list);
+    return;
+  }
+  for (const json::Value& item : list) {
+    visit(item);
+  }
+}
+
+// Of all results, since the first may be an odd one. Most repeat the keys of the one before, which costs no search.
+std::vector<std::string_view> all_keys(std::span<const json::Value* const> results) {
+  constexpr std::size_t kMostKeys = 1000;
+  std::vector<std::string_view> keys;
+  for (const json::Value* result : results) {
+    std::size_t next = 0;
+    for (auto key = result->begin(); result->is_object() && key != result->end(); ++key) {
+      if (next >= keys.size() || keys[next] != (*key).text()) {
+        next = std::ranges::find(keys, (*key).text()) - keys.begin();
+        if (next == kMostKeys) {
+          return keys;
+        }
+        if (next == keys.size()) {
+          keys.push_back((*key).text());
+        }
+      }
+      ++next;
+    }
+  }
+  return keys;
+}
 
 void append_floats(ColumnBuilder& out, std::span<const float> row) {
   std::memcpy(out.items().claim(row.size()), row.data(), row.size_bytes());
@@ -26,168 +77,199 @@ void append_floats(ColumnBuilder& out, std::span<const float> row) {
 
 }  // namespace
 
-json::Document parse_reply(std::string_view text, json::Lists lists) {
-  json::Document document(text, lists);
-  if (!document.error().empty()) {
-    throw StreamError(FailureKind::kReply,
-                      formatted("the reply cannot be read as JSON ({}). Check the URL and protocol.", document.error()),
-                      std::string(text));
-  }
-  return document;
-}
+JsonScores::JsonScores(const CodecContext& context) : context_(context), placement_(context) {}
 
-void append_value(ColumnBuilder& out, const json::Value& value) {
-  switch (value.kind()) {
-    case json::Kind::kNumber:
-      return append_digits(out, value.text());
-    case json::Kind::kText:
-      return append_text(out, value.text());
-    case json::Kind::kBoolean:
-      return append_boolean(out, value.text() == "true");
-    default:
-      return out.items().push_null();
-  }
-}
-
-void append_values(ColumnBuilder& out, std::span<const json::Value* const> scalars, Range chosen) {
-  std::array<float, 256> run;  // NOLINT(*-member-init): clearing it would cost a row of one score more than all else
-  const bool wants_floats = out.field().item_type() == Type::Float32;
-  for (std::size_t i = chosen.begin; i < chosen.end;) {
-    std::size_t count = 0;
-    for (; wants_floats && count < run.size() && i < chosen.end && scalars[i]->kind() == json::Kind::kNumber; ++i) {
-      const std::optional<float> fraction = read_fraction(scalars[i]->text());
-      if (!fraction) {
-        break;
-      }
-      run[count++] = *fraction;
-    }
-    if (count == 0) {
-      append_value(out, *scalars[i++]);
-    } else {
-      std::memcpy(out.items().claim(count), run.data(), count * sizeof(float));
-    }
-  }
-  if (out.field().is_list()) {
-    out.end_list();
-  }
-}
-
-void flatten(const json::Value& value, std::vector<const json::Value*>& scalars) {
-  if (value.is_scalar()) {
-    scalars.push_back(&value);
-  } else if (value.is_array()) {
-    for (const json::Value& item : value) {
-      item.is_scalar() ? scalars.push_back(&item) : flatten(item, scalars);
-    }
-  } else {
-    throw StreamError(FailureKind::kReply, formatted("the reply holds an object, with the keys {}, where a score is "
-                                                     "expected. With protocol=json, replyPath leads into it.",
-                                                     listed(keys_of(value))));
-  }
-}
-
-std::vector<std::string_view> keys_of(const json::Value& object) {
-  std::vector<std::string_view> keys;
-  for (const json::Value& key : object) {
-    keys.push_back(key.text());
-  }
-  return keys;
-}
-
-void JsonScores::read_rows(const json::Value& scores, std::size_t rows, std::span<ColumnBuilder> outputs) {
-  for (ColumnBuilder& out : outputs) {
-    const std::string_view wanted = wanted_name(out.field(), options_);
-    if (scores.is_object()) {
-      append_rows(choose(scores, wanted, out.field(), reply_keys_), rows, {}, out);
-    } else {
-      require_same_key({}, out.field(), reply_keys_);
-      append_rows(scores, rows, wanted, out);
-    }
-  }
-}
-
-void JsonScores::read_row(const json::Value& row, std::span<ColumnBuilder> outputs) {
-  for (ColumnBuilder& out : outputs) {
-    append_one(row, wanted_name(out.field(), options_), out);
-  }
-}
-
-const json::Value& JsonScores::choose(const json::Value& object, std::string_view wanted, const Field& output,
-                                      FirstKeys& first) {
-  if (description_.empty()) {
-    description_ = "\noutputs: " + listed(keys_of(object));
-  }
-  if (const json::Value* named = wanted.empty() ? nullptr : object.find(wanted)) {
-    return *named;
-  }
-  const std::vector<std::string_view> keys = keys_of(object);
-  const std::string_view only = keys[choose_output(wanted, keys)];
-  if (std::ranges::find(kErrorKeys, only) != kErrorKeys.end()) {
-    throw StreamError(FailureKind::kReply,
-                      formatted("the reply holds an error in place of a score. If '{0}' is the score, set "
-                                "outputName={0}.",
-                                only),
-                      std::string(object[only].text()));
-  }
-  require_same_key(only, output, first);
-  return object[only];
-}
-
-void JsonScores::require_same_key(std::string_view key, const Field& output, FirstKeys& first) {
-  const std::string& earlier = first.try_emplace(output.name, key).first->second;
-  if (key != earlier) {
-    throw StreamError(FailureKind::kReply,
-                      formatted("one result has {} and another has {}, so one of them is no score. Look in the "
-                                "server's log for a failure that it reports with status 200.",
-                                place_of(earlier), place_of(key)));
-  }
-}
-
-void JsonScores::append_rows(const json::Value& list, std::size_t rows, std::string_view wanted, ColumnBuilder& out) {
-  // A model that squeezes its result gives a bare value for one row.
-  if (rows == 1 && list.is_scalar() && !list.is_null()) {
-    append_one(list, wanted, out);
+void JsonScores::read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink) {
+  if (scores.is_object()) {
+    read_columns(scores, table, sent, sink);
     return;
   }
-  if (!list.is_array()) {
+  list_results(scores, sent.size());
+  const Order order = place_results(table, sent);
+  for (ColumnBuilder& out : sink.columns()) {
+    const std::string_view wanted = wanted_name(out.field(), context_.options);
+    if (append_results(order, sent.size(), wanted, out, sink) && wanted.empty()) {
+      require_same_key(column_key_, {});
+    }
+  }
+}
+
+void JsonScores::read_row(const json::Value& result, const Table& table, Range sent, RowSink& sink) {
+  results_.assign(1, &without_list_of_one(result));
+  has_objects_ = false;
+  const Order order = context_.options.match_on.empty() ? Order() : place_results(table, sent);
+  for (ColumnBuilder& out : sink.columns()) {
+    append_results(order, 1, wanted_name(out.field(), context_.options), out, sink);
+  }
+}
+
+void JsonScores::read_columns(const json::Value& columns, const Table& table, Range sent, RowSink& sink) {
+  const std::size_t rows = sent.size();
+  std::vector<const json::Value*> lists;
+  for (const json::Value& key : columns) {
+    if (key.member().is_array() && key.member().size() == rows) {
+      lists.push_back(&key);
+    } else if (reports_failure(key.text(), key.member(), context_)) {
+      throw reported_failure(key.text(), words_of(columns));
+    }
+  }
+  const std::vector<std::string_view> keys = keys_of(columns);
+  const auto marks = [&](std::string_view key) {
+    Marks found;
+    for_each_item(columns[key], [&](const json::Value& item) { found.push_back(mark_of(item)); });
+    return found.size() == results_.size() ? found : Marks(results_.size());
+  };
+  Order order;
+  for (ColumnBuilder& out : sink.columns()) {
+    const std::string_view wanted = wanted_name(out.field(), context_.options);
+    const json::Value* key = choose(columns, wanted);
+    if (key == nullptr) {
+      sink.fill(out, rows, [&](std::size_t /*row*/) { out.push_null(); });
+      continue;
+    }
+    list_results(key->member(), rows);
+    order = has_objects_ ? place_results(table, sent) : placement_.place({results_.size(), keys, marks}, table, sent);
+    if (append_results(order, rows, {}, out, sink) && wanted.empty()) {
+      require_same_key(column_key_, key->text());
+    }
+  }
+  for (const json::Value* key : lists) {
+    std::size_t result = 0;
+    for (const json::Value& item : key->member()) {
+      if (reports_failure(key->text(), item, context_)) {
+        const std::size_t row = order.empty() ? result : std::ranges::find(order, result) - order.begin();
+        if (row < rows) {
+          sink.fail_at(row, reported_failure(key->text(), words_of(item)));
+        }
+      }
+      ++result;
+    }
+  }
+}
+
+void JsonScores::list_results(const json::Value& list, std::size_t rows) {
+  if (!list.is_array() && (rows != 1 || !list.is_scalar() || list.is_null())) {
     throw StreamError(FailureKind::kReply,
                       formatted("the reply holds no list of results for its {} rows. With protocol=json, set "
                                 "replyPath, or singleRow for a server that takes one row at a time.",
                                 rows),
-                      std::string(list.text()));
+                      words_of(list));
   }
-  if (list.size() != rows) {
-    refuse_count(list.size(), rows);
-  }
-  for (const json::Value& row : list) {
-    append_one(row, wanted, out);
-  }
+  results_.clear();
+  has_objects_ = false;
+  for_each_item(list, [&](const json::Value& item) {
+    const json::Value& result = without_list_of_one(item);
+    results_.push_back(&result);
+    has_objects_ |= result.is_object();
+  });
 }
 
-void JsonScores::append_one(const json::Value& row, std::string_view wanted, ColumnBuilder& out) {
-  const json::Value* value = row.is_array() && row.size() == 1 && (*row.begin()).is_object() ? &*row.begin() : &row;
-  if (value->is_object()) {
-    value = &choose(*value, wanted, out.field(), row_keys_);
-  } else if (!value->is_null()) {
-    require_no_name(wanted);
-    require_same_key({}, out.field(), row_keys_);
+Order JsonScores::place_results(const Table& table, Range sent) {
+  // A failure seldom says whose it is, and for a lone row it need not.
+  if (sent.size() == 1 && results_.size() == 1 && !context_.options.match_on.empty()) {
+    require_no_failure(*results_.front(), context_);
   }
-  if (value->is_null()) {
+  const std::vector<std::string_view> keys = has_objects_ ? all_keys(results_) : std::vector<std::string_view>();
+  const auto marks = [&](std::string_view key) {
+    Marks found;
+    found.reserve(results_.size());
+    for (const json::Value* result : results_) {
+      found.push_back(mark_of((*result)[key]));
+    }
+    return found;
+  };
+  return placement_.place({results_.size(), keys, marks}, table, sent);
+}
+
+bool JsonScores::append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out,
+                                RowSink& sink) {
+  bool has_scored = false;
+  sink.fill(out, rows, [&](std::size_t row) {
+    const std::size_t place = result_for(order, row);
+    if (place == kNoResult) {
+      throw StreamError(FailureKind::kReply, "the reply holds no result for the row.");
+    }
+    try {
+      append_result(*results_[place], wanted, out);
+    } catch (const ScoresTooLarge&) {
+      throw;
+    } catch (const StreamError& error) {
+      throw StreamError(error.kind(), error.what(), words_of(*results_[place]));
+    }
+    has_scored |= !results_[place]->is_null();
+  });
+  return has_scored;
+}
+
+void JsonScores::append_result(const json::Value& result, std::string_view wanted, ColumnBuilder& out) {
+  const json::Value* value = &result;
+  std::string_view key;
+  if (result.is_object()) {
+    require_no_failure(result, context_);
+    const json::Value* chosen = choose(result, wanted);
+    value = chosen != nullptr ? &chosen->member() : nullptr;
+    key = chosen != nullptr ? chosen->text() : key;
+  } else if (!wanted.empty() && !result.is_null()) {
+    require_no_name(wanted);
+  }
+  if (value == nullptr || value->is_null()) {
     out.push_null();
     return;
   }
-  const bool is_floats = value->kind() == json::Kind::kFloats;
+  append_score(*value, out);
+  if (wanted.empty()) {
+    require_same_key(result_key_, key);
+  }
+}
+
+void JsonScores::append_score(const json::Value& value, ColumnBuilder& out) {
+  const bool is_floats = value.kind() == json::Kind::kFloats;
   if (!is_floats) {
     scalars_.clear();
-    flatten(*value, scalars_);
+    flatten(value, scalars_);
   }
-  const std::size_t width = is_floats ? value->size() : scalars_.size();
+  const std::size_t width = is_floats ? value.size() : scalars_.size();
   if (description_.empty()) {
     description_ = formatted("\noutput: without a name [{}]", width);
   }
-  const Range chosen = chosen_values(width, out.field(), options_);
-  is_floats ? append_floats(out, value->floats().subspan(chosen.begin, chosen.size()))
+  const Range chosen = chosen_values(width, out.field(), context_.options);
+  is_floats ? append_floats(out, value.floats().subspan(chosen.begin, chosen.size()))
             : append_values(out, scalars_, chosen);
+}
+
+const json::Value* JsonScores::choose(const json::Value& object, std::string_view wanted) {
+  if (description_.empty()) {
+    description_ = "\noutputs: " + listed(keys_of(object));
+  }
+  const json::Value* found = nullptr;
+  std::size_t candidates = 0;
+  for (const json::Value& key : object) {
+    if (!wanted.empty() && key.text() == wanted) {
+      return &key;
+    }
+    if (wanted.empty() && (object.size() == 1 || !(is_error_key(key.text()) || placement_.is_mark(key.text())))) {
+      found = &key;
+      ++candidates;
+    }
+  }
+  if (candidates == 1) {
+    // Beside a score these two may say anything, but alone they are how web frameworks report a failure.
+    if (const std::string_view key = found->text(); is_error_key(key) || key == "detail" || key == "message") {
+      throw reported_failure(key, words_of(object));
+    }
+    return found;
+  }
+  if (!wanted.empty() && std::ranges::any_of(context_.outputs, [&](const Field& output) {
+        return !output.name.empty() && object.find(output.name) != nullptr;
+      })) {
+    return nullptr;
+  }
+  try {
+    choose_output(wanted, keys_of(object));
+  } catch (const StreamError& error) {
+    throw StreamError(error.kind(), error.what(), words_of(object));
+  }
+  return nullptr;
 }
 
 }  // namespace sluice

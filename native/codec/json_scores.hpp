@@ -1,59 +1,52 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "column_builder.hpp"
+#include "codec.hpp"
 #include "json_document.hpp"
-#include "message.hpp"
+#include "placement.hpp"
 
 namespace sluice {
 
-// Throws if `text`, which is all or the start of the reply's body, is not JSON.
-json::Document parse_reply(std::string_view text, json::Lists lists = json::Lists::kAsWritten);
-
-// Appends a number, a text, a boolean or a null.
-void append_value(ColumnBuilder& out, const json::Value& value);
-
-// Appends one row: the `chosen` ones of `scalars`.
-void append_values(ColumnBuilder& out, std::span<const json::Value* const> scalars, Range chosen);
-
-// Adds the scalars in `value`, however its arrays are nested.
-void flatten(const json::Value& value, std::vector<const json::Value*>& scalars);
-
-std::vector<std::string_view> keys_of(const json::Value& object);
-
-// Reads scores in the forms that JSON servers give them.
+// Reads scores in the forms that JSON servers give them. An odd result is its own row's error.
 class JsonScores {
  public:
-  explicit JsonScores(const wire::ProtocolConfigT& options) : options_(options) {}
+  explicit JsonScores(const CodecContext& context);
 
-  // `scores` is a list of rows, or an object with such a list for each output.
-  void read_rows(const json::Value& scores, std::size_t rows, std::span<ColumnBuilder> outputs);
-  // A row is a value, a list of them at any depth, or an object with one of those for each output.
-  void read_row(const json::Value& row, std::span<ColumnBuilder> outputs);
+  // `scores` is a list of results, or an object with such a list for each output.
+  void read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink);
+  // A result is a value, a list of them at any depth, or an object with one of those for each output.
+  void read_row(const json::Value& result, const Table& table, Range sent, RowSink& sink);
 
   // A line on what the first reply held.
   [[nodiscard]] const std::string& describe() const { return description_; }
 
  private:
-  // For each output, the key that its first score stood under where no option named one; empty for a bare value.
-  using FirstKeys = std::map<std::string, std::string>;
+  // The key that scores have stood under where no option named one; empty for a bare value.
+  using SeenKey = std::optional<std::string>;
 
-  const json::Value& choose(const json::Value& object, std::string_view wanted, const Field& output, FirstKeys& first);
-  static void require_same_key(std::string_view key, const Field& output, FirstKeys& first);
-  void append_rows(const json::Value& list, std::size_t rows, std::string_view wanted, ColumnBuilder& out);
-  void append_one(const json::Value& row, std::string_view wanted, ColumnBuilder& out);
+  void read_columns(const json::Value& columns, const Table& table, Range sent, RowSink& sink);
+  void list_results(const json::Value& list, std::size_t rows);
+  Order place_results(const Table& table, Range sent);
+  // True if any row got a score.
+  bool append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out, RowSink& sink);
+  void append_result(const json::Value& result, std::string_view wanted, ColumnBuilder& out);
+  void append_score(const json::Value& value, ColumnBuilder& out);
+  // The key of an output's member. Null for a struct's field that is left out.
+  const json::Value* choose(const json::Value& object, std::string_view wanted);
 
-  const wire::ProtocolConfigT& options_;
+  CodecContext context_;
+  Placement placement_;
+  std::vector<const json::Value*> results_;
+  bool has_objects_ = false;
   std::vector<const json::Value*> scalars_;
   std::string description_;
-  FirstKeys reply_keys_;
-  FirstKeys row_keys_;
+  SeenKey column_key_;
+  SeenKey result_key_;
 };
 
 }  // namespace sluice

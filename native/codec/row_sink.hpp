@@ -29,7 +29,30 @@ class RowSink {
   // The next row is sent again, a few times at most, and then has this error.
   void retry(const StreamError& error) { skip({error, true}); }
 
-  // By their place in the request. Their values are null.
+  // The same for any row, before or after its values are appended. A row keeps its first error.
+  void fail_at(std::size_t row, const StreamError& error) { unscored_.emplace(row, Unscored{error, false}); }
+  void retry_at(std::size_t row, const StreamError& error) { unscored_.insert_or_assign(row, Unscored{error, true}); }
+
+  // Fills one column by calling `append(row)` for each row. What that throws about the reply is that row's error.
+  template <typename Append>
+  void fill(ColumnBuilder& out, std::size_t rows, const Append& append) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      try {
+        append(row);
+      } catch (const ScoresTooLarge&) {
+        throw;
+      } catch (const StreamError& error) {
+        if (error.kind() != FailureKind::kReply) {
+          throw;
+        }
+        out.truncate(row);
+        out.push_null();
+        fail_at(row, error);
+      }
+    }
+  }
+
+  // By their place in the request. Their values mean nothing.
   [[nodiscard]] const std::map<std::size_t, Unscored>& unscored() const { return unscored_; }
 
   std::vector<ColumnBuilder> take_columns() { return std::move(columns_); }

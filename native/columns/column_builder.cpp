@@ -1,7 +1,5 @@
 #include "column_builder.hpp"
 
-#include "failure.hpp"
-
 namespace sluice {
 namespace {
 
@@ -13,7 +11,7 @@ std::byte mask_of(std::size_t index) { return std::byte{1} << (index % 8); }
 
 void ColumnBuilder::check_size(std::size_t bytes) {
   if (bytes > std::size_t{1} << 30U) {
-    throw StreamError(FailureKind::kReply, "a batch's scores take more than 1 GiB. Lower batchSize.");
+    throw ScoresTooLarge();
   }
 }
 
@@ -71,6 +69,21 @@ void ColumnBuilder::push_null() {
   }
   validity_.resize(bitmap_bytes(length_), kAllValid);
   validity_.back() &= ~mask_of(length_ - 1);
+}
+
+void ColumnBuilder::truncate(std::size_t rows) {
+  // New values count on the bits beyond the end being set.
+  for (std::size_t i = rows; !validity_.empty() && i < length_; ++i) {
+    validity_[i / 8] |= mask_of(i);
+  }
+  validity_.resize(validity_.empty() ? 0 : bitmap_bytes(rows));
+  length_ = rows;
+  if (value_size_ != 0) {
+    values_.resize(field_->type == Type::Bool ? bitmap_bytes(rows) : rows * value_size_);
+    return;
+  }
+  offsets_.resize(rows + 1);
+  field_->is_list() ? items().truncate(offsets_.back()) : values_.resize(offsets_.back());
 }
 
 void ColumnBuilder::push_from(const Column& from, std::size_t index) {

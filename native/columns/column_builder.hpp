@@ -7,13 +7,20 @@
 #include <vector>
 
 #include "column.hpp"
+#include "failure.hpp"
 
 namespace sluice {
+
+// The fault of no one row.
+class ScoresTooLarge : public StreamError {
+ public:
+  ScoresTooLarge() : StreamError(FailureKind::kReply, "a batch's scores take more than 1 GiB. Lower batchSize.") {}
+};
 
 // Owns a column that grows at its end. A list is added by appending to items(), and then calling end_list().
 class ColumnBuilder {
  public:
-  // Offsets have 32 bits, and a result must fit one Java array. Throws StreamError beyond that.
+  // Offsets have 32 bits, and a result must fit one Java array. Throws ScoresTooLarge beyond that.
   static void check_size(std::size_t bytes);
 
   // `field` must outlive the builder.
@@ -44,6 +51,8 @@ class ColumnBuilder {
   void push_text(std::string_view text);
   void push_null();
   void end_list();
+  // Drops all after the first `rows`, also the items of a list that was not ended.
+  void truncate(std::size_t rows);
   // Copies a value of a column of the same type.
   void push_from(const Column& from, std::size_t index);
 

@@ -11,7 +11,7 @@ std::vector<Field> read_fields(const std::vector<std::unique_ptr<wire::FieldT>>&
     if (field->children.size() != (field->type == Type::List ? 1U : 0U)) {
       throw std::invalid_argument("a field's children do not fit its type");
     }
-    read.push_back({field->name, field->type, read_fields(field->children), field->required});
+    read.push_back({field->name, field->type, read_fields(field->children), field->required, field->two_clocks});
   }
   return read;
 }

@@ -22,6 +22,8 @@ struct Field {
   std::vector<Field> children;
   // A null makes the row a bad row.
   bool required = false;
+  // Each text is a timestamp in UTC, a space, and the same on the session's wall clock.
+  bool two_clocks = false;
 
   [[nodiscard]] bool is_list() const { return type == Type::List; }
   // The type of a list's items, or a scalar's own.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "encodings.hpp"
 #include "failure.hpp"
 #include "format.hpp"
 #include "number_text.hpp"
@@ -46,14 +47,35 @@ void append_boolean(ColumnBuilder& out, bool value) {
 }
 
 void append_text(ColumnBuilder& out, std::string_view text) {
-  if (out.field().item_type() != Type::Text) {
+  if (out.field().item_type() == Type::Text) {
+    out.items().push_text(text);
+  } else if (parse_as<double>(text)) {
+    append_digits(out, text);
+  } else if (out.field().item_type() == Type::Bool && (is_word(text, "true") || is_word(text, "false"))) {
+    append_boolean(out, is_word(text, "true"));
+  } else {
     throw StreamError(FailureKind::kReply,
                       formatted("the reply holds text where a {} is expected. For labels, score a DataFrame with "
                                 "outputType={}.",
                                 name_of(out.field().item_type()), out.field().is_list() ? "array<string>" : "string"),
                       std::string(text));
   }
-  out.items().push_text(text);
+}
+
+void append_utf8(ColumnBuilder& out, std::string_view text) {
+  if (!is_utf8(text)) {
+    throw StreamError(FailureKind::kReply, "the reply holds text that is not UTF-8. Have the server write that.");
+  }
+  append_text(out, text);
+}
+
+void require_same_width(std::size_t& seen, std::size_t width) {
+  if (seen != 0 && seen != width) {
+    throw StreamError(FailureKind::kConfiguration,
+                      formatted("one row has {} values and another has {}. Set outputWidth to the right number.",
+                                std::min(seen, width), std::max(seen, width)));
+  }
+  seen = width;
 }
 
 std::string digits_of(double value) { return formatted("{}", value); }

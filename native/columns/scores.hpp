@@ -22,6 +22,12 @@ namespace sluice {
 void append_digits(ColumnBuilder& out, std::string_view number);
 void append_boolean(ColumnBuilder& out, bool value);
 void append_text(ColumnBuilder& out, std::string_view text);
+// For bytes that no parser has checked.
+void append_utf8(ColumnBuilder& out, std::string_view text);
+
+// For vectors that must all have one length, which is `seen` unless that is 0. Only the user can say which of two is
+// right: to trust the first would let one odd row fail all others.
+void require_same_width(std::size_t& seen, std::size_t width);
 
 std::string digits_of(double value);
 std::string digits_of(float value);

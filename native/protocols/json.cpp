@@ -25,7 +25,7 @@ const json::Value& step_into(const json::Value& value, const std::string& step) 
     found = "the keys " + listed(keys_of(value));
   }
   throw StreamError(FailureKind::kReply, formatted("replyPath asks for '{}' where the reply has {}.", step, found),
-                    std::string(value["error"].text()));
+                    words_of(value));
 }
 
 class AnyJsonCodec final : public JsonCodec {
@@ -53,10 +53,12 @@ class AnyJsonCodec final : public JsonCodec {
     }
   }
 
-  [[nodiscard]] const json::Value* scores_in(const json::Value& reply) const override {
-    const json::Value* value = &reply;
+  [[nodiscard]] const json::Value* scores_in(const json::Value& root, JsonReply& reply) const override {
+    const json::Value* value = &root;
     for (const std::string& step : options().reply_path) {
-      value = &step_into(*value, step);
+      const json::Value& outer = reply.opened(*value);
+      require_no_failure(outer, context());
+      value = &step_into(outer, step);
     }
     return value;
   }

@@ -4,9 +4,12 @@
 #include "encodings.hpp"
 #include "failure.hpp"
 #include "format.hpp"
+#include "json_reply.hpp"
 #include "json_request.hpp"
-#include "json_scores.hpp"
+#include "json_values.hpp"
 #include "number_text.hpp"
+#include "placement.hpp"
+#include "reply_checks.hpp"
 #include "scores.hpp"
 #include "text_writer.hpp"
 
@@ -16,36 +19,54 @@ namespace {
 constexpr double kBytesInToken = 4;
 constexpr std::string_view kAskForBase64 = R"({"encoding_format":"base64",)";
 
-[[noreturn]] void refuse(const char* problem, const Reply& reply) {
-  throw StreamError(FailureKind::kReply, problem, reply.body);
+// As vLLM's embed_dtype and endianness do. Nothing in the reply shows it.
+bool asks_for_other_bytes(const std::string& params) {
+  const json::Document document(params);
+  for (const json::Value& key : document.root()) {
+    const std::string_view value = document.root().is_object() ? key.member().text() : "";
+    if ((key.text().ends_with("dtype") && value != "float32" && value != "float") ||
+        (key.text() == "endianness" && value == "big")) {
+      return true;
+    }
+  }
+  return false;
 }
 
-// Servers answer in any order.
-std::vector<const json::Value*> embeddings_by_index(const json::Value& data, std::size_t rows, const Reply& reply) {
+// Servers answer in any order, and some leave out the index, or only that of the first row.
+std::vector<const json::Value*> items_by_row(const json::Value& data, std::size_t rows, const Reply& reply) {
   if (!data.is_array()) {
-    refuse("the reply has no list 'data'. Check the URL and protocol.", reply);
+    throw StreamError(FailureKind::kReply, "the reply has no list 'data'. Check the URL and protocol.", reply.body);
   }
   if (data.size() != rows) {
     refuse_count(data.size(), rows);
   }
-  std::vector<const json::Value*> embeddings(rows);
+  std::vector<const json::Value*> items;
+  Marks indexes;
   for (const json::Value& item : data) {
-    const std::size_t index = parse_as<std::size_t>(item["index"].text()).value_or(rows);
-    if (index >= rows || embeddings[index] != nullptr) {
-      refuse("the reply's embeddings do not have each 'index' once.", reply);
-    }
-    embeddings[index] = &item["embedding"];
+    items.push_back(&item);
+    indexes.push_back(item["index"].is_null() ? std::nullopt : std::optional(item["index"].text()));
   }
-  return embeddings;
+  const std::optional<Order> order = order_by_index(indexes);
+  if (!order) {
+    throw StreamError(FailureKind::kReply, "the reply's embeddings do not have each 'index' once.", reply.body);
+  }
+  std::vector<const json::Value*> placed(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    placed[row] = items[result_for(*order, row)];
+  }
+  return placed;
 }
 
 class EmbeddingsCodec final : public Codec {
  public:
   explicit EmbeddingsCodec(const CodecContext& context)
-      : options_(context.options),
+      : context_(context),
+        options_(context.options),
         members_(params_members(options_, {"input", "model", "encoding_format"}) +
                  (options_.model.empty() ? "" : R"("model":)" + json_quoted(options_.model) + ',')),
-        base64_(options_.binary != wire::Choice::No) {
+        dimensions_(parse_as<std::size_t>(json::Document(options_.params).root()["dimensions"].text()).value_or(0)),
+        packs_otherwise_(asks_for_other_bytes(options_.params)),
+        base64_(options_.binary == wire::Choice::Auto ? !packs_otherwise_ : options_.binary == wire::Choice::Yes) {
     if (context.inputs.size() != 1 || context.inputs[0].item_type() != Type::Text || context.inputs[0].is_list()) {
       throw StreamError(FailureKind::kConfiguration,
                         "openai-embeddings takes one string column. Join several with concat_ws.");
@@ -59,8 +80,19 @@ class EmbeddingsCodec final : public Codec {
   // OpenAI's own limit. Servers with a lower one answer 413.
   [[nodiscard]] std::size_t max_rows() const override { return 2048; }
 
+  // OpenAI refuses a whole request for one.
+  [[nodiscard]] bool forbids_empty_text() const override { return true; }
+
+  [[nodiscard]] StatusRules status_rules() const override {
+    return {{429, AttemptOutcome::kTooLarge, "Request too large"},
+            {400, AttemptOutcome::kTooLarge, "max_tokens_per_request"},
+            {400, AttemptOutcome::kBadRow, "context length"},
+            {400, AttemptOutcome::kBadRow, "context_length"},
+            {400, AttemptOutcome::kBadRow, "context size"}};
+  }
+
   void screen(const Table& table, RowFaults& faults) override {
-    screen_nulls(table.columns.front(), table.rows, "an embedding needs a text", faults);
+    screen_nulls(table.columns.front(), table.rows, "an embedding needs a text, unless onNull=skip", faults);
     screen_utf8(table.columns.front(), table.rows, faults);
   }
 
@@ -79,21 +111,14 @@ class EmbeddingsCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) override {
-    const std::size_t rows = sent.size();
-    const json::Document document = parse_reply(reply.body);
+    require_answer(reply);
+    JsonReply parsed(reply.body);
+    const json::Value& root = parsed.opened(parsed.root());
+    require_no_failure(root, context_);
+    const std::vector<const json::Value*> items = items_by_row(root["data"], sent.size(), reply);
     ColumnBuilder& out = sink.columns().front();
-    for (const json::Value* embedding : embeddings_by_index(document.root()["data"], rows, reply)) {
-      if (embedding->kind() == json::Kind::kText) {
-        append_base64(out, embedding->text(), reply);
-        continue;
-      }
-      scalars_.clear();
-      flatten(*embedding, scalars_);
-      // A server without pooling gives a vector for each token.
-      check_width(embedding->size() == scalars_.size() ? scalars_.size() : 0, reply);
-      append_values(out, scalars_, chosen_values(width_, out.field(), options_));
-    }
-    return {.input_tokens = parse_as<std::uint64_t>(document.root()["usage"]["prompt_tokens"].text()).value_or(0)};
+    sink.fill(out, sent.size(), [&](std::size_t row) { append_item(out, *items[row]); });
+    return {.input_tokens = parse_as<std::uint64_t>(root["usage"]["prompt_tokens"].text()).value_or(0)};
   }
 
   bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {
@@ -112,29 +137,47 @@ class EmbeddingsCodec final : public Codec {
   }
 
  private:
-  void check_width(std::size_t width, const Reply& reply) {
-    if (width == 0 || (width_ != 0 && width != width_)) {
-      refuse("the reply does not hold one vector of the same length for each text.", reply);
+  void append_item(ColumnBuilder& out, const json::Value& item) {
+    require_no_failure(item, context_);
+    const json::Value& embedding = item["embedding"];
+    if (!embedding.text().empty() && embedding.kind() == json::Kind::kText) {
+      append_base64(out, embedding.text());
+      require_same_width(width_, bytes_.size() / sizeof(float));
+      return;
     }
-    width_ = width;
+    scalars_.clear();
+    flatten(embedding, scalars_);
+    // A server without pooling gives a vector for each token.
+    if (scalars_.empty() || embedding.size() != scalars_.size()) {
+      throw StreamError(FailureKind::kReply, "the reply does not hold one vector for the text.", words_of(item));
+    }
+    append_values(out, scalars_, chosen_values(scalars_.size(), out.field(), options_));
+    require_same_width(width_, scalars_.size());
   }
 
-  void append_base64(ColumnBuilder& out, std::string_view text, const Reply& reply) {
-    if (!decode_base64(text, bytes_) || bytes_.size() % sizeof(float) != 0) {
-      refuse("an embedding in the reply is not float32 in base64. Set binary=false.", reply);
+  void append_base64(ColumnBuilder& out, std::string_view text) {
+    // Narrower values come to fewer floats than were asked for. More is a server that ignores `dimensions`.
+    if (packs_otherwise_ || !decode_base64(text, bytes_) || bytes_.size() % sizeof(float) != 0 ||
+        bytes_.size() / sizeof(float) < std::max<std::size_t>(dimensions_, 1)) {
+      throw StreamError(FailureKind::kReply, "an embedding in the reply is not float32 in base64. Set binary=false.",
+                        std::string(text));
     }
-    check_width(bytes_.size() / sizeof(float), reply);
-    const Range chosen = chosen_values(width_, out.field(), options_);
+    const std::size_t width = bytes_.size() / sizeof(float);
+    const Range chosen = chosen_values(width, out.field(), options_);
     if (out.field().is_list() && out.field().item_type() == Type::Float32) {
-      std::memcpy(out.items().claim(width_), bytes_.data(), bytes_.size());
+      std::memcpy(out.items().claim(width), bytes_.data(), bytes_.size());
       out.end_list();
     } else {
       append_row(out, chosen, [&](std::size_t i) { append_number(out, load<float>(bytes_, i)); });
     }
   }
 
+  CodecContext context_;
   const wire::ProtocolConfigT& options_;
   std::string members_;
+  // 0 unless `params` asks for a length.
+  std::size_t dimensions_;
+  bool packs_otherwise_;
   bool base64_;
   // 0 until the first reply.
   std::size_t width_ = 0;

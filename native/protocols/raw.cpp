@@ -6,7 +6,9 @@
 #include "codec.hpp"
 #include "failure.hpp"
 #include "format.hpp"
+#include "json_document.hpp"
 #include "number_text.hpp"
+#include "reply_checks.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -47,6 +49,15 @@ void for_each_float(const Column& column, Range values, const Take& take) {
       each([&](std::size_t i) { return convert_exactly<float>(column.items().number<T>(i)); });
     });
   }
+}
+
+// JSON of just the right length would pass for scores. A few bytes can be both, so there only its type tells.
+bool is_json(const Reply& reply) {
+  constexpr std::size_t kShortest = 8;
+  const std::string_view body = reply.body;
+  return reply.header("content-type").starts_with("application/json") ||
+         (body.size() >= kShortest && (body.starts_with("{\"") || body.starts_with('[')) &&
+          (body.ends_with('}') || body.ends_with(']') || body.ends_with('\n')) && json::Document(body).error().empty());
 }
 
 class RawCodec final : public Codec {
@@ -100,37 +111,36 @@ class RawCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) override {
+    require_answer(reply);
     const std::size_t rows = sent.size();
     const std::size_t size = value_size(reply_type_);
     const std::size_t width = reply_width_ != 0 ? reply_width_ : reply.body.size() / (rows * size);
     if (width == 0 || reply.body.size() != rows * width * size) {
       refuse_length(reply, rows);
     }
-    // JSON of just the right length would otherwise pass for scores. Flask calls any bytes text/html, so that must
-    // pass.
-    if (const std::string_view type = reply.header("content-type"); type.starts_with("application/json")) {
+    if (is_json(reply)) {
       throw StreamError(FailureKind::kReply, "the reply is JSON, but raw expects binary scores. Set protocol.",
                         reply.body);
     }
-    reply_width_ = width;
     ColumnBuilder& out = sink.columns().front();
     const Range chosen = chosen_values(width, out.field(), options_);
+    require_same_width(seen_width_, width);
     const auto values = std::as_bytes(std::span(reply.body));
     if (out.field().item_type() == reply_type_ && reply_type_ != Type::Bool && width == 1 && !out.field().is_list()) {
       std::memcpy(out.items().claim(rows), values.data(), values.size());
       return {};
     }
     visit_number(reply_type_, [&]<typename T>(T) {
-      for (std::size_t row = 0; row < rows; ++row) {
+      sink.fill(out, rows, [&](std::size_t row) {
         append_row(out, chosen, [&](std::size_t i) { append_number(out, load<T>(values, (row * width) + i)); });
-      }
+      });
     });
     return {};
   }
 
   [[nodiscard]] std::string describe() const override {
     return formatted("protocol: raw\ninput: float32 [{}]\noutput: {} [{}]", row_width(), options_.reply_type,
-                     reply_width_);
+                     std::max(reply_width_, seen_width_));
   }
 
  private:
@@ -198,8 +208,9 @@ class RawCodec final : public Codec {
 
   const wire::ProtocolConfigT& options_;
   Type reply_type_;
-  // Values for each row; 0 until the first reply where the options allow several.
+  // Values for each row; 0 where the options allow any number.
   std::size_t reply_width_;
+  std::size_t seen_width_ = 0;
   std::vector<WidthRule> widths_;
 };
 

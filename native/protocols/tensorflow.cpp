@@ -45,9 +45,9 @@ class TensorflowCodec final : public JsonCodec {
   }
 
  private:
-  [[nodiscard]] const json::Value* scores_in(const json::Value& reply) const override {
-    const json::Value* predictions = reply.find("predictions");
-    return predictions != nullptr ? predictions : reply.find("outputs");
+  [[nodiscard]] const json::Value* scores_in(const json::Value& root, JsonReply& /*reply*/) const override {
+    const json::Value* predictions = root.find("predictions");
+    return predictions != nullptr ? predictions : root.find("outputs");
   }
 
   std::string head_;

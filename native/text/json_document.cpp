@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "encodings.hpp"
 #include "float_list.hpp"
 
 namespace sluice::json {
@@ -171,6 +172,7 @@ const Value& Value::operator[](std::string_view key) const {
 }
 
 Document::Document(std::string_view text, Lists lists) {
+  text = without_byte_order_mark(text);
   boost::json::parse_options options;
   options.max_depth = kMaxDepth;
   options.numbers = boost::json::number_precision::none;

@@ -18,6 +18,7 @@ LIST = {"outputType": "array<double>"}
 PROBA = LIST | {"outputName": "predict_proba"}
 KEEP = {"onError": "keep"}
 JSON = {"protocol": "json"}
+BINARY = {"binary": True}
 ONLY_BINARY = 'if ($content_type = "application/json") { return 403; }'
 ONLY_JSON = 'if ($content_type = "application/octet-stream") { return 403; }'
 NO_METADATA = "if ($request_method = GET) { return 404; }"
@@ -78,8 +79,9 @@ def assert_scores(rows, expected):
     kserve_v1_mixed=patients("kserve", v1("patients"), LIST | {"batchSize": 50}),
     kserve_v2_numbers=wine("kserve", v2("wine"), LIST | {"binary": False}, gateway=ONLY_JSON),
     kserve_v2_mixed=patients("kserve", v2("patients"), LIST | {"binary": False}, gateway=ONLY_JSON),
-    kserve_binary_vector=wine("kserve", v2("wine"), LIST, ["vector"], gateway=ONLY_BINARY),
-    kserve_binary_mixed=patients("kserve", v2("patients"), LIST | {"batchSize": 5}, gateway=ONLY_BINARY),
+    kserve_binary_vector=wine("kserve", v2("wine"), LIST | BINARY, ["vector"], gateway=ONLY_BINARY),
+    kserve_binary_mixed=patients("kserve", v2("patients"), LIST | BINARY | {"batchSize": 5}, gateway=ONLY_BINARY),
+    kserve_json_in_binary_out=wine("kserve", v2("wine"), LIST | {"batchSize": 5, "prefetch": 1}),
     kserve_binary_refused=wine("kserve", v2("wine"), LIST, gateway=DROPS_HEADER),
     json_records=patients("fastapi", "/patients", JSON | LIST | {"outputName": "probabilities"}),
     json_envelope=wine(
@@ -98,7 +100,7 @@ def test_probabilities_are_exact(result):
     mlserver_text=patients("mlserver", v2("patients"), {"outputType": "string"}),
     mlserver_integer=wine("mlserver", v2("wine"), {"outputType": "int"}),
     kserve_v1=patients("kserve", v1("patient-labels"), {"outputType": "string"}),
-    kserve_binary=patients("kserve", v2("patient-labels"), {"outputType": "string"}, gateway=ONLY_BINARY),
+    kserve_binary=patients("kserve", v2("patient-labels"), BINARY | {"outputType": "string"}, gateway=ONLY_BINARY),
     json_single_row=patients(
         "fastapi",
         "/patient",
@@ -171,6 +173,48 @@ def test_dates_decimals_lists_and_params(result):
     assert [row["score"] for row in result.rows] == [expected]
 
 
+NOTES = "select timestamp'2024-02-29 23:59:58Z' at, if(id = 9, 'seen', null) note from range(0, 20, 1, 1)"
+
+
+@with_jobs(
+    mlflow=Job(
+        "mlflow-table", "/invocations", NOTES, ["at", "note"], {"outputType": "at string, note string", "batchSize": 4}
+    )
+)
+def test_mlflow_gets_the_wall_clock_and_one_kind_of_null_in_any_batch(result):
+    assert_scores(result.rows, lambda row: {"at": "2024-03-01 08:59:58", "note": "'seen'" if row["note"] else "nan"})
+
+
+@with_jobs(mlflow=Job("mlflow-tensor", "/invocations", "select sequence(id, id + 5) v from range(20)", ["v"], LIST))
+def test_a_flat_array_fills_an_mlflow_tensor(result):
+    assert_scores(result.rows, lambda row: row["v"][3:])
+
+
+def ids(path, options):
+    return Job("fastapi", path, "select id from range(0, 20, 1, 1)", ["id"], options)
+
+
+SORTED = JSON | {"replyPath": "results", "outputName": "half"}
+
+
+@with_jobs(
+    by_index=ids("/sorted?by=index", SORTED),
+    by_id=ids("/sorted?by=id", SORTED | {"matchOn": "id"}),
+    json_in_a_string=ids("/dumped", JSON),
+    trailing_slash=ids("/dumped/", JSON),
+)
+def test_results_find_their_rows(result):
+    assert_scores(result.rows, lambda row: row["id"] / 2)
+
+
+@with_jobs(fastapi=ids("/moody", JSON | KEEP))
+def test_an_odd_result_is_its_rows_error(result):
+    words = {1: "no face", 2: "not loaded", 3: "N/A", 4: "choices"}
+    assert_scores(result.rows, lambda row: None if row["id"] in words else row["id"] / 2)
+    for row, said in words.items():
+        assert said in result.rows[row]["score_error"]["message"]
+
+
 BY_HAND = LIST | {"inputTensors": "measures FP32"}
 TOO_MANY = {"batchSize": 100}  # the model takes 16, which `auto` may not reach in so few rows
 
@@ -218,7 +262,7 @@ NULL_WARD = "select *, ward is null is_bad from patients"
 
 @with_jobs(
     mlserver=patients("mlserver", v2("patients"), PROBA | KEEP, UNSEEN),
-    kserve=patients("kserve", v2("patients"), LIST | KEEP, UNSEEN, gateway=ONLY_BINARY),
+    kserve=patients("kserve", v2("patients"), LIST | KEEP, UNSEEN),
     mlflow=patients("mlflow-patients", "/invocations", LIST | KEEP | {"params": '{"shape": "matrix"}'}, UNSEEN),
     triton_null=patients("triton", v2("patients"), LIST | KEEP | {"outputName": "probabilities"}, NULL_WARD),
 )
@@ -278,6 +322,10 @@ MISMATCHES = {
     "outputs 'label', 'low' and 'clinic'": mlflow("frame"),
     "3 values a row. Take one with outputIndex": wine("kserve", v1("wine"), {}),
     "outputType=string": patients("mlserver", v2("patients"), {}),
+    # test_results_find_their_rows follows these two.
+    "Set matchOn=id": ids("/sorted?by=id", SORTED),
+    "protocol=json": ids("/dumped", {}),
+    "only accepts the work": ids("/later", JSON | {"singleRow": True}),
 }
 
 

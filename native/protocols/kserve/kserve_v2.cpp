@@ -56,16 +56,17 @@ class KserveCodec final : public Codec {
 
   Request encode(const Table& table, Range rows) override {
     Request request{.method = "POST", .headers = {kJsonContentType}};
+    const TensorStyle style = prefers_json(table, rows) ? TensorStyle{.missing = "NaN"} : style_;
     out_.put(head_);
     std::vector<std::span<const std::byte>> data;
     for (TensorInput& input : inputs_) {
-      data.push_back(input.write(out_, table, rows, style_));
+      data.push_back(input.write(out_, table, rows, style));
       out_.put(',');
     }
     out_.close(']');
     out_.put('}');
     request.text = out_.take();
-    if (style_.binary) {
+    if (style.binary) {
       request.headers = {{"Content-Type", "application/octet-stream"},
                          {kJsonLengthHeader, std::to_string(request.text.size())}};
       if (inputs_.back().is_borrowed(data.back())) {
@@ -80,8 +81,19 @@ class KserveCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) override {
-    replied_ = read_tensor_reply(reply, sent.size(), options_, sink.columns());
+    replied_ = read_tensor_reply(reply, sent.size(), context_, sink);
     return {};
+  }
+
+  // What MLServer, KServe and Triton say while a model loads.
+  [[nodiscard]] StatusRules status_rules() const override {
+    StatusRules rules;
+    for (const char* words :
+         {"is not ready", "Server not ready", "is not at ready state", "has no available versions"}) {
+      rules.push_back({400, AttemptOutcome::kUnavailable, words});
+      rules.push_back({404, AttemptOutcome::kUnavailable, words});
+    }
+    return rules;
   }
 
   bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override {
@@ -115,6 +127,21 @@ class KserveCodec final : public Codec {
   }
 
  private:
+  // The reply stays binary, which is the cheaper. So a binary request must first show that a gateway passes its header.
+  [[nodiscard]] bool prefers_json(const Table& table, Range rows) const {
+    if (!metadata_.facts().reads_json_faster || options_.binary != wire::Choice::Auto || !style_.binary ||
+        replied_.empty() || std::ranges::any_of(inputs_, &TensorInput::needs_binary)) {
+      return false;
+    }
+    // A longer row might fit maxBatchBytes only in binary.
+    constexpr std::size_t kMostValuesInRow = 10000;
+    std::size_t values = 0;
+    for (const Column& column : table.columns) {
+      values += column.items_of(rows).size();
+    }
+    return values <= kMostValuesInRow * rows.size();
+  }
+
   void plan_when_ready() {
     if (metadata_.next_target()) {
       return;

@@ -71,7 +71,7 @@ void ModelMetadata::read_server(const json::Value& server) {
   const std::string_view version = server["version"].text();
   facts_.server = name.empty() ? "" : std::string(name).append(" ").append(version);
   facts_.is_triton = name == "triton";
-  facts_.takes_binary = is_kserve_with_binary(name, version);
+  facts_.takes_binary = facts_.reads_json_faster = is_kserve_with_binary(name, version);
   for (const json::Value& extension : server["extensions"]) {
     facts_.takes_binary |= extension.text() == "binary_tensor_data";
   }

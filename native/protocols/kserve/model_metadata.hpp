@@ -17,6 +17,8 @@ struct ModelFacts {
   std::string server;
   bool is_triton = false;
   bool takes_binary = false;
+  // KServe's Python server unpacks a binary input value by value, at up to twice the cost of parsing JSON.
+  bool reads_json_faster = false;
   // 0 for no limit.
   std::size_t largest_batch = 0;
   std::vector<TensorSpec> inputs;

@@ -239,12 +239,16 @@ std::span<const std::byte> TensorInput::pack_numbers(const Table& table, Range r
 }
 
 void TensorInput::write_texts(TextWriter& out, const Table& table, Range rows, bool binary) {
+  const bool wants_wall_clock = spec_.content_type == "datetime";
   packed_.clear();
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     for (const std::size_t c : columns_) {
       const Column& column = table.columns[c];
       for (std::size_t i = column.items_of(row).begin; i < column.items_of(row).end; ++i) {
-        const std::string_view text = column.items().text(i);
+        std::string_view text = column.items().text(i);
+        if (column.field->two_clocks) {
+          text = wants_wall_clock ? text.substr(text.find(' ') + 1) : text.substr(0, text.find(' '));
+        }
         if (binary) {
           const auto length = static_cast<std::uint32_t>(text.size());
           packed_.append(reinterpret_cast<const char*>(&length), sizeof length).append(text);

@@ -31,6 +31,9 @@ class TensorInput {
   // Whether each row needs a request of its own, from now on.
   [[nodiscard]] bool is_one_at_a_time() const { return one_at_a_time_; }
 
+  // Servers take 16-bit floats only in binary.
+  [[nodiscard]] bool needs_binary() const { return type_ == Datatype::kFp16 || type_ == Datatype::kBf16; }
+
   // Writes the tensor's JSON object. Returns its binary data, if it has any: valid until the next call, and if
   // is_borrowed() then as long as the table.
   std::span<const std::byte> write(TextWriter& out, const Table& table, Range rows, const TensorStyle& style);

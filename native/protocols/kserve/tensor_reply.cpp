@@ -1,9 +1,12 @@
 #include "tensor_reply.hpp"
 
+#include "encodings.hpp"
 #include "failure.hpp"
 #include "format.hpp"
-#include "json_scores.hpp"
+#include "json_reply.hpp"
+#include "json_values.hpp"
 #include "number_text.hpp"
+#include "reply_checks.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -42,7 +45,7 @@ std::vector<Tensor> list_tensors(const json::Value& outputs, std::string_view bi
 // Appends the rows of a tensor that holds `count` values, calling `append(i)` for each chosen one.
 template <typename Append>
 void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, const wire::ProtocolConfigT& options,
-                 ColumnBuilder& out, const Append& append) {
+                 RowSink& sink, ColumnBuilder& out, const Append& append) {
   const std::vector<std::int64_t>& shape = tensor.spec.shape;
   double declared = 1;
   for (const std::int64_t length : shape) {
@@ -57,9 +60,20 @@ void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, cons
   }
   const std::size_t width = count / rows;
   const Range chosen = chosen_values(width, out.field(), options);
-  for (std::size_t row = 0; row < rows; ++row) {
-    append_row(out, chosen, [&](std::size_t i) { append((row * width) + i); });
+  sink.fill(out, rows,
+            [&](std::size_t row) { append_row(out, chosen, [&](std::size_t i) { append((row * width) + i); }); });
+}
+
+void append_bytes(const Tensor& tensor, std::string_view text, ColumnBuilder& out) {
+  if (tensor.spec.content_type != "base64") {
+    append_text(out, text);
+    return;
   }
+  std::vector<std::byte> bytes;
+  if (!decode_base64(text, bytes)) {
+    refuse(tensor, "is not the base64 that it declares");
+  }
+  append_utf8(out, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 std::vector<std::string_view> split_texts(const Tensor& tensor) {
@@ -76,13 +90,15 @@ std::vector<std::string_view> split_texts(const Tensor& tensor) {
   return texts;
 }
 
-void append_binary(const Tensor& tensor, std::size_t rows, const wire::ProtocolConfigT& options, ColumnBuilder& out) {
+void append_binary(const Tensor& tensor, std::size_t rows, const wire::ProtocolConfigT& options, RowSink& sink,
+                   ColumnBuilder& out) {
   if (!tensor.spec.type) {
     refuse(tensor, "has an unknown datatype");
   }
   if (tensor.spec.type == Datatype::kBytes) {
     const std::vector<std::string_view> texts = split_texts(tensor);
-    append_rows(tensor, texts.size(), rows, options, out, [&](std::size_t i) { append_text(out, texts[i]); });
+    append_rows(tensor, texts.size(), rows, options, sink, out,
+                [&](std::size_t i) { append_bytes(tensor, texts[i], out); });
     return;
   }
   const auto values = std::as_bytes(std::span(*tensor.bytes));
@@ -91,14 +107,15 @@ void append_binary(const Tensor& tensor, std::size_t rows, const wire::ProtocolC
     if (values.size() % sizeof(T) != 0) {
       refuse(tensor, "ends within a number");
     }
-    append_rows(tensor, values.size() / sizeof(T), rows, options, out, [&](std::size_t i) {
+    append_rows(tensor, values.size() / sizeof(T), rows, options, sink, out, [&](std::size_t i) {
       const auto value = widened(load<T>(values, i));
       is_boolean ? append_boolean(out, value != 0) : append_number(out, value);
     });
   });
 }
 
-void append_json(const Tensor& tensor, std::size_t rows, const wire::ProtocolConfigT& options, ColumnBuilder& out) {
+void append_json(const Tensor& tensor, std::size_t rows, const wire::ProtocolConfigT& options, RowSink& sink,
+                 ColumnBuilder& out) {
   if (tensor.data->is_null()) {
     refuse(tensor, "has no data");
   }
@@ -106,17 +123,25 @@ void append_json(const Tensor& tensor, std::size_t rows, const wire::ProtocolCon
   flatten(*tensor.data, values);
   // An FP32 written as 0.1 is the float nearest to that, as it would be in binary.
   const bool widens = tensor.spec.type == Datatype::kFp32 && out.field().item_type() == Type::Float64;
-  append_rows(tensor, values.size(), rows, options, out, [&](std::size_t i) {
+  append_rows(tensor, values.size(), rows, options, sink, out, [&](std::size_t i) {
     const json::Value& value = *values[i];
     const auto single = widens && value.kind() == json::Kind::kNumber ? parse_as<float>(value.text()) : std::nullopt;
-    single ? out.items().push(double{*single}) : append_value(out, value);
+    if (single) {
+      out.items().push(double{*single});
+    } else if (value.kind() == json::Kind::kText) {
+      append_bytes(tensor, value.text(), out);
+    } else {
+      append_value(out, value);
+    }
   });
 }
 
 }  // namespace
 
-std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, const wire::ProtocolConfigT& options,
-                                          std::span<ColumnBuilder> outputs) {
+std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, const CodecContext& context,
+                                          RowSink& sink) {
+  require_answer(reply);
+  const wire::ProtocolConfigT& options = context.options;
   constexpr std::size_t kMostTensors = 10000;
   const std::string_view body = reply.body;
   const std::string_view declared = reply.header(kJsonLengthHeader);
@@ -125,8 +150,10 @@ std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, 
   if (json_bytes > body.size()) {
     throw StreamError(FailureKind::kReply, formatted("the reply's {} does not fit its body.", kJsonLengthHeader));
   }
-  const json::Document document = parse_reply(body.substr(0, json_bytes));
-  const json::Value& listing = document.root()["outputs"];
+  JsonReply parsed(body.substr(0, json_bytes));
+  const json::Value& root = parsed.opened(parsed.root());
+  require_no_failure(root, context);
+  const json::Value& listing = root["outputs"];
   if (!listing.is_array() || listing.size() > kMostTensors) {
     throw StreamError(FailureKind::kReply, "the reply has no list of tensors as 'outputs'. Check the URL and protocol.",
                       std::string(body.substr(0, json_bytes)));
@@ -138,9 +165,9 @@ std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, 
     names.emplace_back(tensor.spec.name);
     specs.push_back(tensor.spec);
   }
-  for (ColumnBuilder& out : outputs) {
+  for (ColumnBuilder& out : sink.columns()) {
     const Tensor& tensor = tensors[choose_output(wanted_name(out.field(), options), names)];
-    tensor.bytes ? append_binary(tensor, rows, options, out) : append_json(tensor, rows, options, out);
+    tensor.bytes ? append_binary(tensor, rows, options, sink, out) : append_json(tensor, rows, options, sink, out);
   }
   return specs;
 }

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string_view>
 #include <vector>
 
-#include "column_builder.hpp"
-#include "message.hpp"
+#include "codec.hpp"
 #include "tensor_spec.hpp"
 
 namespace sluice {
@@ -16,7 +14,7 @@ inline constexpr std::string_view kJsonLengthHeader = "Inference-Header-Content-
 
 // Appends `rows` rows to each output from an Open Inference Protocol reply, whose tensors may each be JSON or binary.
 // Returns all the tensors that it lists.
-std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, const wire::ProtocolConfigT& options,
-                                          std::span<ColumnBuilder> outputs);
+std::vector<TensorSpec> read_tensor_reply(const Reply& reply, std::size_t rows, const CodecContext& context,
+                                          RowSink& sink);
 
 }  // namespace sluice

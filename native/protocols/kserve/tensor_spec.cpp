@@ -97,6 +97,7 @@ std::string TensorSpec::text() const {
 
 TensorSpec read_tensor_spec(const json::Value& tensor) {
   TensorSpec spec{.name = std::string(tensor["name"].text()), .type = datatype_named(tensor["datatype"].text())};
+  spec.content_type = tensor["parameters"]["content_type"].text();
   for (const json::Value& dimension : tensor["shape"]) {
     const std::optional<std::int32_t> length = parse_as<std::int32_t>(dimension.text());
     if (!length || *length < -1) {

@@ -19,6 +19,8 @@ struct TensorSpec {
   // With the batch's dimension, if it has one; -1 is any length. Empty if unknown.
   std::vector<std::int64_t> shape;
   bool is_optional = false;
+  // What its texts stand for, as MLServer marks them.
+  std::string content_type;
 
   // As the option inputTensors spells it.
   [[nodiscard]] std::string text() const;

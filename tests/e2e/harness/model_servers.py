@@ -19,8 +19,8 @@ ENV = {"PATH": f"{BIN}:/usr/bin:/bin", "MLFLOW_DISABLE_TELEMETRY": "true", "OMP_
 
 
 @contextlib.contextmanager
-def serve_mlflow(model: Path):
-    with launch_mlflow(model, ENV) as server:
+def serve_mlflow(model: Path, **env):
+    with launch_mlflow(model, ENV | env) as server:
         server.wait_until_ready()
         yield Server(server.port, server.process, server.log)
 
@@ -33,8 +33,11 @@ def start(name: str, directory: Path):
         return serve(command, port, directory, ready_path=ready_path, env=ENV | (env or {}), **more)
 
     match name:
-        case "mlflow-patients" | "mlflow-wine":
+        case "mlflow-patients" | "mlflow-wine" | "mlflow-tensor":
             return serve_mlflow(directory / name)
+        case "mlflow-table":
+            # With this, pandas 2 infers the types of texts as pandas 3 does.
+            return serve_mlflow(directory / name, PANDAS_FUTURE_INFER_STRING="1")
         case "mlserver":
             ports = {"HTTP": port, "GRPC": free_port(), "METRICS": free_port()}
             env = {f"MLSERVER_{kind}_PORT": number for kind, number in ports.items()}

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import json
 from typing import Annotated
 
 import joblib
@@ -53,6 +54,28 @@ def many_patients(rows: list[Patient]):
 @app.post("/visit")
 def echo_visit(visit: Visit):
     return visit.model_dump() | {"at": visit.at.timestamp()}
+
+
+@app.post("/sorted")
+def best_first(rows: list[dict], by: str):
+    results = [{by: (row | {"index": index})[by], "half": row["id"] / 2} for index, row in enumerate(rows)]
+    return {"results": sorted(results, key=lambda result: -result["half"])}
+
+
+@app.post("/moody")
+def moody(rows: list[dict]):
+    odd = {1: {"error": "no face"}, 2: {"p": 0.0, "error": "not loaded"}, 3: {"p": "N/A"}, 4: {"choices": []}}
+    return [odd.get(row["id"], {"p": str(row["id"] / 2), "error": None}) for row in rows]
+
+
+@app.post("/later", status_code=202)
+def later(row: dict):
+    return {"job": 17}
+
+
+@app.post("/dumped")
+def dumped(rows: list[dict]):
+    return json.dumps({"result": [row["id"] / 2 for row in rows]})
 
 
 @app.put("/wine")

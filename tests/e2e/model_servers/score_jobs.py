@@ -10,7 +10,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 directory = Path(sys.argv[1])
-spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
+spark = SparkSession.builder.config("spark.sql.session.timeZone", "Asia/Tokyo").getOrCreate()
 sluice = spark._jvm.sluice
 for table in directory.glob("*.parquet"):
     spark.read.parquet(str(table)).repartition(2).cache().createTempView(table.stem)

@@ -12,7 +12,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 from mlflow.models import ModelSignature, infer_signature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.impute import SimpleImputer
@@ -85,6 +85,24 @@ def train_patients():
     )
 
 
+class Inspector(mlflow.pyfunc.PythonModel):
+    """Tells what it was given: a tensor's second line, or a table's time and missing value."""
+
+    def predict(self, context, model_input, params=None):
+        if isinstance(model_input, np.ndarray):
+            return model_input[:, 1, :]
+        return pd.DataFrame({"at": model_input["at"].dt.strftime("%F %T"), "note": model_input["note"].map(repr)})
+
+
+def save_inspectors():
+    for name, inputs in {
+        "mlflow-table": [ColSpec("datetime", "at"), ColSpec("string", "note")],
+        "mlflow-tensor": [TensorSpec(np.dtype("float64"), (-1, 2, 3))],
+    }.items():
+        signature = ModelSignature(Schema(inputs))
+        mlflow.pyfunc.save_model(name, python_model=Inspector(), signature=signature, pip_requirements=[])
+
+
 def train_wine():
     wine = load_wine()
     features = wine.data.copy()
@@ -105,3 +123,4 @@ def train_wine():
 
 train_patients()
 train_wine()
+save_inspectors()

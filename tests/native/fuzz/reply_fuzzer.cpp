@@ -37,6 +37,7 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
   }
   harness.options.output_index = chose(2) ? 1 : -1;
   harness.options.single_row = protocol == "json" && chose(3);
+  harness.options.match_on = choices[2] < 128 ? "" : choices[2] < 192 ? "index" : "x";
   if (chose(4)) {
     harness.options.reply_path = {"r", "0"};
     harness.options.reply_type = "int64";

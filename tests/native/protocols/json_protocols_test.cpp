@@ -53,7 +53,7 @@ TEST(JsonScores, FillAStructFromRowsOrColumns) {
   const std::string scores = "'é' 'b' | [1,2] null | 2 null";
   EXPECT_EQ(mlflow.decode(R"([{"c":"\u00e9","p":[1,2]},{"p":null,"c":"b"}])", 2), scores);
   EXPECT_EQ(mlflow.decode(R"({"p":[[1,2],null],"z":0,"c":["é","b"]})", 2), scores);
-  EXPECT_THAT(mlflow.decode(R"([{"c":"a","q":1}])", 1), HasSubstr("no output 'p', only 'c' and 'q'"));
+  EXPECT_THAT(mlflow.decode(R"([{"b":"a","q":1}])", 1), HasSubstr("no output 'c', only 'b' and 'q'"));
   EXPECT_THAT(mlflow.decode("[[1,2]]", 1), HasSubstr("one output without a name"));
 }
 
@@ -64,7 +64,7 @@ TEST(JsonScores, AreNeverGuessed) {
   EXPECT_THAT(error("[[1,2],[3,4]]"), HasSubstr("2 values a row. Take one with outputIndex"));
   EXPECT_THAT(error("[[],[]]"), HasSubstr("0 values a row"));
   EXPECT_THAT(error(R"({"a":[1,2],"b":[3,4]})"), HasSubstr("outputs 'a' and 'b'. Take one with outputName"));
-  EXPECT_THAT(error(R"(["1","2"])"), HasSubstr("outputType=string"));
+  EXPECT_THAT(error(R"(["a","b"])"), HasSubstr("outputType=string"));
   EXPECT_THAT(error("0.5"), HasSubstr("singleRow"));
   EXPECT_THAT(error("[1,2]]"), HasSubstr("cannot be read as JSON"));
   EXPECT_THAT(error("[1,2"), HasSubstr("cannot be read as JSON"));
@@ -74,9 +74,9 @@ TEST(JsonScores, AreNeverGuessed) {
 }
 
 TEST(JsonScores, StandUnderTheSameKeyThroughout) {
-  EXPECT_THAT(Harness("json").decode(R"([{"p":0.3},{"status":422}])", 2),
-              HasSubstr("the key 'p' and another has the key 'status'"));
-  EXPECT_THAT(Harness("json").decode(R"([0.3,{"status":422}])", 2), HasSubstr("no key and another has the key"));
+  EXPECT_THAT(Harness("json").decode(R"([{"p":0.3},{"q":422}])", 2),
+              HasSubstr("the key 'p' and another has the key 'q'"));
+  EXPECT_THAT(Harness("json").decode(R"([0.3,{"q":422}])", 2), HasSubstr("no key and another has the key"));
   EXPECT_EQ(Harness("json").decode(R"({"scores":[{"p":0.3},null,{"p":1}]})", 3), "0.3 null 1");
   for (const bool single_row : {false, true}) {
     Harness labels("json");
@@ -217,7 +217,7 @@ Harness embeddings() {
 
 TEST(Embeddings, AreMatchedByIndexInEitherEncoding) {
   Harness e = embeddings();
-  EXPECT_THAT(e.screen(), ElementsAre(Pair(2, HasSubstr("'t' holds a null"))));
+  EXPECT_THAT(e.screen(), ElementsAre(Pair(2, HasSubstr("onNull=skip"))));
   EXPECT_EQ(e.body(Range{0, 2}), R"({"encoding_format":"base64","model":"m\"","input":["a\u000a",""]})");
   EXPECT_EQ(e.decode(R"({"data":[{"index":1,"embedding":"AACAPwAAAEA="},{"embedding":[3,0.1],"index":0}]})", 2),
             "[3,0.1] [1,2]");
@@ -228,9 +228,8 @@ TEST(Embeddings, RefuseABrokenReply) {
     return embeddings().decode(R"({"data":[{"index":0,"embedding":[1]},)" + second + "]}", 2);
   };
   EXPECT_THAT(error(R"({"index":0,"embedding":[1]})"), HasSubstr("each 'index' once"));
-  EXPECT_THAT(error(R"({"embedding":[1]})"), HasSubstr("each 'index' once"));
-  EXPECT_THAT(error(R"({"index":1,"embedding":[1,2]})"), HasSubstr("same length"));
-  EXPECT_THAT(error(R"({"index":1})"), HasSubstr("same length"));
+  EXPECT_THAT(error(R"({"index":1,"embedding":[1,2]})"), HasSubstr("Set outputWidth"));
+  EXPECT_THAT(error(R"({"index":1})"), HasSubstr("[1] <failed: the reply does not hold one vector"));
   EXPECT_THAT(error(R"({"index":1,"embedding":"AACA"})"), HasSubstr("not float32"));
   EXPECT_THAT(error(R"({"index":1,"embedding":"AACAPw!!"})"), HasSubstr("not float32"));
 }

@@ -136,6 +136,18 @@ TEST(KserveV2, UsesBinaryTensorsOnlyWhereTheyWork) {
   EXPECT_FALSE(is_binary("<html>"));
 }
 
+TEST(KserveV2, SendsKserveJsonOnceBinaryRepliesAreKnownToPass) {
+  for (const wire::Choice binary : {wire::Choice::Auto, wire::Choice::Yes}) {
+    Harness v2("kserve-v2", kPath);
+    v2.options.binary = binary;
+    v2.scalars("x", Float32, {"null"}).metadata({"", kKserve});
+    EXPECT_THAT(v2.body(), HasSubstr("binary_data_size"));
+    v2.decode(one_output(R"("shape":[1],"data":[1])"), 1);
+    EXPECT_THAT(v2.body(), HasSubstr(R"("binary_data_output":true)"));
+    EXPECT_THAT(v2.body(), HasSubstr(binary == wire::Choice::Auto ? R"("data":[NaN])" : "binary_data_size"));
+  }
+}
+
 TEST(KserveV2, AdaptsToTheServerButNotToBadRows) {
   Harness v2("kserve-v2", kPath);
   v2.metadata({"", kKserve});

@@ -55,10 +55,17 @@ TEST(Raw, TakesOneOrAllOfSeveralValues) {
   const std::string reply = bytes_of<float>({1, 2, 3, 4});
   Harness all("raw");
   EXPECT_EQ(all.output(Float32, true).decode(reply, 2), "[1,2] [3,4]");
-  EXPECT_THAT(all.decode(reply, 1), HasSubstr("1 rows need 2 values"));
+  EXPECT_THAT(all.decode(reply, 1), HasSubstr("has 2 values and another has 4. Set outputWidth"));
   Harness second("raw");
   second.options.output_index = 1;
   EXPECT_EQ(second.decode(reply, 2), "2 4");
+}
+
+TEST(Raw, GoesByTheBodyWhereFlaskCallsAllHtml) {
+  const char* html = "Content-Type:text/html\n";
+  EXPECT_EQ(Harness("raw").output(Float32).decode("<p>?", 1, html), "0.7438996");
+  EXPECT_THAT(Harness("raw").decode("<html>hi</html>\n", 4, html), HasSubstr("a web page"));
+  EXPECT_THAT(Harness("raw").decode(R"({"job":1234})", 3, html), HasSubstr("is JSON"));
 }
 
 TEST(Raw, NamesTheCureForAReplyOfTheWrongLength) {

@@ -9,6 +9,7 @@
 namespace sluice::testing {
 namespace {
 
+using ::testing::AnyOf;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -27,8 +28,14 @@ TEST_P(EveryProtocol, SendsARowTheSameWayEachTime) {
 
 TEST_P(EveryProtocol, FindsNoScoreInAReplyThatHoldsNone) {
   for (const char* reply : {"", "<html>", R"({"error":"no model"})"}) {
-    EXPECT_THAT(harness.decode(reply, 1), StartsWith("error: ")) << reply;
+    EXPECT_THAT(harness.decode(reply, 1), AnyOf(StartsWith("error: "), StartsWith("<failed: "))) << reply;
   }
+}
+
+TEST_P(EveryProtocol, TakesNoPromiseOrPageForAnAnswer) {
+  EXPECT_THAT(harness.decode({.status = 202, .body = "1234"}, {0, 1}), HasSubstr("only accepts the work"));
+  EXPECT_THAT(harness.decode({.status = 204}, {0, 1}), HasSubstr("holds no score"));
+  EXPECT_THAT(harness.decode("\n<!DOCTYPE html><p>Log in</p>", 1), HasSubstr("a web page"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Registry, EveryProtocol, ::testing::ValuesIn(protocols().begin(), protocols().end()));

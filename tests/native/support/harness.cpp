@@ -43,18 +43,16 @@ std::string show_value(const Column& column, std::size_t i) {
   });
 }
 
-std::string show(const ColumnBuilder& builder) {
-  const Column column = builder.view();
-  std::string text;
-  for (std::size_t row = 0; row < builder.rows(); ++row) {
-    std::string values;
-    for (std::size_t i = column.items_of(row).begin; i < column.items_of(row).end; ++i) {
-      values += (values.empty() ? "" : ",") + show_value(column.items(), i);
-    }
-    text += row == 0 ? "" : " ";
-    text += column.is_null(row) ? "null" : column.field->is_list() ? "[" + values + "]" : values;
+std::string show_row(const Column& column, std::size_t row) {
+  std::string values;
+  for (std::size_t i = column.items_of(row).begin; i < column.items_of(row).end; ++i) {
+    values += (values.empty() ? "" : ",") + show_value(column.items(), i);
   }
-  return text;
+  return column.is_null(row) ? "null" : column.field->is_list() ? "[" + values + "]" : values;
+}
+
+std::string show(const StreamError& error) {
+  return error.what() + (error.server_text().empty() ? "" : " Said: " + error.server_text());
 }
 
 }  // namespace
@@ -90,6 +88,12 @@ Harness& Harness::scalars(const std::string& name, Type type, const Texts& value
   for (const std::string& value : values) {
     push(column, value);
   }
+  return *this;
+}
+
+Harness& Harness::timestamps(const std::string& name, const Texts& values) {
+  scalars(name, Type::Text, values);
+  inputs_.back().two_clocks = column_fields_.back().two_clocks = true;
   return *this;
 }
 
@@ -137,7 +141,10 @@ Texts Harness::metadata(const Texts& bodies) {
   return targets;
 }
 
-Table Harness::table() const { return {.rows = columns_.front().rows(), .columns = views_of(columns_)}; }
+const Table& Harness::table() {
+  table_ = {.rows = columns_.front().rows(), .columns = views_of(columns_)};
+  return table_;
+}
 
 RowFaults Harness::screen() {
   metadata({});
@@ -161,22 +168,50 @@ std::string Harness::body(std::optional<Range> rows) {
       std::string_view(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size()));
 }
 
-std::string Harness::decode(const std::string& reply, std::size_t rows, const std::string& headers) {
+std::vector<Texts> Harness::decode_columns(const Reply& reply, Range rows) {
   metadata({});
-  RowSink sink(outputs_);
-  try {
-    codec().decode({.status = 200, .headers = Headers::parse(headers), .body = reply}, table(), {0, rows}, sink);
-  } catch (const StreamError& error) {
-    return std::string("error: ") + error.what();
+  // Most tests of replies give no rows of their own, but a codec may look at those that were sent.
+  for (ColumnBuilder& column : columns_) {
+    while (column.rows() < rows.end) {
+      column.field().type == Type::Text ? column.push_text("a") : column.push_null();
+    }
   }
-  std::string text;
-  for (const ColumnBuilder& builder : sink.columns()) {
-    if (builder.rows() != rows) {
+  RowSink sink(outputs_);
+  codec().decode(reply, table(), rows, sink);
+  std::vector<Texts> shown;
+  for (const Column& column : views_of(sink.columns())) {
+    if (column.length != rows.size()) {
       throw std::logic_error("the codec gave the wrong number of rows");
     }
-    text += (text.empty() ? "" : " | ") + show(builder);
+    Texts& texts = shown.emplace_back();
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      texts.push_back(show_row(column, row));
+    }
+    for (const auto& [row, why] : sink.unscored()) {
+      texts.at(row) = (why.should_retry ? "<retried: " : "<failed: ") + show(why.error) + '>';
+    }
+  }
+  return shown;
+}
+
+Texts Harness::outcomes(const Reply& reply, Range rows) { return decode_columns(reply, rows).front(); }
+
+std::string Harness::decode(const Reply& reply, Range rows) {
+  std::string text;
+  try {
+    for (const Texts& column : decode_columns(reply, rows)) {
+      for (std::size_t row = 0; row < column.size(); ++row) {
+        text += (text.empty() ? "" : row == 0 ? " | " : " ") + column[row];
+      }
+    }
+  } catch (const StreamError& error) {
+    return (error.kind() == FailureKind::kReply ? "error: " : "fatal: ") + show(error);
   }
   return text;
+}
+
+std::string Harness::decode(const std::string& reply, std::size_t rows, const std::string& headers) {
+  return decode({.status = 200, .headers = Headers::parse(headers), .body = reply}, Range{0, rows});
 }
 
 std::string Harness::refusal(const Texts& bodies) {

@@ -30,6 +30,8 @@ class Harness {
   static Harness fitting(const std::string& protocol);
 
   Harness& scalars(const std::string& name, Type type, const Texts& values);
+  // Texts as `Field::two_clocks` has them.
+  Harness& timestamps(const std::string& name, const Texts& values);
   // A row of the one text "null list" is that.
   Harness& lists(const std::string& name, Type type, const std::vector<Texts>& rows);
   // Without any, the output is one double.
@@ -43,8 +45,12 @@ class Harness {
   Request encode(std::optional<Range> rows = {});
   std::string body(std::optional<Range> rows = {});
 
-  // The scores, as "1 2" or "[1,2] [3,4]", with " | " between outputs. For a StreamError, "error: " and its message.
+  // The scores, as "1 2" or "[1,2] [3,4]", with " | " between outputs. A row without one is "<failed: why>" or
+  // "<retried: why>". For a StreamError, "error: " and its message, or "fatal: " if it would end the task.
+  std::string decode(const Reply& reply, Range rows);
   std::string decode(const std::string& reply, std::size_t rows, const std::string& headers = "");
+  // The same for each row, of the first output. Lets a StreamError through.
+  Texts outcomes(const Reply& reply, Range rows);
   // The message of the StreamError that making the codec and giving it this metadata throws.
   std::string refusal(const Texts& bodies = {});
 
@@ -53,13 +59,15 @@ class Harness {
 
  private:
   ColumnBuilder& add(const std::string& name, Type type, bool list);
-  [[nodiscard]] Table table() const;
+  const Table& table();
+  std::vector<Texts> decode_columns(const Reply& reply, Range rows);
 
   std::string path_;
   std::vector<Field> inputs_;
   std::vector<Field> outputs_;
   std::deque<Field> column_fields_;
   std::vector<ColumnBuilder> columns_;
+  Table table_;
   std::unique_ptr<Codec> codec_;
 };
 

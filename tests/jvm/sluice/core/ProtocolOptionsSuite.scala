@@ -31,6 +31,15 @@ class ProtocolOptionsSuite extends munit.FunSuite {
     assert(mixed.contains("mlflow and raw"), mixed)
   }
 
+  test("any path that ends with /embeddings is for embeddings, unless the scorer suits raw") {
+    for (path <- Seq("/embeddings", "/v1beta/openai/embeddings")) {
+      val withText = SettingsResolver.resolve(Vector("http://models" + path), Map.empty, Map.empty, hasText = true)
+      assertEquals(ProtocolOptions.config(withText).getName, "openai-embeddings")
+      assertEquals(config(path, "model" -> "m").getName, "openai-embeddings")
+      assertEquals(config(path).getName, "raw")
+    }
+  }
+
   test("an option that the protocol would ignore is refused, unless it comes from the Spark configuration") {
     assertEquals(
       refusal(config("/predict", "envelope" -> "rows")),

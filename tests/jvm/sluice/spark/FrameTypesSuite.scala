@@ -99,6 +99,17 @@ class FrameTypesSuite extends FrameSuite {
     }
   }
 
+  onBothRoutes("MLflow gets timestamps on the session's wall clock, and an unmarked tensor in UTC") { route =>
+    val input = spark.range(0, 1, 1, 1).selectExpr("timestamp'2024-02-29 23:02:03Z' as t")
+    def sent(protocol: String, reply: String) =
+      request(input, Seq("t"), Reply.json(reply))(route(_).option("protocol", protocol)).text
+    for (zone <- Seq("Asia/Tokyo", "+9:00")) withConf("spark.sql.session.timeZone" -> zone) {
+      assertContains(sent("mlflow", "[0]"), """[["2024-03-01T08:02:03.000000"]]""")
+      val tensor = """{"outputs":[{"name":"p","shape":[1],"data":[0]}]}"""
+      assertContains(sent("kserve-v2", tensor), """["2024-02-29T23:02:03.000000Z"]""")
+    }
+  }
+
   onBothRoutes("names resolve as in select, and sendAs changes them") { route =>
     val input = frame("Age int, `a.b` int, s struct<x:int>, plan int", Row(1, 2, Row(3), 4))
     val sent = jsonSent(input, Seq("AGE", "`a.b`", "s.x", "plan"))(route(_).option("sendAs.PLAN", "Contract Type"))

@@ -16,7 +16,8 @@ private[sluice] object FrameRoute {
   def spec(rows: Dataset[_], scorer: Scorer, features: Vector[String]): FrameSpec = {
     if (rows.getClass.getName.contains(".connect."))
       refuse("Sluice runs inside Spark's executors, which a Spark Connect client cannot reach. Use spark-submit.")
-    val settings = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll)
+    def hasText = FeatureResolver.hasText(rows, features)
+    val settings = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll, hasText)
     FrameSpec(settings, FeatureResolver.resolve(rows, features, settings), Output.resolve(settings))
   }
 

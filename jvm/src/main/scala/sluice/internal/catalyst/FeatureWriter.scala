@@ -27,8 +27,8 @@ private[catalyst] object FeatureWriter {
 
   private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
     case Feature.VectorType() => new MlVector(ordinal)
-    case ArrayType(element, _) => new ListOf(ordinal, value(element), feature.field.valueType)
-    case scalar => new Scalar(ordinal, value(scalar))
+    case ArrayType(element, _) => new ListOf(ordinal, value(element, feature), feature.field.valueType)
+    case scalar => new Scalar(ordinal, value(scalar, feature))
   }
 
   /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. */
@@ -36,7 +36,7 @@ private[catalyst] object FeatureWriter {
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit
   }
 
-  private def value(dataType: DataType): Value = dataType match {
+  private def value(dataType: DataType, feature: Feature): Value = dataType match {
     case BooleanType => (from, _, _, i, out) => out.putBoolean(from.getBoolean(i))
     case ByteType => (from, _, _, i, out) => out.putByte(from.getByte(i))
     case ShortType => (from, _, _, i, out) => out.putShort(from.getShort(i))
@@ -45,7 +45,7 @@ private[catalyst] object FeatureWriter {
     case FloatType => (from, _, _, i, out) => out.putFloat(from.getFloat(i))
     case DoubleType => (from, _, _, i, out) => out.putDouble(from.getDouble(i))
     case DateType => (from, _, _, i, out) => out.putText(ValueText.date(LocalDate.ofEpochDay(from.getInt(i).toLong)))
-    case TimestampType => (from, _, _, i, out) => out.putText(ValueText.instant(from.getLong(i)))
+    case TimestampType => (from, _, _, i, out) => out.putText(feature.timestampText(from.getLong(i)))
     case TimestampNTZType => (from, _, _, i, out) => out.putText(ValueText.wallClock(ValueText.inUtc(from.getLong(i))))
     case decimal: DecimalType =>
       (from, _, _, i, out) =>

@@ -4,5 +4,13 @@ package sluice.internal.columns
   *
   * @param valueType
   *   a constant of `wire.Type`
+  * @param twoClocks
+  *   each text is a timestamp in UTC, a space, and the same on the session's wall clock
   */
-private[sluice] final case class Field(name: String, valueType: Int, list: Boolean = false, required: Boolean = false)
+private[sluice] final case class Field(
+    name: String,
+    valueType: Int,
+    list: Boolean = false,
+    required: Boolean = false,
+    twoClocks: Boolean = false
+)

@@ -1,5 +1,7 @@
 package sluice.internal.frame
 
+import java.time.ZoneId
+
 import org.apache.spark.sql.types._
 
 import sluice.internal.wire
@@ -12,8 +14,27 @@ import sluice.internal.options.refuse
   *   its name as `select` takes it
   * @param field
   *   how it is sent
+  * @param zone
+  *   the session's time zone, for timestamps that are sent on its wall clock
   */
-private[sluice] final case class Feature(column: String, dataType: DataType, field: Field)
+private[sluice] final case class Feature(
+    column: String,
+    dataType: DataType,
+    field: Field,
+    zone: Option[ZoneId] = None
+) {
+  def holdsTimestamps: Boolean = dataType match {
+    case TimestampType | ArrayType(TimestampType, _) => true
+    case _ => false
+  }
+
+  def timestampText(epochMicros: Long): Array[Byte] = zone match {
+    case None => ValueText.instant(epochMicros)
+    case Some(own) =>
+      val wallClock = ValueText.wallClock(ValueText.inZone(epochMicros, own))
+      if (field.twoClocks) (ValueText.instant(epochMicros) :+ ' '.toByte) ++ wallClock else wallClock
+  }
+}
 
 private[sluice] object Feature {
 

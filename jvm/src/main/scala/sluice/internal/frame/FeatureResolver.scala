@@ -2,9 +2,10 @@ package sluice.internal.frame
 
 import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.types.StringType
 
 import sluice.internal.options.{refuse, FailureOptions, FrameOptions, Settings}
-import sluice.internal.protocol.{InputColumn, Protocols}
+import sluice.internal.protocol.{InputColumn, Protocols, Timestamps}
 
 /** Resolves feature names on the driver, and refuses what the protocol cannot carry. */
 private[sluice] object FeatureResolver {
@@ -18,12 +19,23 @@ private[sluice] object FeatureResolver {
       Feature.of(column, resolved.dataType, name.getOrElse(resolved.name))
     }
     val protocol = Protocols.of(settings)
-    val features = withOptions(found, settings)
+    val features = withOptions(found, settings).map(withClock(_, protocol.timestamps, rows))
     protocol.checkInputs(features.map(f => InputColumn(f.column, f.dataType.simpleString, f.field)), settings)
     // Nothing is left to score where the only feature is a null list.
     val refusesNulls = !protocol.sendsNulls || (features.size == 1 && features.head.field.list)
     if (refusesNulls) features.map(feature => feature.copy(field = feature.field.copy(required = true))) else features
   }
+
+  def hasText(rows: Dataset[_], columns: Vector[String]): Boolean =
+    rows.select(columns.map(col): _*).schema.exists(_.dataType.isInstanceOf[StringType])
+
+  private def withClock(feature: Feature, timestamps: Timestamps, rows: Dataset[_]): Feature =
+    if (!feature.holdsTimestamps || timestamps == Timestamps.InUtc) feature
+    else
+      feature.copy(
+        field = feature.field.copy(twoClocks = timestamps == Timestamps.BothWays),
+        zone = Some(ValueText.zoneNamed(rows.sparkSession.conf.get("spark.sql.session.timeZone")))
+      )
 
   private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {
     def named(option: String, name: String): Feature = {

@@ -21,7 +21,7 @@ private[frame] final class HeldRows(val first: Long) {
 
 /** Feeds rows that hold the `kept` columns and then [[RowFeed.featureColumns]]. */
 private[frame] final class RowFeed(rows: Iterator[Row], kept: StructType, spec: FrameSpec) extends Feed[HeldRows] {
-  private val writers = spec.features.map(feature => RowFeed.writer(feature.dataType)).toArray
+  private val writers = spec.features.map(RowFeed.writer).toArray
   private var read = 0L
 
   def hasNext: Boolean = rows.hasNext
@@ -67,10 +67,9 @@ private[frame] object RowFeed {
     }
   }
 
-  private def writer(dataType: DataType): Writer = dataType match {
-    case Feature.VectorType() => listWriter(scalarWriter(DoubleType))
-    case ArrayType(element, _) => listWriter(scalarWriter(element))
-    case _ => scalarWriter(dataType)
+  private def writer(feature: Feature): Writer = feature.dataType match {
+    case Feature.VectorType() | _: ArrayType => listWriter(scalarWriter(feature))
+    case _ => scalarWriter(feature)
   }
 
   private def listWriter(element: Writer): Writer = (out, list) =>
@@ -90,10 +89,10 @@ private[frame] object RowFeed {
     case older => older.asInstanceOf[mllib.linalg.Vector].toArray
   }
 
-  private def scalarWriter(dataType: DataType): Writer = (out, value) =>
+  private def scalarWriter(feature: Feature): Writer = (out, value) =>
     value match {
       case null => out.putNull()
-      case micros: Long if dataType == TimestampType => out.putText(ValueText.instant(micros))
+      case micros: Long if feature.holdsTimestamps => out.putText(feature.timestampText(micros))
       case v: Float => out.putFloat(v)
       case v: Double => out.putDouble(v)
       case v: Long => out.putLong(v)

@@ -1,7 +1,7 @@
 package sluice.internal.frame
 
 import java.nio.charset.StandardCharsets.US_ASCII
-import java.time.{Instant, LocalDate, LocalDateTime, ZoneOffset}
+import java.time.{Instant, LocalDate, LocalDateTime, ZoneId, ZoneOffset}
 import java.time.format.DateTimeFormatter
 import java.time.temporal.ChronoUnit.MICROS
 
@@ -21,6 +21,12 @@ private[sluice] object ValueText {
   def wallClock(value: LocalDateTime): Array[Byte] = WallClock.format(value).getBytes(US_ASCII)
   def instant(epochMicros: Long): Array[Byte] = wallClock(inUtc(epochMicros)) :+ 'Z'.toByte
 
-  def inUtc(epochMicros: Long): LocalDateTime =
-    LocalDateTime.ofInstant(Instant.EPOCH.plus(epochMicros, MICROS), ZoneOffset.UTC)
+  def inUtc(epochMicros: Long): LocalDateTime = inZone(epochMicros, ZoneOffset.UTC)
+
+  def inZone(epochMicros: Long, zone: ZoneId): LocalDateTime =
+    LocalDateTime.ofInstant(Instant.EPOCH.plus(epochMicros, MICROS), zone)
+
+  /** As Spark reads it, which also takes `PST` and `+8:0`. */
+  def zoneNamed(name: String): ZoneId =
+    ZoneId.of(name.replaceFirst("([+-])(\\d):", "$10$2:").replaceFirst(":(\\d)$", ":0$1"), ZoneId.SHORT_IDS)
 }

@@ -9,7 +9,7 @@ private[sluice] object CsvProtocol extends Protocol("csv") {
     "Whether each request begins with a line of the features' names. It is required."
   )(_.setCsvHeader(_))
 
-  def options: Seq[ProtocolKey[_]] = Seq(outputName, missingValue, method, singleRow, csvHeader)
+  def options: Seq[ProtocolKey[_]] = Seq(outputName, missingValue, matchOn, method, singleRow, csvHeader)
 
   // No reply shows that a server took the first row for a header, if it adds a header of its own.
   override def checkOptions(settings: Settings): Unit =

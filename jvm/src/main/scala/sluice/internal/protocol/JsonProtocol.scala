@@ -19,7 +19,7 @@ private[sluice] object JsonProtocol extends Protocol("json") {
   )(_.setReplyPath(_))
 
   def options: Seq[ProtocolKey[_]] =
-    Seq(outputName, params, rowFormat, missingValue, method, singleRow, envelope, replyPath)
+    Seq(outputName, params, rowFormat, missingValue, matchOn, method, singleRow, envelope, replyPath)
 
   override def checkOptions(settings: Settings): Unit =
     if (settings(singleRow)) checkRowFormat(settings, singleRow.name, "array", "record")

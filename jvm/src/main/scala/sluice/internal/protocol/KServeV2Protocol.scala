@@ -24,6 +24,7 @@ private[sluice] object KServeV2Protocol extends Protocol("kserve-v2") {
 
   override def urlPattern: Option[String] = Some(".*/v2/.+/infer/?")
   def options: Seq[ProtocolKey[_]] = Seq(outputName, params, rowFormat, missingValue, binary, inputTensors)
+  override def timestamps: Timestamps = Timestamps.BothWays
 
   override def checkOptions(settings: Settings): Unit = checkRowFormat(settings, name, "array", "columns")
 

@@ -5,5 +5,6 @@ import sluice.internal.protocol.SharedOptions._
 /** MLflow's scoring server. */
 private[sluice] object MlflowProtocol extends Protocol("mlflow") {
   override def urlPattern: Option[String] = Some(".*/invocations/?")
-  def options: Seq[ProtocolKey[_]] = Seq(outputName, params, rowFormat, missingValue)
+  def options: Seq[ProtocolKey[_]] = Seq(outputName, params, rowFormat, missingValue, matchOn)
+  override def timestamps: Timestamps = Timestamps.OnWallClock
 }

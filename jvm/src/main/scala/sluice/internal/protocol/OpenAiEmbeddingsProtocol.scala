@@ -8,6 +8,7 @@ private[sluice] object OpenAiEmbeddingsProtocol extends Protocol("openai-embeddi
   val model: ProtocolKey[String] = ProtocolKey("model", Kind.text)("The model's name.")(_.setModel(_))
 
   override def urlPattern: Option[String] = Some(".*/(v1|deployments/[^/]+)/embeddings/?")
+  override def weakUrlPattern: Option[String] = Some(".*/embeddings/?")
   def options: Seq[ProtocolKey[_]] = Seq(params, binary, model)
   override def defaults: Map[String, String] = Map(outputType.name -> "array<float>")
   override def sendsNulls: Boolean = false

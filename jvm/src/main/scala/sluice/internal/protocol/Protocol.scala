@@ -13,6 +13,9 @@ private[sluice] abstract class Protocol(val name: String) {
   /** A regular expression for the whole path of the URLs that choose this protocol without the option. */
   def urlPattern: Option[String] = None
 
+  /** The same for paths that a `raw` server may have too. They count only for a scorer that `raw` would refuse. */
+  def weakUrlPattern: Option[String] = None
+
   /** What it reads beyond [[SharedOptions.readByAll]]: its own options, shared ones, or another protocol's. */
   def options: Seq[ProtocolKey[_]]
 
@@ -43,6 +46,8 @@ private[sluice] abstract class Protocol(val name: String) {
 
   /** Whether an untyped feature, such as a CSV file's, is text even where it looks like a number. */
   def prefersText: Boolean = false
+
+  def timestamps: Timestamps = Timestamps.InUtc
 
   /** Whether a row of floats, or of doubles, is sent just as one list of them is. */
   def packsScalars: Boolean = false

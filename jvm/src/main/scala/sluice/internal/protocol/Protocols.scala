@@ -32,6 +32,15 @@ private[sluice] object Protocols {
     }
   }
 
+  /** Settles a `weakUrlPattern`, by a text feature or by one of the protocol's options among the scorer's `own`. */
+  def settled(settings: Settings, own: Set[String], hasText: => Boolean): Settings = {
+    def fits(protocol: Protocol) =
+      settings.urls.forall(url => protocol.weakUrlPattern.exists(url.path.matches)) &&
+        (protocol.options.exists(key => own(key.name)) || hasText)
+    val found = if (settings.isSet(option)) None else all.find(fits)
+    found.fold(settings)(protocol => settings.copy(values = settings.values + (option.name -> protocol.name)))
+  }
+
   /** Empty for an option that does not depend on the protocol. */
   def readersOf(key: Key[Any]): Vector[Protocol] = all.filter(_.options.exists(_ eq key))
 

@@ -35,6 +35,10 @@ private[sluice] object SharedOptions {
     "Which of the model's named outputs is the score."
   )(_.setOutputName(_))
 
+  val matchOn: ProtocolKey[String] = ProtocolKey("matchOn", Kind.text)(
+    "The key in each result that says which row it is for: `index`, or the name under which a feature is sent."
+  )(_.setMatchOn(_))
+
   val params: ProtocolKey[String] = ProtocolKey("params", jsonObject)(
     "Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`, else more " +
       "members at the top level."
@@ -52,7 +56,7 @@ private[sluice] object SharedOptions {
   )(_.setMissingValue(_))
 
   val binary: ProtocolKey[Boolean] = ProtocolKey("binary", Kind.boolean)(
-    "Whether to use binary tensors, or base64 for embeddings. Without it, wherever they work."
+    "Whether to use binary tensors, or base64 for embeddings. Without it, wherever they work and cost less."
   )((config, yes) => config.setBinary(if (yes) wire.Choice.Yes else wire.Choice.No))
 
   val method: ProtocolKey[String] = ProtocolKey("method", Kind.oneOf("POST", "PUT"), "POST")(

@@ -12,13 +12,18 @@ private[sluice] object SettingsResolver {
   def resolve(urls: Vector[String], chosen: Map[String, String]): Settings =
     resolve(urls, chosen, Host.current.configuration)
 
-  def resolve(urls: Vector[String], chosen: Map[String, String], configuration: Map[String, String]): Settings = {
+  def resolve(
+      urls: Vector[String],
+      chosen: Map[String, String],
+      configuration: Map[String, String],
+      hasText: => Boolean = false
+  ): Settings = {
     val configured = configuration.collect {
       case (name, value) if name.regionMatches(true, 0, Prefix, 0, Prefix.length) =>
         try OptionTable.checkedInPublic(name.drop(Prefix.length), value)
         catch { case e: IllegalArgumentException => refuse(s"$name: ${e.getMessage}") }
     }
-    val stated = Settings(urls.map(ServiceUrl(_)), configured ++ chosen)
+    val stated = Protocols.settled(Settings(urls.map(ServiceUrl(_)), configured ++ chosen), chosen.keySet, hasText)
     Zones.check(stated)
     SecurityOptions.check(stated)
     val settings = stated.copy(defaults = Protocols.of(stated).defaults)

@@ -58,6 +58,7 @@ private[sluice] final case class StreamPlan(
     message.setType(if (field.list) wire.Type.List else field.valueType)
     if (field.list) message.setChildren(Array(toWire(Field("", field.valueType))))
     message.setRequired(field.required)
+    message.setTwoClocks(field.twoClocks)
     message
   }
 }

@@ -1,0 +1,48 @@
+#pragma once
+
+// A JSON reply, and the failures that servers report in one with status 200.
+
+#include <list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codec.hpp"
+#include "json_document.hpp"
+
+namespace sluice {
+
+class JsonReply {
+ public:
+  // Throws if `text`, which is all or the start of the reply's body, is not JSON.
+  explicit JsonReply(std::string_view text, json::Lists lists = json::Lists::kAsWritten);
+
+  [[nodiscard]] const json::Value& root() const { return document_.root(); }
+
+  // The list or object that a text holds, as from a handler that returns json.dumps(...). Else `value` itself.
+  const json::Value& opened(const json::Value& value);
+
+ private:
+  json::Lists lists_;
+  json::Document document_;
+  std::list<json::Document> inner_;
+};
+
+std::vector<std::string_view> keys_of(const json::Value& object);
+
+// The start of a value, for an error to quote.
+std::string words_of(const json::Value& value);
+
+// Whether the key is one for failures, whatever it holds.
+bool is_error_key(std::string_view key);
+
+// Whether a member reports a failure. One that the user asked for, or that echoes a feature, does not.
+bool reports_failure(std::string_view key, std::string_view text, const CodecContext& context);
+bool reports_failure(std::string_view key, const json::Value& value, const CodecContext& context);
+
+StreamError reported_failure(std::string_view key, std::string words);
+
+// Throws if `value` is an object with such a member.
+void require_no_failure(const json::Value& value, const CodecContext& context);
+
+}  // namespace sluice

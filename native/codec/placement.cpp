@@ -1,0 +1,211 @@
+#include "placement.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <variant>
+
+#include "encodings.hpp"
+#include "format.hpp"
+#include "number_text.hpp"
+#include "scores.hpp"
+
+namespace sluice {
+namespace {
+
+// A feature's value in a form that is the same however a server writes it back: 7, 7.0 or "7".
+using Identity = std::variant<std::monostate, std::int64_t, double, std::string_view>;
+
+Identity identity_of(double number) {
+  if (const std::optional<std::int64_t> whole = convert_exactly<std::int64_t>(number)) {
+    return *whole;
+  }
+  return std::isnan(number) ? Identity() : Identity(number);
+}
+
+Identity identity_of(std::optional<std::string_view> mark, Type type) {
+  if (!mark || type == Type::Text) {
+    return mark ? Identity(*mark) : Identity();
+  }
+  if (type == Type::Bool && (is_word(*mark, "true") || is_word(*mark, "false"))) {
+    return std::int64_t{is_word(*mark, "true") ? 1 : 0};
+  }
+  const bool is_floating = type == Type::Float32 || type == Type::Float64;
+  if (const auto whole = is_floating ? std::nullopt : parse_as<std::int64_t>(*mark)) {
+    return *whole;
+  }
+  const std::optional<double> number = parse_as<double>(*mark);
+  if (!number) {
+    return *mark;
+  }
+  return identity_of(type == Type::Float32 ? static_cast<double>(static_cast<float>(*number)) : *number);
+}
+
+Identity identity_of(const Column& column, std::size_t row) {
+  const Type type = column.field->type;
+  if (column.is_null(row)) {
+    return {};
+  }
+  if (is_text(type)) {
+    return identity_of(column.text(row), type);
+  }
+  return visit_number(type, [&]<typename T>(T) -> Identity {
+    if constexpr (std::is_integral_v<T>) {
+      return std::int64_t{column.number<T>(row)};
+    } else {
+      return identity_of(static_cast<double>(column.number<T>(row)));
+    }
+  });
+}
+
+[[noreturn]] void refuse_marks(std::string_view key) {
+  throw StreamError(FailureKind::kReply,
+                    formatted("its results do not each have the '{}' of one row. Check matchOn.", key));
+}
+
+// Rows that share a value are refused too, and so get requests of their own.
+Order order_by_identity(const Marks& marks, const std::vector<Identity>& rows, Type type, std::string_view key) {
+  std::map<Identity, std::size_t> waiting;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (!waiting.emplace(rows[row], row).second) {
+      refuse_marks(key);
+    }
+  }
+  Order order(rows.size(), kNoResult);
+  for (std::size_t result = 0; result < marks.size(); ++result) {
+    const auto found = waiting.extract(identity_of(marks[result], type));
+    if (found.empty()) {
+      refuse_marks(key);
+    }
+    order[found.mapped()] = result;
+  }
+  return order;
+}
+
+// Whether they are a run of numbers out of order, as row numbers from 1 would be.
+bool is_shuffled_run(const Marks& marks) {
+  std::vector<std::size_t> numbers;
+  for (const std::optional<std::string_view>& mark : marks) {
+    if (const auto number = parse_as<std::size_t>(mark.value_or(""))) {
+      numbers.push_back(*number);
+    }
+  }
+  if (std::ranges::is_sorted(numbers)) {
+    return false;
+  }
+  std::ranges::sort(numbers);
+  return std::ranges::adjacent_find(numbers) == numbers.end() && numbers.back() - numbers.front() < marks.size();
+}
+
+}  // namespace
+
+std::optional<Order> order_by_index(const Marks& indexes) {
+  Order order(indexes.size(), kNoResult);
+  std::vector<std::size_t> unmarked;
+  bool has_moved = false;
+  for (std::size_t result = 0; result < indexes.size(); ++result) {
+    if (!indexes[result]) {
+      unmarked.push_back(result);
+      continue;
+    }
+    std::optional<std::size_t> row = parse_as<std::size_t>(*indexes[result]);
+    row = row ? row : convert_text<std::size_t>(*indexes[result]);
+    if (!row || *row >= order.size() || order[*row] != kNoResult) {
+      return std::nullopt;
+    }
+    order[*row] = result;
+    has_moved |= *row != result;
+  }
+  if (!has_moved) {
+    return Order();
+  }
+  if (unmarked.size() == 1) {
+    *std::ranges::find(order, kNoResult) = unmarked.front();
+  }
+  return unmarked.size() <= 1 ? std::optional(order) : std::nullopt;
+}
+
+Placement::Placement(const CodecContext& context) : context_(context) {
+  const std::string& key = context.options.match_on;
+  for (std::size_t c = 0; c < context.inputs.size(); ++c) {
+    has_index_feature_ |= context.inputs[c].name == kIndexKey;
+    if (!key.empty() && context.inputs[c].name == key && !context.inputs[c].is_list()) {
+      matched_ = c;
+    }
+  }
+  if (!key.empty() && key != kIndexKey && !matched_) {
+    throw StreamError(FailureKind::kConfiguration,
+                      formatted("matchOn is '{}', but must be index, or a feature that is no array.", key));
+  }
+}
+
+Order Placement::place(const Results& results, const Table& table, Range sent) {
+  if (const std::string& key = context_.options.match_on; !key.empty()) {
+    std::vector<Identity> rows;
+    rows.reserve(sent.size());
+    for (std::size_t row = sent.begin; row < sent.end; ++row) {
+      rows.push_back(matched_ ? identity_of(table.columns[*matched_], row)
+                              : Identity(static_cast<std::int64_t>(row - sent.begin)));
+    }
+    return order_by_identity(results.marks(key), rows, matched_ ? context_.inputs[*matched_].type : Type::Int64, key);
+  }
+  if (results.count != sent.size()) {
+    refuse_count(results.count, sent.size());
+  }
+  const auto has = [&](std::string_view key) { return std::ranges::find(results.keys, key) != results.keys.end(); };
+  Order order = has(kIndexKey) && !has_index_feature_ ? follow_index(results) : Order();
+  for (const Column& column : table.columns) {
+    if (sent.size() > 1 && !column.field->is_list() && has(column.field->name)) {
+      check_echo(results, order, column, sent);
+    }
+  }
+  return order;
+}
+
+bool Placement::may_be_score(std::string_view key, const Results& results) const {
+  return results.keys.size() == 1 || std::ranges::any_of(context_.outputs, [&](const Field& output) {
+           return wanted_name(output, context_.options) == key;
+         });
+}
+
+// Where an index may or may not be the row's, smaller requests give the right scores in either case.
+Order Placement::follow_index(const Results& results) {
+  const Marks indexes = results.marks(kIndexKey);
+  const std::optional<Order> order = order_by_index(indexes);
+  const bool is_doubtful = doubts_index_ || may_be_score(kIndexKey, results);
+  const bool has_gaps = std::ranges::any_of(indexes, [](const auto& index) { return !index; });
+  if (order ? !order->empty() && is_doubtful : has_gaps || is_shuffled_run(indexes)) {
+    throw StreamError(FailureKind::kReply, "its results have an 'index' that leaves their rows in doubt.");
+  }
+  doubts_index_ |= !order;
+  return order.value_or(Order());
+}
+
+// A server may also round or tidy what it echoes, so only the rows' own values in other places count.
+void Placement::check_echo(const Results& results, const Order& order, const Column& column, Range sent) const {
+  const Field& field = *column.field;
+  const Marks marks = results.marks(field.name);
+  std::multiset<Identity> unechoed;
+  std::vector<Identity> strays;
+  for (std::size_t row = 0; row < sent.size(); ++row) {
+    const Identity own = identity_of(column, sent.begin + row);
+    const Identity echoed = identity_of(marks[result_for(order, row)], field.type);
+    if (echoed != own) {
+      unechoed.insert(own);
+      if (echoed != Identity()) {
+        strays.push_back(echoed);
+      }
+    }
+  }
+  if (strays.empty() || std::ranges::any_of(strays, [&](const Identity& id) { return unechoed.extract(id).empty(); })) {
+    return;
+  }
+  // An output may share a feature's name, and its values by chance. Smaller requests then settle it.
+  const bool may_be_chance = field.type == Type::Bool || may_be_score(field.name, results);
+  throw StreamError(
+      may_be_chance ? FailureKind::kReply : FailureKind::kConfiguration,
+      formatted("its results have '{0}' in another order than the rows. Set matchOn={0} to place them by it.",
+                field.name));
+}
+
+}  // namespace sluice

@@ -1,0 +1,54 @@
+#include "reply_checks.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "encodings.hpp"
+
+namespace sluice {
+namespace {
+
+// The body decides, since Flask calls any bytes text/html. Each start is too long for binary scores to hit by chance.
+bool is_page(std::string_view body) {
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"<!doctype", "<html>", "<html ", "<head>", "<body>", "<body ", "<title>", "<script", "<meta ", "<?xml "});
+  body = without_byte_order_mark(body);
+  body.remove_prefix(std::min(body.find_first_not_of(" \t\r\n"), body.size()));
+  return body.starts_with('<') && std::ranges::any_of(kStarts, [&](std::string_view start) {
+           return is_word(body.substr(0, start.size()), start);
+         });
+}
+
+}  // namespace
+
+void require_answer(const Reply& reply) {
+  if (reply.status == 202) {
+    throw StreamError(FailureKind::kReply, "that only accepts the work. Use a route that answers with the scores.",
+                      reply.body);
+  }
+  if (reply.status == 204 || reply.status == 205) {
+    throw StreamError(FailureKind::kReply, "that holds no score.");
+  }
+  if (is_page(reply.body)) {
+    throw StreamError(FailureKind::kReply, "the reply is a web page. Check the URL and the credentials.", reply.body);
+  }
+}
+
+void OpenEnds::confirm(const Table& table, Range sent, std::size_t place, std::string_view end, RowSink& sink) {
+  // Rows that were settled in another way leave their entry behind.
+  constexpr std::size_t kMostEntries = 65536;
+  if (ends_.size() == kMostEntries) {
+    ends_.clear();
+  }
+  const auto [entry, is_first] = ends_.try_emplace({&table, sent.begin + place}, end);
+  if (!is_first && entry->second == end) {
+    ends_.erase(entry);
+    return;
+  }
+  entry->second = end;
+  sink.retry_at(place, {FailureKind::kReply,
+                        "the reply may have lost its end, and no second one agreed with it. Have the server send "
+                        "Content-Length, or end its replies with a line break."});
+}
+
+}  // namespace sluice

@@ -1,0 +1,152 @@
+// MLflow's /invocations, which Databricks Model Serving speaks too.
+
+#include <functional>
+#include <set>
+
+#include "json_codec.hpp"
+#include "number_text.hpp"
+#include "spare_row.hpp"
+
+namespace sluice {
+namespace {
+
+const char* key_for(RowFormat format) {
+  switch (format) {
+    case RowFormat::Split:
+      return "dataframe_split";
+    case RowFormat::Record:
+      return "dataframe_records";
+    default:
+      return "inputs";
+  }
+}
+
+// A row's dimensions in the shape that follows `lead`, such as 2 and 3 in "(-1, 2, 3)". Empty unless all are fixed.
+std::vector<std::size_t> row_shape_after(std::string_view lead, std::string_view text) {
+  const std::size_t start = text.rfind(lead);
+  text = start == std::string_view::npos ? "" : text.substr(start, text.find(')', start) - start);
+  std::vector<std::size_t> shape;
+  for (std::size_t at = text.find(", "); at != std::string_view::npos && shape.size() < json::Document::kMaxDepth;) {
+    const std::size_t end = text.find(", ", at + 2);
+    const auto length = parse_as<std::size_t>(text.substr(at + 2, end - at - 2)).value_or(0);
+    if (length == 0) {
+      return {};
+    }
+    shape.push_back(length);
+    at = end;
+  }
+  return shape;
+}
+
+bool fills(std::size_t values, std::span<const std::size_t> shape) {
+  for (const std::size_t length : shape) {
+    values = values % length == 0 ? values / length : 0;
+  }
+  return values == 1;
+}
+
+std::size_t hash_of(const Request& request) { return std::hash<std::string>()(request.text); }
+
+class MlflowCodec final : public JsonCodec {
+ public:
+  // A null in place of NaN would give a model without a signature an array of objects.
+  explicit MlflowCodec(const CodecContext& context)
+      : JsonCodec(context, is_one_vector(context.inputs) ? RowFormat::Array : RowFormat::Split, "NaN"),
+        spare_row_(context.inputs.size()) {
+    const std::string params = params_members(options()).empty() ? "" : R"("params":)" + options().params + ',';
+    set_envelope('{' + params + json_quoted(key_for(format())) + ':', "}");
+  }
+
+  Request encode(const Table& table, Range rows) override {
+    const std::optional<SpareRow::Padded> padded = pad(table, rows);
+    const bool is_padded = padded && !(padded->is_guess && has_refused_guess_);
+    Request request =
+        is_padded ? JsonCodec::encode(padded->table, {0, padded->table.rows}) : JsonCodec::encode(table, rows);
+    if (is_padded && padded->is_guess) {
+      guesses_.insert(hash_of(request));
+    } else if (!guesses_.empty()) {
+      guesses_.erase(hash_of(request));
+    }
+    return request;
+  }
+
+  Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
+    const std::optional<SpareRow::Padded> padded = pad(table, sent);
+    if (!padded || !decode_padded(reply, padded->table, sink)) {
+      JsonCodec::decode(reply, table, sent, sink);
+      spare_row_.learn(table, sent);
+    } else if (!has_refused_guess_) {
+      spare_row_.learn(padded->table, {0, padded->table.rows});
+    }
+    return {};
+  }
+
+  bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {
+    if (guesses_.contains(hash_of(sent))) {
+      has_refused_guess_ = true;
+      return true;
+    }
+    return nest_as_asked(sent, rejection);
+  }
+
+ private:
+  [[nodiscard]] const json::Value* scores_in(const json::Value& root, JsonReply& /*reply*/) const override {
+    return root.find("predictions");
+  }
+
+  // A spare row would share the value that matchOn goes by.
+  [[nodiscard]] std::optional<SpareRow::Padded> pad(const Table& table, Range rows) const {
+    const bool is_frame = format() == RowFormat::Split || format() == RowFormat::Record;
+    const bool can_place = options().match_on.empty() || options().match_on == kIndexKey;
+    return is_frame && can_place ? spare_row_.pad(table, rows) : std::nullopt;
+  }
+
+  // False if the request may have gone without its spare row.
+  bool decode_padded(const Reply& reply, const Table& padded, RowSink& sink) {
+    RowSink all(context().outputs);
+    try {
+      JsonCodec::decode(reply, padded, {0, padded.rows}, all);
+    } catch (const StreamError& error) {
+      if (!has_refused_guess_ || error.kind() != FailureKind::kReply) {
+        throw;
+      }
+      return false;
+    }
+    const std::size_t rows = padded.rows - 1;
+    for (std::size_t c = 0; c < all.columns().size(); ++c) {
+      all.columns()[c].truncate(rows);
+      std::swap(sink.columns()[c], all.columns()[c]);
+    }
+    for (const auto& [row, why] : all.unscored()) {
+      if (row < rows) {
+        sink.fail_at(row, why.error);
+      }
+    }
+    return true;
+  }
+
+  // MLflow tells a tensor's shape only when it refuses another.
+  bool nest_as_asked(const Request& sent, const Reply& rejection) {
+    std::vector<std::size_t> wanted = row_shape_after("does not match expected shape (", rejection.body);
+    const std::size_t rows_at = sent.text.rfind(kFirstRow);
+    const bool was_flat = rows_at != std::string::npos && sent.text[rows_at + kFirstRow.size()] != '[';
+    if (!is_one_vector(context().inputs) || !was_flat || wanted.size() < 2 || !fills(vector_width(), wanted)) {
+      return false;
+    }
+    set_row_shape(std::move(wanted));
+    return true;
+  }
+
+  static constexpr std::string_view kFirstRow = R"("inputs":[[)";
+
+  SpareRow spare_row_;
+  // The requests whose spare row the model may refuse. Once it has, rows go without one until a text is known.
+  std::set<std::size_t> guesses_;
+  bool has_refused_guess_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_mlflow_codec(const CodecContext& context) { return std::make_unique<MlflowCodec>(context); }
+
+}  // namespace sluice
