@@ -92,8 +92,13 @@ class EmbeddingsCodec final : public Codec {
   }
 
   void screen(const Table& table, RowFaults& faults) override {
-    screen_nulls(table.columns.front(), table.rows, "an embedding needs a text, unless onNull=skip", faults);
-    screen_utf8(table.columns.front(), table.rows, faults);
+    const Column& texts = table.columns.front();
+    for (std::size_t row = 0; texts.may_have_null() && row < table.rows; ++row) {
+      if (texts.is_null(row)) {
+        faults[row] = formatted("'{}' is null. Fill it in, or set onNull=skip.", texts.field->name);
+      }
+    }
+    screen_utf8(texts, table.rows, faults);
   }
 
   Request encode(const Table& table, Range rows) override {

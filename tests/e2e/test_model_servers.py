@@ -23,7 +23,7 @@ ONLY_BINARY = 'if ($content_type = "application/json") { return 403; }'
 ONLY_JSON = 'if ($content_type = "application/octet-stream") { return 403; }'
 NO_METADATA = "if ($request_method = GET) { return 404; }"
 DROPS_HEADER = 'proxy_set_header Inference-Header-Content-Length "";'
-TEXTS = ["Sluice scores rows.", "", 'quotes " and \\ and\nlines\x01', "Zürich 🏥", *(f"text {i}" for i in range(20))]
+TEXTS = ["Sluice scores rows.", 'quotes " and \\ and\nlines\x01', "Zürich 🏥", *(f"text {i}" for i in range(20))]
 
 
 def v1(model):

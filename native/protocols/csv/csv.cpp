@@ -100,6 +100,10 @@ class CsvCodec final : public Codec {
     if (grid.lines() != rows && !has_header) {
       refuse_lines(grid.lines(), rows);
     }
+    // A header and one result too few would shift every score. Smaller requests tell that from an odd first row.
+    if (!has_header && rows > 1 && wanted_name(first, options_).empty() && starts_with_header(grid, first)) {
+      throw StreamError(FailureKind::kReply, "the reply holds text where its first score should be.", reply.body);
+    }
     std::vector<std::string_view> names;
     if (has_header) {
       std::ranges::transform(grid.line(0), std::back_inserter(names), bare);

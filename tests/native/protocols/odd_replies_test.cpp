@@ -96,7 +96,7 @@ TEST(AnOddResult, FailsOnlyItsRow) {
   EXPECT_THAT(Harness("json").outcomes(ok(reply), {0, 7}),
               ElementsAre(failed("no face"), failed("422"), failed("choices"), failed("N/A"), failed("no output"),
                           "0.83", "1"));
-  EXPECT_THAT(Harness("csv").outcomes(ok("N/A\n1\n"), {0, 2}), ElementsAre(failed("N/A"), "1"));
+  EXPECT_THAT(Harness("csv").outcomes(ok("1\nN/A\n"), {0, 2}), ElementsAre("1", failed("N/A")));
   EXPECT_THAT(Harness("csv").output(Text).outcomes(ok("caf\xe9\na\n"), {0, 2}), ElementsAre(failed("UTF-8"), "'a'"));
   EXPECT_THAT(Harness("json").output(Bool, true).outcomes(ok(R"([[1,null,1,7],[0,1,1],[null]])"), {0, 3}),
               ElementsAre(failed("would change"), "[0,1,1]", "[null]"));

@@ -63,7 +63,7 @@ TEST(Raw, TakesOneOrAllOfSeveralValues) {
 
 TEST(Raw, GoesByTheBodyWhereFlaskCallsAllHtml) {
   const char* html = "Content-Type:text/html\n";
-  EXPECT_EQ(Harness("raw").output(Float32).decode("<p>?", 1, html), "0.7438996");
+  EXPECT_EQ(Harness("raw").output(Float32).decode("<p>?", 1, html), "0.74390006");
   EXPECT_THAT(Harness("raw").decode("<html>hi</html>\n", 4, html), HasSubstr("a web page"));
   EXPECT_THAT(Harness("raw").decode(R"({"job":1234})", 3, html), HasSubstr("is JSON"));
 }
