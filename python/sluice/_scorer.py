@@ -1,10 +1,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import ArrayType, DataType, StructType
 
 from sluice import _jvm
 
@@ -16,7 +18,7 @@ class Scorer:
         url: the model's URL, or a list of them for several instances of one model.
         options: as in Sluice's manual, such as `outputIndex=1` or `onError="keep"`. A list stands for its items
             between commas, and a dict for a family: `header={"X-Team": "risk"}`. `params` takes a dict of constants.
-            They are checked when the scorer is first used.
+            A Spark type and a `timedelta` stand for themselves. Options are checked when the scorer is first used.
     """
 
     __module__ = "sluice"
@@ -104,10 +106,36 @@ def _as_text(key: str, value: object) -> dict[str, str]:
         return {}
     if isinstance(value, Mapping):
         if key.lower() == "params":
-            return {key: json.dumps(value)}
+            return {key: json.dumps(dict(value), default=_plain)}
         return {
             name: text for member, item in value.items() for name, text in _as_text(f"{key}.{member}", item).items()
         }
-    if isinstance(value, (list, tuple)):
-        return {key: ",".join(map(str, value))}
-    return {key: str(value).lower() if isinstance(value, bool) else str(value)}
+    return {key: _value_text(value)}
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, DataType):
+        return _ddl(value)
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(milliseconds=1):.3f}".removesuffix(".000") + "ms"
+    if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+        items = [str(item) for item in value]
+        return ",".join(sorted(items) if isinstance(value, (set, frozenset)) else items)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _ddl(data_type: DataType) -> str:
+    """`simpleString` does not quote a name such as `class label`, and `toDDL` needs a session."""
+    if isinstance(data_type, StructType):
+        fields = (f"`{field.name.replace('`', '``')}`:{_ddl(field.dataType)}" for field in data_type)
+        return f"struct<{','.join(fields)}>"
+    if isinstance(data_type, ArrayType):
+        return f"array<{_ddl(data_type.elementType)}>"
+    return data_type.simpleString()
+
+
+def _plain(value: Any) -> object:
+    """NumPy's numbers and arrays, for JSON."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"params holds a {type(value).__name__}, which JSON lacks. Give a string or a number.")
+    return value.tolist()

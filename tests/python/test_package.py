@@ -1,11 +1,14 @@
 import os
 import re
 import traceback
+from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sluice import Scorer, SluiceError
 from sluice.ml import ScoreTransformer
@@ -72,6 +75,28 @@ def test_mistakes_are_named_at_once(rows, url):
         Scorer(url).score(rows, [F.col("vector")])
     with pytest.raises(TypeError, match="Spark DataFrame"):
         Scorer(url).score([1], "vector")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "text"),
+    [
+        ("requestTimeout", timedelta(seconds=1.5), "1500ms"),
+        ("retryDeadline", timedelta(days=365), "31536000000ms"),
+        ("retryDeadline", timedelta(microseconds=2500), "2.500ms"),
+        ("outputType", T.ArrayType(T.FloatType()), "array<float>"),
+        ("required", {"b", "a"}, "a,b"),
+        ("required", np.array(["b", "a"]), "b,a"),
+        ("params", {"cut": np.float32(0.5), "classes": np.arange(2)}, '{"cut": 0.5, "classes": [0, 1]}'),
+    ],
+)
+def test_an_option_takes_pythons_own_values(url, key, value, text):
+    assert Scorer(url).option(key, value) == Scorer(url).option(key, text)
+
+
+def test_a_spark_type_is_the_scores_type(rows, url):
+    wanted = T.StructType().add("class label", T.StringType()).add("p`s", T.ArrayType(T.DoubleType()))
+    scorer = Scorer(url, protocol="json", outputType=wanted, requestTimeout=timedelta(minutes=1))
+    assert scorer.score(rows, "vector").schema["score"].dataType == wanted
 
 
 def test_repr_shows_no_secret():
