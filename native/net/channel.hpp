@@ -1,5 +1,6 @@
 #pragma once
 
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -91,8 +92,19 @@ class Channel {
     ErrorCode ignored;
     (void)socket_.set_option(Tcp::no_delay(true), ignored);
     (void)socket_.non_blocking(true, ignored);
+    keep_alive();
     reader().on_connected(error);
     read();
+  }
+
+  // A NAT forgets a connection that is silent for a few minutes, and the system's own first probe comes after hours.
+  void keep_alive() {
+    constexpr int kProbeSeconds = 30;
+    ErrorCode ignored;
+    (void)socket_.set_option(Socket::keep_alive(true), ignored);
+    for (const int option : {TCP_KEEPIDLE, TCP_KEEPINTVL}) {
+      (void)::setsockopt(socket_.native_handle(), IPPROTO_TCP, option, &kProbeSeconds, sizeof kProbeSeconds);
+    }
   }
 
   // Not asio::async_write, which would cut a large body into steps of 64 KiB.

@@ -6,6 +6,7 @@
 
 #include "asio.hpp"
 #include "event_loop.hpp"
+#include "name_lookups.hpp"
 #include "pool.hpp"
 #include "transport.hpp"
 
@@ -36,7 +37,7 @@ class AsioNetwork final : public Network {
   void await(const std::function<bool(Duration)>& wait, Duration longest) override { loop_.await(wait, longest); }
 
   std::shared_ptr<Transport> open(const wire::ServiceConfigT& config, Transport::Listener& listener) override {
-    return std::make_shared<Pool>(loop_.context().get_executor(), gauges_, config, listener);
+    return std::make_shared<Pool>(loop_.context().get_executor(), gauges_, lookups_, config, listener);
   }
 
   void stop(Duration deadline) override {
@@ -53,6 +54,7 @@ class AsioNetwork final : public Network {
 
   ConnectionGauges gauges_;
   EventLoop loop_;
+  NameLookups lookups_{loop_.context().get_executor()};
   std::promise<void> ended_;
   std::future<void> has_ended_ = ended_.get_future();
   std::thread thread_;

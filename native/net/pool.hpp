@@ -12,6 +12,7 @@
 #include "asio.hpp"
 #include "connect_plan.hpp"
 #include "connection.hpp"
+#include "name_lookups.hpp"
 #include "tls.hpp"
 #include "transport.hpp"
 
@@ -21,12 +22,13 @@ namespace sluice {
 // retries are the caller's.
 class Pool final : public Transport, private Connection::Owner, public std::enable_shared_from_this<Pool> {
  public:
-  Pool(const Executor& executor, ConnectionGauges& gauges, const wire::ServiceConfigT& config, Listener& listener)
+  Pool(const Executor& executor, ConnectionGauges& gauges, NameLookups& lookups, const wire::ServiceConfigT& config,
+       Listener& listener)
       : executor_(executor),
         gauges_(gauges),
         max_age_seconds_(static_cast<double>(config.max_connection_age_ms) / 1000),
         listener_(&listener),
-        resolver_(executor),
+        lookups_(lookups),
         timer_(executor) {
     if (config.tls) {
       tls_.emplace(*config.tls);
@@ -40,19 +42,15 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     const std::string& host = plans_[url].peer_host;
     ErrorCode is_name;
     (void)asio::ip::make_address(host, is_name);
-    // A literal address does not queue behind another service's slow lookup.
     if (!is_name) {
       asio::post(executor_, [self = shared_from_this(), url, host] { self->report(url, {host}, {}); });
       return;
     }
-    resolver_.async_resolve(
-        host, "", [self = shared_from_this(), url](const ErrorCode& error, const Resolver::results_type& found) {
-          std::vector<std::string> ips;
-          for (const auto& entry : found) {
-            ips.push_back(entry.endpoint().address().to_string());
-          }
-          self->report(url, std::move(ips), error);
-        });
+    lookups_.find(host, [pool = weak_from_this(), url](const NameLookups::Answer& answer) {
+      if (const std::shared_ptr<Pool> self = pool.lock()) {
+        self->report(url, answer.ips, answer.problem);
+      }
+    });
   }
 
   void send(Exchange& exchange) override {
@@ -101,17 +99,16 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   void close() override {
     listener_ = nullptr;
     timer_.cancel();
-    resolver_.cancel();
     close_old_connections(kNever);
     std::ranges::for_each(std::exchange(busy_, {}), &Connection::close);
   }
 
  private:
-  void report(std::size_t url, std::vector<std::string> ips, const ErrorCode& error) {
+  void report(std::size_t url, std::vector<std::string> ips, const std::string& problem) {
     if (listener_ != nullptr) {
       const ConnectPlan& plan = plans_[url];
       const std::string whose = plan.is_proxied ? "that of its proxy, " + plan.peer_host + ": " : "";
-      listener_->on_resolved(url, std::move(ips), whose + error.message());
+      listener_->on_resolved(url, std::move(ips), whose + problem);
     }
   }
 
@@ -154,7 +151,7 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   std::optional<TlsContext> tls_;
   std::vector<ConnectPlan> plans_;
   Listener* listener_;
-  Resolver resolver_;
+  NameLookups& lookups_;
   Timer timer_;
   std::minstd_rand random_{static_cast<std::uint32_t>(TimePoint::clock::now().time_since_epoch().count())};
   TimePoint checked_at_ = kLongAgo;

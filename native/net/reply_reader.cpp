@@ -27,6 +27,20 @@ class Parser final : public http::basic_parser<false> {
     body_limit(boost::none);
   }
 
+  // Like put(), which wants a space after the status even where no reason follows.
+  std::size_t take(std::string_view bytes, error_code& error) {
+    constexpr std::size_t kStatusEnd = std::string_view("HTTP/1.1 200").size();
+    if (reply_.status != 0 || bytes.size() <= kStatusEnd || bytes[kStatusEnd] != '\r') {
+      return put(boost::asio::buffer(bytes), error);
+    }
+    const std::string line = std::string(bytes.substr(0, kStatusEnd + 2)).insert(kStatusEnd, " ");
+    if (put(boost::asio::buffer(line), error) == 0) {
+      return 0;
+    }
+    error = {};
+    return line.size() - 1;
+  }
+
  private:
   [[nodiscard]] std::size_t room() const {
     return (reply_.ok() ? max_body_bytes_ : kMaxErrorBytes) - reply_.body.size();
@@ -106,7 +120,7 @@ ReplyReader::State ReplyReader::received(std::size_t bytes) {
   std::span<const char> rest(parts.buffer.data(), parts.unparsed + bytes);
   parts.error = {};
   while (!rest.empty() && !parts.error && !parts.parser->is_done()) {
-    rest = rest.subspan(parts.parser->put(boost::asio::buffer(rest.data(), rest.size()), parts.error));
+    rest = rest.subspan(parts.parser->take({rest.data(), rest.size()}, parts.error));
     if (parts.parser->is_done() && parts.reply->status / 100 == 1) {
       parts.parser.emplace(*parts.reply, parts.max_body_bytes);
     }

@@ -96,6 +96,23 @@ class Peer {
           body);
   }
 
+  // An option of the other end's socket, which is in this process too.
+  [[nodiscard]] int client_option(int level, int name) const {
+    sockaddr_in client{};
+    socklen_t size = sizeof client;
+    getpeername(socket_, reinterpret_cast<sockaddr*>(&client), &size);
+    int value = -1;
+    for (int file = 0; file < 1024 && value < 0; ++file) {
+      sockaddr_in own{};
+      size = sizeof own;
+      if (getsockname(file, reinterpret_cast<sockaddr*>(&own), &size) == 0 && own.sin_port == client.sin_port) {
+        size = sizeof value;
+        getsockopt(file, level, name, &value, &size);
+      }
+    }
+    return value;
+  }
+
   void await_close() {
     for (std::array<char, 4096> ignored{}; recv(socket_, ignored.data(), ignored.size(), 0) > 0;) {
     }

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <netinet/tcp.h>
 
 #include <future>
 #include <optional>
@@ -114,6 +115,17 @@ TEST_P(PoolTest, OneConnectionCarriesBodiesOfAnySize) {
     EXPECT_TRUE(send({.method = "PUT", .text = "text", .borrowed = std::as_bytes(std::span(values))}) ==
                 "text" + values);
   }
+}
+
+TEST_P(PoolTest, ASilentConnectionIsProbedBeforeANatForgetsIt) {
+  serve({[&](Peer& peer) {
+    greet(peer);
+    peer.read_head();
+    EXPECT_EQ(peer.client_option(SOL_SOCKET, SO_KEEPALIVE), 1);
+    EXPECT_EQ(peer.client_option(IPPROTO_TCP, TCP_KEEPIDLE), 30);
+    peer.reply(200, "scores");
+  }});
+  EXPECT_EQ(send(), "scores");
 }
 
 TEST_P(PoolTest, AKeptConnectionThatClosesIsReportedAsStale) {

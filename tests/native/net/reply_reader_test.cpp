@@ -40,6 +40,17 @@ TEST_F(ReplyReaderTest, ReadsTheSameReplyHoweverItIsCut) {
   }
 }
 
+TEST_F(ReplyReaderTest, AStatusNeedsNoReason) {
+  const std::string_view wire = "HTTP/1.1 100\r\n\r\nHTTP/1.1 200\r\nContent-Length: 14\r\n\r\nHTTP/1.1 200\r\n";
+  for (std::size_t step = 1; step <= wire.size(); ++step) {
+    ASSERT_EQ(read(wire, step), State::kDone) << step;
+    EXPECT_EQ(reply_.status, 200U);
+    EXPECT_EQ(reply_.body, "HTTP/1.1 200\r\n");
+    EXPECT_TRUE(reader_.can_reuse());
+  }
+  EXPECT_EQ(read("HTTP/1.1 200\rContent-Length: 0\r\n\r\n"), State::kMalformed);
+}
+
 TEST_F(ReplyReaderTest, BytesAfterAReplyForbidReuse) {
   EXPECT_EQ(read("HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nab"), State::kDone);
   EXPECT_FALSE(reader_.can_reuse());
