@@ -121,10 +121,18 @@ class CsvJobSuite extends JobSuite {
     refusal("").failed("is empty")
   }
 
-  test("mixed line ends are refused with the option that reads them") {
-    val text = "id,a,b.c\r\n007,1.5,2\nx,3,4\r\n"
-    refusal(text).failed("007,1.5,2", "multiLine=false")
-    assertEquals(scored(text, more = Seq("--read-option=multiLine=false")).map(_.getDouble(3)), Seq(5.5, 11.0))
+  test("mixed line ends change no cell") {
+    for (ends <- Seq(Seq("\r\n", "\n", "\r\n"), Seq("\n", "\r\n", "\r"), Seq("\r", "\n", "\n"))) {
+      val text = Seq("a,b.c,id", "1.5,2,007", "3,4,\"x,y\"").zip(ends).map { case (line, end) => line + end }.mkString
+      assertEquals(scored(text), Seq(Row(1.5, 2L, "007", 5.5), Row(3.0, 4L, "x,y", 11.0)))
+    }
+    assertEquals(scored("Customers\r\n" + clean).map(_.getDouble(3)), Seq(5.5, 11.0))
+  }
+
+  test("mixed line ends beside a quoted line break are refused with the cure") {
+    val text = "id,a,b.c\r\n007,1.5,2\n\"x\ny\",3,4\r\n"
+    refusal(text).failed("007,1.5,2", "save it with one kind")
+    assertEquals(scored(text.replace("\r", "")).map(_.getString(0)), Seq("007", "x\ny"))
   }
 
   test("files whose headers differ are refused") {

@@ -165,7 +165,6 @@ class ReadyJobSuite extends JobSuite {
     score(input, output, "--output-col", "id").failed("already has a column 'id'")
     score(input, output, "--input-format", "nonesuch").failed("nonesuch")
     score(file("in.json", "{\"a\": 1}\n{\"a\": oops}\n"), output, "--features", "a").failed("{\"a\": oops}")
-    score(file("in.json", "[\n{\n\"a\": 1\n}\n]"), output, "--features", "a").failed("multiLine=true")
     assert(!new File(output).exists)
   }
 

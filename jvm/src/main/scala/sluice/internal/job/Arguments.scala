@@ -29,8 +29,8 @@ private[job] object Arguments {
     val featureTypes = flags.pairs("--feature-type").map { case (name, dataType) => name -> lower(dataType) }.toMap
     if (!featureTypes.values.forall(Set("string", "double")))
       misused("--feature-type takes NAME=string or NAME=double.")
-    if (featureTypes.nonEmpty && !input.is("csv"))
-      misused("--feature-type is for CSV. Other inputs have their own types.")
+    if (!input.is("csv") && !featureTypes.values.forall(_ == "string" && input.is("json")))
+      misused("--feature-type is for CSV and, as NAME=string, for JSON. Other inputs have their own types.")
     Arguments(
       scorer(flags),
       input,

@@ -11,26 +11,24 @@ import sluice.internal.options.refuse
 import sluice.internal.protocol.Protocols
 
 /** Reads CSV as strings, and gives each feature the type that all of its cells have. That takes a pass of its own. */
-private[job] final class CsvInput private (spark: SparkSession, arguments: Arguments) {
+private[job] final class CsvInput private (spark: SparkSession, arguments: Arguments, multiLine: Boolean) {
   import CsvInput._
 
   private val location = arguments.input
   private val path = location.path.getOrElse(refuse("A CSV input needs --input."))
   // Spark would apply nullValue to the columns that only pass through, too.
-  private val options = Dialect ++ location.options - "inferschema" - "nullvalue"
+  private val options = Dialect + ("multiline" -> multiLine.toString) ++ location.options - "inferschema" - "nullvalue"
   private val missing = ColumnProfile.trimmed(location.options.getOrElse("nullvalue", ""))
-  private val statesEncoding = Seq("encoding", "charset").exists(options.contains)
+  private val encoding = options.get("encoding").orElse(options.get("charset"))
 
   // Spark 4 otherwise knows only a few encodings, and Excel's is not among them.
-  if (statesEncoding) spark.conf.set("spark.sql.legacy.javaCharsets", "true")
+  if (encoding.nonEmpty) spark.conf.set("spark.sql.legacy.javaCharsets", "true")
 
-  private val lines = {
-    val whole = Map("header" -> "false", "sep" -> "\u0001", "quote" -> "", "mode" -> "permissive")
-    spark.read.options(options ++ whole).schema("line string").csv(path).select("line")
-  }
+  private val lines = readLines(options)
   private val layout = {
     val chosen = options.get("sep").orElse(options.get("delimiter")).map(_.replace("\\t", "\t"))
-    val first = lines.take(HeaderSearchLines).toVector.map(row => Option(row.getString(0)).getOrElse(""))
+    val first =
+      lines.take(HeaderSearchLines).toVector.flatMap(row => Option(row.getString(0)).getOrElse("").split("[\r\n]+"))
     val wanted = arguments.features.getOrElse(Input.DefaultFeatures)
     CsvLayout.find(location, first, chosen.fold(CsvLayout.Separators)(Vector(_)), wanted)
   }
@@ -41,7 +39,32 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
   private def read(): Input = {
     val rows = dataRows()
     val features = Input.featureNames(rows.drop(Malformed), arguments)
-    val cells = features.zip(profile(rows, features)).toMap
+    val positions = features.map(rows.schema.fieldIndex).toArray
+    val found =
+      rows.rdd.aggregate(new CsvProfile(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
+    // With multiLine, Spark knows only the kind of line end that a file has first.
+    if (multiLine && found.hasBreaks && isOneRowPerLine) new CsvInput(spark, arguments, multiLine = false).read()
+    else {
+      refuseFlaws(found)
+      typed(rows, features, features.zip(found.cells).toMap)
+    }
+  }
+
+  private def isOneRowPerLine: Boolean = {
+    val quote = options.getOrElse("quote", "\"")
+    val isSplitByBytes = encoding.forall("\n".getBytes(_).length == 1)
+    isSplitByBytes && !Seq("multiline", "linesep").exists(location.options.contains) &&
+    readLines(options + ("multiline" -> "false"))
+      .filter((row: Row) => !row.isNullAt(0) && row.getString(0).count(quote.contains(_)) % 2 == 1)
+      .isEmpty
+  }
+
+  private def readLines(dialect: Map[String, String]): DataFrame = {
+    val whole = Map("header" -> "false", "sep" -> "\u0001", "quote" -> "", "mode" -> "permissive")
+    spark.read.options(dialect ++ whole).schema("line string").csv(path).select("line")
+  }
+
+  private def typed(rows: DataFrame, features: Vector[String], cells: Map[String, ColumnProfile]): Input = {
     val asked = askedTypes(features)
     val columns = rows.drop(Malformed).columns.toSeq.map { name =>
       val text = col(quoted(name))
@@ -89,19 +112,16 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
       )
   }
 
-  private def profile(rows: DataFrame, features: Vector[String]): Vector[ColumnProfile] = {
-    val positions = features.map(rows.schema.fieldIndex).toArray
-    val found =
-      rows.rdd.aggregate(new CsvProfile(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
+  private def refuseFlaws(found: CsvProfile): Unit = {
     found.malformed.map(_.trim).foreach { row =>
       val firstLine = row.takeWhile(letter => letter != '\n' && letter != '\r')
       val cure =
         if (firstLine == row) s"Give it as many, and put quotes around a cell that holds '${layout.separator}'."
         else
-          "It runs over several lines: close its quotes or, if line ends are mixed, add --read-option multiLine=false."
+          "It runs over several lines: close its quotes or, if the file mixes line ends, save it with one kind."
       refuse(s"$location has a row without the header's ${names.size} cells: ${firstLine.take(100)}. $cure")
     }
-    for (text <- names.find(CsvProfile.isUndecoded).orElse(found.undecoded) if !statesEncoding)
+    for (text <- names.find(CsvProfile.isUndecoded).orElse(found.undecoded) if encoding.isEmpty)
       refuse(
         s"$location has text that is not UTF-8: ${text.take(100)}. Name its encoding, which for Excel's plain CSV is " +
           "often --read-option encoding=windows-1252. With encoding=UTF-8 the text is taken as shown."
@@ -112,7 +132,6 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
           "above it. If quotes are plain text in this file, add --read-option quote= instead, or if the cell is " +
           "meant so, --read-option multiLine=true."
       )
-    found.cells.toVector
   }
 
   private def askedTypes(features: Vector[String]): Map[String, String] = {
@@ -139,10 +158,10 @@ private[job] object CsvInput {
   private val Malformed = "sluice_malformed"
   private val HeaderSearchLines = 20
 
-  /** RFC 4180, as spreadsheets and pandas write it. Spark's own defaults break a cell at a line break or a quote. */
-  private val Dialect = Map("header" -> "true", "escape" -> "\"", "multiline" -> "true")
+  /** RFC 4180, as spreadsheets and pandas write it. Spark's own default breaks a cell at a quote. */
+  private val Dialect = Map("header" -> "true", "escape" -> "\"")
 
-  def read(spark: SparkSession, arguments: Arguments): Input = new CsvInput(spark, arguments).read()
+  def read(spark: SparkSession, arguments: Arguments): Input = new CsvInput(spark, arguments, multiLine = true).read()
 
   private def firstOfEachFile(lines: Iterator[Row]): Iterator[(String, String)] = {
     val seen = mutable.Set.empty[String]

@@ -20,10 +20,14 @@ private[job] final class CsvProfile(positions: Array[Int], width: Int, separator
   /** A line within a cell that could be a row, as follows a quote that was left open. */
   var swallowed: Option[String] = None
 
+  /** Whether a cell holds a line break, which may be a line end of another kind than the file's first. */
+  var hasBreaks: Boolean = false
+
   private val separators = Pattern.compile(Pattern.quote(separator))
 
   def add(row: Row): CsvProfile = {
     if (malformed.isEmpty) malformed = Option(row.getString(width))
+    hasBreaks ||= !row.isNullAt(width) && CsvProfile.hasBreak(row.getString(width).trim)
     positions.indices.foreach(i => cells(i).add(row.getString(positions(i))))
     (0 until width).foreach(i => if (!row.isNullAt(i)) inspect(row.getString(i)))
     this
@@ -33,19 +37,24 @@ private[job] final class CsvProfile(positions: Array[Int], width: Int, separator
     malformed = malformed.orElse(other.malformed)
     undecoded = undecoded.orElse(other.undecoded)
     swallowed = swallowed.orElse(other.swallowed)
+    hasBreaks ||= other.hasBreaks
     cells.zip(other.cells).foreach { case (ours, theirs) => ours.merge(theirs) }
     this
   }
 
   private def inspect(cell: String): Unit = {
     if (undecoded.isEmpty && CsvProfile.isUndecoded(cell)) undecoded = Some(cell)
-    if (swallowed.isEmpty && (cell.contains("\n") || cell.contains("\r")))
-      swallowed = cell.split("[\r\n]+").drop(1).find(separators.split(_, -1).length == width)
+    if (CsvProfile.hasBreak(cell)) {
+      hasBreaks = true
+      swallowed = swallowed.orElse(cell.split("[\r\n]+").drop(1).find(separators.split(_, -1).length == width))
+    }
   }
 }
 
 private[job] object CsvProfile {
   private val ReplacementCharacter = 0xfffd
+
+  private def hasBreak(text: String): Boolean = text.contains("\n") || text.contains("\r")
 
   def isUndecoded(text: String): Boolean = text.indexOf(ReplacementCharacter) >= 0
 }

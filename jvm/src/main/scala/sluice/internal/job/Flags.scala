@@ -32,7 +32,7 @@ private[job] object Flags {
     Flag("--option", "KEY=VALUE", "A scoring option, such as protocol=mlflow or onError=keep. Repeatable."),
     Flag("--check", "", "Score a few rows and describe the model. Needs no output, and writes none."),
     Flag("--overwrite", "", "Replace an output that exists."),
-    Flag("--feature-type", "NAME=TYPE", "Read a CSV feature as string or double, whatever its cells. Repeatable."),
+    Flag("--feature-type", "NAME=TYPE", "Read a CSV feature as string or double, or a JSON one as string. Repeatable."),
     Flag("--input-format", "FORMAT", "Any Spark source, in place of the path's ending."),
     Flag("--input-table", "NAME", "A catalog table, in place of --input."),
     Flag("--read-option", "KEY=VALUE", "An option of Spark's reader. Repeatable."),

@@ -20,15 +20,13 @@ private[job] object Input {
   def read(spark: SparkSession, arguments: Arguments): Input = {
     val location = arguments.input
     if (location.is("csv")) CsvInput.read(spark, arguments)
-    else {
-      val rows = if (location.is("json")) readJson(spark, location) else load(spark, location, Map.empty)
-      Input(
-        rows,
-        featureNames(rows, arguments).map(name => if (rows.columns.contains(name)) quoted(name) else name),
-        Nil
-      )
-    }
+    else if (location.is("json")) JsonInput.read(spark, arguments)
+    else of(load(spark, location, Map.empty), arguments)
   }
+
+  /** For rows that have their own types. */
+  def of(rows: DataFrame, arguments: Arguments): Input =
+    Input(rows, featureNames(rows, arguments).map(name => if (rows.columns.contains(name)) quoted(name) else name), Nil)
 
   /** The features as the input spells them. A name that is no column of its own may be a field of one. */
   def featureNames(rows: DataFrame, arguments: Arguments): Vector[String] = {
@@ -50,27 +48,12 @@ private[job] object Input {
 
   def quoted(name: String): String = if (name.exists("`.*".contains(_))) s"`${name.replace("`", "``")}`" else name
 
-  private def load(spark: SparkSession, location: Location, defaults: Map[String, String]): DataFrame = {
+  def load(spark: SparkSession, location: Location, defaults: Map[String, String]): DataFrame = {
     val reader = spark.read.options(defaults ++ location.options)
     location.table.fold(
       location.path.fold(reader.format(location.format.get).load())(reader.format(location.format.get).load)
     ) {
       reader.table
     }
-  }
-
-  // Left to itself, Spark turns a line that it cannot parse into a row of nulls, which a model would score.
-  private def readJson(spark: SparkSession, location: Location): DataFrame = {
-    val Unparsed = "sluice_unparsed"
-    val rows = load(spark, location, Map("columnnameofcorruptrecord" -> Unparsed))
-    if (rows.columns.contains(Unparsed)) {
-      def line = rows.rdd.map(_.getAs[String](Unparsed)).filter(_ != null)
-      val shown = if (rows.columns.length == 1) "" else line.take(1).map(text => s": ${text.take(100)}").mkString
-      refuse(
-        s"$location has a line that is not one JSON object$shown. Mend it or, if objects span several lines, add " +
-          "--read-option multiLine=true."
-      )
-    }
-    rows
   }
 }
