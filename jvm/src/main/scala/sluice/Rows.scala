@@ -15,5 +15,5 @@ final case class Score(id: String, score: Float)
   */
 final case class ScoreError(kind: String, status: Option[Int], message: String)
 
-/** A row's score or its error, never both. */
+/** A row's score or its error, never both. It has neither if `onNull=skip` skipped it. */
 final case class ScoreResult(id: String, score: Option[Float], error: Option[ScoreError])

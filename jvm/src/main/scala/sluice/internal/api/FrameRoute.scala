@@ -28,7 +28,10 @@ private[sluice] object FrameRoute {
     checkIsNew(rows, spec, outputCol)
     if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
       PlanRoute.score(rows, spec, outputCol, totals)
-    else RowRoute.score(rows, spec, outputCol, totals)
+    else {
+      Limits.watch(rows.sparkSession)
+      RowRoute.score(rows, spec, outputCol, totals)
+    }
   }
 
   def install(session: SparkSession): Unit = if (hasPlanNode(session)) PlanRoute.install(session)

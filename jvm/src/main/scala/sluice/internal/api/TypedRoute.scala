@@ -4,8 +4,8 @@ import sluice.{Features, Score, ScoreResult, SluiceException}
 import sluice.internal.wire
 import sluice.internal.columns.{BatchWriter, Field, ScoredBatch}
 import sluice.internal.host.{Host, Metrics}
-import sluice.internal.options.{FlowOptions, Settings}
-import sluice.internal.stream.{Feed, Pump, ScoredIterator, StreamPlan}
+import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
+import sluice.internal.stream.{Feed, PartitionScorer, Pump, ScoredIterator, StreamPlan}
 
 /** `Features` in, `Score` or `ScoreResult` out. */
 private[sluice] object TypedRoute {
@@ -14,40 +14,43 @@ private[sluice] object TypedRoute {
   def score(settings: Settings, metrics: Metrics = Host.current.newMetrics()): Iterator[Features] => Iterator[Score] = {
     if (settings.keepsFailedRows)
       throw new IllegalArgumentException("A Score has no room for an error. With onError=keep, call tryScore.")
-    new Scores(plan(settings, keepFailedRows = false), metrics)
+    // Where `skip` is only the protocol's default, a null vector is a bad row.
+    if (settings.skipsNulls && settings.isSet(FailureOptions.onNull))
+      throw new IllegalArgumentException("A Score has no room for a null. With onNull=skip, call tryScore.")
+    scorer[Score](plan(settings, keepFailedRows = false, skipNulls = false), scores(_, _, metrics))
   }
 
-  def tryScore(settings: Settings): Iterator[Features] => Iterator[ScoreResult] =
-    new Results(plan(settings, keepFailedRows = true), Host.current.newMetrics())
+  def tryScore(settings: Settings): Iterator[Features] => Iterator[ScoreResult] = {
+    val metrics = Host.current.newMetrics()
+    scorer[ScoreResult](plan(settings, keepFailedRows = true, settings.skipsNulls), results(_, _, metrics))
+  }
 
-  private def plan(settings: Settings, keepFailedRows: Boolean) = StreamPlan(
+  private def plan(settings: Settings, keepFailedRows: Boolean, skipNulls: Boolean) = StreamPlan(
     settings,
-    inputs = Vector(Field("vector", wire.Type.Float32, list = true, required = true)),
+    inputs = Vector(Field("vector", wire.Type.Float32, list = true, required = !skipNulls)),
     outputs = Vector(Field("", wire.Type.Float32)),
     settings(FlowOptions.ordered),
-    keepFailedRows
+    keepFailedRows,
+    skipNulls
   )
 
-  private final class Scores(plan: StreamPlan, metrics: Metrics)
-      extends (Iterator[Features] => Iterator[Score])
-      with Serializable {
-    def apply(rows: Iterator[Features]): Iterator[Score] =
-      new ScoredIterator[Ids, Score](new Pump(plan, new FeaturesFeed(rows), metrics)) {
-        protected def emit(batch: ScoredBatch[Ids], row: Int): Score = Score(batch.kept(row), scoreOf(batch, row))
-      }
+  private def scorer[Out](plan: StreamPlan, score: (StreamPlan, Iterator[Features]) => Iterator[Out]) = {
+    if (Host.current ne Host.Plain) Limits.watchCurrentSession()
+    new PartitionScorer(plan, score)
   }
 
-  private final class Results(plan: StreamPlan, metrics: Metrics)
-      extends (Iterator[Features] => Iterator[ScoreResult])
-      with Serializable {
-    def apply(rows: Iterator[Features]): Iterator[ScoreResult] =
-      new ScoredIterator[Ids, ScoreResult](new Pump(plan, new FeaturesFeed(rows), metrics)) {
-        protected def emit(batch: ScoredBatch[Ids], row: Int): ScoreResult = {
-          val error = Option(batch.error(row))
-          ScoreResult(batch.kept(row), if (error.isEmpty) Some(scoreOf(batch, row)) else None, error)
-        }
+  private def scores(plan: StreamPlan, rows: Iterator[Features], metrics: Metrics): Iterator[Score] =
+    new ScoredIterator[Ids, Score](new Pump(plan, new FeaturesFeed(rows), metrics)) {
+      protected def emit(batch: ScoredBatch[Ids], row: Int): Score = Score(batch.kept(row), scoreOf(batch, row))
+    }
+
+  private def results(plan: StreamPlan, rows: Iterator[Features], metrics: Metrics): Iterator[ScoreResult] =
+    new ScoredIterator[Ids, ScoreResult](new Pump(plan, new FeaturesFeed(rows), metrics)) {
+      protected def emit(batch: ScoredBatch[Ids], row: Int): ScoreResult = {
+        val score = if (batch.hasScore(row)) Some(scoreOf(batch, row)) else None
+        ScoreResult(batch.kept(row), score, Option(batch.error(row)))
       }
-  }
+    }
 
   // Servers that cannot spell NaN in JSON send null for it.
   private def scoreOf(batch: ScoredBatch[Ids], row: Int): Float = {
@@ -81,5 +84,7 @@ private[sluice] object TypedRoute {
     }
 
     def describe(ids: Ids, row: Int): String = s"the row with id '${String.valueOf(ids(row)).take(ShownIdLength)}'"
+
+    override def howToKeep: String = "call tryScore in place of score"
   }
 }

@@ -25,6 +25,7 @@ private[sluice] object PlanRoute {
       if (!hooks.extraStrategies.contains(PlanSluiceScore)) hooks.extraStrategies :+= PlanSluiceScore
       if (!hooks.extraOptimizations.contains(OptimizeScore)) hooks.extraOptimizations :+= OptimizeScore
     }
+    StartSmall.install(session)
   }
 
   /** Plans a small query without running it, and throws a `LinkageError` if this Spark lacks what that needs. */

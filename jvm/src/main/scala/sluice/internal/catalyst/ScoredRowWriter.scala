@@ -27,11 +27,10 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
   def write(batch: ScoredBatch[KeptRows], row: Int): UnsafeRow = {
     added.reset()
     added.zeroOutNullBytes()
-    val error = batch.error(row)
-    if (error != null) added.setNullAt(0)
+    if (!batch.hasScore(row)) added.setNullAt(0)
     else if (isStruct) writeStruct(batch, row)
     else outputs(0).write(batch.columns(0), row, 0)
-    if (hasErrorColumn) writeError(error)
+    if (hasErrorColumn) writeError(batch.error(row))
     joiner.join(batch.kept.point(kept, row), added.getRow)
   }
 

@@ -25,6 +25,12 @@ private[sluice] final class ScoredBatch[Kept] private[internal] (
     errors(failure.row) = ScoreError(failure.kind, ScoredBatch.status(failure), Utf8(failure.messageAsByteBuffer))
   }
 
+  private val skipped = if (result.skippedLength == 0) null else new Array[Boolean](rows)
+  (0 until result.skippedLength).foreach(i => skipped(result.skipped(i).toInt) = true)
+
+  /** False for a row that failed, and for one that was skipped for a null feature. */
+  def hasScore(row: Int): Boolean = error(row) == null && (skipped == null || !skipped(row))
+
   /** Null unless the row failed, in which case its columns are null. */
   def error(row: Int): ScoreError = if (errors == null) null else errors(row)
 }

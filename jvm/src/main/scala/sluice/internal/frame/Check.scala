@@ -3,6 +3,7 @@ package sluice.internal.frame
 import java.util.Locale
 
 import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.StructType
 
 import sluice.SluiceException
@@ -20,8 +21,12 @@ private[sluice] object Check {
   def report(rows: DataFrame, spec: FrameSpec): String = {
     if (rows.isStreaming)
       refuse("A stream cannot be checked. Read a sample of its source with spark.read, and check that.")
-    val sample = rows.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
-    if (sample.isEmpty) refuse("The input has no rows, so there is nothing to check.")
+    // Rows that are skipped would show nothing about the model.
+    val skippedOn = spec.features.filter(feature => spec.settings.skipsNulls && !feature.field.required)
+    val sent = skippedOn.map(feature => col(feature.column).isNotNull).reduceOption(_ && _).fold(rows)(rows.where)
+    val sample = sent.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
+    val which = if (skippedOn.isEmpty) "" else " without a null feature"
+    if (sample.isEmpty) refuse(s"The input has no rows$which, so there is nothing to check.")
     val outcome = rows.sparkSession.sparkContext.parallelize(Seq(sample), 1).map(attempt(_, spec)).collect().head
     outcome.fold(failure => throw failure, found => (asked(spec) ++ found).mkString("\n"))
   }

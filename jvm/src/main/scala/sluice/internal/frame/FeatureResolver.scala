@@ -22,7 +22,8 @@ private[sluice] object FeatureResolver {
     val features = withOptions(found, settings).map(withClock(_, protocol.timestamps, rows))
     protocol.checkInputs(features.map(f => InputColumn(f.column, f.dataType.simpleString, f.field)), settings)
     // Nothing is left to score where the only feature is a null list.
-    val refusesNulls = !protocol.sendsNulls || (features.size == 1 && features.head.field.list)
+    val refusesNulls =
+      !settings.skipsNulls && (!protocol.sendsNulls || (features.size == 1 && features.head.field.list))
     if (refusesNulls) features.map(feature => feature.copy(field = feature.field.copy(required = true))) else features
   }
 

@@ -9,13 +9,20 @@ import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{OptionTable, StreamPlan}
 
 /** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle. */
-private[sluice] final case class FrameSpec(settings: Settings, features: Vector[Feature], output: Output) {
+private[sluice] final case class FrameSpec(
+    settings: Settings,
+    features: Vector[Feature],
+    output: Output,
+    startsSmall: Boolean = false
+) {
 
-  /** Scalars that are all floats or all doubles go as one list, where that is already the request's layout. */
+  /** Scalars that are all floats or all doubles go as one list, where that is already the request's layout. A null
+    * becomes NaN there, so not where nulls matter.
+    */
   val packed: Option[Field] = {
     val fields = features.map(_.field)
     val valueType = fields.head.valueType
-    val packs = Protocols.of(settings).packsScalars && fields.size > 1 &&
+    val packs = Protocols.of(settings).packsScalars && fields.size > 1 && !settings.skipsNulls &&
       (valueType == wire.Type.Float32 || valueType == wire.Type.Float64) &&
       fields.forall(field => field.valueType == valueType && !field.list && !field.required)
     if (packs) Some(Field(s"${fields.head.name} ... ${fields.last.name}", valueType, list = true)) else None
@@ -26,7 +33,9 @@ private[sluice] final case class FrameSpec(settings: Settings, features: Vector[
     inputs = packed.fold(features.map(_.field))(Vector(_)),
     outputs = output.fields,
     ordered = true,
-    keepFailedRows = settings.keepsFailedRows
+    keepFailedRows = settings.keepsFailedRows,
+    skipNulls = settings.skipsNulls,
+    startsSmall = startsSmall
   )
 
   /** The score, and the error where failed rows are kept. */

@@ -9,7 +9,7 @@ import org.apache.spark.sql.types.StructType
 import sluice.internal.wire
 import sluice.internal.columns.{ColumnReader, Field, ScoredBatch}
 import sluice.internal.host.{Host, Metrics}
-import sluice.internal.stream.{Pump, ScoredIterator}
+import sluice.internal.stream.{PartitionScorer, Pump, ScoredIterator}
 
 /** Scores with `mapPartitions`, which any Spark has. */
 private[sluice] object RowRoute {
@@ -19,9 +19,13 @@ private[sluice] object RowRoute {
     val metrics = totals.getOrElse(Host.current.newMetrics())
     // By position, since a join may have left two columns of one name.
     val numbered = StructType(wanted.zipWithIndex.map { case (field, i) => field.copy(name = s"c$i") })
+    val scorer = new PartitionScorer[Row, Row](
+      spec.plan,
+      (plan, partition) => scoredRows(new Pump(plan, new RowFeed(partition, kept, spec), metrics), spec)
+    )
     val scored = rows
       .select(col("*") +: RowFeed.featureColumns(spec): _*)
-      .mapPartitions(scorePartition(_: Iterator[Row], kept, spec, metrics))(Encoders.row(numbered))
+      .mapPartitions(scorer)(Encoders.row(numbered))
     // An encoder drops metadata, that of a struct's fields too.
     scored.select(scored.schema.zip(wanted).map { case (from, to) =>
       (if (from.dataType == to.dataType) col(from.name) else col(from.name).cast(to.dataType)).as(to.name, to.metadata)
@@ -32,14 +36,14 @@ private[sluice] object RowRoute {
   def scoreOf(batch: ScoredBatch[_], row: Int, output: Output): Any = {
     def member(i: Int) = valueOf(batch.columns(i), output.fields(i), row)
     output.dataType match {
-      case _ if batch.error(row) != null => null
+      case _ if !batch.hasScore(row) => null
       case _: StructType => Row.fromSeq(output.fields.indices.map(member))
       case _ => member(0)
     }
   }
 
-  private def scorePartition(rows: Iterator[Row], kept: StructType, spec: FrameSpec, metrics: Metrics): Iterator[Row] =
-    new ScoredIterator[HeldRows, Row](new Pump(spec.plan, new RowFeed(rows, kept, spec), metrics)) {
+  private def scoredRows(pump: Pump[HeldRows], spec: FrameSpec): Iterator[Row] =
+    new ScoredIterator[HeldRows, Row](pump) {
       private val hasErrorColumn = spec.settings.keepsFailedRows
 
       protected def emit(batch: ScoredBatch[HeldRows], row: Int): Row = {

@@ -10,11 +10,18 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
   val required: Key[Vector[String]] = key("required", Kind.list, "")(
     "Feature columns in which a null makes a bad row, rather than a missing value."
   )
+  val onNull: Key[String] = key("onNull", Kind.oneOf("send", "skip"), "send")(
+    "`skip` gives a row with a null feature a null score, with no request and no error; `send` takes the null for a " +
+      "missing value."
+  )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
     "The time for one attempt, from connecting to the reply's last byte."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
     "How long a request is retried while its endpoint serves no other."
+  )
+  val maxAttempts: Key[Int] = key("maxAttempts", Kind.whole(1, 1000000))(
+    "The most times that one task sends a row, alone or in a batch. Without it, only `retryDeadline` limits them."
   )
   val startupTimeout: Key[Long] = key("startupTimeout", Kind.duration, "20s")(
     "How long to keep trying a service that has never answered, or has refused all that it was sent."

@@ -26,6 +26,8 @@ private[sluice] final case class Settings(
 
   def keepsFailedRows: Boolean = apply(FailureOptions.onError) == "keep"
 
+  def skipsNulls: Boolean = apply(FailureOptions.onNull) == "skip"
+
   /** Without the values, which may be secret. */
   override def toString: String = (urls.map(_.display) ++ values.keys.toSeq.sorted).mkString(", ")
 }

@@ -11,4 +11,7 @@ private[sluice] abstract class Feed[Kept] {
 
   /** Names a row for an error, as in "the row with id '7'", without its feature values. */
   def describe(kept: Kept, row: Int): String
+
+  /** What a user of this route does to get past bad rows. */
+  def howToKeep: String = "set onError=keep"
 }

@@ -114,8 +114,12 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     val subject = row.fold("Scoring failed") { named =>
       if (failure.blamesRow) s"Could not score $named" else s"Could not score the batch that starts with $named"
     }
+    val cause = Utf8(failure.messageAsByteBuffer)
+    val text =
+      if (!failure.blamesRow || plan.keepFailedRows) cause
+      else s"${cause.trim.stripSuffix(".")}. To give such a row an error and go on, ${feed.howToKeep}."
     Engine.drainLog()
-    new SluiceException(failure.kind, ScoredBatch.status(failure), s"$subject: ${Utf8(failure.messageAsByteBuffer)}")
+    new SluiceException(failure.kind, ScoredBatch.status(failure), s"$subject: $text")
   }
 }
 

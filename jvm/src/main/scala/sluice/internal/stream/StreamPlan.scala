@@ -13,13 +13,17 @@ import sluice.internal.security.{Credentials, ServiceConfig}
   *
   * @param outputs
   *   one field with an empty name, or the fields of a struct
+  * @param startsSmall
+  *   a limit may stop the consumer after a few rows
   */
 private[sluice] final case class StreamPlan(
     settings: Settings,
     inputs: Vector[Field],
     outputs: Vector[Field],
     ordered: Boolean,
-    keepFailedRows: Boolean
+    keepFailedRows: Boolean,
+    skipNulls: Boolean = false,
+    startsSmall: Boolean = false
 ) {
 
   /** The StreamConfig message. Made on the executor, since part of it depends on where it runs. */
@@ -43,6 +47,9 @@ private[sluice] final case class StreamPlan(
     config.setOrdered(ordered)
     config.setKeepFailedRows(keepFailedRows)
     config.setMaxErrorRatio(settings(FailureOptions.maxErrorRatio))
+    config.setSkipNulls(skipNulls)
+    settings.get(FailureOptions.maxAttempts).foreach(most => config.setMaxAttempts(most.toLong))
+    config.setStartsSmall(startsSmall)
     config.setRequestTimeoutMs(settings(FailureOptions.requestTimeout))
     config.setRetryDeadlineMs(settings(FailureOptions.retryDeadline))
     config.setStartupTimeoutMs(settings(FailureOptions.startupTimeout))

@@ -1,0 +1,47 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.catalyst.expressions.IntegerLiteral
+import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.catalyst.rules.Rule
+
+import sluice.internal.stream.PartitionScorer
+
+/** Marks the scoring that a limit may cut short, where rows that were read ahead would be paid for and thrown away. */
+private[sluice] object StartSmall extends Rule[LogicalPlan] {
+  def install(session: SparkSession): Unit = {
+    val hooks = session.experimental
+    hooks.synchronized {
+      if (!hooks.extraOptimizations.contains(this)) hooks.extraOptimizations :+= this
+    }
+  }
+
+  // `mapPartitions` must go on working on a Spark whose internals differ.
+  def apply(plan: LogicalPlan): LogicalPlan =
+    try if (plan.exists(isScoring)) mark(plan, None) else plan
+    catch { case _: LinkageError => plan }
+
+  private def isScoring(plan: LogicalPlan): Boolean = plan match {
+    case node: MapPartitions => node.func.isInstanceOf[PartitionScorer[_, _]]
+    case other => other.isInstanceOf[SluiceScore]
+  }
+
+  /** It clears marks too, since [[OptimizeScore]] may have moved the limit below the node meanwhile. */
+  private def mark(plan: LogicalPlan, limit: Option[Int]): LogicalPlan = {
+    def small = limit.exists(rows => plan.maxRowsPerPartition.forall(_ > rows))
+    plan.mapChildren(mark(_, limitOnInput(plan, limit))) match {
+      case node: SluiceScore => node.copy(spec = node.spec.copy(startsSmall = small))
+      case node: MapPartitions if isScoring(node) =>
+        node.copy(func = node.func.asInstanceOf[PartitionScorer[Any, Any]].startingSmall(small))
+      case other => other
+    }
+  }
+
+  private def limitOnInput(plan: LogicalPlan, limit: Option[Int]): Option[Int] = plan match {
+    // All of these read their whole input, and so does a stream's limit.
+    case _: Sort | _: Aggregate | _: Window | _: RebalancePartitions => None
+    case moved: RepartitionOperation if moved.shuffle => None
+    case LocalLimit(IntegerLiteral(rows), _) if !plan.isStreaming => Some(limit.fold(rows)(math.min(_, rows)))
+    case _ => limit
+  }
+}
