@@ -49,7 +49,8 @@ void decode_content(Reply& reply, std::size_t most_bytes) {
   std::string coding(reply.header("content-encoding"));
   std::ranges::transform(coding, coding.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
   // Some servers put the charset there.
-  if (coding.empty() || coding == "identity" || coding == "utf-8" || reply.body.empty()) {
+  if (coding.empty() || coding == "identity" || coding == "none" || coding == "utf-8" || coding == "utf8" ||
+      reply.body.empty()) {
     return;
   }
   if (coding != "gzip" && coding != "x-gzip" && coding != "deflate") {

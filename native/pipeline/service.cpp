@@ -225,11 +225,15 @@ bool Service::send_one(TimePoint now) {
   for (const ModelEntry& entry : models_) {
     slots += entry.dispatcher.slots();
   }
-  if (!limiter_.admits(slots, now)) {
+  // The server is done with replies that wait for memory, and a batch that would free some may need a turn.
+  const bool is_stalled = has_paused_replies_ && std::ranges::all_of(in_flight_, [](const CallPtr& call) {
+                            return call->attempt.awaited_bytes > 0;
+                          });
+  if (!limiter_.admits(is_stalled ? 0 : slots, now)) {
     return false;
   }
   for (auto entry = models_.begin(); entry != models_.end(); ++entry) {
-    if (CallPtr call = entry->dispatcher.next(now)) {
+    if (CallPtr call = entry->dispatcher.next(is_stalled, now)) {
       models_.splice(models_.end(), models_, entry);
       start(std::move(call), now);
       return true;

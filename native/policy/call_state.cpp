@@ -43,11 +43,11 @@ class Transition {
 
   void operator()(event::AttemptEnded event) {
     state_.status = event.status;
-    state_.sends += event.outcome == kUnreachable || event.outcome == kRedirect ? 0 : 1;
-    const bool may_resend = !is_exhausted();
     if (event.outcome == kRedirect && state_.redirects++ < kMostRedirects) {
       return enter(Phase::kResending);
     }
+    state_.sends += event.outcome == kUnreachable ? 0 : 1;
+    const bool may_resend = !is_exhausted();
     if (event.outcome == kStaleConnection && may_resend) {
       return enter(Phase::kResending);
     }
@@ -209,7 +209,9 @@ class Transition {
     }
     // Most failures pass with one retry. Later ones too are now and then retried with no other request in between,
     // or a balancer with two pods could give this one the broken pod every time.
-    const bool is_worth_evidence = state_.outcome == kThrottled ? state_.failures >= 4 : state_.failures % 4 != 1;
+    // A timeout has used up too much of the deadline for that.
+    const bool is_worth_evidence =
+        state_.outcome == kThrottled ? state_.failures >= 4 : state_.failures % 4 != 1 || state_.outcome == kTimeout;
     if (evidence_.can_probe && (is_worth_evidence || points_into_batch())) {
       enter(Phase::kAwaitingEvidence);
     } else {

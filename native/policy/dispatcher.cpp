@@ -77,8 +77,8 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
   }
 }
 
-CallPtr Dispatcher::next(TimePoint now) {
-  if (!tuner_.admits(slots(), now)) {
+CallPtr Dispatcher::next(bool ignores_slots, TimePoint now) {
+  if (!tuner_.admits(ignores_slots ? 0 : slots(), now)) {
     return nullptr;
   }
   CallPtr call = next_resend(now);

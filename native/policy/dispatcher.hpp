@@ -36,7 +36,7 @@ class Dispatcher {
 
   // A call with a new attempt, whose endpoint and timeout are set, or null. It must come back through finish() or
   // abandon().
-  CallPtr next(TimePoint now);
+  CallPtr next(bool ignores_slots, TimePoint now);
 
   void finish(CallPtr call, TimePoint now);
   void abandon(CallPtr call);

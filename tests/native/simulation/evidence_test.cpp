@@ -116,6 +116,14 @@ TEST_F(RealServers, AFirstBatchThatOutlastsTheTimeoutIsSentInParts) {
   EXPECT_TRUE(scores_all(world.config(), 30));
 }
 
+TEST_F(RealServers, ASilentRowGetsItsErrorWhereOneTimeoutTakesMostOfTheDeadline) {
+  world.add_server({.bad_row_status = kNoAnswer});
+  world.bad_rows = {3};
+  wire::StreamConfigT config = keeping(fixed(world, 1, 4));
+  config.request_timeout_ms = 180'000;
+  EXPECT_TRUE(scores_all(config, 5));
+}
+
 TEST_F(RealServers, OneWrongUrlOfThreeGetsAWarning) {
   world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 404}}});
   world.add_server();
