@@ -61,7 +61,8 @@ bool names_error(const json::Value& value) {
 
 bool is_failed_status(std::string_view text) {
   const unsigned status = parse_as<unsigned>(text).value_or(0);
-  return (status >= 400 && status < 600) || is_word(text, "error");
+  return (status >= 400 && status < 600) || is_word(text, "error") || is_word(text, "failed") ||
+         is_word(text, "failure");
 }
 
 }  // namespace

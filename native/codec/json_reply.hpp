@@ -21,6 +21,7 @@ class JsonReply {
 
   // The list or object that a text holds, as from a handler that returns json.dumps(...). Else `value` itself.
   const json::Value& opened(const json::Value& value);
+  const json::Value& opened(const json::Value&& value) = delete;
 
  private:
   json::Lists lists_;

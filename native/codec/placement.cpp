@@ -8,10 +8,14 @@
 #include "encodings.hpp"
 #include "format.hpp"
 #include "number_text.hpp"
+#include "rows_in_doubt.hpp"
 #include "scores.hpp"
 
 namespace sluice {
 namespace {
+
+// However a model's classes are spread, this many are a permutation with a chance under 1e-7.
+constexpr std::size_t kBeyondChance = 20;
 
 // A feature's value in a form that is the same however a server writes it back: 7, 7.0 or "7".
 using Identity = std::variant<std::monostate, std::int64_t, double, std::string_view>;
@@ -58,24 +62,20 @@ Identity identity_of(const Column& column, std::size_t row) {
   });
 }
 
-[[noreturn]] void refuse_marks(std::string_view key) {
-  throw StreamError(FailureKind::kReply,
-                    formatted("its results do not each have the '{}' of one row. Check matchOn.", key));
-}
-
-// Rows that share a value are refused too, and so get requests of their own.
 Order order_by_identity(const Marks& marks, const std::vector<Identity>& rows, Type type, std::string_view key) {
   std::map<Identity, std::size_t> waiting;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (!waiting.emplace(rows[row], row).second) {
-      refuse_marks(key);
+      throw RowsInDoubt(formatted("two of its rows have the same '{}', which matchOn names.", key),
+                        RowsInDoubt::Later::kSmaller);
     }
   }
   Order order(rows.size(), kNoResult);
   for (std::size_t result = 0; result < marks.size(); ++result) {
     const auto found = waiting.extract(identity_of(marks[result], type));
     if (found.empty()) {
-      refuse_marks(key);
+      throw StreamError(FailureKind::kReply,
+                        formatted("its results do not each have the '{}' of one row. Check matchOn.", key));
     }
     order[found.mapped()] = result;
   }
@@ -125,7 +125,7 @@ std::optional<Order> order_by_index(const Marks& indexes) {
   return unmarked.size() <= 1 ? std::optional(order) : std::nullopt;
 }
 
-Placement::Placement(const CodecContext& context) : context_(context) {
+Placement::Placement(const CodecContext& context) : context_(context), echoes_(context.inputs.size()) {
   const std::string& key = context.options.match_on;
   for (std::size_t c = 0; c < context.inputs.size(); ++c) {
     has_index_feature_ |= context.inputs[c].name == kIndexKey;
@@ -154,9 +154,10 @@ Order Placement::place(const Results& results, const Table& table, Range sent) {
   }
   const auto has = [&](std::string_view key) { return std::ranges::find(results.keys, key) != results.keys.end(); };
   Order order = has(kIndexKey) && !has_index_feature_ ? follow_index(results) : Order();
-  for (const Column& column : table.columns) {
-    if (sent.size() > 1 && !column.field->is_list() && has(column.field->name)) {
-      check_echo(results, order, column, sent);
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    const Column& column = table.columns[c];
+    if (!echoes_[c].has_held_other && !column.field->is_list() && has(column.field->name)) {
+      check_echo(results, order, column, sent, echoes_[c]);
     }
   }
   return order;
@@ -173,16 +174,24 @@ Order Placement::follow_index(const Results& results) {
   const Marks indexes = results.marks(kIndexKey);
   const std::optional<Order> order = order_by_index(indexes);
   const bool is_doubtful = doubts_index_ || may_be_score(kIndexKey, results);
-  const bool has_gaps = std::ranges::any_of(indexes, [](const auto& index) { return !index; });
-  if (order ? !order->empty() && is_doubtful : has_gaps || is_shuffled_run(indexes)) {
-    throw StreamError(FailureKind::kReply, "its results have an 'index' that leaves their rows in doubt.");
+  const auto marked =
+      static_cast<std::size_t>(std::ranges::count_if(indexes, [](const auto& index) { return index.has_value(); }));
+  trusts_index_ |= order && marked >= kBeyondChance;
+  if (order ? !order->empty() && (is_doubtful || !trusts_index_)
+            : marked < indexes.size() || is_shuffled_run(indexes)) {
+    throw RowsInDoubt(
+        "its results have an 'index' that leaves their rows in doubt. If it numbers the rows from 0, set "
+        "matchOn=index.",
+        order ? RowsInDoubt::Later::kAnySize : RowsInDoubt::Later::kSmaller);
   }
   doubts_index_ |= !order;
   return order.value_or(Order());
 }
 
-// A server may also round or tidy what it echoes, so only the rows' own values in other places count.
-void Placement::check_echo(const Results& results, const Order& order, const Column& column, Range sent) const {
+// A server may also round or tidy what it echoes, so only the rows' own values in other places count. An output may
+// share a feature's name, and its values by chance: a lone row then shows a value that is not its own.
+void Placement::check_echo(const Results& results, const Order& order, const Column& column, Range sent,
+                           Echo& echo) const {
   const Field& field = *column.field;
   const Marks marks = results.marks(field.name);
   std::multiset<Identity> unechoed;
@@ -197,15 +206,20 @@ void Placement::check_echo(const Results& results, const Order& order, const Col
       }
     }
   }
-  if (strays.empty() || std::ranges::any_of(strays, [&](const Identity& id) { return unechoed.extract(id).empty(); })) {
+  echo.has_echoed_lone_row |= sent.size() == 1 && unechoed.empty();
+  echo.has_held_other = std::ranges::any_of(strays, [&](const Identity& id) { return unechoed.extract(id).empty(); });
+  if (strays.empty() || echo.has_held_other) {
     return;
   }
-  // An output may share a feature's name, and its values by chance. Smaller requests then settle it.
-  const bool may_be_chance = field.type == Type::Bool || may_be_score(field.name, results);
-  throw StreamError(
-      may_be_chance ? FailureKind::kReply : FailureKind::kConfiguration,
-      formatted("its results have '{0}' in another order than the rows. Set matchOn={0} to place them by it.",
-                field.name));
+  for (std::size_t i = 0; i < strays.size() && echo.moved.size() < kBeyondChance; ++i) {
+    echo.moved.insert(std::hash<Identity>()(strays[i]));
+  }
+  const std::string message = formatted(
+      "its results have '{0}' in another order than the rows. Set matchOn={0} to place them by it.", field.name);
+  if (echo.has_echoed_lone_row && echo.moved.size() == kBeyondChance && !may_be_score(field.name, results)) {
+    throw StreamError(FailureKind::kConfiguration, message);
+  }
+  throw RowsInDoubt(message, RowsInDoubt::Later::kAnySize);
 }
 
 }  // namespace sluice

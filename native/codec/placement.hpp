@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -40,7 +41,7 @@ class Placement {
   // Throws if matchOn names neither a feature nor the index.
   explicit Placement(const CodecContext& context);
 
-  // Throws where the results cannot be placed.
+  // Throws where the results cannot be placed: RowsInDoubt, if those of smaller requests can.
   Order place(const Results& results, const Table& table, Range sent);
 
   // Whether a key says which row a result is for, so that it is no score.
@@ -49,9 +50,18 @@ class Placement {
   }
 
  private:
+  // What the results have held under a feature's name.
+  struct Echo {
+    // A value of none of the rows, so the key is an output that only shares the name.
+    bool has_held_other = false;
+    bool has_echoed_lone_row = false;
+    // Hashes of the values that came back in another row's place.
+    std::set<std::size_t> moved;
+  };
+
   [[nodiscard]] bool may_be_score(std::string_view key, const Results& results) const;
   Order follow_index(const Results& results);
-  void check_echo(const Results& results, const Order& order, const Column& column, Range sent) const;
+  void check_echo(const Results& results, const Order& order, const Column& column, Range sent, Echo& echo) const;
 
   CodecContext context_;
   // The feature that matchOn names.
@@ -59,6 +69,10 @@ class Placement {
   bool has_index_feature_ = false;
   // An index has been seen that counts something else, such as classes.
   bool doubts_index_ = false;
+  // A reply has numbered more rows than classes could by chance.
+  bool trusts_index_ = false;
+  // One for each feature.
+  std::vector<Echo> echoes_;
 };
 
 }  // namespace sluice

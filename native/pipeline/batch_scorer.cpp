@@ -7,6 +7,7 @@
 #include "content_coding.hpp"
 #include "format.hpp"
 #include "missing_rows.hpp"
+#include "rows_in_doubt.hpp"
 
 namespace sluice {
 namespace {
@@ -155,6 +156,12 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
     if (!std::ranges::all_of(reply.columns(), [&](const ColumnBuilder& each) { return each.rows() == spec.rows; })) {
       throw StreamError(FailureKind::kReply, "the reply does not hold one score for each row.");
     }
+  } catch (const RowsInDoubt& doubt) {
+    const Failure failure = messages_.of_error(doubt, &call);
+    if (spec.rows == 1) {
+      return fail_rows(batch, rows_of(call), failure);
+    }
+    return doubt.later() == RowsInDoubt::Later::kSmaller ? halve(call, &failure) : send_halves(call, &failure);
   } catch (const StreamError& error) {
     const Failure failure = messages_.of_error(error, &call);
     // A first reply that cannot be read is most likely the options' fault, and says most while it is whole.

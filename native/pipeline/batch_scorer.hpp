@@ -56,6 +56,8 @@ class BatchScorer {
   void remember_good_row(const Batch& batch, Range rows, const RowSink& reply);
   void react_to_failure(CallPtr call, Batch& batch, TimePoint now);
   void weigh_unexplained(CallPtr call, TimePoint now);
+  // Unlike halve(), it holds nothing against the request's size.
+  void send_halves(const Call& call, const Failure* failure);
   void learn_body_limit(Batch& batch);
 
   void send(Batch& batch, Range rows, Purpose purpose, const CallState& state = {},

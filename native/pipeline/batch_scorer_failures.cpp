@@ -40,8 +40,12 @@ void BatchScorer::send_again(const Call& call, Range rows, const CallEvent& how,
 }
 
 void BatchScorer::halve(const Call& call, const Failure* failure) {
+  batches_.at(call.spec.batch).splits.push_back({rows_of(call), call.spec.request->body_size()});
+  send_halves(call, failure);
+}
+
+void BatchScorer::send_halves(const Call& call, const Failure* failure) {
   const Range rows = rows_of(call);
-  batches_.at(call.spec.batch).splits.push_back({rows, call.spec.request->body_size()});
   const std::size_t middle = rows.begin + (rows.size() / 2);
   send_again(call, {rows.begin, middle}, event::Split{}, failure);
   send_again(call, {middle, rows.end}, event::Split{}, failure);
@@ -74,10 +78,17 @@ void BatchScorer::weigh_unexplained(CallPtr call, TimePoint now) {
                                       "Those rows get its errors. If they are good, check the protocol, and the "
                                       "features' order and types.");
   }
+  // Where most rows are bad, halving doubles the requests, and sends most of them before maxErrorRatio sees a bad row.
+  const auto send_singly = [&](const Call& failed, Range rows) {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      send_again(failed, {row, row + 1}, event::Split{});
+    }
+  };
   const Range rows = rows_of(*call);
-  rows.size() > 1 ? halve(*call) : fail_rows(batches_.at(call->spec.batch), rows, messages_.of_blamed(*call));
+  rows.size() > 1 ? send_singly(*call, rows)
+                  : fail_rows(batches_.at(call->spec.batch), rows, messages_.of_blamed(*call));
   for (const GoodRowSearch::Held& held : search_.release()) {
-    send_again(*held.call, held.rows, event::Split{});
+    send_singly(*held.call, held.rows);
   }
 }
 

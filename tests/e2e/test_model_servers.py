@@ -190,8 +190,8 @@ def test_a_flat_array_fills_an_mlflow_tensor(result):
     assert_scores(result.rows, lambda row: row["v"][3:])
 
 
-def ids(path, options):
-    return Job("fastapi", path, "select id from range(0, 20, 1, 1)", ["id"], options)
+def ids(path, options, rows=20):
+    return Job("fastapi", path, f"select id from range(0, {rows}, 1, 1)", ["id"], options)
 
 
 SORTED = JSON | {"replyPath": "results", "outputName": "half"}
@@ -200,6 +200,7 @@ SORTED = JSON | {"replyPath": "results", "outputName": "half"}
 @with_jobs(
     by_index=ids("/sorted?by=index", SORTED),
     by_id=ids("/sorted?by=id", SORTED | {"matchOn": "id"}),
+    by_single_rows=ids("/sorted?by=id", SORTED, rows=3),
     json_in_a_string=ids("/dumped", JSON),
     trailing_slash=ids("/dumped/", JSON),
 )
@@ -323,7 +324,7 @@ MISMATCHES = {
     "3 values a row. Take one with outputIndex": wine("kserve", v1("wine"), {}),
     "outputType=string": patients("mlserver", v2("patients"), {}),
     # test_results_find_their_rows follows these two.
-    "Set matchOn=id": ids("/sorted?by=id", SORTED),
+    "Set matchOn=id": ids("/sorted?by=id", SORTED, rows=1000),
     "protocol=json": ids("/dumped", {}),
     "only accepts the work": ids("/later", JSON | {"singleRow": True}),
 }

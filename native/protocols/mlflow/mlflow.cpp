@@ -1,11 +1,10 @@
 // MLflow's /invocations, which Databricks Model Serving speaks too.
 
-#include <functional>
-#include <set>
-
 #include "json_codec.hpp"
 #include "number_text.hpp"
+#include "rows_in_doubt.hpp"
 #include "spare_row.hpp"
+#include "spare_row_trials.hpp"
 
 namespace sluice {
 namespace {
@@ -45,8 +44,6 @@ bool fills(std::size_t values, std::span<const std::size_t> shape) {
   return values == 1;
 }
 
-std::size_t hash_of(const Request& request) { return std::hash<std::string>()(request.text); }
-
 class MlflowCodec final : public JsonCodec {
  public:
   // A null in place of NaN would give a model without a signature an array of objects.
@@ -59,37 +56,45 @@ class MlflowCodec final : public JsonCodec {
 
   Request encode(const Table& table, Range rows) override {
     const std::optional<SpareRow::Padded> padded = pad(table, rows);
-    const bool is_padded = padded && !(padded->is_guess && has_refused_guess_);
-    Request request =
-        is_padded ? JsonCodec::encode(padded->table, {0, padded->table.rows}) : JsonCodec::encode(table, rows);
-    if (is_padded && padded->is_guess) {
-      guesses_.insert(hash_of(request));
-    } else if (!guesses_.empty()) {
-      guesses_.erase(hash_of(request));
+    if (padded && trials_.allows(padded->is_guess, rows.size())) {
+      Request request = JsonCodec::encode(padded->table, {0, padded->table.rows});
+      if (trials_.send_padded(table, rows, request, padded->is_guess)) {
+        return request;
+      }
+    }
+    Request request = JsonCodec::encode(table, rows);
+    if (padded) {
+      trials_.send_unpadded(table, rows, request);
     }
     return request;
   }
 
-  Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
-    const std::optional<SpareRow::Padded> padded = pad(table, sent);
-    if (!padded || !decode_padded(reply, padded->table, sink)) {
-      JsonCodec::decode(reply, table, sent, sink);
-      spare_row_.learn(table, sent);
-    } else if (!has_refused_guess_) {
-      spare_row_.learn(padded->table, {0, padded->table.rows});
+  Usage decode(const Reply& reply, const Table& table, Range rows, RowSink& sink) override {
+    const std::optional<SpareRow::Padded> padded = pad(table, rows);
+    const SpareRowTrials::Sent sent = trials_.take_answered(table, rows);
+    if (padded && sent.is_padded) {
+      decode_padded(reply, padded->table, sent, sink);
+      return {};
     }
+    JsonCodec::decode(reply, table, rows, sink);
+    if (padded && sink.unscored().size() < rows.size()) {
+      trials_.on_unpadded_passed(sent.lesson);
+      for (std::size_t row = 0; sent.lesson == Lesson::kMayHaveBeenStarting && row < rows.size(); ++row) {
+        sink.retry_at(row, {FailureKind::kReply, "the row has a null text, and passed only without a spare row."});
+      }
+    }
+    spare_row_.learn(table, rows);
     return {};
   }
 
-  bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {
-    if (guesses_.contains(hash_of(sent))) {
-      has_refused_guess_ = true;
-      return true;
-    }
-    return nest_as_asked(sent, rejection);
+  bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override {
+    const bool is_too_large = rejection.status == 413 && rows > 1;
+    return (!is_too_large && trials_.on_refused(sent, rows)) || nest_as_asked(sent, rejection);
   }
 
  private:
+  using Lesson = SpareRowTrials::Lesson;
+
   [[nodiscard]] const json::Value* scores_in(const json::Value& root, JsonReply& /*reply*/) const override {
     return root.find("predictions");
   }
@@ -101,18 +106,22 @@ class MlflowCodec final : public JsonCodec {
     return is_frame && can_place ? spare_row_.pad(table, rows) : std::nullopt;
   }
 
-  // False if the request may have gone without its spare row.
-  bool decode_padded(const Reply& reply, const Table& padded, RowSink& sink) {
+  void decode_padded(const Reply& reply, const Table& padded, const SpareRowTrials::Sent& sent, RowSink& sink) {
+    const std::size_t rows = padded.rows - 1;
     RowSink all(context().outputs);
     try {
       JsonCodec::decode(reply, padded, {0, padded.rows}, all);
     } catch (const StreamError& error) {
-      if (!has_refused_guess_ || error.kind() != FailureKind::kReply) {
+      if (rows > 1 || error.kind() != FailureKind::kReply) {
         throw;
       }
-      return false;
+      // A lone row cannot be halved, but it can lose its spare one.
+      trials_.try_unpadded(sent, dynamic_cast<const RowsInDoubt*>(&error) != nullptr ? Lesson::kNothing : sent.lesson);
+      sink.retry(error);
+      return;
     }
-    const std::size_t rows = padded.rows - 1;
+    trials_.on_padded_passed();
+    spare_row_.learn(padded, {0, padded.rows});
     for (std::size_t c = 0; c < all.columns().size(); ++c) {
       all.columns()[c].truncate(rows);
       std::swap(sink.columns()[c], all.columns()[c]);
@@ -122,7 +131,6 @@ class MlflowCodec final : public JsonCodec {
         sink.fail_at(row, why.error);
       }
     }
-    return true;
   }
 
   // MLflow tells a tensor's shape only when it refuses another.
@@ -140,9 +148,7 @@ class MlflowCodec final : public JsonCodec {
   static constexpr std::string_view kFirstRow = R"("inputs":[[)";
 
   SpareRow spare_row_;
-  // The requests whose spare row the model may refuse. Once it has, rows go without one until a text is known.
-  std::set<std::size_t> guesses_;
-  bool has_refused_guess_ = false;
+  SpareRowTrials trials_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Replies that reorder, leave out, encode or wrap what was asked for. Where an error gives advice, a test follows it.
+// Replies that leave out, encode or wrap what was asked for. Where an error gives advice, a test follows it.
 
 #include <gmock/gmock.h>
 
@@ -19,54 +19,11 @@ Reply ok(std::string body) { return {.status = 200, .body = std::move(body)}; }
 
 auto failed(const char* words) { return AllOf(StartsWith("<failed: "), HasSubstr(words)); }
 
-Harness with_ids(const char* protocol, const char* output_name, const char* match_on = "",
-                 const Texts& ids = {"7", "8", "9007199254740993"}) {
+Harness with_ids(const char* protocol, const char* output_name) {
   Harness harness(protocol);
   harness.options.output_name = output_name;
-  harness.options.match_on = match_on;
-  harness.scalars("id", Int64, ids);
+  harness.scalars("id", Int64, {"7", "8"});
   return harness;
-}
-
-TEST(Placement, FollowsAnIndex) {
-  Harness json = with_ids("json", "s");
-  json.options.reply_path = {"results"};
-  EXPECT_EQ(json.decode(R"({"results":[{"index":2,"s":1.0},{"index":1,"s":0.5},{"index":0,"s":0.0}]})", 3), "0 0.5 1");
-  EXPECT_EQ(with_ids("mlflow", "").decode(R"({"predictions":{"index":[1,2,0],"s":[1,2,0]}})", 3), "0 1 2");
-  EXPECT_EQ(with_ids("csv", "s").decode(",s\n1,1\n2,2\n0,0\n", 3), "0 1 2");
-  EXPECT_THAT(with_ids("json", "")
-                  .outcomes(ok(R"([{"error":"no face","at":1,"n":2},{"index":0,"s":0},{"index":1,"s":1}])"), {0, 3}),
-              ElementsAre("0", "1", failed("no face")));
-}
-
-TEST(Placement, FollowsNoIndexThatMayCountSomethingElse) {
-  Harness classes = with_ids("json", "s");
-  EXPECT_EQ(classes.decode(R"([{"index":5,"s":1},{"index":0,"s":2}])", 2), "1 2");
-  EXPECT_THAT(classes.decode(R"([{"index":1,"s":1},{"index":0,"s":2}])", 2), StartsWith("error: "));
-  EXPECT_THAT(with_ids("json", "").decode(R"([{"index":1},{"index":0}])", 2), StartsWith("error: "));
-  EXPECT_THAT(with_ids("json", "s").decode(R"([{"index":2,"s":1},{"index":1,"s":2}])", 2), StartsWith("error: "));
-  EXPECT_EQ(with_ids("json", "s").decode(R"([{"index":1,"s":1},{"index":2,"s":2}])", 2), "1 2");
-}
-
-TEST(Placement, NamesMatchOnWhereAnEchoContradictsThePositions) {
-  for (const auto& [protocol, reply] :
-       {std::pair{"json", R"([{"id":9007199254740993,"s":2},{"id":"7","s":0},{"id":8.0,"s":1}])"},
-        std::pair{"tensorflow", R"({"outputs":{"id":[[8],[7],[9007199254740993]],"s":[1,0,2]}})"},
-        std::pair{"csv", "id,s\n8,1\n7,0\n9007199254740993,2\n"}}) {
-    EXPECT_THAT(with_ids(protocol, "s").decode(reply, 3), AllOf(StartsWith("fatal: "), HasSubstr("Set matchOn=id")));
-    EXPECT_EQ(with_ids(protocol, "s", "id").decode(reply, 3), "0 1 2");
-  }
-  EXPECT_EQ(with_ids("json", "s").decode(R"([{"id":8,"s":0},{"id":100,"s":1}])", 2), "0 1") << "ids of its own";
-}
-
-TEST(Placement, NeverGuessesWithMatchOn) {
-  EXPECT_THAT(with_ids("json", "", "id").outcomes(ok(R"([{"id":8,"s":1}])"), {0, 2}),
-              ElementsAre(failed("no result for the row"), "1"));
-  EXPECT_THAT(with_ids("json", "s", "id").decode(R"([{"id":1,"s":1}])", 1), HasSubstr("Check matchOn"));
-  EXPECT_THAT(with_ids("json", "s", "id").decode(R"([{"error":"no face"}])", 1), HasSubstr("no face"));
-  EXPECT_THAT(with_ids("json", "s", "id", {"7", "7"}).decode(R"([{"id":7,"s":1},{"id":7,"s":2}])", 2),
-              StartsWith("error: "));
-  EXPECT_THAT(with_ids("json", "s", "key").refusal(), HasSubstr("must be index, or a feature"));
 }
 
 TEST(ErrorBesideAScore, IsTheRowsError) {
@@ -74,7 +31,9 @@ TEST(ErrorBesideAScore, IsTheRowsError) {
   single.options.single_row = true;
   EXPECT_THAT(single.decode(R"({"p":0.0,"error":"model not loaded"})", 1), failed("model not loaded"));
   EXPECT_THAT(single.decode(R"({"p":0.0,"errors":[{"code":3}]})", 1), failed("code: 3"));
-  EXPECT_THAT(single.decode(R"({"p":0.0,"status":"ERROR"})", 1), failed("ERROR"));
+  for (const char* status : {"ERROR", "failed", "Failure"}) {
+    EXPECT_THAT(single.decode(R"({"p":0.0,"status":")" + std::string(status) + "\"}", 1), failed(status));
+  }
   for (const char* none : {"null", "false", "0", "\"\"", "[]", "{}", "NaN", "0.05"}) {
     EXPECT_EQ(single.decode(R"({"p":1,"message":"fine","error":)" + std::string(none) + "}", 1), "1") << none;
   }
@@ -197,21 +156,6 @@ TEST(KserveV2, SendsTheWallClockToAnInputMarkedDatetime) {
   };
   EXPECT_THAT(body(R"({"content_type":"datetime"})"), HasSubstr(R"(["08:00",null])"));
   EXPECT_THAT(body("null"), HasSubstr(R"(["23:00Z",null])"));
-}
-
-TEST(Mlflow, AddsARowWhereATextColumnHasOnlyNulls) {
-  Harness mlflow("mlflow");
-  mlflow.scalars("t", Text, {"null", "new", "known"}).scalars("n", Int32, {"1", "2", "3"});
-  const Request guess = mlflow.encode(Range{0, 1});
-  EXPECT_THAT(guess.text, HasSubstr(R"([[null,1],["new",1]])"));
-  EXPECT_TRUE(mlflow.codec().adapt(guess, 1, {.status = 400}));
-  EXPECT_THAT(mlflow.body(Range{0, 1}), HasSubstr("[[null,1]]"));
-  EXPECT_FALSE(mlflow.codec().adapt(mlflow.encode(Range{0, 1}), 1, {.status = 400}));
-  EXPECT_EQ(mlflow.decode(ok("[12]"), {0, 1}), "12");
-
-  EXPECT_EQ(mlflow.decode(ok("[5]"), {2, 3}), "5");
-  EXPECT_THAT(mlflow.body(Range{0, 1}), HasSubstr(R"([[null,1],["known",1]])"));
-  EXPECT_EQ(mlflow.decode(ok("[12,5]"), {0, 1}), "12");
 }
 
 TEST(Mlflow, NestsAVectorInTheShapeThatARefusalNames) {

@@ -21,9 +21,10 @@ class EveryProtocol : public ::testing::TestWithParam<Protocol> {
 TEST_P(EveryProtocol, NamesItself) { EXPECT_THAT(harness.codec().describe(), HasSubstr(std::string(GetParam().name))); }
 
 TEST_P(EveryProtocol, SendsARowTheSameWayEachTime) {
-  const std::string first = harness.body(Range{0, 1});
-  EXPECT_NE(harness.body(Range{1, 2}), first);
-  EXPECT_EQ(harness.body(Range{0, 1}), first);
+  const auto request_for = [&](Range row) { return std::pair(harness.encode(row).target, harness.body(row)); };
+  const auto first = request_for({0, 1});
+  EXPECT_NE(request_for({1, 2}), first);
+  EXPECT_EQ(request_for({0, 1}), first);
 }
 
 TEST_P(EveryProtocol, FindsNoScoreInAReplyThatHoldsNone) {

@@ -4,6 +4,7 @@
 
 #include "number_text.hpp"
 #include "registry.hpp"
+#include "rows_in_doubt.hpp"
 #include "scores.hpp"
 
 namespace sluice::testing {
@@ -68,7 +69,7 @@ Harness Harness::fitting(const std::string& protocol) {
     harness.scalars("x", input, {"1", "2"}).output(Type::Float32, gives_list);
     return harness;
   };
-  for (const Type input : {Type::Float32, Type::Text}) {
+  for (const Type input : {Type::Float32, Type::Text, Type::Int64}) {
     for (const bool gives_list : {false, true}) {
       if (with(input, gives_list).refusal() == kNoRefusal) {
         return with(input, gives_list);
@@ -204,6 +205,8 @@ std::string Harness::decode(const Reply& reply, Range rows) {
         text += (text.empty() ? "" : row == 0 ? " | " : " ") + column[row];
       }
     }
+  } catch (const RowsInDoubt& doubt) {
+    return "doubt: " + show(doubt);
   } catch (const StreamError& error) {
     return (error.kind() == FailureKind::kReply ? "error: " : "fatal: ") + show(error);
   }

@@ -46,7 +46,8 @@ class Harness {
   std::string body(std::optional<Range> rows = {});
 
   // The scores, as "1 2" or "[1,2] [3,4]", with " | " between outputs. A row without one is "<failed: why>" or
-  // "<retried: why>". For a StreamError, "error: " and its message, or "fatal: " if it would end the task.
+  // "<retried: why>". For a StreamError, "error: " and its message, or "fatal: " if it would end the task, or "doubt: "
+  // if it always halves the request.
   std::string decode(const Reply& reply, Range rows);
   std::string decode(const std::string& reply, std::size_t rows, const std::string& headers = "");
   // The same for each row, of the first output. Lets a StreamError through.

@@ -17,6 +17,7 @@ import sluice.testing._
 class ProtocolsSuite extends EngineSuite {
   private val vector = InputColumn("x", "array<float>", Field("x", wire.Type.Float32, list = true))
   private val text = InputColumn("x", "string", Field("x", wire.Type.Text))
+  private val bigint = InputColumn("x", "bigint", Field("x", wire.Type.Int64))
 
   private class OneRow(input: InputColumn) extends Feed[Unit] {
     var hasNext = true
@@ -24,6 +25,7 @@ class ProtocolsSuite extends EngineSuite {
     def fill(batch: BatchWriter): Unit = {
       val column = batch.column(0)
       if (input.isText) column.putText("a".getBytes(UTF_8))
+      else if (input == bigint) column.putLong(1)
       else {
         column.putFloat(1)
         column.endList()
@@ -47,7 +49,7 @@ class ProtocolsSuite extends EngineSuite {
     test(s"${protocol.name} has a codec, whose request reaches the server") {
       val server = serve(_ => Reply.text(401, ""))
       val settings = Settings(Vector(ServiceUrl(server.url)), Map("protocol" -> protocol.name), protocol.defaults)
-      val input = Seq(vector, text)
+      val input = Seq(vector, text, bigint)
         .find(one => Try(protocol.checkInputs(Vector(one), settings)).isSuccess)
         .getOrElse(fail("It takes none of this suite's inputs. Add one."))
       val outputs = Vector(Field("", wire.Type.Float32, list = true))
