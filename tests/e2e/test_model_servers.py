@@ -200,12 +200,16 @@ SORTED = JSON | {"replyPath": "results", "outputName": "half"}
 @with_jobs(
     by_index=ids("/sorted?by=index", SORTED),
     by_id=ids("/sorted?by=id", SORTED | {"matchOn": "id"}),
-    by_single_rows=ids("/sorted?by=id", SORTED, rows=3),
     json_in_a_string=ids("/dumped", JSON),
     trailing_slash=ids("/dumped/", JSON),
 )
 def test_results_find_their_rows(result):
     assert_scores(result.rows, lambda row: row["id"] / 2)
+
+
+@with_jobs(fastapi=ids("/sorted?by=id", SORTED, rows=3))
+def test_a_few_reordered_results_are_placed_by_single_rows(result):
+    assert [(row["id"], row["score"]) for row in result.rows] == [(0, 0), (1, 0.5), (2, 1)]
 
 
 @with_jobs(fastapi=ids("/moody", JSON | KEEP))

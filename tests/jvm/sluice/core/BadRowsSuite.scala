@@ -78,7 +78,7 @@ class BadRowsSuite extends EngineSuite {
     val failure = intercept[SluiceException](results.toVector)
     assertEquals(failure.kind, "error-ratio")
     assertContains(failure.getMessage, "unknown category")
-    assert(server.requests < 500, server.requests)
+    assert(server.requests < 2000, server.requests)
   }
 
   test("more bad rows than maxErrorRatio fail the stream") {

@@ -96,7 +96,7 @@ class LifecycleSuite extends EngineSuite {
   test("maxMemory stops the reading where prefetch would not") {
     val server = serve(_ => Reply.stall)
     val rows = new CountedRows
-    val options = Map("batchSize" -> "1000", "prefetch" -> "10000", "maxMemory" -> "1m", "startupTimeout" -> "1s")
+    val options = Map("batchSize" -> "1000", "prefetch" -> "10000", "maxMemory" -> "1m", "retryDeadline" -> "1s")
     intercept[SluiceException](scorer(server).options(options).option("requestTimeout", "1s").score(rows).hasNext)
     assert(rows.read <= (1 << 20) / (4 * Model.Width) + 1000, rows.read)
   }
