@@ -1,5 +1,7 @@
 #include "service.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -30,6 +32,14 @@ void add(std::atomic<std::int64_t>& counter, std::size_t amount) {
 
 TimePoint timeout_of(const Attempt& attempt) {
   return attempt.connected ? attempt.times_out_at : std::min(attempt.times_out_at, attempt.sent_at + kConnectTimeout);
+}
+
+// Each request takes a file descriptor, and the executor needs its own.
+std::size_t most_concurrency() {
+  constexpr rlim_t kMost = 4096;
+  rlimit files{kMost, kMost};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::clamp<rlim_t>(files.rlim_cur / 2, 1, kMost);
 }
 
 void read_refusal(Attempt& attempt, const StreamContext& stream, WallTime now) {
@@ -105,7 +115,8 @@ void Service::add_stream(std::shared_ptr<StreamContext> stream, TimePoint now) {
       urls.push_back({url.display, url.fallback});
     }
     const auto seed = static_cast<std::uint32_t>(now.time_since_epoch().count());
-    entry = models_.insert(models_.end(), ModelEntry{model, Dispatcher(std::move(urls), budget_, seed), now});
+    entry = models_.insert(models_.end(),
+                           ModelEntry{model, Dispatcher(std::move(urls), budget_, most_concurrency(), seed), now});
     for (std::size_t url = 0; url < model->urls().size(); ++url) {
       if (const auto& ips = addresses_.ips(url)) {
         entry->dispatcher.fleet().set_addresses(url, *ips);
@@ -162,7 +173,7 @@ void Service::apply_limits() {
     limiter_.limits = limiter_.limits.with(member.stream->settings().limits);
   }
   for (ModelEntry& entry : models_) {
-    entry.dispatcher.tuner().set_concurrency_is_fixed(limiter_.limits.concurrency != 0);
+    entry.dispatcher.flow().tuner().set_concurrency_is_fixed(limiter_.limits.concurrency != 0);
   }
 }
 
@@ -201,13 +212,12 @@ void Service::advance(TimePoint now) {
   }
   const Limits& limits = limiter_.limits;
   for (ModelEntry& entry : models_) {
-    const Tuner& tuner = entry.dispatcher.tuner();
-    const auto tuned = static_cast<std::size_t>(std::max(1.0, tuner.concurrency()));
-    const std::size_t own = limits.concurrency != 0 ? limits.concurrency : tuned;
+    FlowControl& flow = entry.dispatcher.flow();
+    const std::size_t own = limits.concurrency != 0 ? limits.concurrency : flow.concurrency();
     entry.model->concurrency.store(
         limits.is_leased ? std::clamp<std::size_t>(limiter_.lease.share(now).slots, 1, own) : own,
         std::memory_order_relaxed);
-    entry.model->batch_rows.store(tuner.batch_rows(), std::memory_order_relaxed);
+    entry.model->batch_rows.store(flow.tuner().batch_rows(), std::memory_order_relaxed);
     entry.model->calls.store(entry.dispatcher.calls(), std::memory_order_relaxed);
   }
   set_timer(std::min({wake, limiter_.next_admission(now), look_again_at_, first_timeout_at_, maintenance_at_}));
@@ -288,8 +298,10 @@ void Service::end_attempt(const Exchange& exchange, TimePoint now) {
   Attempt& attempt = call->attempt;
   add(stream.counters().bytes_received, attempt.reply.body.size());
   add(stream.counters().request_nanos, static_cast<std::size_t>((now - attempt.sent_at).count()));
+  const WallTime wall_time = network_.wall_time();
+  attempt.quota = read_quota_headers(attempt.reply.headers, wall_time);
   if (!attempt.failure && !attempt.reply.ok()) {
-    read_refusal(attempt, stream, network_.wall_time());
+    read_refusal(attempt, stream, wall_time);
   }
   model_of(stream)->dispatcher.finish(std::move(call), now);
 }

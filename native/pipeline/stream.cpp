@@ -200,6 +200,7 @@ Demand Stream::demand(bool is_needed) {
       .open_batches = scorer_->batches().size(),
       .open_calls = scorer_->open_calls(),
       .held_bytes = held_bytes_,
+      .has_result = settled_batch() != nullptr,
       .is_needed = is_needed,
       .starts_small = config_.starts_small,
       .rows_taken = rows_taken_,

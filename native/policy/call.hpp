@@ -9,6 +9,7 @@
 #include "credentials.hpp"
 #include "exchange.hpp"
 #include "memory_charge.hpp"
+#include "stated_quota.hpp"
 
 namespace sluice {
 
@@ -36,6 +37,11 @@ struct Attempt : Exchange {
   TimePoint paused_at;
   bool was_dropped = false;
 
+  QuotaHeaders quota;
+  // Its number among the model's attempts, how many were in flight with it, and the tokens spent by then.
+  std::uint64_t number = 0;
+  std::size_t position = 0;
+  double tokens_spent = 0;
   // The tuner's round that it is a sample of, or 0.
   std::uint64_t round = 0;
   // Sent to learn whether its endpoint works.

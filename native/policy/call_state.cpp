@@ -189,9 +189,13 @@ class Transition {
   // Whether the failure itself points into the batch, so that sending all of it again would be a waste.
   [[nodiscard]] bool points_into_batch() const {
     const AttemptOutcome outcome = state_.outcome;
+    const bool is_as_before = outcome == state_.split_after && state_.status == state_.split_after_status;
+    if (spec_.rows > 1 && outcome == kThrottled) {
+      // A quota of rows never has room for a batch that is larger than all of it.
+      return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 3;
+    }
     return spec_.rows > 1 &&
-           (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) ||
-            (outcome == state_.split_after && state_.status == state_.split_after_status));
+           (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);
   }
 
   void suspect_without_evidence() {
@@ -296,7 +300,10 @@ CallState next_state(const CallSpec& spec, const CallState& state, const CallEve
 // A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.
 Deadline deadline_of(const CallSpec& spec, const CallState& state, const Evidence& evidence) {
   const Timeouts& timeouts = spec.timeouts();
-  const TimePoint last = *state.started + timeouts.retry_deadline;
+  // A throttled call only waits its turn for as long as the job advances.
+  const bool is_waiting = state.outcome == AttemptOutcome::kThrottled && evidence.has_known_good;
+  const TimePoint last =
+      std::max(*state.started, is_waiting ? evidence.last_success : kLongAgo) + timeouts.retry_deadline;
   const bool is_refused = evidence.has_known_good && evidence.refused_since != kNever;
   if ((evidence.is_unreachable || is_refused) && timeouts.startup_timeout < timeouts.retry_deadline) {
     const TimePoint start = is_refused ? std::max(*state.started, evidence.refused_since) : *state.started;

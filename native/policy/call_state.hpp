@@ -92,6 +92,9 @@ struct Evidence {
   bool is_unreachable = false;
   // Since when every attempt has had its credentials refused.
   TimePoint refused_since = kNever;
+  TimePoint last_success = kLongAgo;
+  // It has several rows, and no request as large has passed.
+  bool is_largest = false;
   bool endpoint_is_ejected = false;
   Witnesses others;
 };

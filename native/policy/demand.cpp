@@ -16,8 +16,8 @@ bool wants_more_calls(const DemandInputs& state) {
   if (state.prefetch != 0) {
     return state.open_batches < state.prefetch;
   }
-  // Finished batches may pile up behind a slow one, which must not idle the pool.
-  if (state.open_batches >= (8 * state.concurrency) + 8) {
+  // Finished batches pile up behind a slow one, which must not idle the pool. Once it is done, they go first.
+  if (state.has_result && state.open_batches >= (8 * state.concurrency) + 8) {
     return false;
   }
   // One call queued behind each in flight, shared out among the streams; more if the others leave slots free.

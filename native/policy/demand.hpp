@@ -23,6 +23,7 @@ struct DemandInputs {
   std::size_t open_batches = 0;
   std::size_t open_calls = 0;
   std::size_t held_bytes = 0;
+  bool has_result = false;
 
   // Rows are needed to judge a model that has scored none, so only memory holds them back.
   bool is_needed = false;

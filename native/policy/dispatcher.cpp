@@ -32,8 +32,9 @@ bool holds_for_all(const Attempt& redirected) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::uint32_t seed)
-    : fleet_(std::move(urls), ~seed), budget_(budget), random_(seed) {
+Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::size_t most_concurrency,
+                       std::uint32_t seed)
+    : fleet_(std::move(urls), ~seed), flow_(most_concurrency), budget_(budget), random_(seed) {
   note({{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}});
 }
 
@@ -44,6 +45,7 @@ void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
 
 void Dispatcher::add(CallPtr call, TimePoint now) {
   const CallState& state = call->state();
+  next_deadline_ = kLongAgo;
   switch (state.phase) {
     case Phase::kQueued:
       return queue_.push(std::move(call));
@@ -78,7 +80,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
 }
 
 CallPtr Dispatcher::next(bool ignores_slots, TimePoint now) {
-  if (!tuner_.admits(ignores_slots ? 0 : slots(), now)) {
+  if (!flow_.admits(ignores_slots ? 0 : slots(), now)) {
     return nullptr;
   }
   CallPtr call = next_resend(now);
@@ -176,7 +178,9 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
   attempt.is_repeat = call->state().attempts > 1 || call->state().renewals > 0;
   attempt.is_health_check = is_health_check;
   attempt.sent_at = now;
-  attempt.times_out_at = std::min(now + timeouts.request_timeout, *call->state().started + timeouts.retry_deadline);
+  attempt.times_out_at = std::min(
+      now + timeouts.request_timeout,
+      deadline_of(call->spec, call->state(), {.has_known_good = true, .last_success = fleet_.last_success()}).at);
   attempt.witnesses_before = endpoint->witnesses;
   attempt.is_witness = is_witness(*call);
   if (attempt.is_witness) {
@@ -186,13 +190,13 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
   endpoint->is_being_checked |= is_health_check;
   ++endpoint->in_flight;
   attempt.endpoint = std::move(endpoint);
-  tuner_.on_send(*call, ++in_flight_);
+  flow_.on_send(*call, ++in_flight_);
   return call;
 }
 
 void Dispatcher::end_attempt(const Call& call) {
   --in_flight_;
-  tuner_.on_end(call);
+  flow_.on_end(call);
   --call.attempt.endpoint->in_flight;
   call.attempt.endpoint->witnesses_in_flight -= call.attempt.is_witness ? 1 : 0;
   end_check(call.attempt);
@@ -214,13 +218,14 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const bool is_success = call.state().outcome == AttemptOutcome::kSuccess;
   if (is_success) {
     budget_.earn();
+    most_rows_passed_ = std::max(most_rows_passed_, call.spec.rows);
     if (std::exchange(has_had_outage_, false)) {
       queue_.sift([&](const CallPtr& waiting) { waiting->apply(event::Recovery{}, {}, now); });
     }
   } else {
     call.cause = std::make_shared<Cause>(cause_of(call.attempt, call.state().status));
   }
-  tuner_.learn_from(call, in_flight_, now);
+  flow_.learn_from(call, in_flight_, now);
   fleet_.learn_from(call, now);
   if (!is_success && !call.attempt.endpoint->usable(now)) {
     note(*call.cause);
@@ -272,7 +277,8 @@ Evidence Dispatcher::evidence_for(const Call& call) const {
                     .can_probe = can_probe(*call.spec.caller),
                     .endpoints = static_cast<unsigned>(fleet_.size()),
                     .is_unreachable = fleet_.is_unreachable(),
-                    .refused_since = fleet_.refused_since()};
+                    .refused_since = fleet_.refused_since(),
+                    .last_success = fleet_.last_success(), .is_largest = call.spec.rows > most_rows_passed_};
   if (const Endpoint* endpoint = call.attempt.endpoint.get()) {
     evidence.endpoint_is_ejected = endpoint->ejected();
     evidence.others = endpoint->witnesses_of(call.attempt);
@@ -310,24 +316,30 @@ TimePoint Dispatcher::expire(TimePoint now) {
   if (calls() == in_flight_) {
     return kNever;
   }
-  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), tuner_.next_admission(now)});
+  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), flow_.next_admission(now)});
   for (const CallPtr& call : renewing_) {
     wake = std::min(wake, call->attempt.times_out_at);
   }
-  if (!fleet_.any_usable(now)) {
+  if (fleet_.any_usable(now)) {
+    return wake;
+  }
+  // Thousands may wait, so they are gone through only when something has changed.
+  if (now >= next_deadline_) {
     has_had_outage_ = true;
+    TimePoint next = kNever;
     const auto check_deadline = [&](CallPtr& call) {
       if (call->apply(event::Outage{}, evidence_for(*call), now) == Phase::kSettled) {
         add(std::move(call), now);
       } else {
-        wake = std::min(wake, deadline_for(*call));
+        next = std::min(next, deadline_for(*call));
       }
     };
     std::ranges::for_each(awaiting_evidence_, check_deadline);
     std::erase(awaiting_evidence_, nullptr);
     queue_.sift(check_deadline);
+    next_deadline_ = next;
   }
-  return wake;
+  return std::min(wake, next_deadline_);
 }
 
 }  // namespace sluice

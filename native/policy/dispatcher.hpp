@@ -9,7 +9,7 @@
 #include "call.hpp"
 #include "call_queue.hpp"
 #include "fleet.hpp"
-#include "tuner.hpp"
+#include "flow_control.hpp"
 
 namespace sluice {
 
@@ -18,10 +18,10 @@ namespace sluice {
 class Dispatcher {
  public:
   // The budget is the whole pool's, and outlives the dispatcher.
-  Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::uint32_t seed);
+  Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::size_t most_concurrency, std::uint32_t seed);
 
   Fleet& fleet() { return fleet_; }
-  Tuner& tuner() { return tuner_; }
+  FlowControl& flow() { return flow_; }
   std::vector<CallPtr>& settled() { return settled_; }
 
   [[nodiscard]] std::size_t calls() const {
@@ -73,7 +73,7 @@ class Dispatcher {
   [[nodiscard]] TimePoint deadline_for(const Call& call) const;
 
   Fleet fleet_;
-  Tuner tuner_;
+  FlowControl flow_;
   RetryBudget& budget_;
   Random random_;
 
@@ -84,7 +84,9 @@ class Dispatcher {
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;
 
+  std::size_t most_rows_passed_ = 0;
   bool has_had_outage_ = false;
+  TimePoint next_deadline_ = kLongAgo;
   Cause last_cause_;
 };
 

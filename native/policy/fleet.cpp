@@ -116,6 +116,7 @@ void Fleet::learn_from(const Call& call, TimePoint now) {
   has_answered_ |= call.state().status != 0 || outcome == kTimeout;
   refused_since_ = outcome == kUnauthorized ? std::min(refused_since_, now) : kNever;
   if (outcome == kSuccess) {
+    last_success_ = now;
     return record_success(call, now);
   }
   endpoint.witnesses.failed += attempt.is_witness && attempt.connected ? 1 : 0;

@@ -62,6 +62,7 @@ class Fleet {
   [[nodiscard]] std::size_t size() const { return endpoints_.size(); }
   // Since when every attempt has had its credentials refused.
   [[nodiscard]] TimePoint refused_since() const { return refused_since_; }
+  [[nodiscard]] TimePoint last_success() const { return last_success_; }
   [[nodiscard]] unsigned failures_since_success() const { return failures_since_success_; }
 
   // Null if none is usable. `avoid` is chosen only if there is no other of its rank.
@@ -89,6 +90,7 @@ class Fleet {
   std::vector<bool> awaited_;
   bool complete_ = false;
   bool has_answered_ = false;
+  TimePoint last_success_ = kLongAgo;
   TimePoint refused_since_ = kNever;
   unsigned failures_since_success_ = 0;
   std::vector<std::shared_ptr<Endpoint>> endpoints_;

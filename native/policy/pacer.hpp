@@ -16,6 +16,8 @@ class Pacer {
     ready_at_ = per_second > 0 ? std::max(ready_at_, now - kSlack) + from_seconds(amount / per_second) : kLongAgo;
   }
 
+  void hold_until(TimePoint time) { ready_at_ = time; }
+
  private:
   // Timers fire late, and that time is made up for.
   static constexpr Duration kSlack = std::chrono::milliseconds(5);

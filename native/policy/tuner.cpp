@@ -4,40 +4,48 @@
 #include <cmath>
 #include <utility>
 
-#include "fleet.hpp"
-
 namespace sluice {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr double kMostRows = 100'000;
-constexpr double kMostConcurrency = 512;
 constexpr double kLeastConcurrency = 1.0 / 64;
-constexpr double kConcurrencyAfterFirstReply = 4;
+constexpr double kRowsStep = 8;
+constexpr double kRampRowsStep = 12;
+// The limit after the ramp, over the replies that it saw in a round trip.
+constexpr double kAfterRamp = 1.7;
 
 constexpr Duration kShortestRound = 40ms;
 // A round takes enough samples, from some round trips at most, to make its mean latency this certain.
 constexpr double kStandardError = 0.04;
 constexpr std::size_t kLongestRound = 4;
 
-// Shares of requestTimeout: nothing grows past the first, and something shrinks past the second.
+// Shares of requestTimeout: growth is careful past the first, something shrinks past the second, and no step risks the third.
 constexpr double kComfortable = 1.0 / 8;
 constexpr double kDangerous = 1.0 / 3;
+constexpr double kRisky = 0.75;
 
 // Latency as a multiple of the unloaded model's.
 constexpr double kSomeQueue = 1.2;
+constexpr double kPrompt = 1.3;
+constexpr double kClearQueue = 1.6;
 constexpr double kLongQueue = 2.5;
 // In seconds. Less than this is the scheduler's noise.
 constexpr double kNoticeableDelay = 0.002;
 // In seconds. Up to here, a larger batch that is no worse is kept, since it saves the executor's CPU.
 constexpr double kHarmlessLatency = 0.1;
 
+// A batch with fewer rows than this share of the size was cut by something else.
+constexpr double kFullShare = 0.7;
+
 constexpr double kCautiousStep = 1.25;
 constexpr unsigned kRest = 2;
-// Keeps the refusals that trials cause to about 1% of the requests.
-constexpr unsigned kRestAfterRefusal = 32;
 constexpr unsigned kLongestRest = 256;
+
+double timeout_of(const Call& call) {
+  return to_seconds(std::min(call.spec.timeouts().request_timeout, call.spec.timeouts().retry_deadline));
+}
 
 }  // namespace
 
@@ -53,93 +61,166 @@ std::size_t Tuner::samples_wanted() const {
   return std::clamp(static_cast<std::size_t>(noise_ / (error * error)), whole_limit(), kLongestRound * whole_limit());
 }
 
-void Tuner::on_send(Call& call, std::size_t in_flight) {
-  round_.reached_limit |= in_flight >= whole_limit();
-  const bool is_sample = !round_.is_full && call.spec.purpose == Purpose::kBatch &&
-                         (call.spec.tuned_rows == 0 || call.spec.tuned_rows == rows_);
-  call.attempt.round = is_sample ? round_.id : 0;
-  if (call.attempt.round != 0) {
-    round_.is_full = ++round_.sent >= samples_wanted() && call.attempt.sent_at - round_.start >= kShortestRound;
+double Tuner::longest_sample() const {
+  const double step = trial_ == Trial::kRows ? static_cast<double>(rows_) / static_cast<double>(rows_before_trial_) : 1;
+  return 3 * step * before_trial_.latency;
+}
+
+void Tuner::set_rows(std::size_t rows) {
+  current_in_flight_ = std::exchange(rows_, rows) == rows ? current_in_flight_ : 0;
+}
+
+void Tuner::on_send(Call& call) {
+  Attempt& attempt = call.attempt;
+  round_.reached_limit |= attempt.position >= whole_limit();
+  const bool is_current = call.spec.tuned_rows == 0 || call.spec.tuned_rows == rows_;
+  // Behind smaller batches, a larger one would wait less than it will once all are large.
+  const bool is_settled = trial_ != Trial::kRows || 4 * current_in_flight_ >= 3 * batches_in_flight_;
+  if (call.spec.purpose == Purpose::kBatch) {
+    ++batches_in_flight_;
+    current_in_flight_ += is_current ? 1 : 0;
+    if (!ramp_ && !round_.is_full && is_current && is_settled) {
+      attempt.round = round_.id;
+      round_.last_sent_at = attempt.sent_at;
+      round_.is_full = ++round_.sent >= samples_wanted() && attempt.sent_at - round_.start >= kShortestRound;
+    }
   }
 }
 
 void Tuner::on_end(const Call& call) {
   round_.ended += call.attempt.round != 0 && call.attempt.round == round_.id ? 1 : 0;
+  if (call.spec.purpose == Purpose::kBatch) {
+    --batches_in_flight_;
+    current_in_flight_ -=
+        current_in_flight_ > 0 && (call.spec.tuned_rows == 0 || call.spec.tuned_rows == rows_) ? 1 : 0;
+  }
 }
 
-void Tuner::learn_from(const Call& call, std::size_t in_flight, TimePoint now) {
+void Tuner::learn_from(const Call& call, TimePoint now) {
   const AttemptOutcome outcome = call.state().outcome;
-  const Endpoint& endpoint = *call.attempt.endpoint;
   if (outcome == AttemptOutcome::kSuccess) {
     on_success(call, now);
-  } else if (call.state().suspicion.strikes > 1 || (call.spec.purpose == Purpose::kSplit && call.spec.rows == 1)) {
-    return;  // A bad row says nothing of the load.
   } else if (outcome == AttemptOutcome::kTimeout) {
     on_timeout(call, now);
-  } else if (outcome == AttemptOutcome::kThrottled || (call.state().status == 503 && !endpoint.ejected())) {
-    const double share = static_cast<double>(endpoint.in_flight + 1) / static_cast<double>(in_flight + 1);
-    on_overload(call, share, call.attempt.retry_after, now);
   } else if (outcome == AttemptOutcome::kRejection || outcome == AttemptOutcome::kUnavailable) {
     on_rejection(call);
+  } else if (outcome == AttemptOutcome::kThrottled) {
+    on_throttled(call);
   }
 }
 
 void Tuner::on_success(const Call& call, TimePoint now) {
   const double latency = std::max(to_seconds(now - call.attempt.sent_at), 1e-6);
-  const double timeout = to_seconds(call.spec.timeouts().request_timeout);
+  const double timeout = timeout_of(call);
   pace(latency, call, now);
-  // A lone first request shows whether other executors have filled the fleet already.
-  if (!std::exchange(has_had_reply_, true)) {
-    if (limit_ >= 1) {
-      limit_ = std::clamp(std::floor(timeout * kComfortable / latency), 1.0, kConcurrencyAfterFirstReply);
+  succeeded_at_ = now;
+  last_latency_ = latency;
+  if (ramp_) {
+    if (call.spec.purpose == Purpose::kBatch) {
+      ramp_up(call, latency, timeout, now);
     }
-    begin_round(now);
     return;
   }
   if (call.attempt.round == round_.id) {
+    const double counted = std::min(latency, longest_sample());
     ++round_.samples;
-    round_.sums.latency += latency;
+    round_.sums.latency += counted;
     round_.sums.rows += static_cast<double>(call.spec.rows);
-    round_.latency_squares += latency * latency;
+    round_.latency_squares += counted * counted;
   }
   round_.is_full |= round_.sent >= samples_wanted() && now - round_.start >= kShortestRound;
-  if (!round_.is_full || round_.ended < round_.sent) {
-    return;
+  if (round_.is_full && (round_.ended == round_.sent || to_seconds(now - round_.last_sent_at) >= longest_sample())) {
+    close_round(call, timeout);
+    begin_round(now);
   }
+}
+
+// Batches grow along, for as long as the larger ones take no longer. The first step is small, since they often do.
+void Tuner::ramp_up(const Call& call, double latency, double timeout, TimePoint now) {
+  ramp_->on_reply(latency, call.attempt.position, timeout, now);
+  limit_ = std::min(ramp_->limit(), most_limit_);
+  const bool is_prompt = latency <= ramp_->base() * kPrompt;
+  if (ramps_rows_ && call.spec.tuned_rows == rows_) {
+    const double step = std::min(rows_ == kFirstRows ? 2 : kRampRowsStep, ramp_->room_for_rows(timeout));
+    prompt_rows_ = is_prompt ? rows_ : prompt_rows_;
+    if (!is_prompt || step < 2) {
+      stop_ramping_rows();
+      ramp_->extend(now);
+    } else if (static_cast<double>(call.spec.rows) >= kFullShare * static_cast<double>(rows_)) {
+      set_rows(static_cast<std::size_t>(std::min(kMostRows, static_cast<double>(rows_) * step)));
+    }
+  }
+  // While replies are prompt, something else holds the requests back, and may let go.
+  if (ramp_->has_stalled(now) && (!is_prompt || (call.spec.tuned_rows != 0 && !ramps_rows_))) {
+    end_ramp(call, std::floor(ramp_->proven() * kAfterRamp) + 1, latency);
+    begin_round(now);
+  }
+}
+
+void Tuner::stop_ramping_rows() {
+  if (std::exchange(ramps_rows_, false)) {
+    set_rows(prompt_rows_);
+  }
+}
+
+void Tuner::end_ramp(const Call& last, double limit, double latency) {
+  stop_ramping_rows();
+  const auto rows = static_cast<double>(last.spec.tuned_rows != 0 ? std::min(last.spec.rows, rows_) : last.spec.rows);
+  limit_ = std::min(limit_, limit);
+  limit_step_ = kCautiousStep;
+  unloaded_ = {ramp_->base(), rows};
+  before_trial_ = {std::max(latency, ramp_->base()), rows};
+  ramp_.reset();
+}
+
+void Tuner::on_throttled(const Call& call) {
+  // A quota may count rows.
+  if (call.spec.tuned_rows > prompt_rows_) {
+    stop_ramping_rows();
+  }
+  if (trial_ == Trial::kRows) {
+    on_rejection(call);
+  }
+}
+
+void Tuner::close_round(const Call& last, double timeout) {
   // Either the server has a limit that it does not call 413, or bad rows are so common that small batches do better.
   if (2 * round_.rejected > round_.sent && round_.rejected_rows > 0) {
-    if (trial_ == Trial::kRows) {
-      rest_rows();
-    } else {
-      shrink_rows(static_cast<double>(round_.rejected_rows));
-    }
-    undo_trial();
-  } else if (round_.samples > 0) {
-    const auto samples = static_cast<double>(round_.samples);
-    const Reading reading{round_.sums.latency / samples, round_.sums.rows / samples};
-    const double squared_mean = reading.latency * reading.latency;
-    noise_ = reading.latency > timeout * kComfortable
-                 ? 0
-                 : std::max(0.0, (round_.latency_squares / samples / squared_mean) - 1);
-    if (trial_ == Trial::kNone || (trial_ == Trial::kRows ? keep_rows(reading) : keep_limit(reading))) {
-      trial_ = Trial::kNone;
-      steer(reading, call.spec.tuned_rows != 0, timeout, now);
-    } else {
-      undo_trial();
-    }
+    trial_ == Trial::kRows ? rest_rows() : shrink_rows(static_cast<double>(round_.rejected_rows));
+    return undo_trial();
   }
-  begin_round(now);
+  const auto stragglers = static_cast<double>(round_.sent - round_.ended);
+  const double samples = static_cast<double>(round_.samples) + stragglers;
+  if (samples == 0) {
+    return;
+  }
+  const double longest = longest_sample();
+  const Reading reading{(round_.sums.latency + (stragglers * longest)) / samples,
+                        round_.samples > 0 ? round_.sums.rows / static_cast<double>(round_.samples)
+                                           : static_cast<double>(last.spec.rows)};
+  const double squares = (round_.latency_squares + (stragglers * longest * longest)) / samples;
+  noise_ = reading.latency > timeout * kComfortable ? 0 : std::max(0.0, (squares / std::pow(reading.latency, 2)) - 1);
+  const bool is_kept = trial_ == Trial::kRows    ? keep_rows(reading, timeout)
+                       : trial_ == Trial::kLimit ? keep_limit(reading)
+                                                 : trial_ == Trial::kNone || keep_lower_limit(reading);
+  if (is_kept) {
+    trial_ = Trial::kNone;
+    steer(reading, last.spec.tuned_rows != 0, timeout);
+  } else {
+    undo_trial();
+  }
 }
 
 double Tuner::queueing(const Reading& reading) const {
-  return reading.latency / (unloaded_->latency * std::max(1.0, reading.rows / unloaded_->rows));
+  return reading.latency / (unloaded_.latency * std::max(1.0, reading.rows / unloaded_.rows));
 }
 
 void Tuner::rest_rows() { rows_rest_ = std::exchange(next_rows_rest_, std::min(2 * next_rows_rest_, kLongestRest)); }
 
-bool Tuner::keep_rows(const Reading& reading) {
+bool Tuner::keep_rows(const Reading& reading, double timeout) {
   const double cost = reading.row_cost() / before_trial_.row_cost();
-  if (cost > (reading.latency < kHarmlessLatency ? 1.2 : 0.95)) {
+  were_rows_free_ = reading.latency < kSomeQueue * before_trial_.latency;
+  if (cost > (reading.latency < kHarmlessLatency ? 1.2 : reading.latency < timeout * kComfortable ? 0.9 : 0.65)) {
     rest_rows();
     return false;
   }
@@ -157,16 +238,23 @@ bool Tuner::keep_limit(const Reading& reading) {
     limit_rest_ = kRest;
     return false;
   }
-  limit_step_ = std::min(2.0, limit_step_ * kCautiousStep);
+  limit_step_ = std::min(3.0, limit_step_ * kCautiousStep);
   return true;
 }
 
-void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout, TimePoint now) {
-  if (!unloaded_) {
+// Where the latency has not followed, the queue is not ours, or the model has become slower.
+bool Tuner::keep_lower_limit(const Reading& reading) {
+  const bool has_followed = reading.latency / before_trial_.latency < (1 + (limit_ / limit_before_trial_)) / 2;
+  if (!has_followed) {
     unloaded_ = reading;
-  } else if (reading.latency < unloaded_->latency) {
+  }
+  return has_followed;
+}
+
+void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout) {
+  if (reading.latency < unloaded_.latency) {
     // Halfway, since the quickest round is partly luck.
-    unloaded_ = Reading{(reading.latency + unloaded_->latency) / 2, reading.rows};
+    unloaded_ = Reading{(reading.latency + unloaded_.latency) / 2, reading.rows};
   }
   const double load = queueing(reading);
   const double headroom = timeout * kComfortable / reading.latency;
@@ -174,37 +262,41 @@ void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout, TimeP
   limit_rest_ -= limit_rest_ > 0 ? 1 : 0;
   before_trial_ = reading;
 
-  const bool is_full = reading.rows >= 0.7 * static_cast<double>(rows_) && static_cast<double>(rows_) < kMostRows;
-  const bool may_widen = !limit_is_fixed_ && limit_rest_ == 0 && round_.reached_limit && now >= no_growth_until_ &&
-                         limit_ < kMostConcurrency;
-  if (reading.latency > timeout * kDangerous && (load > kSomeQueue || (tunes_rows && rows_ > 1))) {
-    if (tunes_rows) {
-      shrink_rows(reading.rows);
-    }
-    if (load > kSomeQueue && limit_ > 0.5) {
-      shrink_limit(0.5);
-    } else {
-      unloaded_ = reading;
-    }
-  } else if (load > kLongQueue && reading.latency - unloaded_->latency > kNoticeableDelay && !limit_is_fixed_) {
+  const bool is_full =
+      reading.rows >= kFullShare * static_cast<double>(rows_) && static_cast<double>(rows_) < kMostRows;
+  const bool may_widen = !limit_is_fixed_ && limit_rest_ == 0 && round_.reached_limit && limit_ < most_limit_;
+  if (reading.latency > timeout * kDangerous && load > kClearQueue && limit_ > 0.5 && !limit_is_fixed_) {
+    shrink_limit(std::max(0.5, kSomeQueue / load));
+  } else if (reading.latency / (limit_ > 0.5 && !limit_is_fixed_ ? load : 1) > timeout * kDangerous && tunes_rows && rows_ > 1) {
+    shrink_rows(reading.rows);
+    unloaded_ = reading;
+  } else if (load > kLongQueue && reading.latency - unloaded_.latency > kNoticeableDelay && !limit_is_fixed_) {
     if (limit_ > 2) {
-      shrink_limit(std::max(0.75, 2 / limit_));
+      trial_ = Trial::kLowerLimit;
+      limit_before_trial_ = limit_;
+      shrink_limit(std::max(0.7, 2 / limit_));
     } else {
       // The queue is not ours, or the model has become slower.
       unloaded_ = reading;
     }
-  } else if (tunes_rows && rows_rest_ == 0 && headroom >= 2 && is_full) {
-    try_rows(headroom);
+  } else if (tunes_rows && rows_rest_ == 0 && rows_step(reading.latency, timeout) >= 2 && is_full && may_grow_rows_) {
+    try_rows(rows_step(reading.latency, timeout));
   } else if (may_widen && (headroom >= 1 || load < kSomeQueue || limit_ < 1)) {
     try_limit(headroom);
   }
 }
 
-void Tuner::try_rows(double headroom) {
+// A model that is slow whatever it is sent still gets larger batches, as far as no timeout can come of it.
+double Tuner::rows_step(double latency, double timeout) const {
+  const double room = timeout * kRisky / latency;
+  const double safe = std::max(timeout * kComfortable / latency, were_rows_free_ && room >= 4 ? kRowsStep : std::min(room, 2.0));
+  return std::min(safe, next_rows_rest_ > kFirstRowsRest ? 2.0 : kRowsStep);
+}
+
+void Tuner::try_rows(double step) {
   trial_ = Trial::kRows;
   rows_before_trial_ = rows_;
-  const double step = std::min(headroom, next_rows_rest_ > kFirstRowsRest ? 2.0 : 8.0);
-  rows_ = static_cast<std::size_t>(std::min(kMostRows, static_cast<double>(rows_) * step));
+  set_rows(static_cast<std::size_t>(std::min(kMostRows, static_cast<double>(rows_) * step)));
 }
 
 void Tuner::try_limit(double headroom) {
@@ -213,25 +305,7 @@ void Tuner::try_limit(double headroom) {
   // Even if the whole step turns into a queue, the latency stays short of a timeout.
   const double step = std::min(limit_step_, std::max(2 * headroom, kCautiousStep));
   limit_ = limit_ < 1 ? std::min(1.0, limit_ * std::max(step, kCautiousStep))
-                      : std::min(kMostConcurrency, std::max(std::floor(limit_) + 1, std::floor(limit_ * step)));
-}
-
-void Tuner::on_overload(const Call& call, double share, Duration pause, TimePoint now) {
-  pace(std::max(before_trial_.latency, to_seconds(kShortestRound)), call, now);
-  if (limit_is_fixed_ || call.attempt.sent_at < backed_off_at_) {
-    return;
-  }
-  if (trial_ == Trial::kLimit) {
-    limit_rest_ = limit_ > 1 && limit_step_ < 2 ? kRestAfterRefusal : kRest;
-    no_growth_until_ = now + std::min<Duration>(20 * pause, 1min);
-    undo_trial();
-  } else {
-    shrink_limit(1 - (0.3 * share));
-  }
-  // The next step is the smallest there is.
-  limit_step_ = 1.05;
-  backed_off_at_ = now;
-  begin_round(now);
+                      : std::min(most_limit_, std::max(std::floor(limit_) + 1, std::floor(limit_ * step)));
 }
 
 void Tuner::on_rejection(const Call& call) {
@@ -244,8 +318,15 @@ void Tuner::on_rejection(const Call& call) {
 
 void Tuner::on_timeout(const Call& call, TimePoint now) {
   pace(to_seconds(now - call.attempt.sent_at), call, now);
-  if (call.attempt.sent_at < backed_off_at_) {
+  // While others are answered in good time, it was a straggler.
+  const bool is_alone = succeeded_at_ > call.attempt.sent_at &&
+                        last_latency_ < timeout_of(call) * kComfortable &&
+                        call.spec.tuned_rows <= (ramp_ ? prompt_rows_ : rows_) && trial_ != Trial::kRows;
+  if (call.attempt.sent_at < backed_off_at_ || is_alone) {
     return;
+  }
+  if (ramp_ && ramp_->has_begun()) {
+    end_ramp(call, ramp_->proven(), 0);
   }
   undo_trial();
   shrink_limit(0.5);
@@ -258,15 +339,16 @@ void Tuner::on_timeout(const Call& call, TimePoint now) {
 
 void Tuner::undo_trial() {
   if (trial_ == Trial::kRows) {
-    rows_ = rows_before_trial_;
-  } else if (trial_ == Trial::kLimit) {
+    set_rows(rows_before_trial_);
+  } else if (trial_ != Trial::kNone) {
     limit_ = limit_before_trial_;
   }
   trial_ = Trial::kNone;
 }
 
 void Tuner::shrink_rows(double rows) {
-  rows_ = std::max<std::size_t>(1, std::min(rows_, static_cast<std::size_t>(rows)) / 2);
+  set_rows(std::max<std::size_t>(1, std::min(rows_, static_cast<std::size_t>(rows)) / 2));
+  prompt_rows_ = rows_;
   rows_rest_ = kRest;
   next_rows_rest_ = std::max(next_rows_rest_, 2 * kFirstRowsRest);
 }

@@ -5,15 +5,18 @@
 #include <optional>
 
 #include "call.hpp"
+#include "ramp.hpp"
 
 namespace sluice {
 
-// Finds a model's concurrency and batch size. It works in rounds of about one round trip, changes one of the two in a
-// round, and judges a change only by requests that were made after it. So neither is mistaken for congestion.
+// Finds a model's concurrency and batch size. After a Ramp it works in rounds, changes one of the two in a round,
+// and judges a change only by requests that were made after it. So neither is mistaken for congestion.
 class Tuner {
  public:
-  static constexpr std::size_t kFirstRows = 8;
+  static constexpr std::size_t kFirstRows = 1;
   static constexpr std::size_t kFirstConcurrency = 1;
+
+  explicit Tuner(std::size_t most_concurrency) : most_limit_(static_cast<double>(most_concurrency)) {}
 
   // Below 1, requests are spaced out.
   [[nodiscard]] double concurrency() const { return limit_; }
@@ -22,18 +25,20 @@ class Tuner {
   // While the user has set a concurrency, the tuner's own is neither applied nor changed.
   void set_concurrency_is_fixed(bool fixed) { limit_is_fixed_ = fixed; }
 
+  void set_may_grow_rows(bool may) { may_grow_rows_ = may; }
+
   [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const;
   [[nodiscard]] TimePoint next_admission(TimePoint now) const { return paced_until_ > now ? paced_until_ : kNever; }
 
-  void on_send(Call& call, std::size_t in_flight);
-  // For every attempt, and then again if it counts. `in_flight` is without it.
+  void on_send(Call& call);
+  // For every attempt, and then again if it counts.
   void on_end(const Call& call);
-  void learn_from(const Call& call, std::size_t in_flight, TimePoint now);
+  void learn_from(const Call& call, TimePoint now);
 
  private:
   static constexpr unsigned kFirstRowsRest = 8;
 
-  enum class Trial : std::uint8_t { kNone, kRows, kLimit };
+  enum class Trial : std::uint8_t { kNone, kRows, kLimit, kLowerLimit };
 
   // A round's means; the latency is in seconds.
   struct Reading {
@@ -43,10 +48,12 @@ class Tuner {
     [[nodiscard]] double row_cost() const { return latency / rows; }
   };
 
-  // Its samples are chosen as they leave, and all are waited for: the first to come back would be the quick ones.
+  // Its samples are chosen as they leave, since the first to come back would be the quick ones. A straggler
+  // counts as three times the usual latency, and is not waited for.
   struct Round {
     std::uint64_t id = 0;
     TimePoint start = kLongAgo;
+    TimePoint last_sent_at;
     bool is_full = false;
     std::size_t sent = 0;
     std::size_t ended = 0;
@@ -59,39 +66,58 @@ class Tuner {
   };
 
   void on_success(const Call& call, TimePoint now);
-  // A 429 or a 503 from an endpoint with this share of the requests in flight, and the pause that it asked for.
-  void on_overload(const Call& call, double share, Duration pause, TimePoint now);
+  void ramp_up(const Call& call, double latency, double timeout, TimePoint now);
+  void stop_ramping_rows();
+  void end_ramp(const Call& last, double limit, double latency);
+  void on_throttled(const Call& call);
+  void close_round(const Call& last, double timeout);
+  [[nodiscard]] double longest_sample() const;
   void on_rejection(const Call& call);
   void on_timeout(const Call& call, TimePoint now);
   [[nodiscard]] std::size_t whole_limit() const;
   [[nodiscard]] double queueing(const Reading& reading) const;
   [[nodiscard]] std::size_t samples_wanted() const;
   void begin_round(TimePoint now) { round_ = {.id = round_.id + 1, .start = now}; }
-  void try_rows(double headroom);
+  [[nodiscard]] double rows_step(double latency, double timeout) const;
+  void try_rows(double step);
   void try_limit(double headroom);
   void rest_rows();
-  bool keep_rows(const Reading& reading);
+  bool keep_rows(const Reading& reading, double timeout);
   bool keep_limit(const Reading& reading);
-  void steer(const Reading& reading, bool tunes_rows, double timeout, TimePoint now);
+  bool keep_lower_limit(const Reading& reading);
+  void set_rows(std::size_t rows);
+  void steer(const Reading& reading, bool tunes_rows, double timeout);
   void undo_trial();
   void shrink_rows(double rows);
   void shrink_limit(double factor);
   void pace(double latency, const Call& call, TimePoint now);
 
+  double most_limit_;
   double limit_ = kFirstConcurrency;
   std::size_t rows_ = kFirstRows;
   bool limit_is_fixed_ = false;
-  bool has_had_reply_ = false;
+  bool may_grow_rows_ = true;
+  std::optional<Ramp> ramp_{std::in_place};
+  // The largest batch size that the ramp has seen answered promptly, and whether it may try a larger one.
+  std::size_t prompt_rows_ = kFirstRows;
+  bool ramps_rows_ = true;
+  // Batches in flight, and of those the ones of the present size.
+  std::size_t batches_in_flight_ = 0;
+  std::size_t current_in_flight_ = 0;
+  TimePoint succeeded_at_ = kLongAgo;
+  double last_latency_ = 0;
   Round round_;
   // The last round's variance of latency, over its squared mean.
   double noise_ = 0;
   // The quickest round at this batch size: the model without a queue.
-  std::optional<Reading> unloaded_;
+  Reading unloaded_;
 
   Trial trial_ = Trial::kNone;
   Reading before_trial_;
   double limit_before_trial_ = 0;
   std::size_t rows_before_trial_ = 0;
+  // The last step in the batch size made requests hardly any slower.
+  bool were_rows_free_ = false;
   double limit_step_ = 2;
   // Rounds to let pass before the next trial of each.
   unsigned limit_rest_ = 0;
@@ -99,7 +125,6 @@ class Tuner {
   unsigned next_rows_rest_ = kFirstRowsRest;
 
   TimePoint backed_off_at_ = kLongAgo;
-  TimePoint no_growth_until_ = kLongAgo;
   TimePoint paced_until_ = kLongAgo;
 };
 

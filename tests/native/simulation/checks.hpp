@@ -2,11 +2,18 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
 #include "world.hpp"
 
 namespace sluice::testing {
 
 using ::testing::HasSubstr;
+
+inline std::uint32_t from_environment(const char* name, std::uint32_t otherwise) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread
+  return text != nullptr ? std::stoul(text) : otherwise;
+}
 
 // Each row from `first` until `end` came out once, in order, with its own score or its own error.
 inline ::testing::AssertionResult accounts_for_rows(const World& world, const Partition& partition, std::size_t first,

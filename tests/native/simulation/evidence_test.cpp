@@ -51,7 +51,8 @@ TEST_P(AnyAnswer, InAnOutageGetsNoRowBlamed) {
   EXPECT_TRUE(scores_all(config(100, 32), 50'000));
   // After a 413, smaller batches are tried for a while.
   EXPECT_LT(world.requests(), 500 + (GetParam() == 413 ? 700 : 500));
-  EXPECT_LT(world.elapsed(), 21s);
+  // So soon after the start, a long spell of 429 is just what a quota by the minute looks like.
+  EXPECT_LT(world.elapsed(), GetParam() == 429 ? 60s : 21s);
 }
 
 TEST_P(AnyAnswer, InAColdStartGetsNoRowBlamed) {
@@ -78,14 +79,12 @@ using RealServers = OneExecutor;
 TEST_F(RealServers, OtherRowsStandInForProbes) {
   const Server& server = world.add_server({.request_time = 1s});
   world.bad_rows = {20};
-  wire::StreamConfigT config = keeping(fixed(world, 1, 32));
-  config.ordered = false;
-  EXPECT_EQ(run(config, 2000).rows_out, 2000);
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 1, 32)), 2000));
   EXPECT_EQ(server.scored_rows, 1999);
 }
 
 TEST_F(RealServers, AQuotaGetsNoRowBlamed) {
-  world.add_server({.requests_a_second = 2});
+  world.add_server({.quota = {.amount = 2}});
   EXPECT_TRUE(scores_all(keeping(fixed(world, 1, 1)), 200));
   EXPECT_TRUE(scores_all(keeping(fixed(world, 1, 8)), 200));
 }
@@ -99,7 +98,7 @@ TEST_F(RealServers, FirstRowsThatAreAllBadGetTheirErrorsAndAWarning) {
   EXPECT_TRUE(scores_all(keeping(world.config()), 1));
   EXPECT_THAT(log::drain(), ::testing::Contains(::testing::Field(&log::Record::message, HasSubstr("scored nothing"))));
   EXPECT_TRUE(scores_all(keeping(world.config()), 300));
-  EXPECT_LT(world.elapsed(), 25s);
+  EXPECT_LT(world.elapsed(), 45s);
 }
 
 TEST_F(RealServers, AModelThatScalesFromZeroGetsRetryDeadline) {

@@ -1,18 +1,12 @@
 // Seeded fleets, options, faults and consumers. SLUICE_SEED=N runs one schedule, and SLUICE_SEEDS=N more of them.
 
 #include <array>
-#include <cstdlib>
 #include <ranges>
 
 #include "checks.hpp"
 
 namespace sluice::testing {
 namespace {
-
-std::uint32_t from_environment(const char* name, std::uint32_t otherwise) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread
-  return text != nullptr ? std::stoul(text) : otherwise;
-}
 
 class Schedule {
  public:
@@ -198,7 +192,7 @@ class Schedule {
 TEST(Schedules, AccountForEveryRowWithinTheLimitsAndEnd) {
   const std::uint32_t only = from_environment("SLUICE_SEED", 0);
   const std::uint32_t last = only != 0 ? only : from_environment("SLUICE_SEEDS", 2000);
-  for (std::uint32_t seed = std::max(only, 1U); seed <= last && (!HasFailure() || std::getenv("ALL")); ++seed) {
+  for (std::uint32_t seed = std::max(only, 1U); seed <= last && !HasFailure(); ++seed) {
     SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
     Schedule(seed).run();
   }

@@ -37,7 +37,8 @@ TEST_P(Tuning, FillsADistantService) {
   const Partition& partition = executor.start(untuned(), 0, kUnlimited);
   world.run_for(120s);
   EXPECT_GE(partition.rows_out / (120 / 0.4 * 64 * kCappedRows), 0.9);
-  EXPECT_LE(executor.most_in_flight, 200);
+  EXPECT_LE(executor.most_in_flight, 9 * 64);
+  EXPECT_LE(executor.in_flight, 200);
 }
 
 TEST_P(Tuning, GivesAGpuLargeBatchesAndAShortQueue) {

@@ -1,6 +1,7 @@
 #include "world.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 
@@ -283,6 +284,8 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
   for (const std::size_t row : rows) {
     ++server.sends[row];
   }
+  const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
+  Headers stated;
   if (is_faulty && fault->kind == Fault::Kind::kStatus) {
     end_with({.reply = refusal(fault->status, fault->headers, "out of order")});
   } else if (is_faulty && (fault->kind == Fault::Kind::kRefuse || fault->kind == Fault::Kind::kReset)) {
@@ -298,17 +301,19 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
     end_with({.reply = refusal(server.too_large_status, "", "too large")});
   } else if (server.requests % server.rejects_every == 0) {
     end_with({.reply = {.status = 400}});
-  } else if (server.working + server.queue.size() >= server.admits || is_over_quota(server)) {
+  } else if (server.working + server.queue.size() >= server.admits || !server.quota.take(count, elapsed(), stated)) {
     ++server.refusals;
-    end_with({.reply = {.status = 429}});
+    end_with({.reply = {429, stated, {}}});
   } else {
-    const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
-    const double luck = std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);
+    const double luck = server.luck ? server.luck(random)
+                                    : std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);
     const Duration time = from_seconds(luck * to_seconds(server.request_time + (count * server.row_time)));
+    Reply reply = server.answer ? server.answer(target) : score(server, *exchange.request, rows);
+    stated.for_each([&](Header header) { reply.headers.add(header); });
     // Like a real server, it also works through the requests whose clients have left.
-    server.queue.emplace_back([this, &server, time, end_with,
-                               reply = server.answer ? server.answer(target) : score(server, *exchange.request, rows)] {
-      after(time, nullptr, [this, &server, time, end_with, reply] {
+    server.queue.emplace_back([this, &server, time, count, end_with, reply = std::move(reply)] {
+      after(time, nullptr, [this, &server, time, count, end_with, reply] {
+        server.served_rows += count;
         server.busy_time += time;
         --server.working;
         end_with({.reply = reply});
@@ -336,14 +341,33 @@ void World::work(Server& server) {
   }
 }
 
-bool World::is_over_quota(Server& server) const {
-  if (server.requests_a_second == 0) {
-    return false;
+bool Quota::take(double rows, Duration elapsed, Headers& headers) {
+  if (amount == 0) {
+    return true;
   }
-  // A bucket that holds a second's requests.
-  const TimePoint used = std::max(server.quota_used_until, now_ - 1s) + from_seconds(1 / server.requests_a_second);
-  server.quota_used_until = used > now_ ? server.quota_used_until : used;
-  return used > now_;
+  const double rate = amount / to_seconds(period);
+  const Duration last = std::exchange(counted_at, elapsed);
+  const bool is_bucket = kind == Kind::kBucket;
+  used = is_bucket                           ? std::max(0.0, used - (rate * to_seconds(elapsed - last)))
+         : last / period == elapsed / period ? used
+                                             : 0;
+  const double wanted = counts_rows ? rows : 1;
+  const bool fits = used + wanted <= amount;
+  used += fits ? wanted : 0;
+  const double window_left = to_seconds(period - (elapsed % period));
+  const auto whole = [](double number) { return std::to_string(static_cast<long>(number)); };
+  if (!fits && says != Says::kNothing) {
+    headers.add({"Retry-After", whole(std::ceil(is_bucket ? (used + wanted - amount) / rate : window_left))});
+  }
+  if (says == Says::kRateLimit && is_bucket) {
+    headers.add({"x-ratelimit-limit-requests", whole(amount)});
+    headers.add({"x-ratelimit-remaining-requests", whole(amount - used)});
+    headers.add({"x-ratelimit-reset-requests", whole(1000 * used / rate) + "ms"});
+  } else if (says == Says::kRateLimit) {
+    headers.add({"RateLimit-Policy", "\"all\";q=" + whole(amount)});
+    headers.add({"RateLimit", "\"all\";r=" + whole(amount - used) + ";t=" + whole(std::ceil(window_left))});
+  }
+  return fits;
 }
 
 Reply World::score(Server& server, const Request& request, const std::vector<std::size_t>& rows) const {

@@ -39,6 +39,25 @@ struct Fault {
   std::string headers;
 };
 
+// Requests or rows, as gateways count them.
+struct Quota {
+  enum class Kind : std::uint8_t { kBucket, kWindow };
+  enum class Says : std::uint8_t { kNothing, kRetryAfter, kRateLimit };
+
+  // 0 for none. A bucket holds a whole period's.
+  double amount = 0;
+  Duration period = 1s;
+  Kind kind = Kind::kBucket;
+  Says says = Says::kNothing;
+  bool counts_rows = false;
+
+  // Takes them if they are left, and writes the reply's headers.
+  bool take(double rows, Duration elapsed, Headers& headers);
+
+  double used = 0;
+  Duration counted_at{};
+};
+
 struct Server {
   std::string ip;
   std::size_t workers = 64;
@@ -46,10 +65,12 @@ struct Server {
   Duration row_time{};
   // Service times vary by up to this share either way.
   double jitter = 0.1;
+  // Where set, this draws the factor instead.
+  std::function<double(std::mt19937&)> luck;
   // More than this many at once get 429.
   std::size_t admits = kUnlimited;
-  // So do those past this quota; 0 for none.
-  double requests_a_second = 0;
+  // So do those past this.
+  Quota quota;
   std::size_t largest_body = kUnlimited;
   unsigned too_large_status = 413;
   unsigned bad_row_status = 400;
@@ -67,8 +88,8 @@ struct Server {
   std::size_t scored_rows = 0;
   std::size_t metadata_replies = 0;
   std::size_t oversized = 0;
-  TimePoint quota_used_until;
   std::size_t refusals = 0;
+  std::size_t served_rows = 0;
   std::size_t largest_queue = 0;
   Duration busy_time{};
   std::size_t working = 0;
@@ -160,7 +181,6 @@ class World {
   void trace(const Server& server, const Request& request) const;
   void work(Server& server);
   Reply score(Server& server, const Request& request, const std::vector<std::size_t>& rows) const;
-  bool is_over_quota(Server& server) const;
 
   TimePoint now_ = kStart;
   std::list<Executor> executors_;

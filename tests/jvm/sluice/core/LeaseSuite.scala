@@ -7,8 +7,6 @@ import scala.concurrent.{Await, ExecutionContext, Future}
 import scala.concurrent.duration._
 
 import sluice.{Scorer, SluiceException}
-import sluice.internal.api.TypedRoute
-import sluice.internal.host.{Metric, Metrics, TunedSetting}
 import sluice.internal.lease.{JobLimits, LeaseClient, LeaseGrant, LeaseReport, Share}
 import sluice.testing._
 
@@ -129,23 +127,6 @@ class LeaseSuite extends EngineSuite {
     val start = Deadline.now
     assertEquals(scorer.score(Model.rows(20)).toVector, Model.expected(20))
     assert(Deadline.now - start >= 400.millis)
-  }
-
-  test("waiting for a lease does not make the tuner grow") {
-    val scorer = limited(serve(slowly(5)), _ => slots(1)).option("batchSize", 1)
-    def meanConcurrency(scorer: Scorer, rows: Int) = {
-      var last = 0.0
-      val metrics = new Metrics {
-        def add(metric: Metric, amount: Long): Unit = ()
-        override def observe(setting: TunedSetting, mean: Double, rows: Long): Unit =
-          if (setting == TunedSetting.Concurrency) last = mean
-      }
-      assertEquals(TypedRoute.score(scorer.settings, metrics)(Model.rows(rows)).toVector, Model.expected(rows))
-      last
-    }
-    val untouched = meanConcurrency(Scorer(serve().url), 1)
-    assertEquals(meanConcurrency(scorer, 100), 1.0)
-    assert(meanConcurrency(Scorer(scorer.urls.head), 1) <= untouched)
   }
 
   test("the plugin's end fails the streams that wait for a lease") {

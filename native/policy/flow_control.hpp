@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "fleet.hpp"
+#include "stated_quota.hpp"
+#include "throttle.hpp"
+#include "tuner.hpp"
+
+namespace sluice {
+
+// How much a model is sent: what its latency, its refusals and its stated quotas all allow.
+class FlowControl {
+ public:
+  explicit FlowControl(std::size_t most_concurrency) : tuner_(most_concurrency) {}
+
+  Tuner& tuner() { return tuner_; }
+
+  // At least 1.
+  [[nodiscard]] std::size_t concurrency() const {
+    return std::min(static_cast<std::size_t>(std::max(1.0, tuner_.concurrency())), throttle_.cap());
+  }
+
+  [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const {
+    return tuner_.admits(in_flight, now) && throttle_.admits(in_flight, now) && now >= quota_ready_at();
+  }
+
+  [[nodiscard]] TimePoint next_admission(TimePoint now) const {
+    return std::min({tuner_.next_admission(now), throttle_.next_admission(now),
+                     quota_ready_at() > now ? quota_ready_at() : kNever});
+  }
+
+  // `in_flight` is with it.
+  void on_send(Call& call, std::size_t in_flight) {
+    Attempt& attempt = call.attempt;
+    attempt.position = in_flight;
+    throttle_.on_send(attempt, call.spec.rows);
+    tuner_.on_send(call);
+    requests_.spend(1, attempt.sent_at);
+    tokens_.spend(attempt.request->cost, attempt.sent_at);
+    attempt.tokens_spent = tokens_.spent();
+  }
+
+  // For every attempt, and then again if it counts. `in_flight` is without it.
+  void on_end(const Call& call) { tuner_.on_end(call); }
+
+  void learn_from(const Call& call, std::size_t in_flight, TimePoint now) {
+    const Attempt& attempt = call.attempt;
+    const CallState& state = call.state();
+    if (attempt.quota.requests) {
+      requests_.update(*attempt.quota.requests, static_cast<double>(attempt.number), attempt.sent_at, now);
+    }
+    if (attempt.quota.tokens) {
+      tokens_.update(*attempt.quota.tokens, attempt.tokens_spent, attempt.sent_at, now);
+    }
+    if (state.outcome == AttemptOutcome::kSuccess) {
+      throttle_.on_success(attempt, requests_.is_nearly_used_up() || tokens_.is_nearly_used_up(), now);
+      // A quota of rows is used badly by a few large requests.
+      const double rate = throttle_.rows_per_second();
+      tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
+    } else if (state.suspicion.chance_alone < kChanceOfBadRow) {
+      return;
+    } else if (state.outcome == AttemptOutcome::kThrottled || (state.status == 503 && !attempt.endpoint->ejected())) {
+      throttle_.on_refusal(attempt, call.spec.rows, in_flight, now);
+    }
+    tuner_.learn_from(call, now);
+  }
+
+ private:
+  // A call that fails alone this surely says nothing of the load.
+  static constexpr double kChanceOfBadRow = 0.02;
+  static constexpr double kLeastRequestsPerSecond = 50;
+
+  [[nodiscard]] TimePoint quota_ready_at() const { return std::max(requests_.ready_at(), tokens_.ready_at()); }
+
+  Tuner tuner_;
+  Throttle throttle_;
+  StatedQuota requests_;
+  StatedQuota tokens_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,206 @@
+#include "throttle.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned kTooManyRequests = 429;
+
+// Refusals of under a fifth of the requests add up to no run.
+constexpr double kRun = 5.5;
+constexpr double kForgivenForEachRequest = 0.2;
+
+// These keep the refusals that trying for more causes to a few in a hundred.
+constexpr std::size_t kSuccessesBeforeRaise = 100;
+constexpr double kSuccessesForEachCut = 50;
+constexpr double kLargestCut = 0.1;
+// A wait that the server rounds up to seconds is lost time, so those come seldom, and cost a smaller cut.
+constexpr double kSecondsForEachWait = 40;
+constexpr double kLargestCutWithWait = 0.025;
+
+constexpr Duration kLongestPause = 3s;
+// Two windows of a quota by the minute, and a little.
+constexpr Duration kLongestCycle = 130s;
+// A rate that has grown this much limits nothing any more.
+constexpr double kLifted = 100;
+// In a second. Any faster, and it would be far too high before a refusal came back.
+constexpr double kFastestGrowth = 0.03;
+
+}  // namespace
+
+TimePoint Throttle::next_admission(TimePoint now) const {
+  return std::min(ready_at() > now ? ready_at() : kNever, raises_at_ > now ? raises_at_ : kNever);
+}
+
+void Throttle::on_send(Attempt& attempt, std::size_t rows) {
+  const TimePoint now = attempt.sent_at;
+  if (is_paused() && is_probing_) {
+    resume(now);
+  }
+  first_sent_at_ = sent_ == 0 ? now : first_sent_at_;
+  attempt.number = ++sent_;
+  background_.on_send(rate_ > 0, now);
+  const auto weight = static_cast<double>(std::max<std::size_t>(rows, 1));
+  ++passed_requests_;
+  passed_rows_ += weight;
+  if (now >= raises_at_) {
+    cap_ += raise_;
+    raises_at_ = kNever;
+  }
+  if (is_paused()) {
+    is_probing_ = true;
+    probe_at_ = now + refusal_time_;
+    return;
+  }
+  double rate = rate_ / weight;
+  // After a pause the pace doubles as fast as refusals can come back, so that few are on their way at once.
+  if (const double step = to_seconds(std::min<Duration>(refusal_time_, 200ms));
+      resumed_at_ > now - from_seconds(16 * step)) {
+    const double start = std::exp2(to_seconds(now - resumed_at_) / step) / step;
+    rate = rate > 0 ? std::min(rate, start) : start;
+  }
+  pacer_.spend(1, rate, now);
+}
+
+void Throttle::on_success(const Attempt& attempt, bool is_nearly_used_up, TimePoint now) {
+  success_time_ = now - attempt.sent_at;
+  if (rate_ > 0 && !is_nearly_used_up) {
+    raise_rate(now);
+  } else if (rate_ > 0 && attempt.sent_at > cut_at_) {
+    cut_rate(now);
+  }
+  if (cap_ == kNoCap) {
+    return;
+  }
+  ++since_capped_;
+  if (attempt.position >= cap_ && raises_at_ == kNever && (until_raise_ == 0 || --until_raise_ == 0)) {
+    raise_ = cap_ > safe_cap_ ? std::min(2 * raise_, cap_) : 1;
+    since_capped_ = cap_ > safe_cap_ ? 0 : since_capped_;
+    safe_cap_ = cap_;
+    // Between two replies, where a quota would have room and a cap would not.
+    raises_at_ = now + ((now - attempt.sent_at) * 3 / 8);
+  }
+}
+
+void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t in_flight, TimePoint now) {
+  const auto weight = static_cast<double>(std::max<std::size_t>(rows, 1));
+  --passed_requests_;
+  passed_rows_ -= weight;
+  refusal_time_ = ((now - attempt.sent_at) * 3 / 2) + 2ms;
+  const bool is_background = background_.explains_refusal();
+  if (is_paused()) {
+    is_probing_ = false;
+    const Duration wait = std::min(std::max(2 * (now - paused_at_), shortest_pause()), kLongestPause);
+    probe_at_ = now + std::max({wait, attempt.retry_after, rate_ > 0 ? std::min<Duration>(from_seconds(weight / rate_), 1min) : Duration{}});
+    return;
+  }
+  if (is_background) {
+    return;
+  }
+  const bool is_run = is_in_a_run(attempt);
+  // All would leave at once when the wait is over.
+  if (attempt.retry_after > Duration{} && rate_ == 0) {
+    return pause(attempt, now);
+  }
+  if (cap_ != kNoCap && attempt.position > safe_cap_ && attempt.sent_at > capped_at_) {
+    cap_ = safe_cap_ = std::clamp(in_flight, safe_cap_, cap_);
+    until_raise_ = kSuccessesBeforeRaise;
+    raises_at_ = kNever;
+    run_ = 0;
+    return;
+  }
+  if (rate_ > 0 && attempt.reply.status == quota_status_) {
+    const double waits = rate_ / weight * to_seconds(std::min<Duration>(attempt.retry_after, 1s));
+    cut_ = kSecondsForEachWait * waits > 2 * kSuccessesForEachCut ? std::min(cut_, kLargestCutWithWait) : cut_;
+    successes_for_cut_ = std::max(kSuccessesForEachCut, kSecondsForEachWait * waits * std::min(1.0, cut_ / kLargestCutWithWait));
+    cut_rate(now);
+  }
+  // What is still in flight when the refusals have come is what the model takes.
+  const bool is_same_run = cap_ != kNoCap && attempt.sent_at <= capped_at_;
+  const bool may_be_cap = rate_ == 0 && (cap_ == kNoCap || since_capped_ >= 10 * cap_);
+  if (in_flight > 0 && (is_same_run || (is_run && may_be_cap))) {
+    set_cap(std::min(cap_, in_flight), now);
+  } else if (is_run || is_same_run) {
+    pause(attempt, now);
+  }
+}
+
+void Throttle::set_rate(double rate, TimePoint now) {
+  first_rate_ = rate_ > 0 ? first_rate_ : rate;
+  const bool is_lifted = background_.is_useless(rate, now) || rate > kLifted * first_rate_;
+  rate_ = is_lifted ? 0 : rate;
+  resumed_at_ = is_lifted ? kLongAgo : resumed_at_;
+}
+
+void Throttle::cut_rate(TimePoint now) {
+  cut_at_ = now;
+  set_rate(rate_ * (1 - cut_), now);
+  earned_ = 0;
+}
+
+// The longer nothing is refused, the faster it grows.
+void Throttle::raise_rate(TimePoint now) {
+  const double step = cut_ / successes_for_cut_;
+  earned_ += step;
+  const double most = kFastestGrowth * to_seconds(now - std::exchange(raised_at_, now));
+  set_rate(rate_ * (1 + std::max(step, std::min(most, step * std::pow(earned_ / (1.5 * kLargestCut), 3)))), now);
+}
+
+bool Throttle::is_in_a_run(const Attempt& refused) {
+  const std::uint64_t last = std::exchange(last_refused_, refused.number);
+  const auto apart = static_cast<double>(std::max(last, refused.number) - std::min(last, refused.number));
+  run_ = std::max(0.0, run_ - (kForgivenForEachRequest * (apart - 1))) + 1;
+  return run_ >= kRun;
+}
+
+void Throttle::set_cap(std::size_t cap, TimePoint now) {
+  cap_ = safe_cap_ = cap;
+  capped_at_ = now;
+  since_capped_ = 0;
+  until_raise_ = 1;
+  raises_at_ = kNever;
+  run_ = 0;
+}
+
+void Throttle::pause(const Attempt& refused, TimePoint now) {
+  quota_status_ = refused.reply.status;
+  set_cap(kNoCap, now);
+  paused_at_ = now;
+  probe_at_ = now + std::max(std::min(shortest_pause(), kLongestPause), refused.retry_after);
+  is_probing_ = false;
+}
+
+// What passed since the last pause, or 0 if this one was a spell of refusals and no quota.
+double Throttle::quota_rate(TimePoint now) const {
+  const Duration pause = now - paused_at_;
+  if (quota_status_ != kTooManyRequests && pause > 2 * kLongestPause) {
+    return 0;
+  }
+  const double rows = std::max(passed_rows_, 1.0);
+  if (rate_ > 0 || resumed_at_ > now - kLongestCycle) {
+    return rows / to_seconds(now - resumed_at_);
+  }
+  // A quota by the minute may be gone in a job's first seconds. Whoever took all of it again would starve the others.
+  const bool was_used_up_at_once = passed_requests_ > 1 && pause > std::max<Duration>(4 * (paused_at_ - first_sent_at_), 10s);
+  return was_used_up_at_once ? rows / to_seconds(now - first_sent_at_) : 0;
+}
+
+// The last request was not refused.
+void Throttle::resume(TimePoint now) {
+  set_rate(quota_rate(now), now);
+  const double cycle = std::exchange(passed_requests_, 0);
+  passed_rows_ = 0;
+  // A quota that lets many through at once gives its answer seldom, so the rate must change slowly.
+  cut_ = std::min(kLargestCut, kLargestCut * kSuccessesForEachCut / std::max(cycle, 1.0));
+  earned_ = run_ = 0;
+  successes_for_cut_ = std::max(successes_for_cut_, kSuccessesForEachCut);
+  resumed_at_ = now;
+  paused_at_ = kNever;
+}
+
+}  // namespace sluice

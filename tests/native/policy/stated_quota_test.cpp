@@ -1,0 +1,54 @@
+#include "stated_quota.hpp"
+
+#include <gtest/gtest.h>
+
+#include "format.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr WallTime kNow{1'700'000'000s};
+
+std::string show(const std::optional<QuotaState>& state) {
+  return state ? formatted("{} of {} for {} s", state->remaining, state->limit, to_seconds(state->reset)) : "none";
+}
+
+std::string requests_in(const std::string& headers) {
+  return show(read_quota_headers(Headers::parse(headers), kNow).requests);
+}
+
+TEST(QuotaHeaders, ReadsOpenAiSRequestsAndTokens) {
+  const QuotaHeaders found = read_quota_headers(
+      Headers::parse("x-ratelimit-limit-requests:60\nx-ratelimit-remaining-requests:59\n"
+                     "x-ratelimit-reset-requests:250ms\nx-ratelimit-limit-tokens:9000\n"
+                     "x-ratelimit-remaining-tokens:100\nx-ratelimit-reset-tokens:6m0.5s\n"),
+      kNow);
+  EXPECT_EQ(show(found.requests), "59 of 60 for 0.25 s");
+  EXPECT_EQ(show(found.tokens), "100 of 9000 for 360.5 s");
+}
+
+TEST(QuotaHeaders, ReadsAResetThatIsATime) {
+  for (const std::string reset : {"30", "1700000030", "1700000030000"}) {
+    EXPECT_EQ(requests_in("X-RateLimit-Limit:9\nX-RateLimit-Remaining:4\nX-RateLimit-Reset:" + reset + "\n"),
+              "4 of 9 for 30 s");
+  }
+}
+
+TEST(QuotaHeaders, ReadsEachDraftOfTheStandard) {
+  EXPECT_EQ(requests_in("RateLimit-Limit:9, 9;w=60\nRateLimit-Remaining:4\nRateLimit-Reset:30\n"), "4 of 9 for 30 s");
+  EXPECT_EQ(requests_in("RateLimit:limit=9, remaining=4, reset=30\n"), "4 of 9 for 30 s");
+  EXPECT_EQ(requests_in("RateLimit-Policy:\"a\";q=9;w=60\nRateLimit:\"a\";r=4;t=30\n"), "4 of 9 for 30 s");
+  EXPECT_EQ(requests_in("RATELIMIT:\"a\";r=4;t=30, \"b\";r=900;t=3000\n"), "4 of 0 for 30 s");
+}
+
+TEST(QuotaHeaders, IgnoresWhatMakesNoSense) {
+  EXPECT_EQ(requests_in("X-RateLimit-Remaining:4\n"), "none");
+  EXPECT_EQ(requests_in("X-RateLimit-Remaining:-1\nX-RateLimit-Reset:30\n"), "none");
+  EXPECT_EQ(requests_in("X-RateLimit-Remaining:4\nX-RateLimit-Reset:2026-01-01T00:00:00Z\n"), "none");
+  EXPECT_EQ(requests_in("X-RateLimit-Remaining:4\nX-RateLimit-Reset:nan\n"), "none");
+}
+
+}  // namespace
+}  // namespace sluice

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <iostream>
+
+#include "checks.hpp"
+
+namespace sluice::testing {
+
+// One server, and executors that are given only its URL and the rows that a request may hold.
+class Job {
+ public:
+  Job(Server model, std::uint32_t seed) : world(seed), server(world.add_server(std::move(model))) {
+    world.computes_scores = false;
+    config = fixed(world, 1, 0);
+  }
+
+  void start(std::size_t rows = kUnlimited, int executors = 1) {
+    for (int i = 0; i < executors; ++i) {
+      Executor& executor = world.add_executor();
+      executors_.push_back(&executor);
+      partitions_.push_back(&executor.start(config, 0, rows));
+    }
+  }
+
+  // In seconds.
+  double time_for(std::size_t rows) {
+    start(rows);
+    EXPECT_TRUE(world.run_until_done());
+    EXPECT_EQ(partitions_.back()->rows_out, rows);
+    return to_seconds(world.elapsed());
+  }
+
+  // The rows a second that the server finishes in the next stretch of time.
+  double rate_in(Duration time) {
+    const std::size_t before = server.served_rows;
+    world.run_for(time);
+    EXPECT_TRUE(std::ranges::none_of(partitions_, [](const Partition* each) { return each->failure.has_value(); }));
+    return static_cast<double>(server.served_rows - before) / to_seconds(time);
+  }
+
+  [[nodiscard]] double refused_share() const {
+    return static_cast<double>(server.refusals) / static_cast<double>(server.requests);
+  }
+  [[nodiscard]] std::size_t timeouts() const { return executors_.front()->aborted; }
+
+  World world;
+  Server& server;
+  wire::StreamConfigT config;
+
+ private:
+  std::vector<Executor*> executors_;
+  std::vector<Partition*> partitions_;
+};
+
+// SLUICE_FIGURES=1 prints what the tests measure.
+inline double figure(const std::string& what, double value) {
+  if (from_environment("SLUICE_FIGURES", 0) != 0) {
+    std::cout << what << ": " << value << '\n';
+  }
+  return value;
+}
+
+}  // namespace sluice::testing

@@ -1,0 +1,92 @@
+// `auto` under a quota that it is not told of.
+
+#include "format.hpp"
+#include "job.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using Says = Quota::Says;
+
+std::string describe(const Quota& quota, Duration latency) {
+  return formatted("{} {} in a {} of {} s, says {}, takes {} s", quota.amount, quota.counts_rows ? "rows" : "requests",
+                   quota.kind == Quota::Kind::kBucket ? "bucket" : "window", to_seconds(quota.period),
+                   static_cast<int>(quota.says), to_seconds(latency));
+}
+
+void expect_well_used(Job& job, const std::string& name, Duration time, double least_of_stated = 0.97) {
+  const Quota& quota = job.server.quota;
+  const double used = job.rate_in(time) * to_seconds(quota.period) / quota.amount;
+  const bool is_stated = quota.says == Says::kRateLimit;
+  EXPECT_GE(figure(name + ", used", used), is_stated ? least_of_stated : 0.9) << name;
+  EXPECT_LT(figure(name + ", refused", job.refused_share()), is_stated ? 0.01 : 0.05) << name;
+}
+
+class QuotaTuning : public ::testing::TestWithParam<std::uint32_t> {
+ protected:
+  static void check(const Quota& quota, Duration latency, Duration time) {
+    Job job({.workers = kUnlimited, .request_time = latency, .quota = quota}, GetParam());
+    job.config.batch_size = quota.counts_rows ? 0 : 1;
+    job.start();
+    expect_well_used(job, describe(quota, latency), time);
+  }
+};
+
+template <typename Check>
+void for_each_kind(std::initializer_list<Says> manners, const Check& check_one) {
+  for (const auto kind : {Quota::Kind::kBucket, Quota::Kind::kWindow}) {
+    for (const Says says : manners) {
+      for (const Duration period : {1s, 60s}) {
+        check_one(Quota{.amount = to_seconds(period), .period = period, .kind = kind, .says = says});
+      }
+    }
+  }
+}
+
+Quota times(Quota quota, double rate) {
+  quota.amount *= rate;
+  return quota;
+}
+
+TEST_P(QuotaTuning, UsesAQuotaOfRequests) {
+  for_each_kind({Says::kNothing, Says::kRetryAfter, Says::kRateLimit}, [&](const Quota& quota) {
+    check(times(quota, 10), 100ms, 10min);
+    check(times(quota, 20), 2s, 10min);
+  });
+}
+
+TEST_P(QuotaTuning, UsesAQuotaOfRows) {
+  for_each_kind({Says::kNothing, Says::kRetryAfter}, [&](Quota quota) {
+    quota.counts_rows = true;
+    check(times(quota, 2000), 200ms, 20min);
+  });
+}
+
+// An hour's job would take minutes to simulate, so its start is judged apart. SLUICE_MINUTES=60 judges it whole.
+TEST(Crowd, FiftyExecutorsShareAQuota) {
+  const std::chrono::minutes whole(from_environment("SLUICE_MINUTES", 0));
+  for_each_kind({Says::kNothing, Says::kRetryAfter, Says::kRateLimit}, [&](Quota quota) {
+    quota = times(quota, quota.period == 1s ? 200 : 50);
+    Job job({.workers = kUnlimited, .request_time = 1s, .quota = quota}, 1);
+    job.start(kUnlimited, 50);
+    if (whole == 0min) {
+      job.world.run_for(3min);
+      EXPECT_LT(job.server.refusals, 50 * 100);
+      job.server.requests = job.server.refusals = 0;
+    }
+    // Fifty clocks that know nothing of one another cannot fill a second's window to the brim.
+    const bool is_tight = quota.period == 1s && quota.kind == Quota::Kind::kWindow;
+    expect_well_used(job, describe(quota, 1s), std::max(whole, 4min), is_tight ? 0.95 : 0.97);
+  });
+}
+
+TEST_P(QuotaTuning, WaitsAsLongAsItIsToldWhileTheJobAdvances) {
+  Job job({.quota = {.amount = 3, .period = 4min, .kind = Quota::Kind::kWindow, .says = Says::kRetryAfter}},
+          GetParam());
+  EXPECT_LE(job.time_for(30), 10 * 240);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, QuotaTuning, ::testing::Values(1, 2));
+
+}  // namespace
+}  // namespace sluice::testing
