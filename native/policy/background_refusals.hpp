@@ -30,7 +30,8 @@ class BackgroundRefusals {
 
   // After each change of the rate. True if lowering it has proved useless.
   bool is_useless(double rate, TimePoint now) {
-    if (rate > marked_rate_ / 2 && rate <= marked_rate_) {
+    // On the way down, each success raises it a little.
+    if (rate > marked_rate_ / 2 && rate <= marked_rate_ * (halvings_ > 0 ? 1.5 : 1)) {
       return false;
     }
     halvings_ = rate > 0 && rate < marked_rate_ ? halvings_ + 1 : 0;

@@ -57,7 +57,7 @@ void Throttle::on_send(Attempt& attempt, std::size_t rows) {
     probe_at_ = now + refusal_time_;
     return;
   }
-  double rate = rate_ / weight;
+  double rate = requests_per_second(weight);
   // After a pause the pace doubles as fast as refusals can come back, so that few are on their way at once.
   if (const double step = to_seconds(std::min<Duration>(refusal_time_, 200ms));
       resumed_at_ > now - from_seconds(16 * step)) {
@@ -69,6 +69,7 @@ void Throttle::on_send(Attempt& attempt, std::size_t rows) {
 
 void Throttle::on_success(const Attempt& attempt, bool is_nearly_used_up, TimePoint now) {
   success_time_ = now - attempt.sent_at;
+  do_others_pass_ |= attempt.is_witness;
   if (rate_ > 0 && !is_nearly_used_up) {
     raise_rate(now);
   } else if (rate_ > 0 && attempt.sent_at > cut_at_) {
@@ -93,13 +94,15 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
   passed_rows_ -= weight;
   refusal_time_ = ((now - attempt.sent_at) * 3 / 2) + 2ms;
   const bool is_background = background_.explains_refusal();
+  do_others_pass_ &= !attempt.is_witness;
   if (is_paused()) {
     is_probing_ = false;
     const Duration wait = std::min(std::max(2 * (now - paused_at_), shortest_pause()), kLongestPause);
-    probe_at_ = now + std::max({wait, attempt.retry_after, rate_ > 0 ? std::min<Duration>(from_seconds(weight / rate_), 1min) : Duration{}});
+    probe_at_ = now + std::max({wait, attempt.retry_after, rate_ > 0 ? from_seconds(1 / requests_per_second(weight)) : Duration{}});
     return;
   }
-  if (is_background) {
+  // Rows that were refused before may be the cause themselves.
+  if (is_background || (do_others_pass_ && rate_ == 0 && attempt.retry_after == Duration{})) {
     return;
   }
   const bool is_run = is_in_a_run(attempt);
@@ -128,6 +131,11 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
   } else if (is_run || is_same_run) {
     pause(attempt, now);
   }
+}
+
+// At least one a minute, or a rate that small requests set could hold up a large one for hours.
+double Throttle::requests_per_second(double rows_each) const {
+  return rate_ > 0 ? std::max(rate_ / rows_each, 1.0 / 60) : 0;
 }
 
 void Throttle::set_rate(double rate, TimePoint now) {

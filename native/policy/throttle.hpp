@@ -35,6 +35,7 @@ class Throttle {
   [[nodiscard]] bool is_paused() const { return paused_at_ != kNever; }
   [[nodiscard]] Duration shortest_pause() const { return std::max(refusal_time_, success_time_ / 4); }
   [[nodiscard]] bool is_in_a_run(const Attempt& refused);
+  [[nodiscard]] double requests_per_second(double rows_each) const;
   void set_rate(double rate, TimePoint now);
   void cut_rate(TimePoint now);
   void raise_rate(TimePoint now);
@@ -48,6 +49,8 @@ class Throttle {
   std::uint64_t last_refused_ = 0;
   // Grows with each refusal, and falls with each request between two.
   double run_ = 0;
+  // The last witness did.
+  bool do_others_pass_ = false;
   // How long after a request its refusal has come, if there is one.
   Duration refusal_time_{};
   Duration success_time_{};
