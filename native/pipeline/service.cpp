@@ -213,7 +213,7 @@ void Service::advance(TimePoint now) {
   const Limits& limits = limiter_.limits;
   for (ModelEntry& entry : models_) {
     FlowControl& flow = entry.dispatcher.flow();
-    const std::size_t own = limits.concurrency != 0 ? limits.concurrency : flow.concurrency();
+    const std::size_t own = flow.concurrency(limits.concurrency);
     entry.model->concurrency.store(
         limits.is_leased ? std::clamp<std::size_t>(limiter_.lease.share(now).slots, 1, own) : own,
         std::memory_order_relaxed);

@@ -34,7 +34,7 @@ bool holds_for_all(const Attempt& redirected) {
 
 Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::size_t most_concurrency,
                        std::uint32_t seed)
-    : fleet_(std::move(urls), ~seed), flow_(most_concurrency), budget_(budget), random_(seed) {
+    : fleet_(std::move(urls), ~seed), flow_(most_concurrency, fleet_.urls()), budget_(budget), random_(seed) {
   note({{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}});
 }
 

@@ -60,6 +60,7 @@ class Fleet {
   // The model has never answered, and all its endpoints have failed.
   [[nodiscard]] bool is_unreachable() const;
   [[nodiscard]] std::size_t size() const { return endpoints_.size(); }
+  [[nodiscard]] std::size_t urls() const { return urls_.size(); }
   // Since when every attempt has had its credentials refused.
   [[nodiscard]] TimePoint refused_since() const { return refused_since_; }
   [[nodiscard]] TimePoint last_success() const { return last_success_; }

@@ -13,13 +13,13 @@ namespace sluice {
 // How much a model is sent: what its latency, its refusals and its stated quotas all allow.
 class FlowControl {
  public:
-  explicit FlowControl(std::size_t most_concurrency) : tuner_(most_concurrency) {}
+  FlowControl(std::size_t most_concurrency, std::size_t urls) : tuner_(most_concurrency), has_one_url_(urls == 1) {}
 
   Tuner& tuner() { return tuner_; }
 
-  // At least 1.
-  [[nodiscard]] std::size_t concurrency() const {
-    return std::min(static_cast<std::size_t>(std::max(1.0, tuner_.concurrency())), throttle_.cap());
+  // At least 1. `fixed` is the user's, or 0.
+  [[nodiscard]] std::size_t concurrency(std::size_t fixed) const {
+    return std::min(fixed != 0 ? fixed : static_cast<std::size_t>(std::max(1.0, tuner_.concurrency())), throttle_.cap());
   }
 
   [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const {
@@ -48,10 +48,10 @@ class FlowControl {
   void learn_from(const Call& call, std::size_t in_flight, TimePoint now) {
     const Attempt& attempt = call.attempt;
     const CallState& state = call.state();
-    if (attempt.quota.requests) {
+    if (attempt.quota.requests && has_one_url_) {
       requests_.update(*attempt.quota.requests, static_cast<double>(attempt.number), attempt.sent_at, now);
     }
-    if (attempt.quota.tokens) {
+    if (attempt.quota.tokens && has_one_url_) {
       tokens_.update(*attempt.quota.tokens, attempt.tokens_spent, attempt.sent_at, now);
     }
     if (state.outcome == AttemptOutcome::kSuccess) {
@@ -59,7 +59,7 @@ class FlowControl {
       // A quota of rows is used badly by a few large requests.
       const double rate = throttle_.rows_per_second();
       tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
-    } else if (state.suspicion.chance_alone < kChanceOfBadRow) {
+    } else if (state.suspicion.chance_alone < kChanceOfBadRow || (attempt.retry_after > Duration{} && !has_one_url_)) {
       return;
     } else if (state.outcome == AttemptOutcome::kThrottled || (state.status == 503 && !attempt.endpoint->ejected())) {
       throttle_.on_refusal(attempt, call.spec.rows, in_flight, now);
@@ -75,6 +75,8 @@ class FlowControl {
   [[nodiscard]] TimePoint quota_ready_at() const { return std::max(requests_.ready_at(), tokens_.ready_at()); }
 
   Tuner tuner_;
+  // What a server says of its quota does not hold for the servers of other URLs.
+  bool has_one_url_;
   Throttle throttle_;
   StatedQuota requests_;
   StatedQuota tokens_;

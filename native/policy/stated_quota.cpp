@@ -10,7 +10,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double kLongestResetSeconds = 24 * 3600;
+// Spreading a day's quota would make a short job take hours.
+constexpr double kLongestResetSeconds = 130;
 // What a reply says of a window this short is out of date when it comes.
 constexpr Duration kShortWindow = 2s;
 constexpr double kNearlyUsedUp = 0.03;
@@ -99,7 +100,7 @@ void StatedQuota::spend(double amount, TimePoint now) {
 }
 
 void StatedQuota::update(const QuotaState& state, double spent, TimePoint sent_at, TimePoint now) {
-  limit_ = state.limit > 0 ? state.limit : std::max(limit_, state.remaining + 1);
+  limit_ = state.limit >= 1 ? state.limit : std::max(limit_, state.remaining + 1);
   window_ = std::max<Duration>({window_, std::chrono::ceil<std::chrono::seconds>(state.reset), 1s});
   // Servers count a request when it arrives, so a slow reply may be older than the last.
   if (sent_at >= stated_at_) {
@@ -122,7 +123,7 @@ void StatedQuota::plan(double amount, TimePoint now) {
   const double share = all_use_ > 0 ? std::min(1.0, kShareGrowth * own_use_ / all_use_) : 1;
   const double left = (share * remaining_) - (spent_ - (used_up_at_ - remaining_));
   if (window_ <= kShortWindow || now >= resets_at_) {
-    pacer_.spend(amount, 0.99 * limit_ / to_seconds(window_), now);
+    pacer_.spend(amount, 0.99 * std::max(limit_, amount) / to_seconds(window_), now);
   } else {
     pacer_.hold_until(left < amount
                           ? resets_at_

@@ -26,6 +26,7 @@ constexpr double kLargestCutWithWait = 0.025;
 constexpr Duration kLongestPause = 3s;
 // Two windows of a quota by the minute, and a little.
 constexpr Duration kLongestCycle = 130s;
+constexpr double kLeastQuota = 10;
 // A rate that has grown this much limits nothing any more.
 constexpr double kLifted = 100;
 // In a second. Any faster, and it would be far too high before a refusal came back.
@@ -98,7 +99,7 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
   if (is_paused()) {
     is_probing_ = false;
     const Duration wait = std::min(std::max(2 * (now - paused_at_), shortest_pause()), kLongestPause);
-    probe_at_ = now + std::max({wait, attempt.retry_after, rate_ > 0 ? from_seconds(1 / requests_per_second(weight)) : Duration{}});
+    probe_at_ = now + std::max(wait, rate_ > 0 ? from_seconds(1 / requests_per_second(weight)) : Duration{});
     return;
   }
   // Rows that were refused before may be the cause themselves.
@@ -179,7 +180,7 @@ void Throttle::pause(const Attempt& refused, TimePoint now) {
   quota_status_ = refused.reply.status;
   set_cap(kNoCap, now);
   paused_at_ = now;
-  probe_at_ = now + std::max(std::min(shortest_pause(), kLongestPause), refused.retry_after);
+  probe_at_ = now + std::min(shortest_pause(), kLongestPause);
   is_probing_ = false;
 }
 
@@ -189,12 +190,16 @@ double Throttle::quota_rate(TimePoint now) const {
   if (quota_status_ != kTooManyRequests && pause > 2 * kLongestPause) {
     return 0;
   }
+  // The last pause ended by mistake, on a refusal that came late.
+  if (passed_requests_ < 1) {
+    return rate_;
+  }
   const double rows = std::max(passed_rows_, 1.0);
   if (rate_ > 0 || resumed_at_ > now - kLongestCycle) {
     return rows / to_seconds(now - resumed_at_);
   }
   // A quota by the minute may be gone in a job's first seconds. Whoever took all of it again would starve the others.
-  const bool was_used_up_at_once = passed_requests_ > 1 && pause > std::max<Duration>(4 * (paused_at_ - first_sent_at_), 10s);
+  const bool was_used_up_at_once = passed_requests_ >= kLeastQuota && pause < kLongestCycle / 2 && pause > std::max<Duration>(4 * (paused_at_ - first_sent_at_), 10s);
   return was_used_up_at_once ? rows / to_seconds(now - first_sent_at_) : 0;
 }
 

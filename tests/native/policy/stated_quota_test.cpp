@@ -23,10 +23,10 @@ TEST(QuotaHeaders, ReadsOpenAiSRequestsAndTokens) {
   const QuotaHeaders found = read_quota_headers(
       Headers::parse("x-ratelimit-limit-requests:60\nx-ratelimit-remaining-requests:59\n"
                      "x-ratelimit-reset-requests:250ms\nx-ratelimit-limit-tokens:9000\n"
-                     "x-ratelimit-remaining-tokens:100\nx-ratelimit-reset-tokens:6m0.5s\n"),
+                     "x-ratelimit-remaining-tokens:100\nx-ratelimit-reset-tokens:1m0.5s\n"),
       kNow);
   EXPECT_EQ(show(found.requests), "59 of 60 for 0.25 s");
-  EXPECT_EQ(show(found.tokens), "100 of 9000 for 360.5 s");
+  EXPECT_EQ(show(found.tokens), "100 of 9000 for 60.5 s");
 }
 
 TEST(QuotaHeaders, ReadsAResetThatIsATime) {
@@ -41,6 +41,19 @@ TEST(QuotaHeaders, ReadsEachDraftOfTheStandard) {
   EXPECT_EQ(requests_in("RateLimit:limit=9, remaining=4, reset=30\n"), "4 of 9 for 30 s");
   EXPECT_EQ(requests_in("RateLimit-Policy:\"a\";q=9;w=60\nRateLimit:\"a\";r=4;t=30\n"), "4 of 9 for 30 s");
   EXPECT_EQ(requests_in("RATELIMIT:\"a\";r=4;t=30, \"b\";r=900;t=3000\n"), "4 of 0 for 30 s");
+}
+
+TEST(QuotaHeaders, IgnoresAQuotaByTheHourOrTheDay) {
+  EXPECT_EQ(requests_in("X-RateLimit-Limit:5000\nX-RateLimit-Remaining:0\nX-RateLimit-Reset:3500\n"), "none");
+}
+
+TEST(StatedQuota, HoldsARequestThatIsLargerThanAllOfItForOneWindow) {
+  const TimePoint now{1h};
+  StatedQuota quota;
+  quota.update({.remaining = 0, .reset = 1s, .limit = 1e-12}, 0, now, now);
+  quota.spend(5000, now);
+  EXPECT_GT(quota.ready_at(), now);
+  EXPECT_LT(quota.ready_at(), now + 2s);
 }
 
 TEST(QuotaHeaders, IgnoresWhatMakesNoSense) {

@@ -111,6 +111,22 @@ TEST_P(SlowTuning, IsBackSoonAfterASpellOfRefusals) {
   }
 }
 
+TEST_P(SlowTuning, IsBackSoonAfterALongSpellInItsFirstSecond) {
+  Job job({.workers = 16, .request_time = 100ms, .faults = {{Fault::Kind::kStatus, 150ms, 4min, 429}}}, GetParam());
+  job.start();
+  job.world.run_for(4min + 5s);
+  EXPECT_GE(figure("after an early spell", job.rate_in(10s) / 160), 0.9);
+}
+
+TEST_P(SlowTuning, GoesOnAtAnotherUrlWhileOneSaysToWait) {
+  Job job({.workers = 16, .request_time = 100ms}, GetParam());
+  job.world.add_server({.faults = {{Fault::Kind::kStatus, {}, 1000h, 429, 1,
+                                    "Retry-After:100\nRateLimit:limit=9, remaining=0, reset=100\n"}}});
+  job.config = fixed(job.world, 1, 0);
+  job.start();
+  EXPECT_GE(figure("at the other", job.rate_in(1min) / 160), 0.9);
+}
+
 TEST_P(SlowTuning, IsNotWornDownBySpellsThatComeEveryMinute) {
   for (const auto& [status, least] : {std::pair{503U, 0.9}, {429U, 0.6}}) {
     Server server{.workers = 16, .request_time = 500ms};
