@@ -36,8 +36,7 @@ class BackgroundRefusals {
     }
     halvings_ = rate > 0 && rate < marked_rate_ ? halvings_ + 1 : 0;
     // Executors that start together push one another down too, but within seconds.
-    const bool has_lasted = now - marked_at_ > std::chrono::seconds(10) &&
-                            (halvings_ >= kHalvings || (halvings_ > 1 && sent_ >= kEnoughRequests));
+    const bool has_lasted = now - marked_at_ > std::chrono::seconds(10) && halvings_ >= kHalvings;
     if (has_lasted) {
       share_ = static_cast<double>(refused_) / static_cast<double>(std::max<std::size_t>(sent_, 1));
       credit_ = kMostCredit;
@@ -50,7 +49,6 @@ class BackgroundRefusals {
 
  private:
   static constexpr unsigned kHalvings = 6;
-  static constexpr std::size_t kEnoughRequests = 500;
   static constexpr double kMargin = 1.5;
   static constexpr double kMostCredit = 12;
   static constexpr double kHalfLifeSeconds = 120;

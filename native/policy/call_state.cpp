@@ -192,7 +192,7 @@ class Transition {
     const bool is_as_before = outcome == state_.split_after && state_.status == state_.split_after_status;
     if (spec_.rows > 1 && outcome == kThrottled) {
       // A quota of rows never has room for a batch that is larger than all of it.
-      return evidence_.is_largest && spec_.tuned_rows > 0 ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 3;
+      return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 3;
     }
     return spec_.rows > 1 &&
            (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);

@@ -17,7 +17,7 @@ constexpr double kForgivenForEachRequest = 0.2;
 
 // These keep the refusals that trying for more causes to a few in a hundred.
 constexpr std::size_t kSuccessesBeforeRaise = 100;
-constexpr double kSuccessesForEachCut = 50;
+constexpr double kSuccessesForEachCut = 60;
 constexpr double kLargestCut = 0.1;
 // A wait that the server rounds up to seconds is lost time, so those come seldom, and cost a smaller cut.
 constexpr double kSecondsForEachWait = 40;

@@ -220,7 +220,8 @@ void Tuner::rest_rows() { rows_rest_ = std::exchange(next_rows_rest_, std::min(2
 bool Tuner::keep_rows(const Reading& reading, double timeout) {
   const double cost = reading.row_cost() / before_trial_.row_cost();
   were_rows_free_ = reading.latency < kSomeQueue * before_trial_.latency;
-  if (cost > (reading.latency < kHarmlessLatency ? 1.2 : reading.latency < timeout * kComfortable ? 0.9 : 0.65)) {
+  const double worthwhile = were_rows_free_ ? 1 : reading.latency < timeout * kComfortable ? 0.9 : 0.65;
+  if (cost > (reading.latency < kHarmlessLatency ? 1.2 : worthwhile)) {
     rest_rows();
     return false;
   }
@@ -252,7 +253,9 @@ bool Tuner::keep_lower_limit(const Reading& reading) {
 }
 
 void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout) {
-  if (reading.latency < unloaded_.latency) {
+  if (unloaded_.latency == 0) {
+    unloaded_ = reading;
+  } else if (reading.latency < unloaded_.latency) {
     // Halfway, since the quickest round is partly luck.
     unloaded_ = Reading{(reading.latency + unloaded_.latency) / 2, reading.rows};
   }
@@ -332,6 +335,8 @@ void Tuner::on_timeout(const Call& call, TimePoint now) {
   shrink_limit(0.5);
   if (call.spec.tuned_rows != 0) {
     shrink_rows(static_cast<double>(call.spec.rows));
+    // What was measured at the larger size says nothing of this one.
+    unloaded_ = call.spec.rows > 1 ? Reading{} : unloaded_;
   }
   backed_off_at_ = now;
   begin_round(now);
