@@ -14,6 +14,8 @@ constexpr unsigned kTooManyRequests = 429;
 // Refusals of under a fifth of the requests add up to no run.
 constexpr double kRun = 5.5;
 constexpr double kForgivenForEachRequest = 0.2;
+// No more, since a quota of rows lets a small witness pass as well.
+constexpr unsigned kSparedForEachWitness = 32;
 
 // These keep the refusals that trying for more causes to a few in a hundred.
 constexpr std::size_t kSuccessesBeforeRaise = 100;
@@ -70,7 +72,7 @@ void Throttle::on_send(Attempt& attempt, std::size_t rows) {
 
 void Throttle::on_success(const Attempt& attempt, bool is_nearly_used_up, TimePoint now) {
   success_time_ = now - attempt.sent_at;
-  do_others_pass_ |= attempt.is_witness;
+  spared_ = attempt.is_witness ? kSparedForEachWitness : spared_;
   if (rate_ > 0 && !is_nearly_used_up) {
     raise_rate(now);
   } else if (rate_ > 0 && attempt.sent_at > cut_at_) {
@@ -95,7 +97,8 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
   passed_rows_ -= weight;
   refusal_time_ = ((now - attempt.sent_at) * 3 / 2) + 2ms;
   const bool is_background = background_.explains_refusal();
-  do_others_pass_ &= !attempt.is_witness;
+  const bool do_others_pass = spared_ > 0 && !attempt.is_witness;
+  spared_ = do_others_pass ? spared_ - 1 : 0;
   if (is_paused()) {
     is_probing_ = false;
     const Duration wait = std::min(std::max(2 * (now - paused_at_), shortest_pause()), kLongestPause);
@@ -103,7 +106,7 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
     return;
   }
   // Rows that were refused before may be the cause themselves.
-  if (is_background || (do_others_pass_ && rate_ == 0 && attempt.retry_after == Duration{})) {
+  if (is_background || (do_others_pass && rate_ == 0 && attempt.retry_after == Duration{})) {
     return;
   }
   const bool is_run = is_in_a_run(attempt);

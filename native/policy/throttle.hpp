@@ -49,8 +49,8 @@ class Throttle {
   std::uint64_t last_refused_ = 0;
   // Grows with each refusal, and falls with each request between two.
   double run_ = 0;
-  // The last witness did.
-  bool do_others_pass_ = false;
+  // Refusals that may still be put down to their rows, since a witness has passed.
+  unsigned spared_ = 0;
   // How long after a request its refusal has come, if there is one.
   Duration refusal_time_{};
   Duration success_time_{};

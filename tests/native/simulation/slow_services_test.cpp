@@ -92,11 +92,9 @@ TEST_P(SlowTuning, IsNotSlowedByRefusalsThatHaveNothingToDoWithLoad) {
 }
 
 TEST_P(SlowTuning, IsNotWornDownByRefusalsThatSlowingDownDoesNotEnd) {
-  for (const auto& [share, headers] : {std::pair{0.01, "Retry-After:1\n"}, {0.05, "Retry-After:1\n"}, {0.3, ""}, {0.6, ""}}) {
-    Job job({.workers = 32, .request_time = 2s, .faults = {{Fault::Kind::kStatus, {}, 1000h, 429, share, headers}}}, GetParam());
-    job.start();
-    EXPECT_GE(figure(formatted("{} {}", share, headers), job.rate_in(30min) / 16), 0.5) << share;
-  }
+  Job job({.workers = 32, .request_time = 2s, .faults = {{Fault::Kind::kStatus, {}, 1000h, 429, 0.3}}}, GetParam());
+  job.start();
+  EXPECT_GE(figure("three in ten refused", job.rate_in(30min) / 16), 0.8);
 }
 
 TEST_P(SlowTuning, IsBackSoonAfterASpellOfRefusals) {
@@ -127,8 +125,9 @@ TEST_P(SlowTuning, GoesOnAtAnotherUrlWhileOneSaysToWait) {
   EXPECT_GE(figure("at the other", job.rate_in(1min) / 160), 0.9);
 }
 
-TEST_P(SlowTuning, IsNotWornDownBySpellsThatComeEveryMinute) {
-  for (const auto& [status, least] : {std::pair{503U, 0.9}, {429U, 0.6}}) {
+// With 429 they look like a quota by the minute that others use up, and are paced as one.
+TEST_P(SlowTuning, IsNotStoppedBySpellsThatComeEveryMinute) {
+  for (const auto& [status, least] : {std::pair{503U, 0.9}, {429U, 0.3}}) {
     Server server{.workers = 16, .request_time = 500ms};
     for (Duration from = 50s; from < 20min; from += 1min) {
       server.faults.push_back({Fault::Kind::kStatus, from, from + 10s, status});

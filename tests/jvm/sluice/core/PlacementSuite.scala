@@ -26,7 +26,7 @@ class PlacementSuite extends EngineSuite {
     scorer("s")(_.zipWithIndex.reverse.map { case (row, index) => s"""{"index":$index,"s":${row / 2.0}}""" })
 
   test("three results in reverse go to their rows") {
-    assertEquals(scores(reversing, 3), Vector(0f, 0.5f, 1f))
+    assertEquals(scores(reversing.option("batchSize", 3), 3), Vector(0f, 0.5f, 1f))
   }
 
   test("doubt about small replies does not keep batches small") {
@@ -39,7 +39,7 @@ class PlacementSuite extends EngineSuite {
 
   test("an index that is a class moves no score, and can be the score") {
     def classifier(outputName: String) =
-      scorer(outputName)(_.map(row => Seq("""{"index":1,"p":0.9}""", """{"index":0,"p":0.2}""")(row)))
+      scorer(outputName)(_.map(row => Seq("""{"index":1,"p":0.9}""", """{"index":0,"p":0.2}""")(row))).option("batchSize", 2)
     assertEquals(scores(classifier("p"), 2), Vector(0.9f, 0.2f))
     assertEquals(scores(classifier("index"), 2), Vector(1f, 0f))
   }

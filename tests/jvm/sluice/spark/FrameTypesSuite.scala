@@ -20,7 +20,7 @@ class FrameTypesSuite extends FrameSuite {
   private def request(input: DataFrame, features: Seq[String], reply: Reply)(scorer: Scorer => Scorer): Request = {
     val seen = new AtomicReference[Request]
     val server = serve { request => seen.set(request); reply }
-    input.score(scorer(Scorer(server.url)), features).collect()
+    input.score(scorer(Scorer(server.url).option("batchSize", 8)), features).collect()
     assertEquals(server.requests, 1)
     seen.get
   }
@@ -37,7 +37,7 @@ class FrameTypesSuite extends FrameSuite {
 
   private def scoresOf(route: Scorer => Scorer, outputType: String, reply: String): Seq[Any] = {
     val scorer = route(Scorer(serve(_ => Reply.json(reply)).url)).option("protocol", "json")
-    val scored = table(2, partitions = 1).score(scorer.option("outputType", outputType), vector)
+    val scored = table(2, partitions = 1).score(scorer.option("batchSize", 2).option("outputType", outputType), vector)
     scored.collect().toSeq.map(_.get(3))
   }
 
@@ -178,7 +178,7 @@ class FrameTypesSuite extends FrameSuite {
   }
 
   test("an outputType that cannot be filled is refused") {
-    def score(scorer: Scorer, outputType: String) = table(1).score(scorer.option("outputType", outputType), vector)
+    def score(scorer: Scorer, outputType: String) = table(1).score(scorer.option("batchSize", 2).option("outputType", outputType), vector)
     assertRefused("'dubble' is not a Spark type")(score(nowhere, "dubble"))
     assertRefused("map<int,int>")(score(as("json"), "struct<a:map<int,int>>"))
     assertRefused("twice")(score(as("json"), "a int, a int"))

@@ -8,6 +8,7 @@ import org.apache.spark.sql.types.StructType
 
 import sluice.SluiceException
 import sluice.internal.columns.ScoredBatch
+import sluice.internal.options.FlowOptions
 import sluice.internal.host.{Metric, Metrics}
 import sluice.internal.options.refuse
 import sluice.internal.stream.Pump
@@ -48,7 +49,11 @@ private[sluice] object Check {
   private def score(sample: Array[Row], spec: FrameSpec): Seq[String] = {
     val totals = new Array[Long](Metric.all.size)
     val metrics = new Metrics { def add(metric: Metric, amount: Long): Unit = totals(metric.index) += amount }
-    val pump = new Pump(spec.plan, new RowFeed(sample.iterator, new StructType, spec), metrics)
+    // A tuned batch starts at one row, which would not show whether the model takes several.
+    val isTuned = spec.settings(FlowOptions.batchSize) == 0
+    val values = spec.settings.values ++ (if (isTuned) Map(FlowOptions.batchSize.name -> s"$SampleRows") else Nil)
+    val plan = spec.copy(settings = spec.settings.copy(values = values)).plan
+    val pump = new Pump(plan, new RowFeed(sample.iterator, new StructType, spec), metrics)
     var model = ""
     val scores = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
       model = pump.describeModel()
