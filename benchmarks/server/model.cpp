@@ -21,7 +21,9 @@ void Settings::set(std::string_view assignment) {
     key = value;
   } else if (!(number("port", port) || (number("width", width) && width > 0) || number("request_ms", request_ms) ||
                number("row_ms", row_ms) || number("workers", workers) || number("max_in_flight", max_in_flight) ||
-               number("fault_ratio", fault_ratio) || number("spread", spread) || number("straggler_ratio", straggler_ratio) || number("refusal_ratio", refusal_ratio) || number("per_second", per_second))) {
+               number("fault_ratio", fault_ratio) || number("spread", spread) ||
+               number("straggler_ratio", straggler_ratio) || number("refusal_ratio", refusal_ratio) ||
+               number("per_second", per_second))) {
     throw std::invalid_argument(std::format("Cannot set '{}'. model.hpp lists the settings.", assignment));
   }
 }

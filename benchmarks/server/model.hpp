@@ -20,10 +20,10 @@ struct Settings {
   std::size_t width = 100;
   double request_ms = 0;
   double row_ms = 0;
-  double spread = 0;  // the sigma of a log-normal factor on those times
-  double straggler_ratio = 0;  // the share of requests that take 30 times as long
-  double refusal_ratio = 0;  // the share that get 503
-  double per_second = 0;  // any more get 429, from a bucket that holds a second's; 0 for no limit
+  double spread = 0;              // the sigma of a log-normal factor on those times
+  double straggler_ratio = 0;     // the share of requests that take 30 times as long
+  double refusal_ratio = 0;       // the share that get 503
+  double per_second = 0;          // any more get 429, from a bucket that holds a second's; 0 for no limit
   std::size_t workers = 0;        // requests served at once, while the others queue; 0 for no limit
   std::size_t max_in_flight = 0;  // any more get 429; 0 for no limit
   double fault_ratio = 0;         // shared evenly among the four faults

@@ -194,8 +194,8 @@ class Transition {
       // A quota of rows never has room for a batch that is larger than all of it.
       return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 3;
     }
-    return spec_.rows > 1 &&
-           (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);
+    return spec_.rows > 1 && (outcome == kTooLarge || outcome == kBadRow ||
+                              (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);
   }
 
   void suspect_without_evidence() {

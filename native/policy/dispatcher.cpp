@@ -278,7 +278,8 @@ Evidence Dispatcher::evidence_for(const Call& call) const {
                     .endpoints = static_cast<unsigned>(fleet_.size()),
                     .is_unreachable = fleet_.is_unreachable(),
                     .refused_since = fleet_.refused_since(),
-                    .last_success = fleet_.last_success(), .is_largest = call.spec.rows > most_rows_passed_};
+                    .last_success = fleet_.last_success(),
+                    .is_largest = call.spec.rows > most_rows_passed_};
   if (const Endpoint* endpoint = call.attempt.endpoint.get()) {
     evidence.endpoint_is_ejected = endpoint->ejected();
     evidence.others = endpoint->witnesses_of(call.attempt);

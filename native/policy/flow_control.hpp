@@ -19,7 +19,8 @@ class FlowControl {
 
   // At least 1. `fixed` is the user's, or 0.
   [[nodiscard]] std::size_t concurrency(std::size_t fixed) const {
-    return std::min(fixed != 0 ? fixed : static_cast<std::size_t>(std::max(1.0, tuner_.concurrency())), throttle_.cap());
+    return std::min(fixed != 0 ? fixed : static_cast<std::size_t>(std::max(1.0, tuner_.concurrency())),
+                    throttle_.cap());
   }
 
   [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const {

@@ -124,7 +124,8 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
   if (rate_ > 0 && attempt.reply.status == quota_status_) {
     const double waits = rate_ / weight * to_seconds(std::min<Duration>(attempt.retry_after, 1s));
     cut_ = kSecondsForEachWait * waits > 2 * kSuccessesForEachCut ? std::min(cut_, kLargestCutWithWait) : cut_;
-    successes_for_cut_ = std::max(kSuccessesForEachCut, kSecondsForEachWait * waits * std::min(1.0, cut_ / kLargestCutWithWait));
+    successes_for_cut_ =
+        std::max(kSuccessesForEachCut, kSecondsForEachWait * waits * std::min(1.0, cut_ / kLargestCutWithWait));
     cut_rate(now);
   }
   // What is still in flight when the refusals have come is what the model takes.
@@ -202,7 +203,8 @@ double Throttle::quota_rate(TimePoint now) const {
     return rows / to_seconds(now - resumed_at_);
   }
   // A quota by the minute may be gone in a job's first seconds. Whoever took all of it again would starve the others.
-  const bool was_used_up_at_once = passed_requests_ >= kLeastQuota && pause < kLongestCycle / 2 && pause > std::max<Duration>(4 * (paused_at_ - first_sent_at_), 10s);
+  const bool was_used_up_at_once = passed_requests_ >= kLeastQuota && pause < kLongestCycle / 2 &&
+                                   pause > std::max<Duration>(4 * (paused_at_ - first_sent_at_), 10s);
   return was_used_up_at_once ? rows / to_seconds(now - first_sent_at_) : 0;
 }
 

@@ -21,7 +21,8 @@ constexpr Duration kShortestRound = 40ms;
 constexpr double kStandardError = 0.04;
 constexpr std::size_t kLongestRound = 4;
 
-// Shares of requestTimeout: growth is careful past the first, something shrinks past the second, and no step risks the third.
+// Shares of requestTimeout: growth is careful past the first, something shrinks past the second, and no step risks the
+// third.
 constexpr double kComfortable = 1.0 / 8;
 constexpr double kDangerous = 1.0 / 3;
 constexpr double kRisky = 0.75;
@@ -270,7 +271,8 @@ void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout) {
   const bool may_widen = !limit_is_fixed_ && limit_rest_ == 0 && round_.reached_limit && limit_ < most_limit_;
   if (reading.latency > timeout * kDangerous && load > kClearQueue && limit_ > 0.5 && !limit_is_fixed_) {
     shrink_limit(std::max(0.5, kSomeQueue / load));
-  } else if (reading.latency / (limit_ > 0.5 && !limit_is_fixed_ ? load : 1) > timeout * kDangerous && tunes_rows && rows_ > 1) {
+  } else if (reading.latency / (limit_ > 0.5 && !limit_is_fixed_ ? load : 1) > timeout * kDangerous && tunes_rows &&
+             rows_ > 1) {
     shrink_rows(reading.rows);
     unloaded_ = reading;
   } else if (load > kLongQueue && reading.latency - unloaded_.latency > kNoticeableDelay && !limit_is_fixed_) {
@@ -292,7 +294,8 @@ void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout) {
 // A model that is slow whatever it is sent still gets larger batches, as far as no timeout can come of it.
 double Tuner::rows_step(double latency, double timeout) const {
   const double room = timeout * kRisky / latency;
-  const double safe = std::max(timeout * kComfortable / latency, were_rows_free_ && room >= 4 ? kRowsStep : std::min(room, 2.0));
+  const double safe =
+      std::max(timeout * kComfortable / latency, were_rows_free_ && room >= 4 ? kRowsStep : std::min(room, 2.0));
   return std::min(safe, next_rows_rest_ > kFirstRowsRest ? 2.0 : kRowsStep);
 }
 
@@ -322,8 +325,7 @@ void Tuner::on_rejection(const Call& call) {
 void Tuner::on_timeout(const Call& call, TimePoint now) {
   pace(to_seconds(now - call.attempt.sent_at), call, now);
   // While others are answered in good time, it was a straggler.
-  const bool is_alone = succeeded_at_ > call.attempt.sent_at &&
-                        last_latency_ < timeout_of(call) * kComfortable &&
+  const bool is_alone = succeeded_at_ > call.attempt.sent_at && last_latency_ < timeout_of(call) * kComfortable &&
                         call.spec.tuned_rows <= (ramp_ ? prompt_rows_ : rows_) && trial_ != Trial::kRows;
   if (call.attempt.sent_at < backed_off_at_ || is_alone) {
     return;

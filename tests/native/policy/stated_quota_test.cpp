@@ -20,11 +20,11 @@ std::string requests_in(const std::string& headers) {
 }
 
 TEST(QuotaHeaders, ReadsOpenAiSRequestsAndTokens) {
-  const QuotaHeaders found = read_quota_headers(
-      Headers::parse("x-ratelimit-limit-requests:60\nx-ratelimit-remaining-requests:59\n"
-                     "x-ratelimit-reset-requests:250ms\nx-ratelimit-limit-tokens:9000\n"
-                     "x-ratelimit-remaining-tokens:100\nx-ratelimit-reset-tokens:1m0.5s\n"),
-      kNow);
+  const QuotaHeaders found =
+      read_quota_headers(Headers::parse("x-ratelimit-limit-requests:60\nx-ratelimit-remaining-requests:59\n"
+                                        "x-ratelimit-reset-requests:250ms\nx-ratelimit-limit-tokens:9000\n"
+                                        "x-ratelimit-remaining-tokens:100\nx-ratelimit-reset-tokens:1m0.5s\n"),
+                         kNow);
   EXPECT_EQ(show(found.requests), "59 of 60 for 0.25 s");
   EXPECT_EQ(show(found.tokens), "100 of 9000 for 60.5 s");
 }

@@ -118,8 +118,9 @@ TEST_P(SlowTuning, IsBackSoonAfterALongSpellInItsFirstSecond) {
 
 TEST_P(SlowTuning, GoesOnAtAnotherUrlWhileOneSaysToWait) {
   Job job({.workers = 16, .request_time = 100ms}, GetParam());
-  job.world.add_server({.faults = {{Fault::Kind::kStatus, {}, 1000h, 429, 1,
-                                    "Retry-After:100\nRateLimit:limit=9, remaining=0, reset=100\n"}}});
+  job.world.add_server(
+      {.faults = {
+           {Fault::Kind::kStatus, {}, 1000h, 429, 1, "Retry-After:100\nRateLimit:limit=9, remaining=0, reset=100\n"}}});
   job.config = fixed(job.world, 1, 0);
   job.start();
   EXPECT_GE(figure("at the other", job.rate_in(1min) / 160), 0.9);

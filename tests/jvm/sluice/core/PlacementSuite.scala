@@ -39,7 +39,8 @@ class PlacementSuite extends EngineSuite {
 
   test("an index that is a class moves no score, and can be the score") {
     def classifier(outputName: String) =
-      scorer(outputName)(_.map(row => Seq("""{"index":1,"p":0.9}""", """{"index":0,"p":0.2}""")(row))).option("batchSize", 2)
+      scorer(outputName)(_.map(row => Seq("""{"index":1,"p":0.9}""", """{"index":0,"p":0.2}""")(row)))
+        .option("batchSize", 2)
     assertEquals(scores(classifier("p"), 2), Vector(0.9f, 0.2f))
     assertEquals(scores(classifier("index"), 2), Vector(1f, 0f))
   }

@@ -178,7 +178,8 @@ class FrameTypesSuite extends FrameSuite {
   }
 
   test("an outputType that cannot be filled is refused") {
-    def score(scorer: Scorer, outputType: String) = table(1).score(scorer.option("batchSize", 2).option("outputType", outputType), vector)
+    def score(scorer: Scorer, outputType: String) =
+      table(1).score(scorer.option("batchSize", 2).option("outputType", outputType), vector)
     assertRefused("'dubble' is not a Spark type")(score(nowhere, "dubble"))
     assertRefused("map<int,int>")(score(as("json"), "struct<a:map<int,int>>"))
     assertRefused("twice")(score(as("json"), "a int, a int"))
