@@ -19,9 +19,10 @@ class BodyLimit {
     }
     if (passes_left_.load(std::memory_order_relaxed) > 0) {
       const std::scoped_lock lock(mutex_);
-      if (passes_left_ > 0 && --passes_left_ == 0) {
+      if (passes_left_ == 1) {
         limit_ = kNone;
       }
+      passes_left_ -= passes_left_ > 0 ? 1 : 0;
     }
   }
 

@@ -82,7 +82,9 @@ void Throttle::on_success(const Attempt& attempt, bool is_nearly_used_up, TimePo
     return;
   }
   ++since_capped_;
-  if (attempt.position >= cap_ && raises_at_ == kNever && (until_raise_ == 0 || --until_raise_ == 0)) {
+  const bool was_at_cap = attempt.position >= cap_ && raises_at_ == kNever;
+  until_raise_ -= was_at_cap && until_raise_ > 0 ? 1 : 0;
+  if (was_at_cap && until_raise_ == 0) {
     raise_ = cap_ > safe_cap_ ? std::min(2 * raise_, cap_) : 1;
     since_capped_ = cap_ > safe_cap_ ? 0 : since_capped_;
     safe_cap_ = cap_;

@@ -27,7 +27,7 @@ class SpareRowTrials {
   };
 
   [[nodiscard]] bool allows(bool is_guess, std::size_t rows) const {
-    return !(is_guess && refuses_guess_) && !(rows == 1 && takes_one_row_);
+    return (!is_guess || !refuses_guess_) && (rows != 1 || !takes_one_row_);
   }
 
   // False if this very request has just failed, so that its rows are to be sent unpadded instead.

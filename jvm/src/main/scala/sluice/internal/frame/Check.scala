@@ -8,9 +8,8 @@ import org.apache.spark.sql.types.StructType
 
 import sluice.SluiceException
 import sluice.internal.columns.ScoredBatch
-import sluice.internal.options.FlowOptions
 import sluice.internal.host.{Metric, Metrics}
-import sluice.internal.options.refuse
+import sluice.internal.options.{refuse, FlowOptions}
 import sluice.internal.stream.Pump
 
 /** Scores a few rows from an executor, whose network and credentials are the ones that a job will have. */
