@@ -55,7 +55,7 @@ TEST(Placement, FollowsAnIndexOnceALargeReplyHasHadOne) {
   const char* three = R"([{"index":2,"s":1.0},{"index":1,"s":0.5},{"index":0,"s":0.0}])";
   EXPECT_THAT(after_large("json", "s", three), ElementsAre("0", "0.5", "1"));
   EXPECT_EQ(with_ids("json", "s", "index").decode(three, 3), "0 0.5 1");
-  EXPECT_EQ(after_large("mlflow", "", R"({"predictions":{"index":[1,2,0],"s":[1,2,0]}})"), numbers(3));
+  EXPECT_EQ(after_large("mlflow", "s", R"({"predictions":{"index":[1,2,0],"s":[1,2,0]}})"), numbers(3));
   EXPECT_EQ(after_large("csv", "s", ",s\n1,1\n2,2\n0,0\n"), numbers(3));
   EXPECT_THAT(after_large("json", "", R"([{"error":"no face","at":1,"n":2},{"index":0,"s":0},{"index":1,"s":1}])"),
               ElementsAre("0", "1", failed("no face")));
