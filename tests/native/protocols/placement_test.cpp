@@ -44,12 +44,21 @@ std::string reversed(const char* key, std::size_t rows) {
   return reply;
 }
 
+std::string reversed_csv(const char* key, std::size_t rows) {
+  std::string reply = formatted("{},s\n", key);
+  while (rows-- > 0) {
+    reply += formatted("{0},{0}\n", rows);
+  }
+  return reply;
+}
+
 TEST(Placement, FollowsAnIndexOnceALargeReplyHasHadOne) {
   const auto after_large = [](const char* protocol, const char* output_name, const char* reply) {
     Harness harness = with_ids(protocol, output_name);
     EXPECT_THAT(harness.decode(reply, 3), AllOf(in_doubt(), HasSubstr("matchOn=index")));
-    EXPECT_THAT(harness.decode(reversed("index", 19), 19), in_doubt());
-    EXPECT_EQ(harness.outcomes(ok(reversed("index", 20)), {0, 20}), numbers(20));
+    const auto large = protocol == std::string_view("csv") ? reversed_csv : reversed;
+    EXPECT_THAT(harness.decode(large("index", 19), 19), in_doubt());
+    EXPECT_EQ(harness.outcomes(ok(large("index", 20)), {0, 20}), numbers(20));
     return harness.outcomes(ok(reply), {0, 3});
   };
   const char* three = R"([{"index":2,"s":1.0},{"index":1,"s":0.5},{"index":0,"s":0.0}])";
