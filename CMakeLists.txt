@@ -34,4 +34,6 @@ add_subdirectory(tests/native)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/benchmarks/server)
   add_subdirectory(benchmarks/server EXCLUDE_FROM_ALL)
+  add_executable(write_numbers EXCLUDE_FROM_ALL benchmarks/write_numbers.cpp)
+  target_link_libraries(write_numbers PRIVATE sluice_text)
 endif()

@@ -15,8 +15,12 @@ JsonCodec::JsonCodec(const CodecContext& context, RowFormat usual, std::string_v
       format_(options_.row_format == RowFormat::Auto ? usual : options_.row_format),
       values_(context, {.flat = format_ == RowFormat::Array, .missing = json_missing(options_, missing)}),
       scores_(context) {
+  std::vector<std::string> labels;
   for (const Field& field : context.inputs) {
-    quoted_names_.push_back(json_quoted(field.name));
+    labels.push_back(quoted_names_.emplace_back(json_quoted(field.name)) + ':');
+  }
+  if (format_ == RowFormat::Record) {
+    values_.set_labels(std::move(labels));
   }
 }
 
@@ -28,7 +32,7 @@ void JsonCodec::set_envelope(std::string before, std::string after) {
 Request JsonCodec::encode(const Table& table, Range rows) {
   out_.put(before_);
   if (options_.single_row) {
-    write_row(table, rows.begin);
+    write_row(table, rows, rows.begin);
     out_.drop_comma();
   } else if (format_ == RowFormat::Columns) {
     write_columns(table, rows);
@@ -92,10 +96,8 @@ std::string JsonCodec::describe() const {
          (max_rows() == 1 ? ", one row a request" : "") + values_.describe() + scores_.describe();
 }
 
-void JsonCodec::write_cell(const Column& column, std::size_t row) {
-  if (!column.field->is_list()) {
-    values_.write_values(out_, column, {row, row + 1});
-  } else if (column.is_null(row)) {
+void JsonCodec::write_list(const Column& column, std::size_t row) {
+  if (column.is_null(row)) {
     out_.put("null,");
   } else {
     out_.put('[');
@@ -119,40 +121,34 @@ void JsonCodec::write_nested(const Column& column, Range values, std::span<const
   out_.put(',');
 }
 
-void JsonCodec::write_row(const Table& table, std::size_t row) {
-  const Field& first = *table.columns.front().field;
-  if (format_ == RowFormat::Array && table.columns.size() == 1 && first.item_type() == Type::Text) {
-    // Text models take a list of texts, not a matrix.
-    write_cell(table.columns.front(), row);
-    return;
-  }
+void JsonCodec::write_row(const Table& table, Range rows, std::size_t row) {
+  const Column& first = table.columns.front();
   if (!row_shape_.empty()) {
-    write_nested(table.columns.front(), table.columns.front().items_of(row), row_shape_);
+    write_nested(first, first.items_of(row), row_shape_);
     return;
   }
-  if (format_ == RowFormat::Record) {
+  const bool is_record = format_ == RowFormat::Record;
+  // Text models take a list of texts, not a matrix.
+  const bool is_bare = format_ == RowFormat::Array && table.columns.size() == 1 && first.field->item_type() == Type::Text;
+  if (is_record) {
     out_.put('{');
     out_.put(constants_);
-    for (std::size_t c = 0; c < table.columns.size(); ++c) {
-      out_.put(quoted_names_[c]);
-      out_.put(':');
-      write_cell(table.columns[c], row);
-    }
-    out_.close('}');
-  } else {
+  } else if (!is_bare) {
     out_.put('[');
-    for (const Column& column : table.columns) {
-      format_ == RowFormat::Array ? values_.write_values(out_, column, column.items_of(row)) : write_cell(column, row);
-    }
-    out_.close(']');
   }
-  out_.put(',');
+  values_.write_cells(out_, table, rows, row, [&](const Column& list) {
+    format_ == RowFormat::Array && !is_bare ? values_.write_values(out_, list, list.items_of(row)) : write_list(list, row);
+  });
+  if (!is_bare) {
+    out_.close(is_record ? '}' : ']');
+    out_.put(',');
+  }
 }
 
 void JsonCodec::write_rows(const Table& table, Range rows) {
   out_.put('[');
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    write_row(table, row);
+    write_row(table, rows, row);
   }
   out_.close(']');
 }
@@ -163,8 +159,12 @@ void JsonCodec::write_columns(const Table& table, Range rows) {
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     out_.put(quoted_names_[c]);
     out_.put(":[");
-    for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      write_cell(table.columns[c], row);
+    if (table.columns[c].field->is_list()) {
+      for (std::size_t row = rows.begin; row < rows.end; ++row) {
+        write_list(table.columns[c], row);
+      }
+    } else {
+      values_.write_values(out_, table.columns[c], rows);
     }
     out_.close(']');
     out_.put(',');

@@ -43,8 +43,8 @@ class JsonCodec : public Codec {
  private:
   const json::Value& find_scores(JsonReply& reply) const;
   void write_nested(const Column& column, Range values, std::span<const std::size_t> shape);
-  void write_cell(const Column& column, std::size_t row);
-  void write_row(const Table& table, std::size_t row);
+  void write_list(const Column& column, std::size_t row);
+  void write_row(const Table& table, Range rows, std::size_t row);
   void write_rows(const Table& table, Range rows);
   void write_columns(const Table& table, Range rows);
 

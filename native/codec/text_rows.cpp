@@ -33,39 +33,40 @@ void TextRows::screen(const Table& table, RowFaults& faults) {
 }
 
 void TextRows::write_values(TextWriter& out, const Column& column, Range values) const {
-  const Column& items = column.items();
-  const std::string_view missing = style_.missing;
-  const auto each = [&](std::string_view null, const auto& write) {
-    for (std::size_t i = values.begin; i < values.end; ++i) {
-      items.is_null(i) ? out.put(null) : write(i);
-      out.put(',');
-    }
-  };
-  const std::string_view absent = style_.csv ? missing : "null";
-  switch (items.field->type) {
-    case Type::Text:
-      each(absent, [&](std::size_t i) { style_.csv ? out.csv_text(items.text(i)) : out.json_text(items.text(i)); });
-      break;
-    case Type::Decimal:
-      each(missing, [&](std::size_t i) { out.put(items.text(i)); });
-      break;
-    case Type::Bool:
-      if (!booleans_as_digits_) {
-        each(absent, [&](std::size_t i) { out.put(items.number<std::uint8_t>(i) != 0 ? "true" : "false"); });
-        break;
-      }
-      [[fallthrough]];
-    default:
-      visit_number(items.field->type, [&]<typename T>(T) {
-        if constexpr (std::is_floating_point_v<T>) {
-          if (!items.has_null(values)) {
-            out.numbers(items.numbers<T>(values), missing);
-            return;
-          }
-        }
-        each(missing, [&](std::size_t i) { out.number(items.number<T>(i), missing); });
-      });
+  std::array<TextSlot, kSlotsAtOnce> slots;
+  for (std::size_t start = values.begin; start < values.end; start += slots.size()) {
+    const Range part{start, std::min(start + slots.size(), values.end)};
+    fill_slots(column.items(), part, slot_style(), slots.data());
+    out.put(slots.data(), part.size(), 1, [&](std::size_t i) { write_unslotted(out, column.items(), start + i); });
   }
+}
+
+void TextRows::fill_block(const Table& table, Range rows) {
+  const std::size_t per_column = pieces_per_cell() * kStride;
+  if (block_.empty()) {
+    block_.resize(table.columns.size() * per_column);
+    for (std::size_t c = 0; c < labels_.size(); ++c) {
+      std::fill_n(&block_[c * per_column], kBlockRows, TextSlot::of(labels_[c]));
+    }
+  }
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    if (!table.columns[c].field->is_list()) {
+      fill_slots(table.columns[c], rows, slot_style(), &block_[((c + 1) * per_column) - kStride]);
+    }
+  }
+}
+
+void TextRows::write_unslotted(TextWriter& out, const Column& items, std::size_t index) const {
+  const Type type = items.field->type;
+  if (type == Type::Text && !items.is_null(index)) {
+    style_.csv ? out.csv_text(items.text(index)) : out.json_text(items.text(index));
+  } else if (type == Type::Decimal && !items.is_null(index)) {
+    out.put(items.text(index));
+  } else {
+    const bool is_number = type != Type::Text && (type != Type::Bool || booleans_as_digits_);
+    out.put(is_number || style_.csv ? std::string_view(style_.missing) : "null");
+  }
+  out.put(',');
 }
 
 std::string TextRows::describe() const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "codec.hpp"
+#include "column_slots.hpp"
 #include "text_writer.hpp"
 
 namespace sluice {
@@ -39,6 +40,30 @@ class TextRows {
   // Each value is followed by a comma.
   void write_values(TextWriter& out, const Column& column, Range values) const;
 
+  // Puts each column's label, such as its name and a colon, before its cells.
+  void set_labels(std::vector<std::string> labels) { labels_ = std::move(labels); }
+
+  // A row's cells, each followed by a comma; `write_list` is given each column of lists. Call it for all of `rows` in
+  // order, since scalars are turned into text a block of rows at a time.
+  template <typename WriteList>
+  void write_cells(TextWriter& out, const Table& table, Range rows, std::size_t row, const WriteList& write_list) {
+    const std::size_t in_block = (row - rows.begin) % kBlockRows;
+    if (in_block == 0) {
+      fill_block(table, {row, std::min(row + kBlockRows, rows.end)});
+    }
+    const std::size_t pieces = pieces_per_cell();
+    out.put(&block_[in_block], pieces * table.columns.size(), kStride, [&](std::size_t piece) {
+      const Column& column = table.columns[piece / pieces];
+      if (piece % pieces < pieces - 1) {
+        out.put(labels_[piece / pieces]);
+      } else if (column.field->is_list()) {
+        write_list(column);
+      } else {
+        write_unslotted(out, column, row);
+      }
+    });
+  }
+
   // The length of each of a flat row's lists, once a batch has been screened.
   [[nodiscard]] std::size_t width(std::size_t column) const { return widths_[column]->width(); }
 
@@ -46,6 +71,15 @@ class TextRows {
   [[nodiscard]] std::string describe() const;
 
  private:
+  static constexpr std::size_t kBlockRows = 32;
+  // No power of two, or a row's slots would all compete for one set of the cache.
+  static constexpr std::size_t kStride = kBlockRows + 2;
+
+  [[nodiscard]] std::size_t pieces_per_cell() const { return labels_.empty() ? 1 : 2; }
+  [[nodiscard]] SlotStyle slot_style() const { return {style_.csv, booleans_as_digits_}; }
+  void fill_block(const Table& table, Range rows);
+  void write_unslotted(TextWriter& out, const Column& items, std::size_t index) const;
+
   CodecContext context_;
   Style style_;
   // Rows of numbers alone, which a server reads into one matrix.
@@ -53,6 +87,9 @@ class TextRows {
   bool booleans_as_digits_;
   std::vector<std::optional<WidthRule>> widths_;
   bool one_at_a_time_ = false;
+  std::vector<std::string> labels_;
+  // kStride slots for each label and each column. Those of a list stay empty.
+  std::vector<TextSlot> block_;
 };
 
 }  // namespace sluice

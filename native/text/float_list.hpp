@@ -21,23 +21,23 @@ inline std::optional<float> read_json_number(std::string_view text) {
   return is_json ? convert_text<float>(text) : std::nullopt;
 }
 
-// Reads what stands between the brackets of a JSON list, if it is only numbers that floats can hold.
-inline bool read_float_list(std::string_view items, std::vector<float>& floats) {
-  floats.clear();
-  for (std::size_t start = 0, end = 0; end < items.size(); start = end + 1) {
+inline std::optional<float> read_float_item(std::string_view item) {
+  item.remove_prefix(item.starts_with(' ') ? 1 : 0);
+  const std::optional<float> fraction = read_fraction(item);
+  return fraction ? fraction : read_json_number(item);
+}
+
+// False unless `items` is one or more numbers that floats can hold, between commas.
+inline bool read_float_items(std::string_view items, std::vector<float>& floats) {
+  for (std::size_t start = 0, end = 0; start <= items.size(); start = end + 1) {
     end = std::min(items.find(',', start), items.size());
-    std::string_view item = items.substr(start, end - start);
-    item.remove_prefix(item.starts_with(' ') ? 1 : 0);
-    std::optional<float> value = read_fraction(item);
-    if (!value) [[unlikely]] {
-      value = read_json_number(item);
-      if (!value) {
-        return false;
-      }
+    const std::optional<float> value = read_float_item(items.substr(start, end - start));
+    if (!value) {
+      return false;
     }
     floats.push_back(*value);
   }
-  return !floats.empty();
+  return true;
 }
 
 }  // namespace sluice

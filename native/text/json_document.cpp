@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "encodings.hpp"
-#include "float_list.hpp"
+#include "kernels.hpp"
 
 namespace sluice::json {
 
@@ -143,7 +143,7 @@ std::size_t read_rows(std::string_view text, boost::json::basic_parser<Builder>&
     }
     if (parser.handler().take_opened_row()) {
       const std::string_view items = text.substr(read, text.find(']', read) - read);
-      if (read_float_list(items, floats)) {
+      if (kernels().read_floats(items, floats)) {
         parser.handler().fill_row(float_lists.emplace_back(floats));
         read += items.size();
       }

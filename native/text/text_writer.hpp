@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -8,7 +10,31 @@
 #include <string>
 #include <string_view>
 
+#include "kernels.hpp"
+#include "number_slots.hpp"
+
 namespace sluice {
+
+// As many slots as stay in the first-level cache beside their text.
+constexpr std::size_t kSlotsAtOnce = 128;
+
+// For up to kSlotsAtOnce values.
+template <typename T>
+void fill_number_slots(std::span<const T> values, TextSlot* slots) {
+  if constexpr (std::is_same_v<T, float>) {
+    kernels().write_floats(values, slots);
+  } else if constexpr (std::is_same_v<T, double>) {
+    kernels().write_doubles(values, slots);
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    kernels().write_integers(values, slots);
+  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+    std::ranges::transform(values, slots, [](T value) { return slot_of(value); });
+  } else {
+    std::array<std::int64_t, kSlotsAtOnce> wide;
+    std::ranges::copy(values, wide.begin());
+    kernels().write_integers({wide.data(), values.size()}, slots);
+  }
+}
 
 // Writes a body into a buffer that is kept from one request to the next.
 class TextWriter {
@@ -30,21 +56,32 @@ class TextWriter {
     put(bracket);
   }
 
-  // A floating-point number always has a point or an exponent, so that no reader takes it for an integer. It reads
-  // back unchanged, a float also by way of a double. NaN is written as `missing`.
-  void number(float value, std::string_view missing);
-  void number(double value, std::string_view missing);
-  void integer(std::int64_t value);
-  void integer(std::uint64_t value);
-
-  template <std::integral T>
-  void number(T value, std::string_view /*missing*/) {
-    integer(static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(value));
+  // Every `stride`th slot. `otherwise` is called with the count before each empty one, and writes in its place.
+  template <typename Otherwise>
+  void put(const TextSlot* slots, std::size_t count, std::size_t stride, const Otherwise& otherwise) {
+    for (std::size_t i = 0; (i += put_filled(slots + (i * stride), count - i, stride)) < count;) {
+      otherwise(i);
+      if (++i == count) {
+        return;
+      }
+    }
   }
 
-  // As `number`, with a comma after each.
-  template <std::floating_point T>
-  void numbers(std::span<const T> values, std::string_view missing);
+  void integer(std::int64_t value) { put(std::to_string(value)); }
+
+  // With a comma after each. NaN is written as `missing`.
+  template <typename T>
+  void numbers(std::span<const T> values, std::string_view missing) {
+    std::array<TextSlot, kSlotsAtOnce> slots;
+    for (std::size_t done = 0; done < values.size(); done += slots.size()) {
+      const std::size_t count = std::min(slots.size(), values.size() - done);
+      fill_number_slots(values.subspan(done, count), slots.data());
+      put(slots.data(), count, 1, [&](std::size_t /*i*/) {
+        put(missing);
+        put(',');
+      });
+    }
+  }
 
   void json_text(std::string_view text);
   // Quoted where it is empty or could be taken for more than one cell.
@@ -54,7 +91,8 @@ class TextWriter {
   std::string take();
 
  private:
-  void escaped_json_text(std::string_view text);
+  // Stops at an empty one, and gives how many it wrote.
+  std::size_t put_filled(const TextSlot* slots, std::size_t count, std::size_t stride);
 
   char* room(std::size_t bytes) {
     if (buffer_.size() - size_ < bytes) {

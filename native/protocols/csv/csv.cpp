@@ -68,9 +68,8 @@ class CsvCodec final : public Codec {
     }
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       const std::size_t start = out_.size();
-      for (const Column& column : table.columns) {
-        values_.write_values(out_, column, column.items_of(row));
-      }
+      values_.write_cells(out_, table, rows, row,
+                          [&](const Column& list) { values_.write_values(out_, list, list.items_of(row)); });
       // Readers drop a line that holds nothing.
       if (out_.size() == start + 1) {
         out_.drop_comma();

@@ -20,14 +20,14 @@ bool is_held_as(const Field& field, Datatype type) {
 void write_numbers(TextWriter& out, std::span<const std::byte> packed, Datatype type, std::string_view missing) {
   visit_datatype(type, [&]<typename T>(T) {
     const std::size_t count = packed.size() / sizeof(T);
-    if constexpr (std::is_floating_point_v<T>) {
-      out.numbers(std::span(reinterpret_cast<const T*>(packed.data()), count), missing);
-    } else {
-      for (std::size_t i = 0; i < count; ++i) {
-        const auto value = widened(load<T>(packed, i));
-        type == Datatype::kBool ? out.put(value != 0 ? "true" : "false") : out.number(value, missing);
-        out.put(',');
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (type != Datatype::kBool) {
+        return out.numbers(std::span(reinterpret_cast<const T*>(packed.data()), count), missing);
       }
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto value = static_cast<float>(widened(load<T>(packed, i)));
+      type == Datatype::kBool ? out.put(value != 0 ? "true," : "false,") : out.numbers<float>({&value, 1}, missing);
     }
   });
 }
@@ -204,7 +204,7 @@ std::span<const std::byte> TensorInput::write(TextWriter& out, const Table& tabl
   }
   const auto data = is_text ? std::as_bytes(std::span(packed_)) : pack_numbers(table, rows, width, type);
   if (binary) {
-    out.integer(std::uint64_t{data.size()});
+    out.integer(static_cast<std::int64_t>(data.size()));
     out.put("}}");
     return data;
   }

@@ -1,10 +1,12 @@
 // Gives any bytes to a codec as a reply or as metadata. It must throw StreamError, or give exactly the rows asked for.
 // The first four bytes choose the protocol, the output's type, the number of rows and the options.
+// The same bytes go to each set of text kernels, which must agree.
 
 #include <array>
 #include <cstdlib>
 
 #include "harness.hpp"
+#include "kernel_checks.hpp"
 #include "registry.hpp"
 
 namespace sluice::testing {
@@ -63,6 +65,9 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size >= 4) {
+    if (!sluice::testing::kernels_agree({reinterpret_cast<const char*>(data + 4), size - 4})) {
+      std::abort();
+    }
     try {
       sluice::testing::fuzz(std::span<const std::uint8_t, 4>(data, 4), std::string(data + 4, data + size));
     } catch (const sluice::StreamError&) {

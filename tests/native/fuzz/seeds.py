@@ -25,6 +25,9 @@ SEEDS = [
     (JSON, SINGLE | PATH | STRUCT, b'{"r":[{"p":0.5,"c":"error"}]}'),
     (CSV, STRUCT, b'p,c\r\n1.5,"a,""b"\r\nTrue,\r\n'),
     (CSV, 0, b"1,nan"),
+    # Long enough for the vector kernels.
+    (JSON, 0, b"0.125,-0.012345678901234567, 1.5e-7,0.0,19.99," * 6 + b"1"),
+    (JSON, 0, b"AACAPwAAAEA+/z09" * 6),
 ]
 
 for number, (protocol, options, body) in enumerate(SEEDS):

@@ -25,7 +25,7 @@ TEST(Mlflow, SendsColumnsByNameAndAVectorAsATensor) {
             R"({"params":{"k": 1},"dataframe_split":{"columns":["t","n","x","b","l"],)"
             R"("data":[["a\"",1,2.0,true,[1.50,NaN]],[null,NaN,NaN,null,null]]}})");
   EXPECT_EQ(Harness("mlflow").lists("v", Float32, {{"1", "0.5"}, {"-inf", "null"}}).body(),
-            R"({"inputs":[[1.0,5e-1],[-Infinity,NaN]]})");
+            R"({"inputs":[[1.0,0.5],[-Infinity,NaN]]})");
 }
 
 TEST(Mlflow, FollowsRowFormat) {
@@ -249,7 +249,7 @@ TEST(Csv, QuotesTextAndKeepsEveryLine) {
   named.options.csv_header = true;
   named.scalars("t,", Text, {"a,\"\n", "", "null"}).lists("v", Bool, {{"1", "0"}, {"1", "1"}, {"0", "null"}});
   EXPECT_EQ(named.body(), "\"t,\",v_0,v_1\n\"a,\"\"\n\",true,false\n\"\",true,true\n,false,\n");
-  EXPECT_EQ(Harness("csv").scalars("x", Float32, {"nan", "0.5"}).body(), "\"\"\n5e-1\n");
+  EXPECT_EQ(Harness("csv").scalars("x", Float32, {"nan", "0.5"}).body(), "\"\"\n0.5\n");
   EXPECT_EQ(Harness("csv").lists("v", Float32, {{"nan"}, {"1"}}).body(), "\"\"\n1.0\n");
   EXPECT_EQ(Harness("csv").scalars("b", Bool, {"1"}).scalars("n", Int32, {"null"}).body(), "1,\n");
 }

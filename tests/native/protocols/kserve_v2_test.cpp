@@ -28,7 +28,7 @@ TEST(KserveV2, PutsNumbersInOneTensorWithoutMetadata) {
   Harness v2("kserve-v2", kPath);
   v2.scalars("a", Int32, {"1", "null"}).scalars("b", Float32, {"0.1", "2"});
   EXPECT_EQ(v2.body(), R"({"parameters":{},"inputs":[{"name":"input-0","datatype":"FP64","shape":[2,2],)"
-                       R"("data":[1.0,10000000149011612e-17,null,2.0]}]})");
+                       R"("data":[1.0,0.10000000149011612,null,2.0]}]})");
 }
 
 TEST(KserveV2, NamesMixedColumnsWithoutMetadata) {

@@ -18,7 +18,8 @@ std::mt19937_64 seeded() { return std::mt19937_64(20260101); }  // NOLINT(bugpro
 template <typename T>
 std::string written(T value) {
   TextWriter out;
-  out.number(value, "NaN");
+  out.numbers<T>({&value, 1}, "NaN");
+  out.drop_comma();
   return out.take();
 }
 
@@ -66,14 +67,20 @@ TEST(TextWriter, AFloatOfSixDigitsIsWrittenWithThem) {
   auto random = seeded();
   for (int i = 0; i < 20000; ++i) {
     const std::string text = std::to_string((random() % 100000 * 10) + 1) + "e-" + std::to_string(1 + (i % 30));
-    ASSERT_EQ(written(parse_as<float>(text).value()), text);
+    ASSERT_EQ(parse_as<double>(written(parse_as<float>(text).value())), parse_as<double>(text)) << text;
   }
 }
 
 TEST(TextWriter, WholeFloatsKeepAllTheirDigits) {
   EXPECT_EQ(written(123456792.0F), "123456792.0");
   EXPECT_EQ(written(-0.0), "-0.0");
-  EXPECT_EQ(written(0.125F), "125e-3");
+}
+
+TEST(TextWriter, NumbersLookAsPeopleWriteThem) {
+  for (const char* text : {"19.99", "-0.125", "0.0001", "1200.0", "1e-5", "-1.25e-7", "1e16", "3.5e38"}) {
+    EXPECT_EQ(written(parse_as<double>(text).value()), text);
+  }
+  EXPECT_EQ(written(19.99F), "19.99");
 }
 
 TEST(TextWriter, AnyTextStaysOneJsonText) {
