@@ -3,9 +3,11 @@ package sluice.spark
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.{ColumnarToRowExec, FileSourceScanExec}
 
+import sluice.Scorer
 import sluice.sql.syntax._
+import sluice.testing.Reply
 
-/** Float and double columns are taken from a scan's batches, whose sizes have nothing to do with ours. */
+/** Columns are taken from a scan's batches, whose sizes have nothing to do with ours. */
 class FrameColumnarSuite extends FrameSuite {
   private val columns = Seq("d", "a", "c", "b")
 
@@ -60,4 +62,65 @@ class FrameColumnarSuite extends FrameSuite {
         }
       }
     }
+
+  private val everyType = Seq(
+    "boolean(id % 2)",
+    "tinyint(id % 100)",
+    "smallint(-id)",
+    "int(id % 9)",
+    "id * 1000003",
+    "float(id / 7)",
+    "double(id % 50 / 100)",
+    "cast(id / 8 as decimal(9, 3))",
+    "cast(id / 8 as decimal(30, 3))",
+    "date_add(date'2026-01-01', int(id))",
+    "timestamp_seconds(id)",
+    "concat('pl\"än-', int(id / 500), repeat('x', int(id % 3) * 20))",
+    "repeat(string(id), int(id % 11))",
+    "array_repeat(float(id % 4), int(id % 3))",
+    "array(double(id), null)",
+    "array(string(id % 2), null, '')",
+    "array(id > 9, null)"
+  )
+
+  /** Each feature with and without nulls. */
+  private def tableOf(values: Seq[String]): DataFrame = {
+    val all = values ++ values.zipWithIndex.map { case (value, i) => s"if(id % 23 = $i, null, $value)" }
+    spark.range(0, 3000, 1, 1).selectExpr(all.zipWithIndex.map { case (value, i) => s"$value as c$i" }: _*)
+  }
+
+  /** Each row's text as the server saw it. */
+  private def echoed(table: DataFrame, route: String, options: (String, String)*): DataFrame = {
+    val server = serve { request =>
+      val rows = request.text.stripPrefix("[{").stripSuffix("}]").split("""\},\{""")
+      Reply.json(rows.map(row => "\"" + row.replaceAll("""["\\]""", "'") + "\"").mkString("[", ",", "]"))
+    }
+    val fixed = Map("protocol" -> "json", "rowFormat" -> "record", "outputType" -> "string", "route" -> route)
+    table.score(Scorer(server.url).options(fixed ++ options), table.columns.toSeq).select("score")
+  }
+
+  private def assertSentAsRows(table: DataFrame, options: (String, String)*): Unit = {
+    val direct = echoed(table, "auto", options: _*)
+    assertEquals(direct.collect().toSeq, echoed(table, "mapPartitions").collect().toSeq)
+    assertEquals(rowsConverted(direct), 0L)
+  }
+
+  for ((format, offHeap) <- Seq("parquet" -> true, "parquet" -> false, "orc" -> false))
+    test(s"every type of $format is sent as its rows are, off the heap: $offHeap") {
+      val path = newDirectory().resolve("table").toString
+      // Small row groups, each with dictionaries of its own.
+      tableOf(everyType).write.option("parquet.block.size", 50000L).format(format).save(path)
+      withConf("spark.sql.columnVector.offheap.enabled" -> offHeap.toString) {
+        assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100")
+        assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100", "maxBatchBytes" -> "20k")
+      }
+    }
+
+  test("a cached table of numbers is sent as its rows are") {
+    val table = tableOf(everyType.take(7)).cache()
+    try {
+      table.count()
+      assertSentAsRows(table)
+    } finally { table.unpersist(); () }
+  }
 }

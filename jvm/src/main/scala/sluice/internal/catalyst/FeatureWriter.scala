@@ -31,12 +31,12 @@ private[catalyst] object FeatureWriter {
     case scalar => new Scalar(ordinal, value(scalar, feature))
   }
 
-  /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. */
-  private trait Value {
+  /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. Only a string needs those. */
+  trait Value {
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit
   }
 
-  private def value(dataType: DataType, feature: Feature): Value = dataType match {
+  def value(dataType: DataType, feature: Feature): Value = dataType match {
     case BooleanType => (from, _, _, i, out) => out.putBoolean(from.getBoolean(i))
     case ByteType => (from, _, _, i, out) => out.putByte(from.getByte(i))
     case ShortType => (from, _, _, i, out) => out.putShort(from.getShort(i))
@@ -53,8 +53,7 @@ private[catalyst] object FeatureWriter {
     case _ =>
       (from, base, offset, i, out) => {
         val slot = from.getLong(i)
-        copyText(base, offset + startIn(slot), sizeIn(slot), out.values)
-        out.endText()
+        putPaddedText(base, offset + startIn(slot), sizeIn(slot), out)
       }
   }
 
@@ -68,14 +67,15 @@ private[catalyst] object FeatureWriter {
   }
 
   /** Valid with `region.array` as the base, until the region's next claim. */
-  private def offsetOf(region: GrowableBuffer, position: Int): Long =
+  def offsetOf(region: GrowableBuffer, position: Int): Long =
     (if (region.array == null) region.address else Platform.BYTE_ARRAY_OFFSET.toLong) + position
 
-  private def copy(base: AnyRef, offset: Long, bytes: Long, to: GrowableBuffer, position: Int): Unit =
+  def copy(base: AnyRef, offset: Long, bytes: Long, to: GrowableBuffer, position: Int): Unit =
     Platform.copyMemory(base, offset, to.array, offsetOf(to, position), bytes)
 
   // Spark pads a text to whole words, and a few of those are moved in less time than a call to copy takes.
-  private def copyText(base: AnyRef, offset: Long, bytes: Int, to: GrowableBuffer): Unit = {
+  def putPaddedText(base: AnyRef, offset: Long, bytes: Int, out: ColumnWriter): Unit = {
+    val to = out.values
     val position = to.claimWords(bytes)
     if (bytes > ShortTextBytes) copy(base, offset, bytes.toLong, to, position)
     else {
@@ -86,6 +86,7 @@ private[catalyst] object FeatureWriter {
         done += 8
       }
     }
+    out.endText()
   }
 
   // An array is its length, a bit for each null in whole words, and then its values.

@@ -15,6 +15,8 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     new ColumnWriter(field, if (i == 0) lent else new GrowableBuffer.OnHeap)
   }.toArray
   private val arrays = columns.flatMap(_.arrays)
+  private val others = columns.filter(_.fixedBytes == 0)
+  private val numberBytes = columns.map(_.fixedBytes.toLong).sum
   private val builder = new FlatBufferBuilder(256)
   private var rowLimit, rowCount = 0
   private var byteLimit, keptBytes = 0L
@@ -28,17 +30,25 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
 
   def rows: Int = rowCount
 
-  /** Ends a row for which the JVM keeps `kept` bytes, and tells whether the batch takes another. */
-  def endRow(kept: Int): Boolean = {
-    rowCount += 1
-    keptBytes += kept
-    var bytes = keptBytes
+  def rowsLeft: Int = rowLimit - rowCount
+
+  def bytesLeft: Long = {
+    var bytes = byteLimit - keptBytes - numberBytes * rowCount
     var i = 0
-    while (i < columns.length) {
-      bytes += columns(i).bytes
+    while (i < others.length) {
+      bytes -= others(i).bytes
       i += 1
     }
-    rowCount < rowLimit && bytes < byteLimit
+    bytes
+  }
+
+  /** Ends a row for which the JVM keeps `kept` bytes, and tells whether the batch takes another. */
+  def endRow(kept: Int): Boolean = endRows(1, kept.toLong)
+
+  def endRows(rows: Int, kept: Long): Boolean = {
+    rowCount += rows
+    keptBytes += kept
+    rowsLeft > 0 && bytesLeft > 0
   }
 
   private[internal] def begin(rows: Int, bytes: Long): Unit = {

@@ -14,6 +14,9 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, val va
   /** In the order of `wire.Batch`. */
   private[columns] val arrays: Array[ArrayBuffers] = if (field.list) Array(lists, items) else Array(items)
 
+  /** Of each row, or 0 where that varies. */
+  private[columns] val fixedBytes: Int = if (!field.list && ColumnWriter.isNumber(field.valueType)) valueBytes else 0
+
   def putBoolean(value: Boolean): Unit = {
     val bit = items.length & 7
     val at = if (bit == 0) values.claim(1) else values.size - 1
