@@ -37,7 +37,7 @@ class Case:
 def rivalry(name: str, jvm: Jvm) -> Case:
     case = RIVALRIES[name]
     options = {**SHARED, **case.options}
-    return Case(jvm, case.route, [*case.targets], options, path=case.path, tls=case.tls, table_share=case.table_share)
+    return Case(jvm, case.route, case.batches, options, path=case.path, tls=case.tls, table_share=case.table_share)
 
 
 CASES = {
@@ -46,6 +46,7 @@ CASES = {
     "fleet": Case(PLAIN, "iterator", [100], FLEET_OPTIONS, FLEET, waits_for_server=True),
     "cold": Case(None, "iterator", rows=1_000_000),
     **{name: rivalry(name, SPARK) for name in ("dataframe", "typed", "tensors", "parquet", "json", "embeddings")},
+    **{name: rivalry(name, SPARK) for name in ("columns", "mixed")},
     "connections": Case(SPARK, "dataframe", options=SHARED | {"concurrency": 256}, servers=[{"request_ms": 160}]),
     "range": Case(SPARK, "range", rows=1_000_000),  # the last in its JVM, since it turns generated stages off
     "pyspark": Case(PYTHON, "pyspark"),

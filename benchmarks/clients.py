@@ -95,7 +95,7 @@ class Client(Process):
 class SparkClients(ExitStack):
     """One JVM for each client, kept from case to case, since Spark takes long to start and to warm up."""
 
-    ROUTES = ("dataframe", "typed", "parquet", "embeddings")
+    ROUTES = ("dataframe", "typed", "parquet", "mixed", "embeddings")
 
     def __init__(self) -> None:
         super().__init__()

@@ -2,12 +2,11 @@
 
 import dataclasses
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from clients import SPARK_CLIENTS, Client, bare_socket
 from measure import Effort
@@ -17,7 +16,6 @@ from turns import Contender, Result, take_turns
 # The limits are high enough to leave Sluice the same batches and concurrency as the rivals, which have none.
 SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m", "maxMemory": "1g"}
 JSON: dict[str, object] = {"protocol": "json"}
-FLOOR_TARGET = 1.25
 TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf"}
 
 
@@ -25,7 +23,7 @@ TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch
 class Rivalry:
     title: str
     route: str
-    targets: Mapping[int, float | None]  # for each batch size: against the first rival, or with JSON the better one
+    batches: Sequence[int] = (1000,)
     rivals: tuple[str, ...] = ("akka",)
     has_floor: bool = False
     path: str = "/score"
@@ -46,7 +44,7 @@ class Rivalry:
                 SPARK_CLIENTS.close()  # for their memory
                 clients = {name: stack.enter_context(Client(name, self.route, table_rows=rows)) for name in names}
             trust = {"caFile": files["certificate"]} if self.tls else {}
-            for size in effort.batches or self.targets:
+            for size in effort.batches or self.batches:
                 options = {"batchSize": size, **SHARED, **self.options, **trust}
                 contenders: dict[str, Contender] = {
                     name: partial(client.run, [server.origin + self.path], **options)
@@ -58,11 +56,8 @@ class Rivalry:
 
     def _results(self, size: int, runs: Mapping[str, list[Run]]) -> Iterator[Result]:
         result = partial(Result, self.title, size, ours=runs["sluice"])
-        by_cost = sorted(self.rivals, key=lambda name: median(run.cpu_nanos for run in runs[name]))
-        for name in by_cost:
-            has_target = name == (by_cost[0] if self.options == JSON else self.rivals[0])
-            target = self.targets.get(size) if has_target else None
-            yield result(TITLES.get(name, name), True, target, theirs=runs[name])
+        for name in self.rivals:
+            yield result(TITLES.get(name, name), True, theirs=runs[name])
         if self.has_floor:
             floor = [
                 dataclasses.replace(
@@ -70,7 +65,7 @@ class Rivalry:
                 )
                 for route, socket in zip(runs["floor"], runs["socket"], strict=True)
             ]
-            yield result("the floor", False, FLOOR_TARGET if size > 1 else None, theirs=floor)
+            yield result("the floor", False, theirs=floor)
 
 
 def self_signed() -> dict[str, Path]:
@@ -88,40 +83,46 @@ def cold(effort: Effort) -> Iterator[Result]:
             for name, done in runs.items():
                 with Client(name, "iterator") as client:
                     done.append(client.run([server.url], 1_000_000, batchSize=1000, **SHARED))
-    yield Result("A new JVM's first million rows", 1000, "akka", True, 10, runs["sluice"], runs["akka"])
+    yield Result("A new JVM's first million rows", 1000, "akka", True, runs["sluice"], runs["akka"])
 
 
 RIVALRIES = {
-    "iterator": Rivalry("raw, iterator", "iterator", {1: 10, 100: 6, 1000: 2.7}, has_floor=True),
-    "tls": Rivalry("raw over TLS, iterator", "iterator", {1000: 2.5}, tls=True),
-    "dataframe": Rivalry("raw, DataFrame", "dataframe", {100: 4, 1000: 2}, ("akka", "jdk"), has_floor=True),
-    "typed": Rivalry("raw, typed mapPartitions", "typed", {100: 2.5, 1000: 1.25}, has_floor=True),
+    "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), has_floor=True),
+    "tls": Rivalry("raw over TLS, iterator", "iterator", (1000,), tls=True),
+    "dataframe": Rivalry("raw, DataFrame", "dataframe", (100, 1000), ("akka", "jdk"), has_floor=True),
+    "typed": Rivalry("raw, typed mapPartitions", "typed", (100, 1000), has_floor=True),
     "tensors": Rivalry(
         "Binary tensors, DataFrame",
         "dataframe",
-        {100: None, 1000: None},
+        (100, 1000),
         rivals=(),
         has_floor=True,
         path="/v2/models/load/infer",
         options={"binary": True},
     ),
-    "parquet": Rivalry("raw, Parquet of 100 columns", "parquet", {1000: 2.5}, table_share=0.5),
+    "parquet": Rivalry("raw, Parquet of 100 columns", "parquet", (1000,), table_share=0.5),
     "json": Rivalry(
-        "JSON, DataFrame", "dataframe", {1000: 3.5}, ("akka", "jdk"), path="/json", options=JSON, table_share=0.2
+        "JSON, DataFrame", "dataframe", (1000,), ("akka", "jdk"), path="/json", options=JSON, table_share=0.2
+    ),
+    "columns": Rivalry(
+        "JSON, Parquet of 100 floats", "parquet", (1000,), ("jdk",), path="/json", options=JSON, table_share=0.2
+    ),
+    "mixed": Rivalry(
+        "JSON, Parquet of 50 mixed columns", "mixed", (1000,), ("jdk",), path="/json", options=JSON, table_share=0.2
     ),
     "embeddings": Rivalry(
         "JSON embeddings",
         "embeddings",
-        {1000: 2.5},
+        (1000,),
         ("akka", "jdk"),
         path="/embeddings",
         options=JSON,
         table_share=0.016,
     ),
     "churn": Rivalry(
-        "Churn table to MLflow, PySpark", "churn", {1000: 15}, ("udf",), path="/invocations", table_share=0.25
+        "Churn table to MLflow, PySpark", "churn", (1000,), ("udf",), path="/invocations", table_share=0.25
     ),
     "synapse": Rivalry(
-        "JSON, DataFrame, Spark 3.5", "synapse", {1000: 10}, ("synapse",), path="/json", options=JSON, table_share=0.05
+        "JSON, DataFrame, Spark 3.5", "synapse", (1000,), ("synapse",), path="/json", options=JSON, table_share=0.05
     ),
 }

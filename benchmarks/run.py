@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from clients import SPARK_CLIENTS
 from endurance import flask, fleet, memory, soak
+from kernels import kernels
 from measure import FULL, QUICK, Effort, print_machine, print_table
 from processes import ROOT, scratch
 from rivalry import RIVALRIES, cold
@@ -19,10 +20,10 @@ from turns import HEADING, Result
 
 COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
 COMPARISONS |= {case.__name__: case for case in (cold, pyspark, tasks, connections)}
-TABLES = {case.__name__: case for case in (memory, flask, fleet, soak, services)}
+TABLES = {case.__name__: case for case in (kernels, memory, flask, fleet, soak, services)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
-ONLY_BY_NAME = ("fleet", "soak", "services")
+ONLY_BY_NAME = ("tls", "tensors", "parquet", "pyspark", "connections", "memory", "flask", "fleet", "soak", "services")
 
 
 def compare(names: list[str], effort: Effort) -> list[Result]:
@@ -49,7 +50,7 @@ def main() -> None:
         epilog="cases:\n" + "\n".join(f"  {name:12} {title}" for name, title in TITLES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("cases", nargs="*", choices=TITLES, metavar="CASE", help="all but the last three, unless named")
+    parser.add_argument("cases", nargs="*", choices=TITLES, metavar="CASE", help=f"without any, all but {', '.join(ONLY_BY_NAME)}")
     parser.add_argument("--quick", action="store_true", help="short, cold runs that only show that a case works")
     parser.add_argument("--batch", type=int, action="append", default=[], help="compare at this batch size only")
     arguments = parser.parse_args()

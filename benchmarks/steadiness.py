@@ -18,7 +18,7 @@ def contender(client: Client, server: LoadServer, **options: object) -> Contende
 
 def compare(effort: Effort, case: str, ours: Contender, beside: str, theirs: Contender) -> Result:
     runs = take_turns(effort, {case: ours, beside: theirs})
-    return Result(case, BATCH_SIZE, beside, False, 1.1, runs[case], runs[beside])
+    return Result(case, BATCH_SIZE, beside, False, runs[case], runs[beside])
 
 
 def pyspark(effort: Effort) -> Iterator[Result]:

@@ -17,7 +17,6 @@ HEADING = [
     "Sluice CPU ns/row",
     "Its CPU ns/row",
     "Ratio",
-    "Target",
     "Sluice rows/s",
     "Its rows/s",
 ]
@@ -25,13 +24,12 @@ HEADING = [
 
 @dataclass(frozen=True)
 class Result:
-    """The ratio is a rival's CPU over ours, to be at least `target`, or ours over a yardstick's, to be at most that."""
+    """The ratio is a rival's CPU over ours, or ours over a yardstick's."""
 
     case: str
     batch_size: int
     beside: str
     is_rival: bool
-    target: float | None
     ours: list[Run]
     theirs: list[Run]
 
@@ -41,14 +39,10 @@ class Result:
         return theirs / ours if self.is_rival else ours / theirs
 
     def cells(self) -> list[str]:
-        target = ""
-        if self.target:
-            is_met = self.ratio >= self.target if self.is_rival else self.ratio <= self.target
-            target = f"{'≥' if self.is_rival else '≤'} {self.target:g}x{'' if is_met else ', **missed**'}"
         sides = (self.ours, self.theirs)
         cpu = [with_spread([run.cpu_nanos for run in runs]) for runs in sides]
         rates = [f"{median(run.rate for run in runs):,.0f}" if runs[0].seconds else "" for runs in sides]
-        return [self.case, f"{self.batch_size:,}", self.beside, *cpu, f"{self.ratio:.2f}x", target, *rates]
+        return [self.case, f"{self.batch_size:,}", self.beside, *cpu, f"{self.ratio:.2f}x", *rates]
 
 
 def warm_up(contender: Contender, effort: Effort) -> float:

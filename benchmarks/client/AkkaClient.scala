@@ -16,8 +16,6 @@ import akka.stream.scaladsl.{Flow, Sink, Source}
 import akka.util.ByteString
 import com.typesafe.config.ConfigFactory
 
-import sluice.Features
-
 /** A rival: a pure-JVM client on akka-streams and akka-http.
   *
   * @param concurrency
@@ -26,7 +24,7 @@ import sluice.Features
 final case class AkkaClient(url: String, batchSize: Int, concurrency: Option[Int], caFile: Option[String]) {
   import AkkaClient._
 
-  def score[Out](wire: Wire[Out])(rows: Iterator[Features]): Iterator[Out] = {
+  def score[In, Out](wire: Wire[In, Out])(rows: Iterator[In]): Iterator[Out] = {
     val target = Uri(url).toRelative
     val parallelism = poolSettings.maxConnections
     val batches = new BlockingSubscriber[Array[Out]](demand = 2 * parallelism)
@@ -74,15 +72,15 @@ object AkkaClient {
 
   private val pools = TrieMap.empty[AkkaClient, Pool]
 
-  private def request(wire: Wire[_], target: Uri, batch: Seq[Features]): (HttpRequest, Ids) = {
+  private def request[In](wire: Wire[In, _], target: Uri, batch: Seq[In]): (HttpRequest, Ids) = {
     val body = ByteString.fromArrayUnsafe(wire.encode(batch))
     val request =
       if (wire.isJson) HttpRequest(HttpMethods.POST, target, entity = HttpEntity(ContentTypes.`application/json`, body))
       else HttpRequest(HttpMethods.PUT, target, entity = HttpEntity(body))
-    request -> Wire.idsOf(batch)
+    request -> wire.idsOf(batch)
   }
 
-  private def results[Out](wire: Wire[Out], response: HttpResponse, ids: Ids): Source[Array[Out], Any] = {
+  private def results[Out](wire: Wire[_, Out], response: HttpResponse, ids: Ids): Source[Array[Out], Any] = {
     require(response.status == StatusCodes.OK, s"A bad reply: ${response.status}")
     def decode(body: ByteString) = wire.decode(body.toArrayUnsafe(), ids)
     response.entity match {

@@ -22,7 +22,7 @@ object Client {
     else if (job.isFloor) Floor.objects(job.batchSize)
     else rival(job, if (job.options.contains("protocol")) Wire.JsonScores else Wire.Raw)
 
-  def rival[Out](job: Job, wire: Wire[Out]): Iterator[Features] => Iterator[Out] =
+  def rival[In, Out](job: Job, wire: Wire[In, Out]): Iterator[In] => Iterator[Out] =
     if (job.client == "jdk") JdkClient(job.urls.head, job.batchSize, job.concurrency.get).score(wire)
     else AkkaClient(job.urls.head, job.batchSize, job.concurrency, job.options.get("caFile")).score(wire)
 }

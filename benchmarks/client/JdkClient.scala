@@ -7,19 +7,17 @@ import java.util.concurrent.{CompletableFuture, Semaphore}
 import scala.collection.concurrent.TrieMap
 import scala.collection.mutable
 
-import sluice.Features
-
 /** A rival on the JDK's own HttpClient: one client and one limit for the JVM, and a window of requests for each task. */
 final case class JdkClient(url: String, batchSize: Int, concurrency: Int) {
   import JdkClient._
 
-  def score[Out](wire: Wire[Out])(rows: Iterator[Features]): Iterator[Out] = {
+  def score[In, Out](wire: Wire[In, Out])(rows: Iterator[In]): Iterator[Out] = {
     val batches = rows.grouped(batchSize)
     val window = mutable.Queue.empty[(Array[String], CompletableFuture[HttpResponse[Array[Byte]]])]
     val replies = Iterator.unfold(()) { _ =>
       while (window.size < concurrency && batches.hasNext) {
         val batch = batches.next()
-        window.enqueue(Wire.idsOf(batch) -> send(wire, wire.encode(batch)))
+        window.enqueue(wire.idsOf(batch) -> send(wire, wire.encode(batch)))
       }
       window.removeHeadOption().map(_ -> ())
     }
@@ -29,7 +27,7 @@ final case class JdkClient(url: String, batchSize: Int, concurrency: Int) {
     }
   }
 
-  private def send(wire: Wire[_], body: Array[Byte]) = {
+  private def send(wire: Wire[_, _], body: Array[Byte]) = {
     val request = HttpRequest
       .newBuilder(URI.create(url))
       .header("Content-Type", if (wire.isJson) "application/json" else "application/octet-stream")

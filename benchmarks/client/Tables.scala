@@ -14,36 +14,39 @@ import sluice.sql.syntax._
 object Tables {
   import Table.{features, spark}
 
-  private val Parquet = "table.parquet"
   private val columns = (0 until Rows.Width).map(i => s"f$i")
   private val embedded = Encoders.product[Embedded]
-  private val expectedEmbeddings = mutable.Map.empty[Table, Totals]
+  private val expected = mutable.Map.empty[(String, Table), Totals]
 
   def prepare(job: Job): () => Long = {
     val table = Table.withRows(job.tableRows)
     // Over the default of 100 fields a rival's Parquet scan has no batches. Sluice is left to the default.
     if (!job.isSluice) spark.conf.set("spark.sql.codegen.maxFields", "200")
-    def input = if (job.route == "parquet") parquet(table) else table.cached
-    val wanted = if (job.route == "embeddings") embeddingsOf(table) else table.expected
+    def input = job.route match {
+      case "parquet" => parquet(job)(spread(table))
+      case "mixed" => parquet(job)(Mixed.table(table.numbers))
+      case _ => table.cached
+    }
+    def totals(scores: => DataFrame) = expected.getOrElseUpdate(job.route -> table, Totals.sum(Totals.of(scores)))
+    val wanted = job.route match {
+      case "embeddings" =>
+        totals(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
+      case "mixed" => totals(table.numbers.map((n: java.lang.Long) => Mixed.expected(Mixed.row(n)))(Table.scores).toDF())
+      case _ => table.expected
+    }
     if (job.isFloor && job.route == "dataframe") table.passes(job, wanted)(Floor.internalRows(input, job.batchSize))
     else table.passes(job, wanted)(Totals.of(scored(job, input)))
   }
 
   // All clients work in one directory, so the first one writes the table for all.
-  private def parquet(table: Table) = {
-    if (!new File(Parquet).exists) {
-      val spread = columns.zipWithIndex.map { case (name, i) => col("vector")(i).as(name) }
-      table.generated.select(col("id") +: spread: _*).write.parquet(Parquet)
-    }
-    spark.read.parquet(Parquet)
+  private def parquet(job: Job)(rows: => DataFrame) = {
+    val path = s"${job.route}-${job.tableRows}"
+    if (!new File(path).exists) rows.write.parquet(path)
+    spark.read.parquet(path)
   }
 
-  private def embeddingsOf(table: Table) = expectedEmbeddings.getOrElseUpdate(
-    table,
-    Totals.sum(
-      Totals.of(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
-    )
-  )
+  private def spread(table: Table) =
+    table.generated.select(col("id") +: columns.zipWithIndex.map { case (name, i) => col("vector")(i).as(name) }: _*)
 
   /** One partition of any length, from a source that allocates nothing: a number, and the same vector in each row. */
   def prepareRange(job: Job): () => Long = () => {
@@ -62,6 +65,8 @@ object Tables {
     (job.route, job.isSluice) match {
       case ("parquet", true) => table.score(scorer("float"), columns)
       case ("parquet", false) => typed(table.select(col("id"), array(columns.map(col): _*).as("vector")))
+      case ("mixed", true) => table.score(scorer("float"), Mixed.columns)
+      case ("mixed", false) => Mixed.typed(table).mapPartitions(Client.rival(job, Wire.JsonMixed))(Table.scores).toDF()
       case ("embeddings", true) => table.score(scorer("array<float>"), Seq("vector"))
       case ("embeddings", false) =>
         table.as(features).mapPartitions(Client.rival(job, Wire.JsonEmbeddings))(embedded).toDF()

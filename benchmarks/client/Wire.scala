@@ -3,27 +3,27 @@ package sluice.benchmarks
 import java.io.ByteArrayOutputStream
 import java.nio.{ByteBuffer, ByteOrder}
 
-import com.fasterxml.jackson.core.{JsonFactoryBuilder, JsonParser, JsonToken, StreamReadFeature, StreamWriteFeature}
+import com.fasterxml.jackson.core._
 
 import sluice.{Features, Score}
 
 final case class Embedded(id: String, score: Array[Float])
 
 /** A format of requests and replies, as the JVM rivals write and read it. */
-sealed trait Wire[Out] extends Serializable {
+sealed abstract class Wire[In, Out](id: In => String) extends Serializable {
   def isJson: Boolean
-  def encode(batch: Seq[Features]): Array[Byte]
+  def encode(batch: Seq[In]): Array[Byte]
   def decode(reply: Array[Byte], ids: Array[String]): Array[Out]
+
+  def idsOf(batch: Seq[In]): Array[String] = {
+    val ids = new Array[String](batch.size)
+    batch.iterator.map(id).copyToArray(ids)
+    ids
+  }
 }
 
 object Wire {
-  def idsOf(batch: Seq[Features]): Array[String] = {
-    val ids = new Array[String](batch.size)
-    batch.iterator.map(_.id).copyToArray(ids)
-    ids
-  }
-
-  object Raw extends Wire[Score] {
+  object Raw extends Wire[Features, Score](_.id) {
     def isJson: Boolean = false
 
     def encode(batch: Seq[Features]): Array[Byte] = {
@@ -48,22 +48,19 @@ object Wire {
     .build()
 
   /** Jackson's streaming calls, with no tree and no boxed number. */
-  sealed abstract class Json[Out: scala.reflect.ClassTag] extends Wire[Out] {
+  sealed abstract class Json[In, Out: scala.reflect.ClassTag](id: In => String, rowBytes: Int) extends Wire[In, Out](id) {
+    protected def write(row: In, out: JsonGenerator): Unit
     protected def read(id: String, in: JsonParser): Out
 
     def isJson: Boolean = true
 
-    def encode(batch: Seq[Features]): Array[Byte] = {
-      val body = new ByteArrayOutputStream(12 * batch.size * batch.head.vector.length)
+    def encode(batch: Seq[In]): Array[Byte] = {
+      val body = new ByteArrayOutputStream(rowBytes * batch.size)
       val out = jackson.createGenerator(body)
       out.writeStartArray()
       batch.foreach { row =>
         out.writeStartArray()
-        var i = 0
-        while (i < row.vector.length) {
-          out.writeNumber(row.vector(i))
-          i += 1
-        }
+        write(row, out)
         out.writeEndArray()
       }
       out.writeEndArray()
@@ -81,11 +78,31 @@ object Wire {
     }
   }
 
-  object JsonScores extends Json[Score] {
+  sealed abstract class JsonVectors[Out: scala.reflect.ClassTag] extends Json[Features, Out](_.id, 12 * Rows.Width) {
+    protected def write(row: Features, out: JsonGenerator): Unit = {
+      var i = 0
+      while (i < row.vector.length) {
+        out.writeNumber(row.vector(i))
+        i += 1
+      }
+    }
+  }
+
+  object JsonMixed extends Json[Mixed, Score](_.id, 750) {
+    protected def write(row: Mixed, out: JsonGenerator): Unit = {
+      row.numbers.indices.foreach(i => out.writeNumber(row.numbers(i)))
+      row.integers.indices.foreach(i => out.writeNumber(row.integers(i)))
+      row.strings.indices.foreach(i => out.writeString(row.strings(i)))
+    }
+
     protected def read(id: String, in: JsonParser): Score = Score(id, in.getFloatValue)
   }
 
-  object JsonEmbeddings extends Json[Embedded] {
+  object JsonScores extends JsonVectors[Score] {
+    protected def read(id: String, in: JsonParser): Score = Score(id, in.getFloatValue)
+  }
+
+  object JsonEmbeddings extends JsonVectors[Embedded] {
     protected def read(id: String, in: JsonParser): Embedded = {
       val values = new Array[Float](Rows.EmbeddingWidth)
       var i = 0

@@ -21,8 +21,10 @@ object Rows {
   def expected(row: Features): Score = {
     var sum = 0
     row.vector.indices.foreach(i => sum += floatToRawIntBits(row.vector(i)))
-    Score(row.id, ((sum ^ (sum >>> 24)) & 0xffffff).toFloat)
+    Score(row.id, folded(sum))
   }
+
+  def folded(sum: Int): Float = ((sum ^ (sum >>> 24)) & 0xffffff).toFloat
 
   /** As in server/formats.cpp. */
   def embedding(row: Features): Array[Float] = {

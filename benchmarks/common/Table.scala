@@ -11,7 +11,7 @@ import sluice.{Features, Score}
 final class Table private (rows: Long) {
   import Table._
 
-  private def numbers = spark.range(0, rows, 1, sys.props("table.partitions").toInt)
+  def numbers: Dataset[java.lang.Long] = spark.range(0, rows, 1, sys.props("table.partitions").toInt)
 
   def generated: Dataset[Features] = numbers.map((n: java.lang.Long) => Rows.row(n))(features)
 
