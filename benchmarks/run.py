@@ -50,7 +50,9 @@ def main() -> None:
         epilog="cases:\n" + "\n".join(f"  {name:12} {title}" for name, title in TITLES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("cases", nargs="*", choices=TITLES, metavar="CASE", help=f"without any, all but {', '.join(ONLY_BY_NAME)}")
+    parser.add_argument(
+        "cases", nargs="*", choices=TITLES, metavar="CASE", help=f"without any, all but {', '.join(ONLY_BY_NAME)}"
+    )
     parser.add_argument("--quick", action="store_true", help="short, cold runs that only show that a case works")
     parser.add_argument("--batch", type=int, action="append", default=[], help="compare at this batch size only")
     arguments = parser.parse_args()

@@ -31,7 +31,8 @@ object Tables {
     val wanted = job.route match {
       case "embeddings" =>
         totals(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
-      case "mixed" => totals(table.numbers.map((n: java.lang.Long) => Mixed.expected(Mixed.row(n)))(Table.scores).toDF())
+      case "mixed" =>
+        totals(table.numbers.map((n: java.lang.Long) => Mixed.expected(Mixed.row(n)))(Table.scores).toDF())
       case _ => table.expected
     }
     if (job.isFloor && job.route == "dataframe") table.passes(job, wanted)(Floor.internalRows(input, job.batchSize))

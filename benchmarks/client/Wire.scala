@@ -48,7 +48,8 @@ object Wire {
     .build()
 
   /** Jackson's streaming calls, with no tree and no boxed number. */
-  sealed abstract class Json[In, Out: scala.reflect.ClassTag](id: In => String, rowBytes: Int) extends Wire[In, Out](id) {
+  sealed abstract class Json[In, Out: scala.reflect.ClassTag](id: In => String, rowBytes: Int)
+      extends Wire[In, Out](id) {
     protected def write(row: In, out: JsonGenerator): Unit
     protected def read(id: String, in: JsonParser): Out
 

@@ -129,7 +129,8 @@ void JsonCodec::write_row(const Table& table, Range rows, std::size_t row) {
   }
   const bool is_record = format_ == RowFormat::Record;
   // Text models take a list of texts, not a matrix.
-  const bool is_bare = format_ == RowFormat::Array && table.columns.size() == 1 && first.field->item_type() == Type::Text;
+  const bool is_bare =
+      format_ == RowFormat::Array && table.columns.size() == 1 && first.field->item_type() == Type::Text;
   if (is_record) {
     out_.put('{');
     out_.put(constants_);
@@ -137,7 +138,8 @@ void JsonCodec::write_row(const Table& table, Range rows, std::size_t row) {
     out_.put('[');
   }
   values_.write_cells(out_, table, rows, row, [&](const Column& list) {
-    format_ == RowFormat::Array && !is_bare ? values_.write_values(out_, list, list.items_of(row)) : write_list(list, row);
+    format_ == RowFormat::Array && !is_bare ? values_.write_values(out_, list, list.items_of(row))
+                                            : write_list(list, row);
   });
   if (!is_bare) {
     out_.close(is_record ? '}' : ']');

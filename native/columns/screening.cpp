@@ -85,8 +85,7 @@ void screen_nulls(const Column& column, std::size_t rows, std::string_view why, 
 }
 
 void screen_utf8(const Column& column, std::size_t rows, RowFaults& faults) {
-  if (column.field->item_type() != Type::Text ||
-      is_ascii(column.items().values)) {
+  if (column.field->item_type() != Type::Text || is_ascii(column.items().values)) {
     return;
   }
   for (std::size_t row = 0; row < rows; ++row) {

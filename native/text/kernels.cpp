@@ -29,15 +29,16 @@ bool read_base64(std::string_view groups, std::byte* bytes) {
   // OpenSSL reads padding anywhere as zeros.
   return groups.empty() ||
          (groups.find('=') == std::string_view::npos &&
-          EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes), reinterpret_cast<const unsigned char*>(groups.begin()),
+          EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes),
+                          reinterpret_cast<const unsigned char*>(groups.begin()),
                           static_cast<int>(groups.size())) == static_cast<int>(groups.size() / 4 * 3));
 }
 
 }  // namespace
 
 const Kernels& scalar_kernels() {
-  static constexpr Kernels kScalar{
-      "scalar", write_each<float>, write_each<double>, write_each<std::int64_t>, find_escape, read_floats, read_base64};
+  static constexpr Kernels kScalar{"scalar",    write_each<float>, write_each<double>, write_each<std::int64_t>,
+                                   find_escape, read_floats,       read_base64};
   return kScalar;
 }
 

@@ -34,7 +34,8 @@ using Commas = std::array<const char*, kItems + 64 + 8>;
 SLUICE_AVX2 std::size_t find_commas(const char*& at, const char* last, Commas& commas) {
   std::size_t count = 0;
   for (; count < kItems && at <= last; at += 2 * kBytes) {
-    std::uint64_t found = bits_of(equal(load(at), ',')) | (std::uint64_t{bits_of(equal(load(at + kBytes), ','))} << 32U);
+    std::uint64_t found =
+        bits_of(equal(load(at), ',')) | (std::uint64_t{bits_of(equal(load(at + kBytes), ','))} << 32U);
     const std::size_t until = count + _mm_popcnt_u64(found);
     for (; count < until; count += 8) {
       for (std::size_t i = 0; i < 8; ++i, found = _blsr_u64(found)) {
@@ -74,14 +75,16 @@ SLUICE_AVX2 inline std::uint32_t split_fraction(const char* at, const char* end,
 }
 
 // As `read_fraction`, for four. Gives a bit for each that it has not settled.
-SLUICE_AVX2 inline std::uint32_t join_fractions(const Fraction* fractions, const std::uint32_t* all_flags, float* floats) {
-  const __m256i halves =
-      _mm256_permutevar8x32_epi32(load(reinterpret_cast<const char*>(fractions)), _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+SLUICE_AVX2 inline std::uint32_t join_fractions(const Fraction* fractions, const std::uint32_t* all_flags,
+                                                float* floats) {
+  const __m256i halves = _mm256_permutevar8x32_epi32(load(reinterpret_cast<const char*>(fractions)),
+                                                     _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
   const __m256d digits = _mm256_fmadd_pd(_mm256_cvtepi32_pd(_mm256_castsi256_si128(halves)), _mm256_set1_pd(1e8),
                                          _mm256_cvtepi32_pd(_mm256_extracti128_si256(halves, 1)));
   const __m128i flags = _mm_loadu_si128(reinterpret_cast<const __m128i*>(all_flags));
   const __m128 below = _mm256_cvtpd_ps(digits * 0.999999999999999e-14);
-  const __m128 above = _mm256_cvtpd_ps((digits + _mm256_cvtepi32_pd(flags & _mm_set1_epi32(kIsCut))) * 1.000000000000001e-14);
+  const __m128 above =
+      _mm256_cvtpd_ps((digits + _mm256_cvtepi32_pd(flags & _mm_set1_epi32(kIsCut))) * 1.000000000000001e-14);
   _mm_storeu_ps(floats, _mm_or_ps(below, _mm_castsi128_ps(flags & _mm_set1_epi32(static_cast<int>(kMinus)))));
   return _mm_movemask_ps(_mm_or_ps(_mm_cmpneq_ps(below, above), _mm_castsi128_ps(_mm_slli_epi32(flags, 30))));
 }
@@ -139,15 +142,16 @@ SLUICE_AVX2 bool read_base64(std::string_view groups, std::byte* bytes) {
   for (; groups.size() >= kBytes + 8; groups.remove_prefix(kBytes), bytes += 24) {
     const __m256i chars = load(groups.data());
     // None of these is 0, so a character of no kind shows.
-    const __m256i shift = (between(chars, 'A', 'Z') & _mm256_set1_epi8(-'A')) |
-                          (between(chars, 'a', 'z') & _mm256_set1_epi8(26 - 'a')) |
-                          (between(chars, '0', '9') & _mm256_set1_epi8(52 - '0')) |
-                          (equal(chars, '+') & _mm256_set1_epi8(62 - '+')) | (equal(chars, '/') & _mm256_set1_epi8(63 - '/'));
+    const __m256i shift =
+        (between(chars, 'A', 'Z') & _mm256_set1_epi8(-'A')) | (between(chars, 'a', 'z') & _mm256_set1_epi8(26 - 'a')) |
+        (between(chars, '0', '9') & _mm256_set1_epi8(52 - '0')) | (equal(chars, '+') & _mm256_set1_epi8(62 - '+')) |
+        (equal(chars, '/') & _mm256_set1_epi8(63 - '/'));
     if (bits_of(equal(shift, 0)) != 0) {
       return false;
     }
     const __m256i twelves = _mm256_maddubs_epi16(_mm256_add_epi8(chars, shift), _mm256_set1_epi16(0x0140));
-    const __m256i order = _mm256_broadcastsi128_si256(_mm_setr_epi8(2, 1, 0, 6, 5, 4, 10, 9, 8, 14, 13, 12, 0, 0, 0, 0));
+    const __m256i order =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(2, 1, 0, 6, 5, 4, 10, 9, 8, 14, 13, 12, 0, 0, 0, 0));
     const __m256i packed = _mm256_shuffle_epi8(_mm256_madd_epi16(twelves, _mm256_set1_epi32(0x00011000)), order);
     _mm_storeu_si128(reinterpret_cast<__m128i*>(bytes), _mm256_castsi256_si128(packed));
     _mm_storeu_si128(reinterpret_cast<__m128i*>(bytes + 12), _mm256_extracti128_si256(packed, 1));

@@ -76,7 +76,8 @@ SLUICE_AVX2 inline __m256i spread_digits(__m256i numbers) {
   const __m256i twos = hundreds | _mm256_slli_epi32(rest, 16);
   const __m256i tens = _mm256_mulhi_epu16(twos, _mm256_set1_epi16(6554));
   // Moving the ones up a byte is adding 256 times them.
-  const __m256i digits = _mm256_sub_epi16(_mm256_slli_epi16(twos, 8), _mm256_mullo_epi16(tens, _mm256_set1_epi16(2559)));
+  const __m256i digits =
+      _mm256_sub_epi16(_mm256_slli_epi16(twos, 8), _mm256_mullo_epi16(tens, _mm256_set1_epi16(2559)));
   return digits | _mm256_set1_epi8('0');
 }
 
@@ -94,7 +95,8 @@ SLUICE_AVX2 inline __m256i load(const void* from, std::size_t bytes) {
 
 SLUICE_AVX2 inline void fill(TextSlot& slot, __m256i digits, const TextSlot& pattern) {
   const __m256i places = _mm256_load_si256(reinterpret_cast<const __m256i*>(&pattern));
-  store(&slot, _mm256_shuffle_epi8(digits, places) | _mm256_subs_epu8(places, _mm256_set1_epi8(static_cast<char>(kLiteral))));
+  store(&slot,
+        _mm256_shuffle_epi8(digits, places) | _mm256_subs_epu8(places, _mm256_set1_epi8(static_cast<char>(kLiteral))));
 }
 
 // A bit for each of the first 16 digits that is not 0.
@@ -152,8 +154,8 @@ SLUICE_AVX2 std::uint64_t write_block(std::span<const float> values, TextSlot* s
     const __m256 tenths = _mm256_blendv_ps(carry, rest, margin) * 10;
     const __m256 last = _mm256_round_ps(tenths, kNearest);
     // A power of two is nearer to one neighbour.
-    const auto is_close = (absolute(margin) < 0x1p-21F) | (absolute(tenths - last) > 0.5F - 0x1p-17F) |
-                          ((binade == x) & (distance != 0));
+    const auto is_close =
+        (absolute(margin) < 0x1p-21F) | (absolute(tenths - last) > 0.5F - 0x1p-17F) | ((binade == x) & (distance != 0));
     const __m256i is_doubtful = _mm256_andnot_si256(_mm256_cmpeq_epi32(bits, _mm256_setzero_si256()),
                                                     __m256i(is_close) | ~_mm256_cmpeq_epi32(scale, wanted));
     doubts |= static_cast<std::uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(is_doubtful))) << i;
@@ -171,7 +173,8 @@ SLUICE_AVX2 std::uint64_t write_block(std::span<const float> values, TextSlot* s
     store(&texts[i], spread_digits(_mm256_cvtepu32_epi64(_mm256_castsi256_si128(eight))));
     store(&texts[i + 4], spread_digits(_mm256_cvtepu32_epi64(_mm256_extracti128_si256(eight, 1))));
     const __m256i per_lead = _mm256_set1_epi32(L::kPerLead);
-    const __m256i of_lead = _mm256_add_epi32(_mm256_andnot_si256(has_nine, per_lead), _mm256_andnot_si256(has_eight, per_lead));
+    const __m256i of_lead =
+        _mm256_add_epi32(_mm256_andnot_si256(has_nine, per_lead), _mm256_andnot_si256(has_eight, per_lead));
     store(&layouts[i], _mm256_add_epi32(load(&layouts[i], sizeof(__m256i)), of_lead));
   }
 #pragma GCC unroll 4
@@ -184,8 +187,8 @@ SLUICE_AVX2 std::uint64_t write_block(std::span<const float> values, TextSlot* s
 
 // Exact up to 10^22. Those up to 10^7 have no bit in their lower half.
 SLUICE_AVX2 inline __m256d power_of_ten(__m256i scale) {
-  const __m256i upper_halves = _mm256_setr_epi32(0x3ff00000, 0x40240000, 0x40590000, 0x408f4000, 0x40c38800, 0x40f86a00,
-                                                 0x412e8480, 0x416312d0);
+  const __m256i upper_halves =
+      _mm256_setr_epi32(0x3ff00000, 0x40240000, 0x40590000, 0x408f4000, 0x40c38800, 0x40f86a00, 0x412e8480, 0x416312d0);
   const __m256d small = _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_permutevar8x32_epi32(upper_halves, scale), 32));
   const __m256d middle =
       _mm256_blendv_pd(_mm256_set1_pd(1), _mm256_set1_pd(1e8), _mm256_castsi256_pd(_mm256_slli_epi64(scale, 60)));
@@ -233,7 +236,8 @@ SLUICE_AVX2 std::uint64_t write_block(std::span<const double> values, TextSlot* 
     // Seventeen digits do not fit a double, so the last eight are kept apart. They may be negative for now.
     const __m256d high = _mm256_round_pd(scaled * 1e-7, kNearest);
     _mm256_storeu_pd(&highs[i], high);
-    _mm256_storeu_pd(&lows[i], _mm256_fmadd_pd(_mm256_fnmadd_pd(high, _mm256_set1_pd(1e7), whole), _mm256_set1_pd(10), last));
+    _mm256_storeu_pd(&lows[i],
+                     _mm256_fmadd_pd(_mm256_fnmadd_pd(high, _mm256_set1_pd(1e7), whole), _mm256_set1_pd(10), last));
     const __m256i of_sign = _mm256_mul_epu32(_mm256_srli_epi64(signed_bits, 63), _mm256_set1_epi64x(L::kPerSign));
     store(&heads[i], _mm256_add_epi32(of_sign, _mm256_mul_epu32(scale, _mm256_set1_epi64x(L::kPerScale))));
   }

@@ -25,7 +25,8 @@ bool is_same(std::optional<T> read, float value) {
 
 bool reads_back(std::string_view text, float value) {
   const std::string_view number = text.substr(0, text.size() - 1);
-  return std::isnan(value) ? text.empty() : is_same(parse_as<float>(number), value) && is_same(parse_as<double>(number), value);
+  return std::isnan(value) ? text.empty()
+                           : is_same(parse_as<float>(number), value) && is_same(parse_as<double>(number), value);
 }
 
 bool is_right(const std::vector<float>& values) {

@@ -35,7 +35,9 @@ class Kernel : public ::testing::TestWithParam<Kernels> {
   template <typename T, typename Bits>
   void expect_fractions_as_scalar(void (*write)(std::span<const T>, TextSlot*)) {
     const auto ten_to = [&](int least, int most) { return std::pow(10.0, between(least, most)); };
-    const auto nudged = [&](T value) { return std::bit_cast<T>(static_cast<Bits>(std::bit_cast<Bits>(value) + between(-1, 1))); };
+    const auto nudged = [&](T value) {
+      return std::bit_cast<T>(static_cast<Bits>(std::bit_cast<Bits>(value) + between(-1, 1)));
+    };
     expect_as_scalar(write, [&] { return std::bit_cast<T>(static_cast<Bits>(random_())); });
     expect_as_scalar(write, [&] { return std::normal_distribution()(random_) * ten_to(-10, 17); });
     expect_as_scalar(write, [&] { return between(-99999, 99999) / ten_to(0, 12); });
@@ -73,7 +75,8 @@ TEST_P(Kernel, WritesDoubles) { expect_fractions_as_scalar<double, std::uint64_t
 TEST_P(Kernel, WritesIntegers) {
   const auto write = GetParam().write_integers;
   expect_as_scalar(write, [&] { return static_cast<std::int64_t>(random_()) >> between(0, 63); });
-  expect_as_scalar(write, [&] { return (between(-1, 1) * std::llround(std::pow(10, between(0, 18)))) + between(-1, 1); });
+  expect_as_scalar(write,
+                   [&] { return (between(-1, 1) * std::llround(std::pow(10, between(0, 18)))) + between(-1, 1); });
   expect_as_scalar(write, [&] { return std::numeric_limits<std::int64_t>::min() + between(0, 1); });
 }
 
@@ -95,7 +98,8 @@ TEST_P(Kernel, ReadsListsOfNumbers) {
     std::string list;
     for (int left = between(1, round % 10 == 0 ? 400 : 30); left > 0; --left) {
       const double value = std::normal_distribution()(random_) * std::pow(10.0, between(-5, 1));
-      list += between(0, 3) == 0 ? formatted("{}", static_cast<float>(value)) : formatted("{:.{}f}", value, between(0, 33));
+      list +=
+          between(0, 3) == 0 ? formatted("{}", static_cast<float>(value)) : formatted("{:.{}f}", value, between(0, 33));
       list += left == 1 ? "" : round % 2 == 0 ? "," : ", ";
     }
     const std::vector<char> text = spoiled(list, ",,..--0 e\"\xb0/:");
@@ -103,7 +107,8 @@ TEST_P(Kernel, ReadsListsOfNumbers) {
     std::vector<float> wanted;
     const bool is_valid = scalar_kernels().read_floats(view(text), wanted);
     ASSERT_EQ(GetParam().read_floats(view(text), found), is_valid) << view(text);
-    ASSERT_TRUE(!is_valid || std::ranges::equal(std::as_bytes(std::span(found)), std::as_bytes(std::span(wanted)))) << view(text);
+    ASSERT_TRUE(!is_valid || std::ranges::equal(std::as_bytes(std::span(found)), std::as_bytes(std::span(wanted))))
+        << view(text);
     valid += is_valid ? 1 : 0;
   }
   EXPECT_GT(valid, 500);

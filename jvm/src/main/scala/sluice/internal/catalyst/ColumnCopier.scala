@@ -80,7 +80,13 @@ private[catalyst] object ColumnCopier {
   }
 
   private def putText(text: UTF8String, out: ColumnWriter): Unit = {
-    FeatureWriter.copy(text.getBaseObject, text.getBaseOffset, text.numBytes.toLong, out.values, out.values.claim(text.numBytes.toLong))
+    FeatureWriter.copy(
+      text.getBaseObject,
+      text.getBaseOffset,
+      text.numBytes.toLong,
+      out.values,
+      out.values.claim(text.numBytes.toLong)
+    )
     out.endText()
   }
 
