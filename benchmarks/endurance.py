@@ -1,4 +1,4 @@
-"""Cases with a table of their own: long partitions, a real server, an uneven fleet and many tasks."""
+"""Cases with a table of their own: long partitions, large replies, a real server, an uneven fleet and many tasks."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -36,6 +36,21 @@ def memory(effort: Effort) -> Table:
 
     heading = ["Route", "Rows", "Peak resident MiB", "CPU ns/row", "Heap bytes allocated/row"]
     return print_table(heading, chain(rows_of("iterator", "128m"), rows_of("range", "512m")))
+
+
+def replies(_effort: Effort) -> Table:
+    """Small replies, and then 70 of 16 MiB with 64 in flight, in one task"""
+
+    def growth(limit: int) -> list[str]:
+        options = {"protocol": "json", "batchSize": 1, "concurrency": 64, "maxMemory": f"{limit}m"}
+        with LoadServer(request_ms=50) as server, Client("sluice", "iterator", heap="128m") as client:
+            client.run([f"{server.origin}/json"], 800, **options)
+            before = client.status("VmRSS")
+            server.change(padding=16 << 20, request_ms=2000)
+            client.run([f"{server.origin}/json"], 70, **options)
+            return [str(limit), f"{(client.status('VmHWM') - before) / 1024:,.0f}"]
+
+    return print_table(["maxMemory, MiB", "Peak growth, resident MiB"], map(growth, (128, 256, 2048)))
 
 
 def flask(effort: Effort) -> Table:

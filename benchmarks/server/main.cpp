@@ -113,6 +113,7 @@ Task converse(Stream stream, Model* model) {
     }
     const std::string_view body(buffer.data() + head_size, size - head_size);
     if (score(buffer, body, model->settings.width, scored)) {
+      scored.body.append(model->settings.padding, ' ');
       outcome = model->admit(scored.rows);
       answer(outcome, scored, reply);
       if (outcome == Outcome::kScores) {

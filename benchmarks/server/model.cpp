@@ -23,7 +23,7 @@ void Settings::set(std::string_view assignment) {
                number("row_ms", row_ms) || number("workers", workers) || number("max_in_flight", max_in_flight) ||
                number("fault_ratio", fault_ratio) || number("spread", spread) ||
                number("straggler_ratio", straggler_ratio) || number("refusal_ratio", refusal_ratio) ||
-               number("per_second", per_second))) {
+               number("per_second", per_second) || number("padding", padding))) {
     throw std::invalid_argument(std::format("Cannot set '{}'. model.hpp lists the settings.", assignment));
   }
 }

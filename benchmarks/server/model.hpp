@@ -27,6 +27,7 @@ struct Settings {
   std::size_t workers = 0;        // requests served at once, while the others queue; 0 for no limit
   std::size_t max_in_flight = 0;  // any more get 429; 0 for no limit
   double fault_ratio = 0;         // shared evenly among the four faults
+  std::size_t padding = 0;        // blanks after each reply's body, which JSON allows
 
   // Throws std::invalid_argument.
   void set(std::string_view assignment);
