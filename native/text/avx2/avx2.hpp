@@ -10,7 +10,8 @@
 namespace sluice::avx2 {
 
 inline bool is_supported() {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("lzcnt");
 }
 
 SLUICE_AVX2 void write_floats(std::span<const float> values, TextSlot* slots);

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "format.hpp"
 #include "harness.hpp"
 
 namespace sluice::testing {
@@ -26,6 +27,28 @@ TEST(Mlflow, SendsColumnsByNameAndAVectorAsATensor) {
             R"("data":[["a\"",1,2.0,true,[1.50,NaN]],[null,NaN,NaN,null,null]]}})");
   EXPECT_EQ(Harness("mlflow").lists("v", Float32, {{"1", "0.5"}, {"-inf", "null"}}).body(),
             R"({"inputs":[[1.0,0.5],[-Infinity,NaN]]})");
+}
+
+TEST(JsonRows, AreWholeAcrossBlocksAndAtEveryLengthOfASlot) {
+  constexpr std::size_t kRows = 100;
+  constexpr std::size_t kFirst = 3;
+  for (std::size_t name_size = 26; name_size < 32; ++name_size) {
+    const std::string name(name_size, 'n');
+    Texts texts;
+    Texts decimals;
+    std::string expected;
+    for (std::size_t row = 0; row < kRows; ++row) {
+      const std::string letters(row % 35, 'a');
+      const bool has_quote = row % 5 == 1;
+      texts.push_back(row % 10 == 5 ? "null" : (has_quote ? "\"" : "") + letters);
+      decimals.emplace_back(1 + (row % 38), '7');
+      const std::string text = row % 10 == 5 ? "null" : (has_quote ? R"("\")" : "\"") + letters + '"';
+      expected += row < kFirst ? "" : formatted(R"({{"{}":{},"d":{}}},)", name, text, decimals.back());
+    }
+    expected.back() = ']';
+    Harness json("json");
+    EXPECT_EQ(json.scalars(name, Text, texts).scalars("d", Decimal, decimals).body(Range{kFirst, kRows}), '[' + expected);
+  }
 }
 
 TEST(Mlflow, FollowsRowFormat) {

@@ -1,15 +1,19 @@
 package sluice.spark
 
+import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.{ColumnarToRowExec, FileSourceScanExec}
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import sluice.Scorer
+import sluice.internal.catalyst.SluiceScoreExec
 import sluice.sql.syntax._
 import sluice.testing.Reply
 
 /** Columns are taken from a scan's batches, whose sizes have nothing to do with ours. */
 class FrameColumnarSuite extends FrameSuite {
   private val columns = Seq("d", "a", "c", "b")
+  private val smallBatches = Seq("parquet", "orc").map(format => s"spark.sql.$format.columnarReaderBatchSize" -> "700")
 
   private def stored(format: String, valueType: String): DataFrame = {
     val path = newDirectory().resolve("table").toString
@@ -42,9 +46,7 @@ class FrameColumnarSuite extends FrameSuite {
   )
     test(s"$valueType columns of $format score as their rows do") {
       val scorer = new CountingModel().scorer.option("batchSize", 333)
-      val settings =
-        Seq("parquet.columnarReaderBatchSize", "orc.columnarReaderBatchSize").map("spark.sql." + _ -> "700")
-      withConf(settings :+ ("spark.sql.columnVector.offheap.enabled" -> offHeap.toString): _*) {
+      withConf(smallBatches :+ ("spark.sql.columnVector.offheap.enabled" -> offHeap.toString): _*) {
         val table = stored(format, valueType)
         for (kept <- Seq(Seq("*"), Seq("id", "score"), Seq("score"))) {
           def scored(route: String) = table.score(scorer.option("route", route), columns).selectExpr(kept: _*)
@@ -99,10 +101,10 @@ class FrameColumnarSuite extends FrameSuite {
     table.score(Scorer(server.url).options(fixed ++ options), table.columns.toSeq).select("score")
   }
 
-  private def assertSentAsRows(table: DataFrame, options: (String, String)*): Unit = {
+  private def assertSentAsRows(table: DataFrame, options: (String, String)*): DataFrame = {
     val direct = echoed(table, "auto", options: _*)
     assertEquals(direct.collect().toSeq, echoed(table, "mapPartitions").collect().toSeq)
-    assertEquals(rowsConverted(direct), 0L)
+    direct
   }
 
   for ((format, offHeap) <- Seq("parquet" -> true, "parquet" -> false, "orc" -> false))
@@ -110,17 +112,28 @@ class FrameColumnarSuite extends FrameSuite {
       val path = newDirectory().resolve("table").toString
       // Small row groups, each with dictionaries of its own.
       tableOf(everyType).write.option("parquet.block.size", 50000L).format(format).save(path)
-      withConf("spark.sql.columnVector.offheap.enabled" -> offHeap.toString) {
-        assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100")
-        assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100", "maxBatchBytes" -> "20k")
+      withConf(smallBatches :+ ("spark.sql.columnVector.offheap.enabled" -> offHeap.toString): _*) {
+        for (bytes <- Seq("1m", "20k")) {
+          val query = assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100", "maxBatchBytes" -> bytes)
+          assertEquals(rowsConverted(query), 0L)
+        }
       }
     }
+
+  test("partition columns, and a column that older files lack, are sent as their rows are") {
+    val path = newDirectory().resolve("table").toString
+    val values = Seq("id", "nullif(concat('p', id % 3), 'p1') as text", "date_add(date'2026-01-01', int(id % 2)) as day")
+    spark.range(0, 100, 1, 1).selectExpr(values: _*).write.partitionBy("text", "day").parquet(path)
+    val table = spark.read.schema("id long, later double, note string, text string, day date").parquet(path)
+    assertEquals(rowsConverted(assertSentAsRows(table)), 0L)
+  }
 
   test("a cached table of numbers is sent as its rows are") {
     val table = tableOf(everyType.take(7)).cache()
     try {
       table.count()
-      assertSentAsRows(table)
+      val node = nodes(assertSentAsRows(table)).collect { case node: SluiceScoreExec => node }.head
+      assertEquals(node.execute().dependencies.head.rdd.asInstanceOf[RDD[Any]].map(_.isInstanceOf[ColumnarBatch]).first(), true)
     } finally { table.unpersist(); () }
   }
 }

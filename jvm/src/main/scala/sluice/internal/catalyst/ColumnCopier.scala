@@ -2,7 +2,7 @@ package sluice.internal.catalyst
 
 import java.util.Arrays
 
-import org.apache.spark.sql.execution.vectorized.WritableColumnVector
+import org.apache.spark.sql.execution.vectorized.{OnHeapColumnVector, WritableColumnVector}
 import org.apache.spark.sql.types._
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 import org.apache.spark.unsafe.types.UTF8String
@@ -29,6 +29,14 @@ private[catalyst] object ColumnCopier {
   private val SpelledBytes = 32
 
   def takes(feature: Feature): Boolean = !Feature.VectorType.unapply(feature.dataType)
+
+  /** Throws a `LinkageError` if this Spark lacks what is used here beyond the public `ColumnVector`. */
+  def checkLinkage(): Unit = {
+    val column: WritableColumnVector = new OnHeapColumnVector(1, ArrayType(IntegerType))
+    column.reserveDictionaryIds(1)
+    val _ = (column.hasDictionary, column.getDictionaryIds.getDictId(0), column.arrayData)
+    column.putArray(0, column.getArrayOffset(0), column.getArrayLength(0))
+  }
 
   def all(spec: FrameSpec, ordinals: Array[Int]): Array[ColumnCopier] = spec.packed match {
     case Some(list) => Array(new Packed(ordinals, list))

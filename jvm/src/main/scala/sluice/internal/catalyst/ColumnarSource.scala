@@ -14,9 +14,13 @@ private[catalyst] final class ColumnarSource(val columns: Seq[Attribute], val ex
 private[catalyst] object ColumnarSource {
   def behind(rows: SparkPlan): Option[ColumnarSource] = rows match {
     case stage: WholeStageCodegenExec => behind(stage.child)
+    case adapter: InputAdapter => behind(adapter.child)
     case project: ProjectExec if project.projectList.forall(_.isInstanceOf[Attribute]) => behind(project.child)
     case conversion: ColumnarToRowExec =>
       Some(new ColumnarSource(conversion.output, () => conversion.child.executeColumnar()))
+    // A cached table offers both, so no conversion stands above it.
+    case leaf: LeafExecNode if leaf.supportsColumnar =>
+      Some(new ColumnarSource(leaf.output, () => leaf.executeColumnar()))
     case scan: FileSourceScanExec if isPlain(scan) =>
       for (twin <- Try(narrowed(scan)).toOption if twin.supportsColumnar)
         yield new ColumnarSource(scan.output, () => read(twin, scan))

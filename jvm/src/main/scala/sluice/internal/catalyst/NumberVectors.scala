@@ -12,7 +12,6 @@ private[catalyst] object NumberVectors {
   private val CacheBytes = 24 * 1024
 
   def append(column: ColumnVector, first: Int, count: Int, valueType: Int, out: ColumnWriter): Unit = {
-    val bytes = ColumnWriter.valueBytes(valueType)
     val hasNull = column.hasNull
     var from = first
     while (from < first + count) {
@@ -22,8 +21,7 @@ private[catalyst] object NumberVectors {
       column match {
         // Some Sparks overlook the dictionary in their bulk calls.
         case plain: WritableColumnVector if !hasNull && !plain.hasDictionary =>
-          val all = inBulk(plain, first, count, valueType)
-          Platform.copyMemory(all, Platform.BYTE_ARRAY_OFFSET.toLong, out.values.array, to, count.toLong * bytes)
+          copyAll(plain, first, count, valueType, out.values.array, to)
         case _ => copyEach(column, from, until, valueType, out.values.array, to)
       }
       if (until < first + count) out.putNull()
@@ -31,13 +29,18 @@ private[catalyst] object NumberVectors {
     }
   }
 
-  private def inBulk(column: ColumnVector, first: Int, count: Int, valueType: Int): AnyRef = valueType match {
-    case Type.Float64 => column.getDoubles(first, count)
-    case Type.Float32 => column.getFloats(first, count)
-    case Type.Int64 => column.getLongs(first, count)
-    case Type.Int32 => column.getInts(first, count)
-    case Type.Int16 => column.getShorts(first, count)
-    case _ => column.getBytes(first, count)
+  // With compact object headers, arrays of different types start at different offsets.
+  private def copyAll(column: ColumnVector, first: Int, count: Int, valueType: Int, base: AnyRef, start: Long): Unit = {
+    def copy(array: AnyRef, offset: Int) =
+      Platform.copyMemory(array, offset.toLong, base, start, count.toLong * ColumnWriter.valueBytes(valueType))
+    valueType match {
+      case Type.Float64 => copy(column.getDoubles(first, count), Platform.DOUBLE_ARRAY_OFFSET)
+      case Type.Float32 => copy(column.getFloats(first, count), Platform.FLOAT_ARRAY_OFFSET)
+      case Type.Int64 => copy(column.getLongs(first, count), Platform.LONG_ARRAY_OFFSET)
+      case Type.Int32 => copy(column.getInts(first, count), Platform.INT_ARRAY_OFFSET)
+      case Type.Int16 => copy(column.getShorts(first, count), Platform.SHORT_ARRAY_OFFSET)
+      case _ => copy(column.getBytes(first, count), Platform.BYTE_ARRAY_OFFSET)
+    }
   }
 
   private def copyEach(column: ColumnVector, from: Int, until: Int, valueType: Int, base: AnyRef, start: Long): Unit = {

@@ -38,8 +38,10 @@ private[sluice] final case class SluiceScoreExec(
 
   // Batches only save time, so a vendor's Spark whose scans differ is read by rows.
   private def withBatches[A](use: ColumnarSource => A): Option[A] =
-    try if (spec.features.forall(ColumnCopier.takes)) ColumnarSource.behind(child).map(use) else None
-    catch { case _: LinkageError => None }
+    try {
+      ColumnCopier.checkLinkage()
+      if (spec.features.forall(ColumnCopier.takes)) ColumnarSource.behind(child).map(use) else None
+    } catch { case _: LinkageError => None }
 
   /** Sets up all that a task would, short of the native library. */
   private[catalyst] def checkLinkage(): Unit = task(withBatches(_.columns).getOrElse(child.output)).checkLinkage()
