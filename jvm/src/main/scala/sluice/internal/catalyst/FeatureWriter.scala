@@ -32,7 +32,7 @@ private[catalyst] object FeatureWriter {
   }
 
   /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. Only a string needs those. */
-  trait Value {
+  private[catalyst] trait Value {
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit
   }
 
