@@ -42,7 +42,7 @@ class BlameSuite extends EngineSuite {
     assertOnlyBadRowFails(refused, Some(422))
   }
 
-  for (status <- Seq(502, 429)) test(s"batches shrink for good where more than 1,000 rows get $status") {
+  for (status <- Seq(502, 429)) test(s"batches stay small where more than 1,000 rows get $status") {
     val refused = new AtomicInteger
     val server = serve { request =>
       // A cost for each request makes `auto` grow.
@@ -50,12 +50,10 @@ class BlameSuite extends EngineSuite {
       if (request.rows().size <= 1000) Model.handler()(request)
       else { refused.incrementAndGet(); Reply.text(status, "Request too large") }
     }
-    def run() =
-      assert(scorer(server.url).option("concurrency", 2).score(Model.rows(50000)).toVector == Model.expected(50000))
-    run()
-    assert(refused.getAndSet(0) > 0)
-    run()
-    assertEquals(refused.get, 0)
+    val rows = 200000
+    assert(scorer(server.url).option("concurrency", 2).score(Model.rows(rows)).toVector == Model.expected(rows))
+    // The limit is tried again now and then. Without it, halving would have half of the requests refused.
+    assert(refused.get > 0 && refused.get < server.requests / 5, (refused.get, server.requests))
   }
 
   for (place <- 0 to 2) test(s"two URLs serve while the one in place $place answers 404") {

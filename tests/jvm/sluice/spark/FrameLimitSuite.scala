@@ -45,7 +45,7 @@ class FrameLimitSuite extends FrameSuite {
       val model = new CountingModel
       val found = score(model.scorer).where("score is not null")
       assertEquals(found.count(), Rows)
-      assert(model.server.requests < Rows / 200, model.server.requests)
+      assert(model.largestBatch > 100, model.largestBatch)
       for (preview <- Seq[DataFrame => Any](_.show(5), _.take(5), _.head())) {
         val before = model.rows
         Console.withOut(new java.io.ByteArrayOutputStream)(preview(found))

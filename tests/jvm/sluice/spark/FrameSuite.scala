@@ -25,13 +25,16 @@ abstract class FrameSuite extends EngineSuite {
 
   /** [[Model]] behind a server that counts the rows that it gets. */
   protected final class CountingModel(width: Int = Model.Width) {
-    private val count = new AtomicLong
+    private val count, largest = new AtomicLong
     val server: ScriptedServer = serve { request =>
-      count.addAndGet(request.rows(width).size.toLong)
+      val size = request.rows(width).size.toLong
+      count.addAndGet(size)
+      largest.accumulateAndGet(size, math.max(_, _))
       Reply.scores(Model.scores(request, width))
     }
     val scorer: Scorer = Scorer(server.url)
     def rows: Long = count.get
+    def largestBatch: Long = largest.get
   }
 
   /** Runs `body` on each route. Its argument puts a scorer on that route. */

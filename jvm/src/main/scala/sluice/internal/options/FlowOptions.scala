@@ -12,7 +12,8 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
   )
   val concurrency: Key[Int] = key("concurrency", Kind.autoOrUpTo(4096), "auto")(
     "Requests in flight to one service from one executor, all its tasks together. `auto` grows while that " +
-      "buys throughput, and backs off when the service is overloaded."
+      "buys throughput, and backs off when the service is overloaded. While a service refuses requests, fewer are " +
+      "sent than a value that you set."
   )
   val prefetch: Key[Int] = key("prefetch", Kind.autoOrUpTo(65536), "auto")(
     "Batches that one partition may have submitted and not yet consumed. `auto` follows the concurrency in force, " +
