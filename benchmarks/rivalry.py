@@ -15,7 +15,7 @@ from turns import Contender, Result, take_turns
 
 # The limits are high enough to leave Sluice the same batches and concurrency as the rivals, which have none.
 SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m", "maxMemory": "1g"}
-JSON: dict[str, object] = {"protocol": "json"}
+JSON: dict[str, object] = {"protocol": "json", "rowFormat": "array"}
 TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf"}
 
 
