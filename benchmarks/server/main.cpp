@@ -70,10 +70,10 @@ void control(Model& model, std::string_view head, std::string& reply) {
 }
 
 // Gives an empty reply for the faults that say nothing.
-void answer(Outcome outcome, const Scored& scored, std::string& reply) {
+void answer(Outcome outcome, const Scored& scored, std::size_t padding, std::string& reply) {
   reply.clear();
   if (outcome == Outcome::kScores || outcome == Outcome::kTruncate) {
-    start_reply(reply, "200 OK", scored.body.size(), scored.headers);
+    start_reply(reply, "200 OK", scored.body.size() + padding, scored.headers);
     reply.append(scored.body);
     reply.resize(reply.size() - (outcome == Outcome::kTruncate ? 1 : 0));
   } else if (outcome == Outcome::kBadRequest) {
@@ -112,10 +112,11 @@ Task converse(Stream stream, Model* model) {
       filled += co_await stream.async_read_some(asio::buffer(buffer) + filled);
     }
     const std::string_view body(buffer.data() + head_size, size - head_size);
+    std::size_t padding = 0;
     if (score(buffer, body, model->settings.width, scored)) {
-      scored.body.append(model->settings.padding, ' ');
       outcome = model->admit(scored.rows);
-      answer(outcome, scored, reply);
+      padding = outcome == Outcome::kScores ? model->settings.padding : 0;
+      answer(outcome, scored, padding, reply);
       if (outcome == Outcome::kScores) {
         if (model->takes_time()) {
           timer.expires_at(model->ready_at(scored.rows, Clock::now()));
@@ -127,6 +128,11 @@ Task converse(Stream stream, Model* model) {
       control(*model, {buffer.data(), head_size}, reply);
     }
     co_await asio::async_write(stream, asio::buffer(reply));
+    // In small pieces, so that many large replies are under way together.
+    static const std::string kBlanks(std::size_t{1} << 16U, ' ');
+    while (padding > 0) {
+      padding -= co_await asio::async_write(stream, asio::buffer(kBlanks, padding));
+    }
   }
 }
 
