@@ -22,13 +22,15 @@ struct CodecContext {
   const wire::ProtocolConfigT& options;
   std::span<const Field> inputs;
   std::span<const Field> outputs;
-  // Each URL's path.
-  std::span<const std::string> paths;
+  // Each URL's path and query.
+  std::span<const std::string> targets;
 
   // Whether every URL has a route of this form, so that its neighbours can be found.
   [[nodiscard]] bool paths_match(std::string_view middle, std::string_view end) const {
-    return std::ranges::all_of(
-        paths, [&](const std::string& path) { return path.find(middle) != std::string::npos && path.ends_with(end); });
+    return std::ranges::all_of(targets, [&](std::string_view target) {
+      const std::string_view path = target.substr(0, target.find('?'));
+      return path.find(middle) != std::string::npos && path.ends_with(end);
+    });
   }
 };
 
@@ -61,6 +63,9 @@ class Codec {
 
   // Whether an empty text is as good as none: such a row is skipped like a null, or else is a bad row.
   [[nodiscard]] virtual bool forbids_empty_text() const { return false; }
+
+  // Whether there is no request to make for a null in this column. Its row then gets a null, whatever onNull says.
+  [[nodiscard]] virtual bool needs_value(std::size_t /*column*/) const { return false; }
 
   // Marks the rows that cannot be sent. encode() never sees them.
   virtual void screen(const Table& table, RowFaults& faults) = 0;

@@ -51,7 +51,7 @@ void leave_out_escaped(const Column& items, Range values, TextSlot* slots) {
 
 void fill_slots(const Column& items, Range values, SlotStyle style, TextSlot* slots) {
   const Type type = items.field->type;
-  if (type == Type::Text && style.csv) {
+  if ((type == Type::Text && style.csv) || !items.field->is_scalar()) {
     std::fill_n(slots, values.size(), TextSlot{});
   } else if (type == Type::Text) {
     copy_texts<1>(items, values, slots);

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "number_text.hpp"
+#include "encodings.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -54,20 +54,44 @@ Request JsonCodec::encode(const Table& table, Range rows) {
       .method = options_.method.empty() ? "POST" : options_.method, .headers = {kJsonContentType}, .text = out_.take()};
 }
 
+StatusRules JsonCodec::status_rules() const {
+  StatusRules rules;
+  for (const unsigned status : options_.null_on) {
+    rules.push_back({status, AttemptOutcome::kSuccess});
+  }
+  // Even a web page is an answer then.
+  if (options_.reply_format != wire::ReplyFormat::Json) {
+    rules.push_back({200, AttemptOutcome::kSuccess});
+  }
+  return rules;
+}
+
 Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
+  if (std::ranges::count(options_.null_on, reply.status) != 0) {
+    sink.leave_null();
+    return {};
+  }
+  if (options_.reply_format != wire::ReplyFormat::Json) {
+    read_whole_body(reply, table, sent, sink);
+    return {};
+  }
   require_answer(reply);
-  const std::span<ColumnBuilder> outputs = sink.columns();
-  const auto is_float = [](const ColumnBuilder& out) { return out.field().item_type() == Type::Float32; };
-  const auto is_index = [](const std::string& step) { return is_integer_text(step); };
+  const auto is_floats = [](const Field& output) { return output.item_type() == Type::Float32 && !output.is_nested(); };
   // A path through a list, or a reply that is one row, changes which lists are the rows.
-  const bool rows_are_floats = std::ranges::all_of(outputs, is_float) && !options_.single_row &&
-                               std::ranges::none_of(options_.reply_path, is_index);
+  const bool rows_are_floats = std::ranges::all_of(context_.outputs, is_floats) && !options_.single_row &&
+                               std::ranges::none_of(options_.reply_path, enters_list);
   JsonReply parsed(reply.body, rows_are_floats ? json::Lists::kRowsAsFloats : json::Lists::kAsWritten);
-  const json::Value& scores = find_scores(parsed);
+  ReplyPath rest = options_.reply_path;
+  const json::Value& scores = find_scores(parsed, rest);
   if (options_.single_row) {
-    scores_.read_row(scores, table, sent, sink);
-  } else {
+    scores_.read_row(follow(scores, rest, parsed, context_), table, sent, sink);
+  } else if (rest.size() <= 1) {
     scores_.read_rows(scores, table, sent, sink);
+  } else {
+    // Results are placed first, since the path may lead away from what says whose they are.
+    scores_.read_rows(scores, table, sent, sink, [&](const json::Value& result) -> const json::Value& {
+      return follow(result, rest.subspan(1), parsed, context_);
+    });
   }
   // Any other JSON shows where it ends.
   if (reply.ended_by_close && parsed.root().kind() == json::Kind::kNumber && reply.body.back() > ' ') {
@@ -76,13 +100,29 @@ Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
   return {};
 }
 
+void JsonCodec::read_whole_body(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
+  ColumnBuilder& out = sink.columns().front();
+  std::string_view body = reply.body;
+  body = out.field().type == Type::Binary ? body : without_byte_order_mark(body);
+  if (out.field().type != Type::Binary && out.field().type != Type::Text) {
+    constexpr std::string_view kBlanks = " \t\r\n";
+    body.remove_prefix(std::min(body.find_first_not_of(kBlanks), body.size()));
+    body = body.substr(0, body.find_last_not_of(kBlanks) + 1);
+  }
+  append_utf8(out, body);
+  if (reply.ended_by_close) {
+    open_ends_.confirm(table, sent, 0, std::to_string(std::hash<std::string>()(reply.body)), sink);
+  }
+}
+
 // A text that holds JSON is opened, unless it may be the very score that was asked for.
-const json::Value& JsonCodec::find_scores(JsonReply& reply) const {
+const json::Value& JsonCodec::find_scores(JsonReply& reply, ReplyPath& rest) const {
   const Field& output = context_.outputs.front();
-  const bool wants_text = output.type == Type::Text && wanted_name(output, options_).empty();
-  const bool is_score = wants_text && options_.single_row && options_.reply_path.empty();
+  const bool wants_text =
+      (output.type == Type::Text || output.type == Type::Json) && wanted_name(output, options_).empty();
+  const bool is_score = wants_text && options_.single_row && rest.empty();
   const json::Value& root = is_score ? reply.root() : reply.opened(reply.root());
-  const json::Value* inner = scores_in(root, reply);
+  const json::Value* inner = rest.empty() ? scores_in(root) : &follow_to_list(root, rest, reply, context_);
   if (inner == nullptr || inner == &root) {
     return root;
   }
@@ -94,17 +134,6 @@ std::string JsonCodec::describe() const {
   static constexpr std::array kFormats{"auto", "array", "record", "split", "columns"};
   return "protocol: " + options_.name + ", rowFormat " + kFormats.at(static_cast<std::size_t>(format_)) +
          (max_rows() == 1 ? ", one row a request" : "") + values_.describe() + scores_.describe();
-}
-
-void JsonCodec::write_list(const Column& column, std::size_t row) {
-  if (column.is_null(row)) {
-    out_.put("null,");
-  } else {
-    out_.put('[');
-    values_.write_values(out_, column, column.items_of(row));
-    out_.close(']');
-    out_.put(',');
-  }
 }
 
 void JsonCodec::write_nested(const Column& column, Range values, std::span<const std::size_t> shape) {
@@ -129,8 +158,8 @@ void JsonCodec::write_row(const Table& table, Range rows, std::size_t row) {
   }
   const bool is_record = format_ == RowFormat::Record;
   // Text models take a list of texts, not a matrix.
-  const bool is_bare =
-      format_ == RowFormat::Array && table.columns.size() == 1 && first.field->item_type() == Type::Text;
+  const bool is_bare = format_ == RowFormat::Array && table.columns.size() == 1 &&
+                       (!first.field->holds_numbers() || first.field->is_nested());
   if (is_record) {
     out_.put('{');
     out_.put(constants_);
@@ -138,8 +167,9 @@ void JsonCodec::write_row(const Table& table, Range rows, std::size_t row) {
     out_.put('[');
   }
   values_.write_cells(out_, table, rows, row, [&](const Column& list) {
-    format_ == RowFormat::Array && !is_bare ? values_.write_values(out_, list, list.items_of(row))
-                                            : write_list(list, row);
+    format_ == RowFormat::Array && !is_bare && !list.field->is_nested()
+        ? values_.write_values(out_, list, list.items_of(row))
+        : values_.write_value(out_, list, row);
   });
   if (!is_bare) {
     out_.close(is_record ? '}' : ']');
@@ -163,7 +193,7 @@ void JsonCodec::write_columns(const Table& table, Range rows) {
     out_.put(":[");
     if (table.columns[c].field->is_list()) {
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        write_list(table.columns[c], row);
+        values_.write_value(out_, table.columns[c], row);
       }
     } else {
       values_.write_values(out_, table.columns[c], rows);

@@ -8,6 +8,7 @@
 #include "json_request.hpp"
 #include "json_scores.hpp"
 #include "reply_checks.hpp"
+#include "reply_path.hpp"
 #include "text_rows.hpp"
 
 namespace sluice {
@@ -19,6 +20,7 @@ class JsonCodec : public Codec {
   void screen(const Table& table, RowFaults& faults) override { values_.screen(table, faults); }
   Request encode(const Table& table, Range rows) override;
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override;
+  [[nodiscard]] StatusRules status_rules() const override;
   [[nodiscard]] std::string describe() const override;
 
  protected:
@@ -26,7 +28,7 @@ class JsonCodec : public Codec {
   JsonCodec(const CodecContext& context, RowFormat usual, std::string_view missing);
 
   // Null where all of `root` is the scores.
-  [[nodiscard]] virtual const json::Value* scores_in(const json::Value& root, JsonReply& reply) const = 0;
+  [[nodiscard]] virtual const json::Value* scores_in(const json::Value& /*root*/) const { return nullptr; }
 
   [[nodiscard]] const CodecContext& context() const { return context_; }
   [[nodiscard]] const wire::ProtocolConfigT& options() const { return options_; }
@@ -35,15 +37,16 @@ class JsonCodec : public Codec {
   [[nodiscard]] std::size_t vector_width() const { return values_.width(0); }
   void set_envelope(std::string before, std::string after);
   void set_usual_missing(std::string_view usual) { values_.set_missing(json_missing(options_, usual)); }
+  void wrap_base64() { values_.wrap_base64(); }
   // Members, each followed by a comma, that begin every record.
   void set_constants(std::string members) { constants_ = std::move(members); }
   // The dimensions in which to nest a row that is one vector.
   void set_row_shape(std::vector<std::size_t> shape) { row_shape_ = std::move(shape); }
 
  private:
-  const json::Value& find_scores(JsonReply& reply) const;
+  const json::Value& find_scores(JsonReply& reply, ReplyPath& rest) const;
+  void read_whole_body(const Reply& reply, const Table& table, Range sent, RowSink& sink);
   void write_nested(const Column& column, Range values, std::span<const std::size_t> shape);
-  void write_list(const Column& column, std::size_t row);
   void write_row(const Table& table, Range rows, std::size_t row);
   void write_rows(const Table& table, Range rows);
   void write_columns(const Table& table, Range rows);
@@ -62,9 +65,9 @@ class JsonCodec : public Codec {
   TextWriter out_;
 };
 
-// One list of numbers, as an ML vector is.
+// One list of numbers, as an ML vector is, or one tensor.
 inline bool is_one_vector(std::span<const Field> inputs) {
-  return inputs.size() == 1 && inputs[0].is_list() && !has_text(inputs);
+  return inputs.size() == 1 && inputs[0].is_list() && are_numbers(inputs);
 }
 
 }  // namespace sluice

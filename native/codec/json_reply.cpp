@@ -84,6 +84,14 @@ const json::Value& JsonReply::opened(const json::Value& value) {
   return inner.error().empty() ? inner.root() : value;
 }
 
+const json::Value& JsonReply::keep(std::string text) {
+  const json::Document& document = inner_.emplace_back(kept_.emplace_back(std::move(text)));
+  if (!document.error().empty()) {
+    throw StreamError(FailureKind::kReply, formatted("what replyPath selects has {}.", document.error()));
+  }
+  return document.root();
+}
+
 std::vector<std::string_view> keys_of(const json::Value& object) {
   std::vector<std::string_view> keys;
   for (const json::Value& key : object) {

@@ -23,9 +23,13 @@ class JsonReply {
   const json::Value& opened(const json::Value& value);
   const json::Value& opened(const json::Value&& value) = delete;
 
+  // Parses JSON that was made from this reply.
+  const json::Value& keep(std::string text);
+
  private:
   json::Lists lists_;
   json::Document document_;
+  std::list<std::string> kept_;
   std::list<json::Document> inner_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "failure.hpp"
 #include "format.hpp"
+#include "json_nested.hpp"
 #include "json_reply.hpp"
 #include "json_values.hpp"
 #include "scores.hpp"
@@ -25,8 +26,16 @@ void require_same_key(std::optional<std::string>& seen, std::string_view key) {
   }
 }
 
-const json::Value& without_list_of_one(const json::Value& row) {
-  return row.is_array() && row.size() == 1 && (*row.begin()).is_object() ? *row.begin() : row;
+// Flat outputs take a result's values however they are nested. All others must have their own shape.
+bool has_own_shape(const Field& output) { return output.is_nested() || output.item_type() == Type::Binary; }
+
+// Whether a list of one object may be just what is asked for, as from a detector that found one box.
+bool takes_list(const Field& output, std::string_view wanted) {
+  return wanted.empty() && has_own_shape(output) && (output.is_list() || output.type == Type::Json);
+}
+
+const json::Value& without_list_of_one(const json::Value& row, bool keeps_list) {
+  return !keeps_list && row.is_array() && row.size() == 1 && (*row.begin()).is_object() ? *row.begin() : row;
 }
 
 std::optional<std::string_view> mark_of(const json::Value& value) {
@@ -79,23 +88,25 @@ void append_floats(ColumnBuilder& out, std::span<const float> row) {
 
 JsonScores::JsonScores(const CodecContext& context) : context_(context), placement_(context) {}
 
-void JsonScores::read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink) {
+void JsonScores::read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink, const Descend& descend) {
   if (scores.is_object()) {
     read_columns(scores, table, sent, sink);
     return;
   }
-  list_results(scores, sent.size());
+  const Field& first = context_.outputs.front();
+  list_results(scores, sent.size(), descend || takes_list(first, wanted_name(first, context_.options)));
   const Order order = place_results(table, sent);
   for (ColumnBuilder& out : sink.columns()) {
     const std::string_view wanted = wanted_name(out.field(), context_.options);
-    if (append_results(order, sent.size(), wanted, out, sink) && wanted.empty()) {
+    if (append_results(order, sent.size(), wanted, out, sink, descend) && wanted.empty()) {
       require_same_key(column_key_, {});
     }
   }
 }
 
 void JsonScores::read_row(const json::Value& result, const Table& table, Range sent, RowSink& sink) {
-  results_.assign(1, &without_list_of_one(result));
+  const Field& first = context_.outputs.front();
+  results_.assign(1, &without_list_of_one(result, takes_list(first, wanted_name(first, context_.options))));
   has_objects_ = false;
   const Order order = context_.options.match_on.empty() ? Order() : place_results(table, sent);
   for (ColumnBuilder& out : sink.columns()) {
@@ -127,7 +138,7 @@ void JsonScores::read_columns(const json::Value& columns, const Table& table, Ra
       sink.fill(out, rows, [&](std::size_t /*row*/) { out.push_null(); });
       continue;
     }
-    list_results(key->member(), rows);
+    list_results(key->member(), rows, takes_list(out.field(), {}));
     order = has_objects_ ? place_results(table, sent) : placement_.place({results_.size(), keys, marks}, table, sent);
     if (append_results(order, rows, {}, out, sink) && wanted.empty()) {
       require_same_key(column_key_, key->text());
@@ -147,7 +158,7 @@ void JsonScores::read_columns(const json::Value& columns, const Table& table, Ra
   }
 }
 
-void JsonScores::list_results(const json::Value& list, std::size_t rows) {
+void JsonScores::list_results(const json::Value& list, std::size_t rows, bool keeps_lists) {
   if (!list.is_array() && (rows != 1 || !list.is_scalar() || list.is_null())) {
     throw StreamError(FailureKind::kReply,
                       formatted("the reply holds no list of results for its {} rows. With protocol=json, set "
@@ -158,7 +169,7 @@ void JsonScores::list_results(const json::Value& list, std::size_t rows) {
   results_.clear();
   has_objects_ = false;
   for_each_item(list, [&](const json::Value& item) {
-    const json::Value& result = without_list_of_one(item);
+    const json::Value& result = without_list_of_one(item, keeps_lists);
     results_.push_back(&result);
     has_objects_ |= result.is_object();
   });
@@ -182,7 +193,7 @@ Order JsonScores::place_results(const Table& table, Range sent) {
 }
 
 bool JsonScores::append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out,
-                                RowSink& sink) {
+                                RowSink& sink, const Descend& descend) {
   bool has_scored = false;
   sink.fill(out, rows, [&](std::size_t row) {
     const std::size_t place = result_for(order, row);
@@ -190,11 +201,14 @@ bool JsonScores::append_results(const Order& order, std::size_t rows, std::strin
       throw StreamError(FailureKind::kReply, "the reply holds no result for the row.");
     }
     try {
-      append_result(*results_[place], wanted, out);
+      const json::Value& result = *results_[place];
+      const bool descends = descend && !result.is_null();
+      append_result(descends ? without_list_of_one(descend(result), takes_list(out.field(), wanted)) : result, wanted, out);
     } catch (const ScoresTooLarge&) {
       throw;
     } catch (const StreamError& error) {
-      throw StreamError(error.kind(), error.what(), words_of(*results_[place]));
+      const bool is_member = !out.field().name.empty() && !has_own_shape(out.field()) && context_.outputs.size() > 1;
+      throw StreamError(error.kind(), error.what() + (is_member ? place_note(out.field().name) : ""), words_of(*results_[place]));
     }
     has_scored |= !results_[place]->is_null();
   });
@@ -204,8 +218,9 @@ bool JsonScores::append_results(const Order& order, std::size_t rows, std::strin
 void JsonScores::append_result(const json::Value& result, std::string_view wanted, ColumnBuilder& out) {
   const json::Value* value = &result;
   std::string_view key;
-  if (result.is_object()) {
-    require_no_failure(result, context_);
+  require_no_failure(result, context_);
+  const bool takes_object = wanted.empty() && out.field().is_nested() && !out.field().is_list();
+  if (result.is_object() && !takes_object) {
     const json::Value* chosen = choose(result, wanted);
     value = chosen != nullptr ? &chosen->member() : nullptr;
     key = chosen != nullptr ? chosen->text() : key;
@@ -216,7 +231,7 @@ void JsonScores::append_result(const json::Value& result, std::string_view wante
     out.push_null();
     return;
   }
-  append_score(*value, out);
+  has_own_shape(out.field()) ? append_nested(out, *value) : append_score(*value, out);
   if (wanted.empty()) {
     require_same_key(result_key_, key);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,8 +18,11 @@ class JsonScores {
  public:
   explicit JsonScores(const CodecContext& context);
 
+  // Leads from a result that has been placed to the part of it that counts.
+  using Descend = std::function<const json::Value&(const json::Value&)>;
+
   // `scores` is a list of results, or an object with such a list for each output.
-  void read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink);
+  void read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink, const Descend& descend = {});
   // A result is a value, a list of them at any depth, or an object with one of those for each output.
   void read_row(const json::Value& result, const Table& table, Range sent, RowSink& sink);
 
@@ -30,10 +34,10 @@ class JsonScores {
   using SeenKey = std::optional<std::string>;
 
   void read_columns(const json::Value& columns, const Table& table, Range sent, RowSink& sink);
-  void list_results(const json::Value& list, std::size_t rows);
+  void list_results(const json::Value& list, std::size_t rows, bool keeps_lists);
   Order place_results(const Table& table, Range sent);
   // True if any row got a score.
-  bool append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out, RowSink& sink);
+  bool append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out, RowSink& sink, const Descend& descend = {});
   void append_result(const json::Value& result, std::string_view wanted, ColumnBuilder& out);
   void append_score(const json::Value& value, ColumnBuilder& out);
   // The key of an output's member. Null for a struct's field that is left out.

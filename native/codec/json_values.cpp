@@ -55,7 +55,7 @@ void flatten(const json::Value& value, std::vector<const json::Value*>& scalars)
     }
   } else {
     throw StreamError(FailureKind::kReply, formatted("the reply holds an object, with the keys {}, where a score is "
-                                                     "expected. With protocol=json, replyPath leads into it.",
+                                                     "expected. Take it as a struct or a map in outputType. With protocol=json, replyPath leads into it.",
                                                      listed(keys_of(value))));
   }
 }

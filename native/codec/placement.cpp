@@ -129,13 +129,13 @@ Placement::Placement(const CodecContext& context) : context_(context), echoes_(c
   const std::string& key = context.options.match_on;
   for (std::size_t c = 0; c < context.inputs.size(); ++c) {
     has_index_feature_ |= context.inputs[c].name == kIndexKey;
-    if (!key.empty() && context.inputs[c].name == key && !context.inputs[c].is_list()) {
+    if (!key.empty() && context.inputs[c].name == key && context.inputs[c].is_scalar()) {
       matched_ = c;
     }
   }
   if (!key.empty() && key != kIndexKey && !matched_) {
     throw StreamError(FailureKind::kConfiguration,
-                      formatted("matchOn is '{}', but must be index, or a feature that is no array.", key));
+                      formatted("matchOn is '{}', but must be index, or a feature that is no array, struct, map or binary.", key));
   }
 }
 
@@ -156,7 +156,7 @@ Order Placement::place(const Results& results, const Table& table, Range sent) {
   Order order = has(kIndexKey) && !has_index_feature_ ? follow_index(results) : Order();
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     const Column& column = table.columns[c];
-    if (!echoes_[c].has_held_other && !column.field->is_list() && has(column.field->name)) {
+    if (!echoes_[c].has_held_other && column.field->is_scalar() && has(column.field->name)) {
       check_echo(results, order, column, sent, echoes_[c]);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <span>
@@ -28,8 +29,13 @@ class RowSink {
   void fail(const StreamError& error) { skip({error, false}); }
   // The next row is sent again, a few times at most, and then has this error.
   void retry(const StreamError& error) { skip({error, true}); }
+  // The next row has no score, and no error either.
+  void leave_null() {
+    nulls_.push_back(columns_.front().rows());
+    std::ranges::for_each(columns_, &ColumnBuilder::push_null);
+  }
 
-  // The same for any row, before or after its values are appended. A row keeps its first error.
+  // The same as `fail` and `retry` for any row, before or after its values are appended. A row keeps its first error.
   void fail_at(std::size_t row, const StreamError& error) { unscored_.emplace(row, Unscored{error, false}); }
   void retry_at(std::size_t row, const StreamError& error) { unscored_.insert_or_assign(row, Unscored{error, true}); }
 
@@ -54,19 +60,19 @@ class RowSink {
 
   // By their place in the request. Their values mean nothing.
   [[nodiscard]] const std::map<std::size_t, Unscored>& unscored() const { return unscored_; }
+  [[nodiscard]] const std::vector<std::size_t>& nulls() const { return nulls_; }
 
   std::vector<ColumnBuilder> take_columns() { return std::move(columns_); }
 
  private:
   void skip(const Unscored& why) {
     unscored_.emplace(columns_.front().rows(), why);
-    for (ColumnBuilder& column : columns_) {
-      column.push_null();
-    }
+    std::ranges::for_each(columns_, &ColumnBuilder::push_null);
   }
 
   std::vector<ColumnBuilder> columns_;
   std::map<std::size_t, Unscored> unscored_;
+  std::vector<std::size_t> nulls_;
 };
 
 }  // namespace sluice

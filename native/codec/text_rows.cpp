@@ -9,12 +9,12 @@ namespace sluice {
 TextRows::TextRows(const CodecContext& context, Style style)
     : context_(context),
       style_(std::move(style)),
-      is_matrix_(style_.flat && !has_text(context.inputs) && !context.options.csv_header),
+      is_matrix_(style_.flat && are_numbers(context.inputs) && !context.options.csv_header),
       booleans_as_digits_(is_matrix_ && (style_.csv || std::ranges::any_of(context.inputs, [](const Field& field) {
                                            return field.item_type() != Type::Bool;
                                          }))) {
   for (const Field& field : context.inputs) {
-    const bool is_fixed = field.is_list() && (style_.flat || context.options.width != 0);
+    const bool is_fixed = field.is_list() && field.children.front().is_scalar() && (style_.flat || context.options.width != 0);
     widths_.push_back(is_fixed ? std::optional(WidthRule(context.options.width)) : std::nullopt);
   }
 }
@@ -58,6 +58,9 @@ void TextRows::fill_block(const Table& table, Range rows) {
 
 void TextRows::write_unslotted(TextWriter& out, const Column& items, std::size_t index) const {
   const Type type = items.field->type;
+  if (!items.field->is_scalar()) {
+    return write_value(out, items, index);
+  }
   if (type == Type::Text && !items.is_null(index)) {
     style_.csv ? out.csv_text(items.text(index)) : out.json_text(items.text(index));
   } else if (type == Type::Decimal && !items.is_null(index)) {

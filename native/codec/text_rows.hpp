@@ -16,9 +16,7 @@ namespace sluice {
 
 using RowFormat = wire::RowFormat;
 
-inline bool has_text(std::span<const Field> fields) {
-  return std::ranges::any_of(fields, [](const Field& field) { return field.item_type() == Type::Text; });
-}
+inline bool are_numbers(std::span<const Field> fields) { return std::ranges::all_of(fields, &Field::holds_numbers); }
 
 // Checks and writes values for the protocols that send rows as JSON or CSV.
 class TextRows {
@@ -29,16 +27,23 @@ class TextRows {
     bool flat = false;
     // What a missing number is written as.
     std::string missing;
+    // Bytes go as {"b64": TEXT}.
+    bool wraps_base64 = false;
   };
 
   TextRows(const CodecContext& context, Style style);
 
   void set_missing(std::string spelling) { style_.missing = std::move(spelling); }
+  void wrap_base64() { style_.wraps_base64 = true; }
   [[nodiscard]] std::size_t max_rows() const { return one_at_a_time_ ? 1 : std::numeric_limits<std::size_t>::max(); }
   void screen(const Table& table, RowFaults& faults);
 
-  // Each value is followed by a comma.
+  // Each value is followed by a comma. For a list, `values` are among its items().
   void write_values(TextWriter& out, const Column& column, Range values) const;
+  // One value of any type, as JSON and followed by a comma.
+  void write_value(TextWriter& out, const Column& column, std::size_t index) const;
+  // A value that is not null, outside JSON: a text as it is, and bytes as base64.
+  [[nodiscard]] std::string plain_text(const Column& column, std::size_t index) const;
 
   // Puts each column's label, such as its name and a colon, before its cells.
   void set_labels(std::vector<std::string> labels) { labels_ = std::move(labels); }
@@ -78,6 +83,7 @@ class TextRows {
   [[nodiscard]] std::size_t pieces_per_cell() const { return labels_.empty() ? 1 : 2; }
   [[nodiscard]] SlotStyle slot_style() const { return {style_.csv, booleans_as_digits_}; }
   void fill_block(const Table& table, Range rows);
+  void write_parts(TextWriter& out, const Column& column, Range parts) const;
   void write_unslotted(TextWriter& out, const Column& items, std::size_t index) const;
 
   CodecContext context_;

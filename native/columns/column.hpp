@@ -56,10 +56,15 @@ struct Column {
     return false;
   }
 
-  // With these, a scalar reads as a list of one.
-  [[nodiscard]] const Column& items() const { return children.empty() ? *this : children.front(); }
+  // Where the children hold these values' parts.
+  [[nodiscard]] Range parts_of(Range indexes) const {
+    return offsets.empty() ? indexes : Range{offsets[indexes.begin], offsets[indexes.end]};
+  }
+
+  // With these, a scalar reads as a list of one, and lists of lists as one list.
+  [[nodiscard]] const Column& items() const { return field->is_list() ? children.front().items() : *this; }
   [[nodiscard]] Range items_of(Range rows) const {
-    return children.empty() ? rows : Range{offsets[rows.begin], offsets[rows.end]};
+    return field->is_list() ? children.front().items_of(Range{offsets[rows.begin], offsets[rows.end]}) : rows;
   }
   [[nodiscard]] Range items_of(std::size_t row) const { return items_of(Range{row, row + 1}); }
 

@@ -1,5 +1,7 @@
 #include "column_builder.hpp"
 
+#include <algorithm>
+
 namespace sluice {
 namespace {
 
@@ -18,10 +20,22 @@ void ColumnBuilder::check_size(std::size_t bytes) {
 ColumnBuilder::ColumnBuilder(const Field& field)
     : field_(&field),
       value_size_(value_size(field.type)),
-      offsets_(value_size_ == 0 ? 1 : 0),
-      children_(field.children.begin(), field.children.end()) {}
+      offsets_(value_size_ == 0 && field.type != Type::Struct ? 1 : 0),
+      children_(field.children.begin(), field.children.end()) {
+  for (const ColumnBuilder& child : children_) {
+    arrays_ += field.type == Type::Struct ? child.arrays_ : 0;
+  }
+}
 
 Column ColumnBuilder::view() const { return {field_, length_, validity_, offsets_, values_, views_of(children_)}; }
+
+std::size_t ColumnBuilder::bytes() const {
+  std::size_t all = values_.size() + (offsets_.size() * sizeof(std::uint32_t));
+  for (const ColumnBuilder& child : children_) {
+    all += child.bytes();
+  }
+  return all;
+}
 
 void ColumnBuilder::count_valid(std::size_t count) {
   length_ += count;
@@ -53,14 +67,24 @@ void ColumnBuilder::push_text(std::string_view text) {
 }
 
 void ColumnBuilder::end_list() {
-  offsets_.push_back(static_cast<std::uint32_t>(items().length_));
+  check_size(offsets_.size() * sizeof(std::uint32_t));
+  offsets_.push_back(static_cast<std::uint32_t>(children_.front().length_));
+  count_valid(1);
+}
+
+// Two bytes of a reply can stand for a struct of thousands of nulls.
+void ColumnBuilder::end_struct() {
+  check_size(length_ * arrays_ * sizeof(std::int64_t));
   count_valid(1);
 }
 
 void ColumnBuilder::push_null() {
-  if (field_->is_list()) {
+  if (field_->type == Type::Struct) {
+    std::ranges::for_each(children_, &ColumnBuilder::push_null);
+    end_struct();
+  } else if (!children_.empty()) {
     end_list();
-  } else if (is_text(field_->type)) {
+  } else if (is_bytes(field_->type)) {
     push_text({});
   } else if (field_->type == Type::Bool) {
     push_boolean(false);
@@ -82,20 +106,26 @@ void ColumnBuilder::truncate(std::size_t rows) {
     values_.resize(field_->type == Type::Bool ? bitmap_bytes(rows) : rows * value_size_);
     return;
   }
-  offsets_.resize(rows + 1);
-  field_->is_list() ? items().truncate(offsets_.back()) : values_.resize(offsets_.back());
+  offsets_.resize(offsets_.empty() ? 0 : rows + 1);
+  const std::size_t parts = offsets_.empty() ? rows : offsets_.back();
+  values_.resize(is_bytes(field_->type) ? parts : 0);
+  for (ColumnBuilder& child : children_) {
+    child.truncate(parts);
+  }
 }
 
 void ColumnBuilder::push_from(const Column& from, std::size_t index) {
   if (from.is_null(index)) {
     push_null();
-  } else if (field_->is_list()) {
-    const Range all = from.items_of(index);
-    for (std::size_t i = all.begin; i < all.end; ++i) {
-      items().push_from(from.items(), i);
+  } else if (field_->type == Type::Struct || !children_.empty()) {
+    const Range parts = from.parts_of({index, index + 1});
+    for (std::size_t c = 0; c < children_.size(); ++c) {
+      for (std::size_t i = parts.begin; i < parts.end; ++i) {
+        children_[c].push_from(from.children[c], i);
+      }
     }
-    end_list();
-  } else if (is_text(field_->type)) {
+    field_->type == Type::Struct ? end_struct() : end_list();
+  } else if (is_bytes(field_->type)) {
     push_text(from.text(index));
   } else if (field_->type == Type::Bool) {
     push_boolean(bit_at(from.values, index));

@@ -17,7 +17,8 @@ class ScoresTooLarge : public StreamError {
   ScoresTooLarge() : StreamError(FailureKind::kReply, "a batch's scores take more than 1 GiB. Lower batchSize.") {}
 };
 
-// Owns a column that grows at its end. A list is added by appending to items(), and then calling end_list().
+// Owns a column that grows at its end. A list, a map or a struct is added by appending to its children, and then
+// ending it.
 class ColumnBuilder {
  public:
   // Offsets have 32 bits, and a result must fit one Java array. Throws ScoresTooLarge beyond that.
@@ -28,9 +29,12 @@ class ColumnBuilder {
 
   [[nodiscard]] const Field& field() const { return *field_; }
   [[nodiscard]] std::size_t rows() const { return length_; }
+  // Of its values and its children's.
+  [[nodiscard]] std::size_t bytes() const;
 
-  // A scalar's builder is its own.
-  ColumnBuilder& items() { return children_.empty() ? *this : children_.front(); }
+  // Within all of its lists. A scalar's builder is its own.
+  ColumnBuilder& items() { return field_->is_list() ? children_.front().items() : *this; }
+  std::span<ColumnBuilder> children() { return children_; }
 
   // Valid until the next change.
   [[nodiscard]] Column view() const;
@@ -50,7 +54,9 @@ class ColumnBuilder {
 
   void push_text(std::string_view text);
   void push_null();
+  // Also for a map.
   void end_list();
+  void end_struct();
   // Drops all after the first `rows`, also the items of a list that was not ended.
   void truncate(std::size_t rows);
   // Copies a value of a column of the same type.
@@ -68,6 +74,8 @@ class ColumnBuilder {
   std::vector<std::uint32_t> offsets_;
   std::vector<std::byte> values_;
   std::vector<ColumnBuilder> children_;
+  // The arrays that each value adds to, even a null.
+  std::size_t arrays_ = 1;
 };
 
 std::vector<Column> views_of(std::span<const ColumnBuilder> builders);

@@ -32,9 +32,14 @@ class TableReader {
                   .offsets = slice<std::uint32_t>(spans.offsets()),
                   .values = slice<std::byte>(spans.values())};
     require(spans.length() == length && (column.validity.empty() || column.validity.size() == bitmap_bytes(length)));
-    if (field.is_list()) {
+    if (field.type == Type::Struct) {
+      require(column.offsets.empty());
+      for (const Field& member : field.children) {
+        column.children.push_back(read(member, length));
+      }
+    } else if (!field.children.empty()) {
       column.children.push_back(read(field.children.front(), last_offset(column)));
-    } else if (is_text(field.type)) {
+    } else if (is_bytes(field.type)) {
       require(column.values.size() == last_offset(column));
     } else {
       require(column.values.size() ==

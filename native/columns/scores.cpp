@@ -2,12 +2,51 @@
 
 #include <algorithm>
 
+#include "decimal_text.hpp"
 #include "encodings.hpp"
 #include "failure.hpp"
 #include "format.hpp"
 #include "number_text.hpp"
+#include "time_text.hpp"
 
 namespace sluice {
+namespace {
+
+void append_decimal(ColumnBuilder& out, std::string_view number) {
+  const Field& field = out.field();
+  const bool is_finite = std::isfinite(parse_as<double>(number).value_or(NAN));
+  const auto digits = is_finite ? as_decimal(number, field.precision, field.scale) : std::nullopt;
+  digits ? out.push_text(*digits) : refuse_score(field.type);
+}
+
+void append_time(ColumnBuilder& out, std::string_view text) {
+  const Type wanted = out.field().type;
+  const std::optional<WrittenTime> time = parse_time(text);
+  if (!time) {
+    throw StreamError(FailureKind::kReply,
+                      formatted("the reply holds text that is no {} of ISO 8601. Take it as a string.", name_of(wanted)),
+                      std::string(text));
+  }
+  const auto clock = time->clock.time_since_epoch();
+  const auto days = std::chrono::floor<std::chrono::days>(clock);
+  if (wanted == Type::Date ? days != clock : wanted == Type::WallClock && time->offset) {
+    refuse_score(wanted);
+  }
+  const std::int64_t micros = (clock - time->offset.value_or(std::chrono::seconds())).count();
+  wanted == Type::Date ? out.push(static_cast<std::int32_t>(days.count()))
+                       : out.push((2 * micros) + (time->offset ? 0 : 1));
+}
+
+void append_base64(ColumnBuilder& out, std::string_view text) {
+  std::vector<std::byte> bytes;
+  if (!decode_base64(text, bytes)) {
+    throw StreamError(FailureKind::kReply, "the reply holds text that is not base64. Take it as a string.",
+                      std::string(text));
+  }
+  out.push_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+}  // namespace
 
 void refuse_score(Type wanted) {
   throw StreamError(FailureKind::kReply,
@@ -22,12 +61,11 @@ void refuse_count(std::size_t found, std::size_t rows) {
 
 void append_digits(ColumnBuilder& out, std::string_view number) {
   const Type wanted = out.field().item_type();
-  if (wanted == Type::Decimal && !std::isfinite(parse_as<double>(number).value_or(NAN))) {
-    refuse_score(wanted);
-  }
   if (is_text(wanted)) {
-    out.items().push_text(number);
-    return;
+    return wanted == Type::Text ? out.items().push_text(number) : append_decimal(out.items(), number);
+  }
+  if (!is_number(wanted)) {
+    refuse_score(wanted);
   }
   visit_number(wanted, [&]<typename To>(To) {
     const std::optional<To> converted = convert_text<To>(number);
@@ -47,8 +85,12 @@ void append_boolean(ColumnBuilder& out, bool value) {
 }
 
 void append_text(ColumnBuilder& out, std::string_view text) {
-  if (out.field().item_type() == Type::Text) {
+  if (const Type wanted = out.field().item_type(); wanted == Type::Text) {
     out.items().push_text(text);
+  } else if (wanted == Type::Binary) {
+    append_base64(out.items(), text);
+  } else if (wanted >= Type::Date) {
+    append_time(out.items(), text);
   } else if (parse_as<double>(text)) {
     append_digits(out, text);
   } else if (out.field().item_type() == Type::Bool && (is_word(text, "true") || is_word(text, "false"))) {
@@ -63,6 +105,9 @@ void append_text(ColumnBuilder& out, std::string_view text) {
 }
 
 void append_utf8(ColumnBuilder& out, std::string_view text) {
+  if (out.field().item_type() == Type::Binary) {
+    return out.items().push_text(text);
+  }
   if (!is_utf8(text)) {
     throw StreamError(FailureKind::kReply, "the reply holds text that is not UTF-8. Have the server write that.");
   }
@@ -116,7 +161,7 @@ std::size_t choose_output(std::string_view wanted, std::span<const std::string_v
   if (wanted.empty() && names.size() > 1) {
     throw StreamError(FailureKind::kReply,
                       formatted("the model gives the outputs {}. Take one with outputName, or several with a struct "
-                                "as outputType.",
+                                "or a map as outputType.",
                                 listed(names)));
   }
   const auto found = wanted.empty() ? names.begin() : std::ranges::find(names, wanted);

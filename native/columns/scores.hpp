@@ -21,8 +21,9 @@ namespace sluice {
 // These append a value as the type that the user asked for, or throw if that would change it.
 void append_digits(ColumnBuilder& out, std::string_view number);
 void append_boolean(ColumnBuilder& out, bool value);
+// For a binary column, the text is base64.
 void append_text(ColumnBuilder& out, std::string_view text);
-// For bytes that no parser has checked.
+// For bytes that no parser has checked. A binary column takes them as they are.
 void append_utf8(ColumnBuilder& out, std::string_view text);
 
 // For vectors that must all have one length, which is `seen` unless that is 0. Only the user can say which of two is
@@ -35,7 +36,7 @@ std::string digits_of(float value);
 template <typename From>
 void append_number(ColumnBuilder& out, From value) {
   const Type wanted = out.field().item_type();
-  if (is_text(wanted)) {
+  if (!is_number(wanted)) {
     if constexpr (std::is_integral_v<From>) {
       append_digits(out, std::to_string(value));
     } else {

@@ -48,6 +48,21 @@ bool needs_doubles(const Column& column, std::size_t row) {
   return false;
 }
 
+bool has_only_ascii(const Column& column) {
+  return column.field->type == Type::Text ? is_ascii(column.values)
+                                          : std::ranges::all_of(column.children, has_only_ascii);
+}
+
+bool has_only_utf8(const Column& column, Range values) {
+  for (std::size_t i = values.begin; column.field->type == Type::Text && i < values.end; ++i) {
+    if (!is_utf8(column.text(i))) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(column.children,
+                             [&](const Column& child) { return has_only_utf8(child, column.parts_of(values)); });
+}
+
 }  // namespace
 
 void screen_required(const Table& table, RowFaults& faults) {
@@ -65,7 +80,7 @@ void WidthRule::screen(const Column& column, std::size_t rows, RowFaults& faults
     width_ = commonest_length(column, rows);
   }
   for (std::size_t row = 0; row < rows; ++row) {
-    const std::size_t length = column.offsets[row + 1] - column.offsets[row];
+    const std::size_t length = column.items_of(row).size();
     if (length == 0) {
       faults.emplace(
           row, column.is_null(row) ? null_reason(*column.field) : formatted("'{}' is empty.", column.field->name));
@@ -85,16 +100,13 @@ void screen_nulls(const Column& column, std::size_t rows, std::string_view why, 
 }
 
 void screen_utf8(const Column& column, std::size_t rows, RowFaults& faults) {
-  if (column.field->item_type() != Type::Text || is_ascii(column.items().values)) {
+  if (has_only_ascii(column)) {
     return;
   }
   for (std::size_t row = 0; row < rows; ++row) {
-    const Range values = column.items_of(row);
-    for (std::size_t i = values.begin; i < values.end; ++i) {
-      if (!is_utf8(column.items().text(i))) {
-        faults.emplace(row, formatted("'{}' holds bytes that are not UTF-8. Read the data with its own encoding.",
-                                      column.field->name));
-      }
+    if (!has_only_utf8(column, {row, row + 1})) {
+      faults.emplace(row, formatted("'{}' holds bytes that are not UTF-8. Read the data with its own encoding.",
+                                    column.field->name));
     }
   }
 }

@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "headers.hpp"
 
@@ -16,6 +18,8 @@ struct RelativeTarget {
   std::string cut_from;
   std::string path_suffix;
   std::string query;
+  // What stands for each `{name}` in the URL. Not together with the above.
+  std::vector<std::pair<std::string, std::string>> values;
 
   // Appends the path and the query that this gives for a URL's own.
   void append_to(std::string& out, std::string_view url_target) const;

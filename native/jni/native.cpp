@@ -72,7 +72,8 @@ std::vector<std::uint8_t> copy_in(JNIEnv* env, jbyteArray array, jint from) {
 
 template <typename Message>
 const Message& verified(const std::vector<std::uint8_t>& bytes) {
-  if (!flatbuffers::Verifier(bytes.data(), bytes.size()).VerifyBuffer<Message>(nullptr)) {
+  constexpr flatbuffers::uoffset_t kMostDepth = 128;
+  if (!flatbuffers::Verifier(bytes.data(), bytes.size(), kMostDepth).VerifyBuffer<Message>(nullptr)) {
     throw std::invalid_argument("a message is malformed");
   }
   return *flatbuffers::GetRoot<Message>(bytes.data());

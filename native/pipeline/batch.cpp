@@ -41,7 +41,10 @@ void Batch::exclude(const RowFaults& faults, std::vector<std::uint32_t> skipped)
 void Batch::add_scores(std::size_t first_row, RowSink& reply) {
   Scores& added = scores_.emplace_back(first_row, reply.take_columns());
   for (ColumnBuilder& column : added.columns) {
-    score_bytes_ += column.items().view().values.size();
+    score_bytes_ += column.bytes();
+  }
+  for (const std::size_t row : reply.nulls()) {
+    skipped_.push_back(static_cast<std::uint32_t>(original_row(first_row + row)));
   }
   for (const auto& [row, why] : reply.unscored()) {
     added.gaps.push_back(row);

@@ -12,6 +12,9 @@
 namespace sluice {
 namespace {
 
+// Where a request is one row anyway, maxBatchBytes has no batch to limit.
+constexpr std::size_t kMostRowBytes = std::size_t{256} << 20U;
+
 // A request with the rows that its body borrows from.
 std::shared_ptr<const Request> share(Request request, std::shared_ptr<Batch::Input> input) {
   const auto both =
@@ -77,6 +80,7 @@ BatchScorer::Encoded BatchScorer::start(Batch& batch) {
 void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallState& state,
                        const std::shared_ptr<const Cause>& cause) {
   const std::size_t most_rows = std::max<std::size_t>(codec_.max_rows(), 1);
+  const std::size_t most_bytes = std::max<std::size_t>(config_.max_batch_bytes, most_rows == 1 ? kMostRowBytes : 0);
   std::size_t step = most_rows;
   for (std::size_t first = rows.begin; first < rows.end;) {
     const Range part{first, first + std::min(step, rows.end - first)};
@@ -94,10 +98,11 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
       step = size > body_cap() ? most_rows
                                : std::min(most_rows, part.size() * (body_cap() / std::max<std::size_t>(size, 1)));
     }
-    if (size > config_.max_batch_bytes) {
+    if (size > most_bytes) {
+      const char* limit = most_bytes == config_.max_batch_bytes ? "maxBatchBytes" : "the limit for one row";
+      const char* cure = most_bytes == config_.max_batch_bytes ? "Raise that." : "Send less for each row.";
       fail_rows(batch, part,
-                {FailureKind::kInvalid, formatted("it takes {} bytes alone, and maxBatchBytes is {}. Raise that.", size,
-                                                  config_.max_batch_bytes)});
+                {FailureKind::kInvalid, formatted("it takes {} bytes alone, and {} is {}. {}", size, limit, most_bytes, cure)});
       continue;
     }
     const auto reply_bytes = static_cast<std::size_t>(batch.row_reply_charge * static_cast<double>(part.size()));
@@ -177,7 +182,7 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
   // The reply and the scores made from it. A lone row's reply is mostly envelope.
   if (spec.purpose == Purpose::kBatch || profile_.row_reply == 0) {
     const std::size_t bytes =
-        std::max(call.attempt.reply.body.size(), reply.columns().front().items().view().values.size());
+        std::max(call.attempt.reply.body.size(), reply.columns().front().bytes());
     profile_.row_reply.store(static_cast<double>(bytes + 1) / static_cast<double>(spec.rows),
                              std::memory_order_relaxed);
   }

@@ -83,6 +83,8 @@ Failure FailureMessages::of_blamed(const Call& call) const {
     message += formatted(" The row has been sent maxAttempts times ({}).", config_.max_attempts);
   } else if (last.kind == FailureKind::kTimeout) {
     message += " If the row is just slow, raise requestTimeout.";
+  } else if (last.status == 404 && config_.protocol->single_row) {
+    message += " If that means that there is no value, set nullOn=404.";
   }
   return {last.kind == FailureKind::kStatus ? FailureKind::kRejected : last.kind,
           message + quote(call.cause->server_text), last.status};

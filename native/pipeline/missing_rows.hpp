@@ -8,17 +8,21 @@
 
 namespace sluice {
 
-// The rows that onNull=skip leaves out, in order. Without `skips`, an empty text that the protocol forbids is a fault.
-// A row that has a fault already keeps it.
+// The rows that onNull=skip leaves out, or that lack a value which the codec needs, in order. Without `skips`, an empty
+// text that the protocol forbids is a fault. A row that has a fault already keeps it.
 inline std::vector<std::uint32_t> screen_missing(const Table& table, const Codec& codec, bool skips,
                                                  RowFaults& faults) {
   const bool needs_text = codec.forbids_empty_text();
   std::vector<std::uint32_t> skipped;
-  for (std::uint32_t row = 0; (skips || needs_text) && row < table.rows; ++row) {
+  const auto is_needed = [&](const Column& column) { return codec.needs_value(&column - table.columns.data()); };
+  const bool may_skip = skips || std::ranges::any_of(table.columns, [&](const Column& column) {
+                          return column.may_have_null() && is_needed(column);
+                        });
+  for (std::uint32_t row = 0; (may_skip || needs_text) && row < table.rows; ++row) {
     for (const Column& column : table.columns) {
       const bool is_null = column.is_null(row);
       const bool is_empty = needs_text && !is_null && column.field->type == Type::Text && column.text(row).empty();
-      if (skips && (is_null || is_empty) && !faults.contains(row)) {
+      if ((skips ? is_null || is_empty : is_null && is_needed(column)) && !faults.contains(row)) {
         skipped.push_back(row);
         break;
       }

@@ -32,11 +32,11 @@ Stream::Stream(wire::StreamConfigT config, CodecFactory* make_codec, Network& ne
       inputs_(read_fields(config_.inputs)),
       outputs_(read_fields(config_.outputs)) {
   for (const auto& url : config_.service->urls) {
-    paths_.push_back(url->target.substr(0, url->target.find('?')));
+    targets_.push_back(url->target);
   }
   service_->join(context_);
   guard([&] {
-    codec_ = make_codec({*config_.protocol, inputs_, outputs_, paths_});
+    codec_ = make_codec({*config_.protocol, inputs_, outputs_, targets_});
     context_->status_rules = codec_->status_rules();
     scorer_.emplace(config_, *codec_, outputs_, *service_, context_);
   });
@@ -185,8 +185,7 @@ Demand Stream::demand(bool is_needed) {
     rows = static_cast<std::size_t>(std::clamp(allowed, 1.0, static_cast<double>(rows)));
   }
   // Until a reply has shown how large a list or a text is, a stream has one batch open.
-  const bool has_small_scores =
-      std::ranges::none_of(outputs_, [](const Field& f) { return f.is_list() || is_text(f.type); });
+  const bool has_small_scores = std::ranges::all_of(outputs_, [](const Field& f) { return value_size(f.type) != 0; });
   const double row_reply = shared.profile->row_reply.load(std::memory_order_relaxed);
   return demand_of({
       .rows = rows,

@@ -59,7 +59,7 @@ class Stream {
   std::shared_ptr<StreamContext> context_;
   std::vector<Field> inputs_;
   std::vector<Field> outputs_;
-  std::vector<std::string> paths_;
+  std::vector<std::string> targets_;
   std::unique_ptr<Codec> codec_;
   std::optional<BatchScorer> scorer_;
   std::optional<StreamEnd> end_;

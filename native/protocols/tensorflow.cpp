@@ -7,7 +7,7 @@ namespace {
 
 RowFormat usual_format(std::span<const Field> inputs) {
   const bool has_list = std::ranges::any_of(inputs, &Field::is_list);
-  return inputs.size() == 1 || (!has_list && !has_text(inputs)) ? RowFormat::Array : RowFormat::Record;
+  return inputs.size() == 1 || (!has_list && are_numbers(inputs)) ? RowFormat::Array : RowFormat::Record;
 }
 
 constexpr const char* kVerb = ":predict";
@@ -22,6 +22,7 @@ class TensorflowCodec final : public JsonCodec {
       status_target_ = RelativeTarget{.cut_from = kVerb};
     }
     set_envelope(head_, "}");
+    wrap_base64();
   }
 
   [[nodiscard]] std::optional<RelativeTarget> metadata_target() const override { return status_target_; }
@@ -45,7 +46,7 @@ class TensorflowCodec final : public JsonCodec {
   }
 
  private:
-  [[nodiscard]] const json::Value* scores_in(const json::Value& root, JsonReply& /*reply*/) const override {
+  [[nodiscard]] const json::Value* scores_in(const json::Value& root) const override {
     const json::Value* predictions = root.find("predictions");
     return predictions != nullptr ? predictions : root.find("outputs");
   }

@@ -9,6 +9,21 @@
 #include "kernels.hpp"
 
 namespace sluice {
+namespace {
+
+bool decode_plain_base64(std::string_view text, std::vector<std::byte>& bytes) {
+  text = text.substr(0, text.find_last_not_of('=') + 1);
+  const std::size_t whole = text.size() / 4 * 4;
+  std::array last{'A', 'A', 'A', 'A'};
+  std::ranges::copy(text.substr(whole), last.begin());
+  bytes.resize((whole / 4 * 3) + 3);
+  const bool is_valid = text.size() % 4 != 1 && kernels().read_base64(text.substr(0, whole), bytes.data()) &&
+                        kernels().read_base64({last.data(), last.size()}, &bytes[whole / 4 * 3]);
+  bytes.resize(text.size() * 3 / 4);
+  return is_valid;
+}
+
+}  // namespace
 
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
@@ -26,16 +41,29 @@ bool is_ascii(std::span<const std::byte> bytes) {
   return std::accumulate(bytes.begin(), bytes.end(), std::byte{}, std::bit_or()) < std::byte{0x80};
 }
 
+void percent_encode(std::string_view text, std::string& out) {
+  constexpr std::string_view kHex = "0123456789ABCDEF";
+  for (const char c : text) {
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (is_letter || (c >= '0' && c <= '9') || c == '-' || c == '.' || c == '_' || c == '~') {
+      out += c;
+    } else {
+      const auto byte = static_cast<unsigned char>(c);
+      out += {'%', kHex[byte / 16], kHex[byte % 16]};
+    }
+  }
+}
+
+// MLflow breaks its base64 into lines, and pydantic uses the alphabet for URLs.
 bool decode_base64(std::string_view text, std::vector<std::byte>& bytes) {
-  text = text.substr(0, text.find_last_not_of('=') + 1);
-  const std::size_t whole = text.size() / 4 * 4;
-  std::array last{'A', 'A', 'A', 'A'};
-  std::ranges::copy(text.substr(whole), last.begin());
-  bytes.resize((whole / 4 * 3) + 3);
-  const bool is_valid = text.size() % 4 != 1 && kernels().read_base64(text.substr(0, whole), bytes.data()) &&
-                        kernels().read_base64({last.data(), last.size()}, &bytes[whole / 4 * 3]);
-  bytes.resize(text.size() * 3 / 4);
-  return is_valid;
+  if (decode_plain_base64(text, bytes)) {
+    return true;
+  }
+  std::string plain(text);
+  std::erase_if(plain, [](char c) { return c == '\r' || c == '\n'; });
+  std::ranges::replace(plain, '-', '+');
+  std::ranges::replace(plain, '_', '/');
+  return decode_plain_base64(plain, bytes);
 }
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,13 +17,16 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
-// Whether `text` is the lower-case `word` in any letter case.
+// Whether `text` is `word` in any letter case.
 inline bool is_word(std::string_view text, std::string_view word) {
-  return std::ranges::equal(text, word,
-                            [](char c, char lower) { return (c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) == lower; });
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(text, word, {}, lower, lower);
 }
 
-// Replaces `bytes`. False if `text` is not base64, with or without its padding.
+// Appends `text` with all but letters, digits and "-._~" as %XX.
+void percent_encode(std::string_view text, std::string& out);
+
+// Replaces `bytes`. False if `text` is not base64: padded or not, in lines or not, and in either alphabet.
 bool decode_base64(std::string_view text, std::vector<std::byte>& bytes);
 
 }  // namespace sluice

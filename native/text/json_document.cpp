@@ -193,4 +193,21 @@ Document::Document(std::string_view text, Lists lists) {
   }
 }
 
+void write(const Value& value, TextWriter& out) {
+  if (value.is_scalar()) {
+    value.kind() == Kind::kText ? out.json_text(value.text()) : out.put(value.is_null() ? "null" : value.text());
+    return;
+  }
+  out.put(value.is_object() ? '{' : '[');
+  for (const Value& item : value) {
+    write(item, out);
+    if (value.is_object()) {
+      out.put(':');
+      write(item.member(), out);
+    }
+    out.put(',');
+  }
+  out.close(value.is_object() ? '}' : ']');
+}
+
 }  // namespace sluice::json

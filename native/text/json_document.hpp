@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "text_writer.hpp"
+
 namespace sluice::json {
 
 enum class Kind : std::uint8_t { kNull, kBoolean, kNumber, kText, kArray, kObject, kFloats };
@@ -72,7 +74,7 @@ class Value {
 // Parsed JSON, which may hold NaN and Infinity. It points into the text that it was made from.
 class Document {
  public:
-  static constexpr std::size_t kMaxDepth = 32;
+  static constexpr std::size_t kMaxDepth = 64;
   static constexpr std::size_t kMaxValues = std::size_t{1} << 24U;
 
   explicit Document(std::string_view text, Lists lists = Lists::kAsWritten);
@@ -89,5 +91,8 @@ class Document {
   std::list<std::vector<float>> float_lists_;
   std::string error_;
 };
+
+// Appends the value as JSON again. Not for a document with kRowsAsFloats.
+void write(const Value& value, TextWriter& out);
 
 }  // namespace sluice::json

@@ -1,5 +1,7 @@
 #include "text_writer.hpp"
 
+#include <openssl/evp.h>
+
 #include <utility>
 
 namespace sluice {
@@ -40,6 +42,13 @@ void TextWriter::json_text(std::string_view text) {
   }
   put(text);
   put('"');
+}
+
+void TextWriter::base64(std::string_view bytes) {
+  // OpenSSL ends the text with a zero.
+  char* const start = room(((bytes.size() + 2) / 3 * 4) + 1);
+  size_ += EVP_EncodeBlock(reinterpret_cast<unsigned char*>(start),
+                           reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
 }
 
 void TextWriter::csv_text(std::string_view text) {

@@ -84,6 +84,8 @@ class TextWriter {
   }
 
   void json_text(std::string_view text);
+  // Padded, and in one line.
+  void base64(std::string_view bytes);
   // Quoted where it is empty or could be taken for more than one cell.
   void csv_text(std::string_view text);
 

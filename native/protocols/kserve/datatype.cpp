@@ -52,7 +52,7 @@ std::optional<Datatype> datatype_named(std::string_view name) {
 Datatype datatype_of(Type type) {
   using enum Datatype;
   static constexpr std::array kByType{kBool, kInt8, kInt16, kInt32, kInt64, kFp32, kFp64, kBytes, kFp64};
-  return kByType.at(static_cast<std::size_t>(type));
+  return type == Type::Binary ? kBytes : kByType.at(static_cast<std::size_t>(type));
 }
 
 std::size_t convert_values(const Column& column, Range values, Datatype type, char* out) {

@@ -159,7 +159,7 @@ class KserveCodec final : public Codec {
     }
     // MLServer and KServe give a model only the first input, as an array, unless the request says what it is.
     if (facts.inputs.empty() && !facts.is_triton && json::Document(options_.params).root()["content_type"].is_null()) {
-      const bool is_texts = context_.inputs.size() == 1 && has_text(context_.inputs) && !context_.inputs[0].is_list();
+      const bool is_texts = context_.inputs.size() == 1 && context_.inputs[0].type == Type::Text;
       if (is_named || is_texts) {
         content_type_ = is_named ? "pd" : "str";
       }

@@ -32,6 +32,23 @@ void write_numbers(TextWriter& out, std::span<const std::byte> packed, Datatype 
   });
 }
 
+// The lengths of a row's arrays at each depth. Nothing if they differ at one, or if an array is null or empty.
+std::optional<std::vector<std::int64_t>> dimensions_of(const Column& column, std::size_t row) {
+  std::vector<std::int64_t> dimensions;
+  Range lists{row, row + 1};
+  for (const Column* level = &column; level->field->is_list(); level = &level->children.front()) {
+    const std::size_t length = level->parts_of({lists.begin, lists.begin + 1}).size();
+    for (std::size_t i = lists.begin; i < lists.end; ++i) {
+      if (length == 0 || level->parts_of({i, i + 1}).size() != length) {
+        return std::nullopt;
+      }
+    }
+    dimensions.push_back(static_cast<std::int64_t>(length));
+    lists = level->parts_of(lists);
+  }
+  return dimensions;
+}
+
 }  // namespace
 
 TensorInput::TensorInput(const CodecContext& context, InputPlan plan, bool is_named)
@@ -53,6 +70,7 @@ void TensorInput::choose_type() {
   for (const std::size_t c : columns_) {
     const Field& field = context_.inputs[c];
     const Datatype own = datatype_of(field.item_type());
+    holds_bytes_ |= field.item_type() == Type::Binary;
     if ((own == Datatype::kBytes) != (type_ == Datatype::kBytes)) {
       refuse(formatted("takes {}, but '{}' is {}. Cast the column, or set inputTensors.",
                        type_ == Datatype::kBytes ? "text" : "numbers", field.name, name_of(field.item_type())));
@@ -66,8 +84,10 @@ void TensorInput::choose_type() {
 void TensorInput::choose_shape(bool is_named) {
   const Field& first = context_.inputs[columns_.front()];
   const bool is_one_scalar = columns_.size() == 1 && !first.is_list();
+  const std::size_t rank = columns_.size() == 1 ? first.rank() : 0;
   if (spec_.shape.empty()) {
-    row_shape_.assign(is_one_scalar && (is_named || first.item_type() == Type::Text) ? 0 : 1, -1);
+    has_own_shape_ = rank > 1;
+    row_shape_.assign(has_own_shape_ ? rank : is_one_scalar && (is_named || first.item_type() == Type::Text) ? 0 : 1, -1);
     return;
   }
   // A model that does not batch lists just one row's dimensions.
@@ -77,7 +97,8 @@ void TensorInput::choose_shape(bool is_named) {
   for (const std::int64_t length : row_shape_) {
     fixed_values_ = std::min(fixed_values_ * static_cast<std::size_t>(std::abs(length)), kMostValuesInRow);
   }
-  if (std::ranges::count(row_shape_, -1) > 1 || fixed_values_ == 0 || fixed_values_ == kMostValuesInRow) {
+  has_own_shape_ = rank > 1 && rank == row_shape_.size();
+  if ((std::ranges::count(row_shape_, -1) > 1 && !has_own_shape_) || fixed_values_ == 0 || fixed_values_ == kMostValuesInRow) {
     refuse("has a shape that a row's length does not settle. Give its dimensions in inputTensors.");
   }
 }
@@ -94,7 +115,7 @@ void TensorInput::choose_widths() {
   const std::size_t given = context_.options.width;
   for (const std::size_t c : columns_) {
     std::optional<WidthRule>& rule = widths_.emplace_back();
-    if (!context_.inputs[c].is_list()) {
+    if (!context_.inputs[c].is_list() || has_own_shape_) {
       continue;
     }
     if (is_fixed && lists == 1) {
@@ -106,11 +127,16 @@ void TensorInput::choose_widths() {
 }
 
 void TensorInput::screen(const Table& table, const TensorStyle& style, RowFaults& faults) {
-  screen_lengths(table, faults);
+  if (!has_own_shape_) {
+    screen_lengths(table, faults);
+  }
   std::vector<Column> own;
   for (const std::size_t c : columns_) {
     const Column& column = own.emplace_back(table.columns[c]);
-    if (type_ == Datatype::kBytes ? style.texts_are_bytes : spec_.type && !is_floating(type_)) {
+    if (column.field->is_nested()) {
+      screen_shapes(column, table.rows, faults);
+    }
+    if (type_ == Datatype::kBytes ? style.texts_are_bytes || holds_bytes_ : spec_.type && !is_floating(type_)) {
       screen_nulls(column, table.rows, formatted("the model's {} input has no missing value", name_of(type_)), faults);
     }
     if (type_ != Datatype::kBytes) {
@@ -152,6 +178,24 @@ void TensorInput::screen_lengths(const Table& table, RowFaults& faults) {
   }
 }
 
+void TensorInput::screen_shapes(const Column& column, std::size_t rows, RowFaults& faults) {
+  const auto fits = [](std::int64_t length, std::int64_t wanted) { return wanted == -1 || length == wanted; };
+  std::optional<std::vector<std::int64_t>> previous;
+  for (std::size_t row = 0; row < rows; ++row) {
+    auto dimensions = dimensions_of(column, row);
+    if (!dimensions) {
+      faults.emplace(row, formatted("'{}' is no tensor: its arrays differ in length, or one is null or empty.",
+                                    column.field->name));
+    } else if (has_own_shape_ && !std::ranges::equal(*dimensions, row_shape_, fits)) {
+      faults.emplace(row, formatted("'{}' does not have the shape of the model's input {:?}.", column.field->name,
+                                    spec_.text()));
+    } else if (has_own_shape_) {
+      one_at_a_time_ |= previous && previous != dimensions;
+      previous = std::move(dimensions);
+    }
+  }
+}
+
 void TensorInput::screen_numbers(const Column& column, std::size_t rows, RowFaults& faults) {
   if (is_held_as(*column.field, type_)) {
     return;
@@ -169,11 +213,12 @@ void TensorInput::screen_numbers(const Column& column, std::size_t rows, RowFaul
   }
 }
 
-std::vector<std::int64_t> TensorInput::shape_of(std::size_t rows, std::size_t width) const {
-  std::vector<std::int64_t> shape = row_shape_;
+std::vector<std::int64_t> TensorInput::shape_of(const Table& table, Range rows, std::size_t width) const {
+  std::vector<std::int64_t> shape =
+      has_own_shape_ ? dimensions_of(table.columns[columns_.front()], rows.begin).value_or(row_shape_) : row_shape_;
   std::ranges::replace(shape, -1, static_cast<std::int64_t>(width / fixed_values_));
   if (has_batch_dimension_) {
-    shape.insert(shape.begin(), static_cast<std::int64_t>(rows));
+    shape.insert(shape.begin(), static_cast<std::int64_t>(rows.size()));
   }
   return shape;
 }
@@ -193,11 +238,12 @@ std::span<const std::byte> TensorInput::write(TextWriter& out, const Table& tabl
   out.put(R"({"name":)" + quoted_name_ + R"(,"datatype":")");
   out.put(name_of(type));
   out.put(R"(","shape":[)");
-  for (const std::int64_t length : shape_of(rows.size(), width)) {
+  for (const std::int64_t length : shape_of(table, rows, width)) {
     out.integer(length);
     out.put(',');
   }
   out.close(']');
+  out.put(holds_bytes_ && !binary ? R"(,"parameters":{"content_type":"base64"})" : "");
   out.put(binary ? R"(,"parameters":{"binary_data_size":)" : R"(,"data":[)");
   if (is_text) {
     write_texts(out, table, rows, binary);
@@ -252,6 +298,10 @@ void TensorInput::write_texts(TextWriter& out, const Table& table, Range rows, b
         if (binary) {
           const auto length = static_cast<std::uint32_t>(text.size());
           packed_.append(reinterpret_cast<const char*>(&length), sizeof length).append(text);
+        } else if (holds_bytes_) {
+          out.put('"');
+          out.base64(text);
+          out.put("\",");
         } else {
           column.items().is_null(i) ? out.put("null") : out.json_text(text);
           out.put(',');

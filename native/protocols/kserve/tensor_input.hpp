@@ -31,8 +31,8 @@ class TensorInput {
   // Whether each row needs a request of its own, from now on.
   [[nodiscard]] bool is_one_at_a_time() const { return one_at_a_time_; }
 
-  // Servers take 16-bit floats only in binary.
-  [[nodiscard]] bool needs_binary() const { return type_ == Datatype::kFp16 || type_ == Datatype::kBf16; }
+  // Servers take 16-bit floats only in binary, and few decode base64.
+  [[nodiscard]] bool needs_binary() const { return type_ == Datatype::kFp16 || type_ == Datatype::kBf16 || holds_bytes_; }
 
   // Writes the tensor's JSON object. Returns its binary data, if it has any: valid until the next call, and if
   // is_borrowed() then as long as the table.
@@ -48,8 +48,9 @@ class TensorInput {
   void choose_shape(bool is_named);
   void choose_widths();
   void screen_lengths(const Table& table, RowFaults& faults);
+  void screen_shapes(const Column& column, std::size_t rows, RowFaults& faults);
   void screen_numbers(const Column& column, std::size_t rows, RowFaults& faults);
-  [[nodiscard]] std::vector<std::int64_t> shape_of(std::size_t rows, std::size_t width) const;
+  [[nodiscard]] std::vector<std::int64_t> shape_of(const Table& table, Range rows, std::size_t width) const;
   std::span<const std::byte> pack_numbers(const Table& table, Range rows, std::size_t width, Datatype type);
   void write_texts(TextWriter& out, const Table& table, Range rows, bool binary);
   [[noreturn]] void refuse(const std::string& problem) const;
@@ -59,8 +60,11 @@ class TensorInput {
   std::vector<std::size_t> columns_;
   std::string quoted_name_;
   Datatype type_{};
+  bool holds_bytes_ = false;
   bool has_batch_dimension_ = true;
-  // A row's dimensions. At most one is -1, and the others multiply to `fixed_values_`.
+  // Its one column is arrays of arrays, whose lengths are the dimensions.
+  bool has_own_shape_ = false;
+  // A row's dimensions. Unless it has its own, at most one is -1, and the others multiply to `fixed_values_`.
   std::vector<std::int64_t> row_shape_;
   std::size_t fixed_values_ = 1;
   // For each column: a rule for a list, unless the model takes it in any length.

@@ -1,5 +1,7 @@
 #include "tensor_reply.hpp"
 
+#include <utility>
+
 #include "encodings.hpp"
 #include "failure.hpp"
 #include "format.hpp"
@@ -42,13 +44,25 @@ std::vector<Tensor> list_tensors(const json::Value& outputs, std::string_view bi
   return tensors;
 }
 
+// Appends one array of these dimensions, calling `append(i)` for each value from `next` on.
+template <typename Append>
+void append_array(ColumnBuilder& out, std::span<const std::int64_t> dimensions, std::size_t& next,
+                  const Append& append) {
+  for (std::int64_t i = 0; i < dimensions.front(); ++i) {
+    dimensions.size() == 1 ? append(next++) : append_array(out.children().front(), dimensions.subspan(1), next, append);
+  }
+  out.end_list();
+}
+
 // Appends the rows of a tensor that holds `count` values, calling `append(i)` for each chosen one.
 template <typename Append>
 void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, const wire::ProtocolConfigT& options,
                  RowSink& sink, ColumnBuilder& out, const Append& append) {
   const std::vector<std::int64_t>& shape = tensor.spec.shape;
   double declared = 1;
+  double arrays = 1;
   for (const std::int64_t length : shape) {
+    arrays = std::max(arrays, declared);
     declared *= static_cast<double>(length);
   }
   if (declared != static_cast<double>(count) || std::ranges::count(shape, -1) != 0) {
@@ -59,6 +73,20 @@ void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, cons
     refuse_count(first, rows);
   }
   const std::size_t width = count / rows;
+  if (const std::size_t rank = out.field().rank(); rank > 1) {
+    const bool has_batch_dimension = shape.size() == rank + 1 && std::cmp_equal(shape.front(), rows);
+    if (!has_batch_dimension && (shape.size() != rank || rows != 1)) {
+      refuse(tensor, formatted("has {} dimensions, the batch's among them, but outputType has {} arrays within each "
+                               "other. Take one array, or one for each dimension of a row", shape.size(), rank));
+    }
+    // Without values, the shape alone would decide how many empty arrays there are.
+    ColumnBuilder::check_size(count == 0 ? static_cast<std::size_t>(std::min(arrays, 1e12)) * 64 : 0);
+    sink.fill(out, rows, [&](std::size_t row) {
+      std::size_t next = row * width;
+      append_array(out, std::span(shape).last(rank), next, append);
+    });
+    return;
+  }
   const Range chosen = chosen_values(width, out.field(), options);
   sink.fill(out, rows,
             [&](std::size_t row) { append_row(out, chosen, [&](std::size_t i) { append((row * width) + i); }); });
@@ -66,7 +94,7 @@ void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, cons
 
 void append_bytes(const Tensor& tensor, std::string_view text, ColumnBuilder& out) {
   if (tensor.spec.content_type != "base64") {
-    append_text(out, text);
+    out.field().item_type() == Type::Binary ? out.items().push_text(text) : append_text(out, text);
     return;
   }
   std::vector<std::byte> bytes;

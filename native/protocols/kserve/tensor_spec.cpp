@@ -1,8 +1,6 @@
 #include "tensor_spec.hpp"
 
 #include <fmt/ranges.h>
-#include <strings.h>
-
 #include <numeric>
 
 #include "failure.hpp"
@@ -37,7 +35,7 @@ std::vector<InputPlan> all_in_one(const TensorSpec& spec, std::span<const Field>
 
 std::vector<InputPlan> plan_from_columns(const CodecContext& context) {
   const std::span<const Field> inputs = context.inputs;
-  const bool is_matrix = inputs.size() == 1 || (!has_text(inputs) && std::ranges::none_of(inputs, &Field::is_list));
+  const bool is_matrix = inputs.size() == 1 || (are_numbers(inputs) && std::ranges::none_of(inputs, &Field::is_list));
   const RowFormat format = context.options.row_format;
   if (format == RowFormat::Array || (format == RowFormat::Auto && is_matrix)) {
     return all_in_one({.name = "input-0"}, inputs);
@@ -50,15 +48,6 @@ std::vector<InputPlan> plan_from_columns(const CodecContext& context) {
   return plans;
 }
 
-// Spark's column names ignore letter case.
-std::size_t column_named(const std::string& name, std::span<const Field> inputs) {
-  auto found = std::ranges::find(inputs, name, &Field::name);
-  if (found == inputs.end()) {
-    found = std::ranges::find_if(inputs, [&](const Field& f) { return strcasecmp(f.name.c_str(), name.c_str()) == 0; });
-  }
-  return found - inputs.begin();
-}
-
 std::vector<InputPlan> match_by_name(std::span<const TensorSpec> specs, std::span<const Field> inputs) {
   std::vector<InputPlan> plans;
   std::vector<std::string_view> all;
@@ -66,7 +55,7 @@ std::vector<InputPlan> match_by_name(std::span<const TensorSpec> specs, std::spa
   std::vector<bool> used(inputs.size());
   for (const TensorSpec& spec : specs) {
     all.emplace_back(spec.name);
-    if (const std::size_t c = column_named(spec.name, inputs); c < inputs.size() && !used[c]) {
+    if (const std::size_t c = find_field(inputs, spec.name); c < inputs.size() && !used[c]) {
       plans.push_back({.spec = spec, .columns = {c}});
       used[c] = true;
     } else if (!spec.is_optional) {
@@ -119,7 +108,7 @@ std::vector<InputPlan> plan_inputs(const CodecContext& context, std::span<const 
   }
   const auto is_needed = [](const TensorSpec& spec) { return !spec.is_optional; };
   const bool names_any = std::ranges::any_of(
-      specs, [&](const TensorSpec& spec) { return column_named(spec.name, context.inputs) < context.inputs.size(); });
+      specs, [&](const TensorSpec& spec) { return find_field(context.inputs, spec.name) < context.inputs.size(); });
   if (!names_any && std::ranges::count_if(specs, is_needed) == 1) {
     return all_in_one(*std::ranges::find_if(specs, is_needed), context.inputs);
   }

@@ -1,0 +1,73 @@
+#include "reply_path.hpp"
+
+#include "format.hpp"
+#include "number_text.hpp"
+#include "scores.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view kEach = "*";
+
+const json::Value& step_into(const json::Value& value, const std::string& step) {
+  if (const json::Value* member = value.find(step)) {
+    return *member;
+  }
+  if (const auto index = parse_as<std::size_t>(step); index && value.is_array() && *index < value.size()) {
+    auto item = value.begin();
+    for (std::size_t i = 0; i < *index; ++i) {
+      ++item;
+    }
+    return *item;
+  }
+  std::string found = value.is_array() ? formatted("a list of {}", value.size()) : "a single value";
+  if (value.is_object()) {
+    found = "the keys " + listed(keys_of(value));
+  }
+  throw StreamError(FailureKind::kReply, formatted("replyPath asks for '{}' where the reply has {}.", step, found),
+                    words_of(value));
+}
+
+void write_selection(const json::Value& start, ReplyPath path, JsonReply& reply, const CodecContext& context,
+                     TextWriter& out) {
+  const json::Value& found = start.is_null() ? start : follow_to_list(start, path, reply, context);
+  if (path.empty() || found.is_null()) {
+    return json::write(found, out);
+  }
+  out.put('[');
+  for (const json::Value& item : found) {
+    write_selection(item, path.subspan(1), reply, context, out);
+    out.put(',');
+  }
+  out.close(']');
+}
+
+}  // namespace
+
+bool enters_list(const std::string& step) { return step == kEach || is_integer_text(step); }
+
+const json::Value& follow_to_list(const json::Value& start, ReplyPath& path, JsonReply& reply,
+                                  const CodecContext& context) {
+  const json::Value* value = &start;
+  for (; !path.empty(); path = path.subspan(1)) {
+    const json::Value& outer = reply.opened(*value);
+    if (path.front() == kEach && outer.is_array()) {
+      return outer;
+    }
+    require_no_failure(outer, context);
+    value = &step_into(outer, path.front());
+  }
+  return *value;
+}
+
+const json::Value& follow(const json::Value& start, ReplyPath path, JsonReply& reply, const CodecContext& context) {
+  const json::Value& found = follow_to_list(start, path, reply, context);
+  if (path.size() <= 1) {
+    return found;
+  }
+  TextWriter selection;
+  write_selection(found, path, reply, context, selection);
+  return reply.keep(selection.take());
+}
+
+}  // namespace sluice

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "field.hpp"
+
+namespace sluice {
+
+// A text with `{column}` in it, and `{{` or `}}` for a brace. It is filled once, so a value's braces are just braces.
+class TextTemplate {
+ public:
+  struct Placeholder {
+    std::string before;
+    std::string name;
+    std::size_t column = 0;
+  };
+
+  // Throws StreamError for a name that is no feature's.
+  TextTemplate(std::string_view text, std::span<const Field> inputs);
+
+  [[nodiscard]] const std::vector<Placeholder>& placeholders() const { return placeholders_; }
+
+  // `value` gives a column's text.
+  template <typename Value>
+  [[nodiscard]] std::string filled(const Value& value) const {
+    std::string text;
+    for (const Placeholder& placeholder : placeholders_) {
+      text.append(placeholder.before).append(value(placeholder.column));
+    }
+    return text += end_;
+  }
+
+ private:
+  std::vector<Placeholder> placeholders_;
+  std::string end_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,96 @@
+#include "placeholders.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "encodings.hpp"
+#include "format.hpp"
+
+namespace sluice {
+namespace {
+
+// Servers take 8 to 64 KiB for all of a request's head.
+constexpr std::size_t kMostValueBytes = std::size_t{64} * 1024;
+
+}  // namespace
+
+bool has_no_control(std::string_view text) {
+  return std::ranges::none_of(text, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; });
+}
+
+Placeholders::Placeholders(const CodecContext& context, const TextRows& values)
+    : values_(values), is_used_(context.inputs.size()) {
+  for (const std::string_view target : context.targets) {
+    const TextTemplate whole(target, context.inputs);
+    for (const TextTemplate::Placeholder& placeholder : note_use(whole).placeholders()) {
+      in_url_.emplace_back(placeholder.name, placeholder.column);
+    }
+    for (const auto segment : std::views::split(target.substr(0, target.find('?')), '/')) {
+      if (std::ranges::count(segment, '{') != 0) {
+        segments_.emplace_back(std::string_view(segment.begin(), segment.end()), context.inputs);
+      }
+    }
+  }
+  std::ranges::sort(in_url_);
+  in_url_.erase(std::ranges::unique(in_url_).begin(), in_url_.end());
+  for (const auto& header : context.options.header_templates) {
+    note_use(headers_.emplace_back(header->name, TextTemplate(header->value, context.inputs)).second);
+  }
+}
+
+const TextTemplate& Placeholders::note_use(const TextTemplate& text) {
+  for (const TextTemplate::Placeholder& placeholder : text.placeholders()) {
+    is_used_[placeholder.column] = true;
+  }
+  return text;
+}
+
+void Placeholders::screen(const Table& table, RowFaults& faults) const {
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    if (std::string fault = fault_of(table, row); !fault.empty()) {
+      faults.emplace(row, std::move(fault));
+    }
+  }
+}
+
+std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    const Column& column = table.columns[c];
+    if (is_used_[c] && is_bytes(column.field->type) && column.text(row).size() > kMostValueBytes) {
+      return formatted("'{}' has more than 64 KiB, which no URL or header holds. Send it in the body.",
+                       column.field->name);
+    }
+  }
+  const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
+  for (const TextTemplate& segment : segments_) {
+    if (const std::string text = segment.filled(value); text.empty() || text == "." || text == "..") {
+      return formatted("'{}' is empty, '.' or '..', which in a URL's path would lead to another resource. Make it "
+                       "null, or send it in the query.",
+                       segment.placeholders().front().name);
+    }
+  }
+  for (const auto& [name, header] : headers_) {
+    const std::string text = header.filled(value);
+    const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+    // Servers drop the blanks around a value.
+    if (!has_no_control(text) || (!text.empty() && (is_blank(text.front()) || is_blank(text.back())))) {
+      return formatted("the header {} would hold a line break or another control character, or a blank at an end. "
+                       "Remove it, or send the value in the query or the body.",
+                       name);
+    }
+  }
+  return {};
+}
+
+void Placeholders::fill(const Table& table, std::size_t row, Request& request) const {
+  const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
+  request.target.values.reserve(in_url_.size());
+  for (const auto& [name, column] : in_url_) {
+    percent_encode(value(column), request.target.values.emplace_back(name, std::string()).second);
+  }
+  for (const auto& [name, header] : headers_) {
+    request.headers.add({name, header.filled(value)});
+  }
+}
+
+}  // namespace sluice
