@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import ArrayType, DataType, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
 from sluice import _jvm
 
@@ -131,6 +131,8 @@ def _ddl(data_type: DataType) -> str:
         return f"struct<{','.join(fields)}>"
     if isinstance(data_type, ArrayType):
         return f"array<{_ddl(data_type.elementType)}>"
+    if isinstance(data_type, MapType):
+        return f"map<{_ddl(data_type.keyType)},{_ddl(data_type.valueType)}>"
     return data_type.simpleString()
 
 

@@ -15,7 +15,7 @@ import sluice.testing._
 
 /** What must hold for every descriptor. This package runs without Spark, so one that names a Spark class fails here. */
 class ProtocolsSuite extends EngineSuite {
-  private val vector = InputColumn("x", "array<float>", Field("x", wire.Type.Float32, list = true))
+  private val vector = InputColumn("x", "array<float>", Field.listOf("x", wire.Type.Float32))
   private val text = InputColumn("x", "string", Field("x", wire.Type.Text))
   private val bigint = InputColumn("x", "bigint", Field("x", wire.Type.Int64))
 
@@ -27,7 +27,7 @@ class ProtocolsSuite extends EngineSuite {
       if (input.isText) column.putText("a".getBytes(UTF_8))
       else if (input == bigint) column.putLong(1)
       else {
-        column.putFloat(1)
+        column.items.putFloat(1)
         column.endList()
       }
       batch.endRow(0)
@@ -43,16 +43,17 @@ class ProtocolsSuite extends EngineSuite {
 
   Protocols.all.foreach { protocol =>
     test(s"${protocol.name} has defaults that their options accept") {
-      protocol.defaults.foreach(default => assertEquals(OptionTable.checked(default._1, default._2), default))
+      protocol.defaults(Settings(Vector.empty, Map.empty)).foreach(default => assertEquals(OptionTable.checked(default._1, default._2), default))
     }
 
     test(s"${protocol.name} has a codec, whose request reaches the server") {
       val server = serve(_ => Reply.text(401, ""))
-      val settings = Settings(Vector(ServiceUrl(server.url)), Map("protocol" -> protocol.name), protocol.defaults)
+      val stated = Settings(Vector(ServiceUrl(server.url)), Map("protocol" -> protocol.name))
+      val settings = stated.copy(defaults = protocol.defaults(stated))
       val input = Seq(vector, text, bigint)
         .find(one => Try(protocol.checkInputs(Vector(one), settings)).isSuccess)
         .getOrElse(fail("It takes none of this suite's inputs. Add one."))
-      val outputs = Vector(Field("", wire.Type.Float32, list = true))
+      val outputs = Vector(Field.listOf("", wire.Type.Float32))
       val plan = StreamPlan(settings, Vector(input.field), outputs, ordered = true, keepFailedRows = false)
       val failure = intercept[SluiceException](new Pump(plan, new OneRow(input), Metrics.Discard).next())
       assertEquals(failure.status, Some(401), failure.getMessage)

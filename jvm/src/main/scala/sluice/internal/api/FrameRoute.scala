@@ -4,7 +4,7 @@ import org.apache.spark.sql.{DataFrame, Dataset, SparkSession}
 
 import sluice.Scorer
 import sluice.internal.catalyst.PlanRoute
-import sluice.internal.frame.{FeatureResolver, FrameSpec, Output, RowRoute}
+import sluice.internal.frame.{FeatureResolver, FrameSpec, Output, RowRoute, ValueText}
 import sluice.internal.host.{Log, Metrics}
 import sluice.internal.options.{refuse, FrameOptions}
 import sluice.internal.stream.SettingsResolver
@@ -18,7 +18,7 @@ private[sluice] object FrameRoute {
       refuse("Sluice runs inside Spark's executors, which a Spark Connect client cannot reach. Use spark-submit.")
     def hasText = FeatureResolver.hasText(rows, features)
     val settings = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll, hasText)
-    FrameSpec(settings, FeatureResolver.resolve(rows, features, settings), Output.resolve(settings))
+    FrameSpec(settings, FeatureResolver.resolve(rows, features, settings), Output.resolve(settings, ValueText.zoneOf(rows.sparkSession)))
   }
 
   /** @param totals
@@ -26,12 +26,13 @@ private[sluice] object FrameRoute {
     */
   def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics] = None): DataFrame = {
     checkIsNew(rows, spec, outputCol)
-    if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
+    val scored = if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
       PlanRoute.score(rows, spec, outputCol, totals)
     else {
       Limits.watch(rows.sparkSession)
       RowRoute.score(rows, spec, outputCol, totals)
     }
+    spec.output.finish(scored, outputCol)
   }
 
   def install(session: SparkSession): Unit = if (hasPlanNode(session)) PlanRoute.install(session)

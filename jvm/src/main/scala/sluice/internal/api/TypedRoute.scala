@@ -27,7 +27,7 @@ private[sluice] object TypedRoute {
 
   private def plan(settings: Settings, keepFailedRows: Boolean, skipNulls: Boolean) = StreamPlan(
     settings,
-    inputs = Vector(Field("vector", wire.Type.Float32, list = true, required = !skipNulls)),
+    inputs = Vector(Field.listOf("vector", wire.Type.Float32).copy(required = !skipNulls)),
     outputs = Vector(Field("", wire.Type.Float32)),
     settings(FlowOptions.ordered),
     keepFailedRows,
@@ -73,9 +73,9 @@ private[sluice] object TypedRoute {
         if (row == null) throw new SluiceException("invalid", None, "The input holds a null Features. Filter it out.")
         if (batch.rows == ids.length) ids = java.util.Arrays.copyOf(ids, 2 * ids.length)
         ids(batch.rows) = row.id
-        if (row.vector == null) vectors.putNullList()
+        if (row.vector == null) vectors.putNull()
         else {
-          vectors.putFloats(row.vector)
+          vectors.items.putFloats(row.vector)
           vectors.endList()
         }
         more = batch.endRow(if (row.id == null) 0 else StringOverheadBytes + 2 * row.id.length) && rows.hasNext

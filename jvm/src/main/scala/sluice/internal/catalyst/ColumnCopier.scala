@@ -8,7 +8,7 @@ import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 import org.apache.spark.unsafe.types.UTF8String
 
 import sluice.internal.columns.{ColumnWriter, Field}
-import sluice.internal.frame.{Feature, FrameSpec}
+import sluice.internal.frame.{Feature, FrameSpec, SparkTypes}
 
 /** Copies one column of the request out of Spark's batch. Rows are measured before they are copied. */
 private[catalyst] abstract class ColumnCopier(val fixedBytes: Long) {
@@ -28,7 +28,7 @@ private[catalyst] object ColumnCopier {
   // Of a date, a timestamp or a decimal.
   private val SpelledBytes = 32
 
-  def takes(feature: Feature): Boolean = !Feature.VectorType.unapply(feature.dataType)
+  def takes(feature: Feature): Boolean = feature.field.isFlat && !SparkTypes.MlVector.unapply(feature.dataType)
 
   /** Throws a `LinkageError` if this Spark lacks what is used here beyond the public `ColumnVector`. */
   def checkLinkage(): Unit = {
@@ -63,15 +63,15 @@ private[catalyst] object ColumnCopier {
   private final class Packed(ordinals: Array[Int], list: Field)
       extends ColumnCopier(OffsetBytes + usualBytes(list) * ordinals.length) {
     def copy(first: Int, rows: Int, out: ColumnWriter): Unit = {
-      val start = out.values.size
+      val start = out.items.values.size
       var row = 0
       while (row < rows) {
-        out.claim(ordinals.length)
+        out.items.claim(ordinals.length)
         out.endList()
         row += 1
       }
       // The first column's values are native memory, which moves no more once all of the block is claimed.
-      NumberVectors.interleave(ordinals.map(batch.column), first, rows, list.valueType, out.values.address + start)
+      NumberVectors.interleave(ordinals.map(batch.column), first, rows, list.valueType, out.items.values.address + start)
     }
   }
 
@@ -166,16 +166,16 @@ private[catalyst] object ColumnCopier {
 
     def copy(first: Int, rows: Int, out: ColumnWriter): Unit =
       for (row <- first until first + rows) batch.column(ordinal) match {
-        case column if column.isNullAt(row) => out.putNullList()
+        case column if column.isNullAt(row) => out.putNull()
         case column: WritableColumnVector if ColumnWriter.isNumber(valueType) =>
-          NumberVectors.append(column.arrayData, column.getArrayOffset(row), column.getArrayLength(row), valueType, out)
+          NumberVectors.append(column.arrayData, column.getArrayOffset(row), column.getArrayLength(row), valueType, out.items)
           out.endList()
         case column =>
           val list = column.getArray(row)
           for (i <- 0 until list.numElements)
-            if (list.isNullAt(i)) out.putNull()
-            else if (isText) putText(list.getUTF8String(i), out)
-            else value.put(list, null, 0, i, out)
+            if (list.isNullAt(i)) out.items.putNull()
+            else if (isText) putText(list.getUTF8String(i), out.items)
+            else value.put(list, null, 0, i, out.items)
           out.endList()
       }
   }

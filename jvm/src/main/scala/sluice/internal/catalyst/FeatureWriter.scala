@@ -2,14 +2,14 @@ package sluice.internal.catalyst
 
 import java.time.LocalDate
 
-import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeArrayData, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeArrayData, UnsafeMapData, UnsafeRow}
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
 
 import sluice.SluiceException
 import sluice.internal.wire
 import sluice.internal.columns.{ColumnWriter, GrowableBuffer}
-import sluice.internal.frame.{Feature, FrameSpec, ValueText}
+import sluice.internal.frame.{Feature, FrameSpec, SparkTypes, ValueText}
 
 /** Copies one column of the batch out of a row. Numbers, strings and their lists make no object. */
 private[catalyst] abstract class FeatureWriter {
@@ -22,21 +22,19 @@ private[catalyst] object FeatureWriter {
   def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
     case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
     case Some(_) => Array(new PackedDoubles(ordinals))
-    case None => spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
+    case None => spec.features.zip(ordinals).map { case (feature, ordinal) => new Single(ordinal, value(feature.dataType, feature)) }.toArray
   }
 
-  private def single(feature: Feature, ordinal: Int): FeatureWriter = feature.dataType match {
-    case Feature.VectorType() => new MlVector(ordinal)
-    case ArrayType(element, _) => new ListOf(ordinal, value(element, feature), feature.field.valueType)
-    case scalar => new Scalar(ordinal, value(scalar, feature))
-  }
-
-  /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. Only a string needs those. */
+  /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. Only what varies in size needs those. */
   private[catalyst] trait Value {
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit
   }
 
   def value(dataType: DataType, feature: Feature): Value = dataType match {
+    case SparkTypes.MlVector() => new MlVector
+    case ArrayType(element, _) => new ListOf(value(element, feature), element)
+    case StructType(members) => new StructOf(members.map(member => value(member.dataType, feature)))
+    case MapType(key, entry, _) => new MapOf(value(key, feature), value(entry, feature))
     case BooleanType => (from, _, _, i, out) => out.putBoolean(from.getBoolean(i))
     case ByteType => (from, _, _, i, out) => out.putByte(from.getByte(i))
     case ShortType => (from, _, _, i, out) => out.putShort(from.getShort(i))
@@ -108,47 +106,74 @@ private[catalyst] object FeatureWriter {
     copy(array.getBaseObject, start, array.numElements.toLong * valueBytes, out.values, out.claim(array.numElements))
   }
 
-  private final class Scalar(ordinal: Int, value: Value) extends FeatureWriter {
-    def write(row: UnsafeRow, out: ColumnWriter): Unit =
-      if (row.isNullAt(ordinal)) out.putNull() else value.put(row, row.getBaseObject, row.getBaseOffset, ordinal, out)
+  private def putFrom(row: UnsafeRow, i: Int, value: Value, out: ColumnWriter): Unit =
+    if (row.isNullAt(i)) out.putNull() else value.put(row, row.getBaseObject, row.getBaseOffset, i, out)
+
+  private def putAll(array: UnsafeArrayData, value: Value, out: ColumnWriter): Unit = {
+    var i = 0
+    while (i < array.numElements) {
+      if (array.isNullAt(i)) out.putNull() else value.put(array, array.getBaseObject, array.getBaseOffset, i, out)
+      i += 1
+    }
   }
 
-  private final class ListOf(ordinal: Int, value: Value, valueType: Int) extends FeatureWriter {
-    private val isNumber = ColumnWriter.isNumber(valueType)
-    private val valueBytes = ColumnWriter.valueBytes(valueType)
+  private final class Single(ordinal: Int, value: Value) extends FeatureWriter {
+    def write(row: UnsafeRow, out: ColumnWriter): Unit = putFrom(row, ordinal, value, out)
+  }
+
+  private final class ListOf(value: Value, element: DataType) extends Value {
+    private val isNumber = element.isInstanceOf[NumericType] && !element.isInstanceOf[DecimalType]
+    private val valueBytes = element.defaultSize
     private val array = new UnsafeArrayData
 
-    def write(row: UnsafeRow, out: ColumnWriter): Unit =
-      if (row.isNullAt(ordinal)) out.putNullList()
-      else {
-        point(array, row, ordinal)
-        if (isNumber && !hasNulls(array)) copyValues(array, valueBytes, out) else putEach(out)
-        out.endList()
-      }
+    def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
+      val slot = from.getLong(i)
+      array.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      if (isNumber && !hasNulls(array)) copyValues(array, valueBytes, out.items) else putAll(array, value, out.items)
+      out.endList()
+    }
+  }
 
-    private def putEach(out: ColumnWriter): Unit = {
-      var i = 0
-      while (i < array.numElements) {
-        if (array.isNullAt(i)) out.putNull() else value.put(array, array.getBaseObject, array.getBaseOffset, i, out)
-        i += 1
+  private final class StructOf(members: Array[Value]) extends Value {
+    private val row = new UnsafeRow(members.length)
+
+    def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
+      val slot = from.getLong(i)
+      row.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      var member = 0
+      while (member < members.length) {
+        putFrom(row, member, members(member), out.children(member))
+        member += 1
       }
+      out.endStruct()
+    }
+  }
+
+  private final class MapOf(key: Value, value: Value) extends Value {
+    private val map = new UnsafeMapData
+
+    def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
+      val slot = from.getLong(i)
+      map.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      putAll(map.keyArray, key, out.items.children(0))
+      putAll(map.valueArray, value, out.items.children(1))
+      (0 until map.numElements).foreach(_ => out.items.endStruct())
+      out.endList()
     }
   }
 
   /** Spark stores a vector as `struct<type, size, indices, values>`, where type 1 is dense. */
-  private final class MlVector(ordinal: Int) extends FeatureWriter {
+  private final class MlVector extends Value {
     private val vector = new UnsafeRow(4)
     private val indices, values = new UnsafeArrayData
 
-    def write(row: UnsafeRow, out: ColumnWriter): Unit =
-      if (row.isNullAt(ordinal)) out.putNullList()
-      else {
-        val slot = row.getLong(ordinal)
-        vector.pointTo(row.getBaseObject, row.getBaseOffset + startIn(slot), sizeIn(slot))
-        point(values, vector, 3)
-        if (vector.getByte(0) == 1) copyValues(values, java.lang.Double.BYTES, out) else scatter(out)
-        out.endList()
-      }
+    def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
+      val slot = from.getLong(i)
+      vector.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      point(values, vector, 3)
+      if (vector.getByte(0) == 1) copyValues(values, java.lang.Double.BYTES, out.items) else scatter(out.items)
+      out.endList()
+    }
 
     private def scatter(out: ColumnWriter): Unit = {
       point(indices, vector, 2)
@@ -177,8 +202,8 @@ private[catalyst] object FeatureWriter {
 
   private final class PackedFloats(ordinals: Array[Int]) extends FeatureWriter {
     def write(row: UnsafeRow, out: ColumnWriter): Unit = {
-      val start = offsetOf(out.values, out.claim(ordinals.length))
-      val base = out.values.array
+      val start = offsetOf(out.items.values, out.items.claim(ordinals.length))
+      val base = out.items.values.array
       val anyNull = row.anyNull
       var i = 0
       while (i < ordinals.length) {
@@ -192,8 +217,8 @@ private[catalyst] object FeatureWriter {
 
   private final class PackedDoubles(ordinals: Array[Int]) extends FeatureWriter {
     def write(row: UnsafeRow, out: ColumnWriter): Unit = {
-      val start = offsetOf(out.values, out.claim(ordinals.length))
-      val base = out.values.array
+      val start = offsetOf(out.items.values, out.items.claim(ordinals.length))
+      val base = out.items.values.array
       var i = 0
       while (i < ordinals.length) {
         val value = if (row.isNullAt(ordinals(i))) Double.NaN else row.getDouble(ordinals(i))

@@ -43,7 +43,7 @@ private[sluice] object PlanRoute {
   }
 
   private def build(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {
-    val widened = rows.select(col("*") +: spec.features.map(feature => col(feature.column)): _*)
+    val widened = rows.select(col("*") +: spec.features.map(_.read): _*)
     val selection = widened.queryExecution.analyzed.asInstanceOf[Project]
     val (own, features) = selection.projectList.splitAt(rows.columns.length)
     val ownIds = own.map(_.exprId).toSet

@@ -1,13 +1,15 @@
 package sluice.internal.columns
 
 import java.nio.ByteBuffer
+import java.nio.charset.StandardCharsets.UTF_8
+import java.util.Arrays
 
 import sluice.internal.wire
 
-/** Reads one array of a result. A list's values lie in `items`, from `listStart(row)` until `listStart(row + 1)`. */
+/** Reads one array of a result. A list's values, or a map's entries, lie in `items`, from `listStart(row)` until `listStart(row + 1)`. */
 private[sluice] final class ColumnReader private (
     column: wire.Column,
-    val items: ColumnReader,
+    val children: Array[ColumnReader],
     bytes: ByteBuffer,
     data: Int
 ) {
@@ -20,6 +22,8 @@ private[sluice] final class ColumnReader private (
   /** For raw copies: the values lie in `array` from `valuesStart` on. */
   val valuesStart: Int = start(column.values)
   def array: Array[Byte] = bytes.array
+
+  def items: ColumnReader = children(0)
 
   val hasNulls: Boolean = column.validity.length > 0
   def isNull(index: Int): Boolean = hasNulls && !bit(validity, index)
@@ -35,19 +39,25 @@ private[sluice] final class ColumnReader private (
   def getLong(index: Int): Long = bytes.getLong(valuesStart + 8 * index)
   def getFloat(index: Int): Float = bytes.getFloat(valuesStart + 4 * index)
   def getDouble(index: Int): Double = bytes.getDouble(valuesStart + 8 * index)
+  def getBytes(index: Int): Array[Byte] = Arrays.copyOfRange(array, textStart(index), textStart(index + 1))
+  def getText(index: Int): String = new String(array, textStart(index), textStart(index + 1) - textStart(index), UTF_8)
 }
 
 private[columns] object ColumnReader {
   def all(fields: Vector[Field], result: wire.Result, message: ByteBuffer): Array[ColumnReader] = {
     val data = result.dataAsByteBuffer.position()
-    val readers = new Array[ColumnReader](fields.length)
-    var i, array = 0
-    while (i < readers.length) {
-      val items = if (fields(i).list) new ColumnReader(result.columns(array + 1), null, message, data) else null
-      readers(i) = new ColumnReader(result.columns(array), items, message, data)
-      array += (if (items == null) 1 else 2)
-      i += 1
+    var next = 0
+    def read(siblings: Vector[Field]): Array[ColumnReader] = {
+      val readers = new Array[ColumnReader](siblings.length)
+      var i = 0
+      while (i < readers.length) {
+        val own = result.columns(next)
+        next += 1
+        readers(i) = new ColumnReader(own, read(siblings(i).children), message, data)
+        i += 1
+      }
+      readers
     }
-    readers
+    read(fields)
   }
 }

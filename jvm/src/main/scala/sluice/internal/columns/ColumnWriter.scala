@@ -2,27 +2,36 @@ package sluice.internal.columns
 
 import sluice.internal.wire
 
-/** Appends one column's values. A row is one `put`, or for a list any number of them and then `endList`. The `put` must
-  * be the one for the field's type.
+/** Appends one column's values, by the `put` for the field's type. A list, a map or a struct is written to its children,
+  * and then ended.
+  *
+  * @param first
+  *   takes the values of the first array that has no children
   */
-private[sluice] final class ColumnWriter private[internal] (field: Field, val values: GrowableBuffer) {
-  private val valueBytes = ColumnWriter.valueBytes(field.valueType)
-  private val isText = valueBytes == 0
-  private val items = new ArrayBuffers(values, hasOffsets = isText)
-  private val lists = new ArrayBuffers(new GrowableBuffer.OnHeap, hasOffsets = field.list)
+private[sluice] final class ColumnWriter private[internal] (field: Field, first: GrowableBuffer) {
+  val children: Array[ColumnWriter] = Array.tabulate(field.children.length) { i =>
+    new ColumnWriter(field.children(i), if (i == 0) first else new GrowableBuffer.OnHeap)
+  }
+
+  /** Those of a list, or the entries of a map. */
+  val items: ColumnWriter = if (children.length == 0) null else children(0)
+  val values: GrowableBuffer = if (children.length == 0) first else new GrowableBuffer.OnHeap
+
+  private val valueBytes = ColumnWriter.valueBytes(field.kind)
+  private val own = new ArrayBuffers(values, hasOffsets = valueBytes == 0 && field.kind != wire.Type.Struct)
 
   /** In the order of `wire.Batch`. */
-  private[columns] val arrays: Array[ArrayBuffers] = if (field.list) Array(lists, items) else Array(items)
+  private[columns] val arrays: Array[ArrayBuffers] = own +: children.flatMap(_.arrays)
 
   /** Of each row, or 0 where that varies. */
-  private[columns] val fixedBytes: Int = if (!field.list && ColumnWriter.isNumber(field.valueType)) valueBytes else 0
+  private[columns] val fixedBytes: Int = if (ColumnWriter.isNumber(field.kind)) valueBytes else 0
 
   def putBoolean(value: Boolean): Unit = {
-    val bit = items.length & 7
+    val bit = own.length & 7
     val at = if (bit == 0) values.claim(1) else values.size - 1
     val others = if (bit == 0) 0 else values.buffer.get(at).toInt
     values.buffer.put(at, (if (value) others | 1 << bit else others).toByte)
-    items.length += 1
+    own.length += 1
   }
 
   def putByte(value: Byte): Unit = { val at = claim(1); values.buffer.put(at, value); () }
@@ -34,7 +43,7 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, val va
 
   def putFloats(all: Array[Float]): Unit = {
     values.put(all)
-    items.length += all.length
+    own.length += all.length
   }
 
   def putText(utf8: Array[Byte]): Unit = {
@@ -44,33 +53,45 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, val va
 
   /** Appends `n` numbers for the caller to write, and gives the position of the first in `values`. */
   def claim(n: Int): Int = {
-    items.length += n
+    own.length += n
     values.claim(n.toLong * valueBytes)
   }
 
   /** Ends a text whose bytes the caller appended to `values`. */
   def endText(): Unit = {
-    items.offsets.putInt(values.size)
-    items.length += 1
+    own.offsets.putInt(values.size)
+    own.length += 1
   }
 
-  /** A null scalar, or a null within a list. */
   def putNull(): Unit = {
-    items.markNull()
-    if (isText) endText() else if (field.valueType == wire.Type.Bool) putBoolean(false) else { claim(1); () }
+    own.markNull()
+    field.kind match {
+      case wire.Type.Bool => putBoolean(false)
+      case wire.Type.List | wire.Type.Map => endList()
+      case wire.Type.Struct =>
+        children.foreach(_.putNull())
+        endStruct()
+      case _ => if (valueBytes == 0) endText() else { claim(1); () }
+    }
   }
 
+  /** Also for a map. */
   def endList(): Unit = {
-    lists.offsets.putInt(items.length)
-    lists.length += 1
+    own.offsets.putInt(items.own.length)
+    own.length += 1
   }
 
-  def putNullList(): Unit = {
-    lists.markNull()
-    endList()
-  }
+  def endStruct(): Unit = own.length += 1
 
-  private[columns] def bytes: Long = values.size.toLong + items.offsets.size + lists.offsets.size
+  private[columns] def bytes: Long = {
+    var all = 0L
+    var i = 0
+    while (i < arrays.length) {
+      all += arrays(i).values.size.toLong + arrays(i).offsets.size
+      i += 1
+    }
+    all
+  }
 }
 
 private[internal] object ColumnWriter {
@@ -78,12 +99,12 @@ private[internal] object ColumnWriter {
   /** Whether values lie as they do in Spark's own arrays. A boolean is a bit here, and a byte there. */
   def isNumber(valueType: Int): Boolean = valueType != wire.Type.Bool && valueBytes(valueType) > 0
 
-  /** Of a value in one of Spark's arrays; 0 for text. */
+  /** Of a value in one of Spark's arrays; 0 where that varies. */
   def valueBytes(valueType: Int): Int = valueType match {
     case wire.Type.Bool | wire.Type.Int8 => 1
     case wire.Type.Int16 => 2
-    case wire.Type.Int32 | wire.Type.Float32 => 4
-    case wire.Type.Int64 | wire.Type.Float64 => 8
+    case wire.Type.Int32 | wire.Type.Float32 | wire.Type.Date => 4
+    case wire.Type.Int64 | wire.Type.Float64 | wire.Type.Timestamp | wire.Type.WallClock => 8
     case _ => 0
   }
 }

@@ -1,16 +1,33 @@
 package sluice.internal.columns
 
-/** A column as the engine sees it.
+import sluice.internal.wire.Type
+
+/** A column as the engine sees it; `wire.Field` explains its parts.
   *
-  * @param valueType
+  * @param kind
   *   a constant of `wire.Type`
-  * @param twoClocks
-  *   each text is a timestamp in UTC, a space, and the same on the session's wall clock
   */
 private[sluice] final case class Field(
     name: String,
-    valueType: Int,
-    list: Boolean = false,
+    kind: Int,
+    children: Vector[Field] = Vector.empty,
     required: Boolean = false,
-    twoClocks: Boolean = false
-)
+    twoClocks: Boolean = false,
+    precision: Int = 0,
+    scale: Int = 0
+) {
+  def list: Boolean = kind == Type.List
+
+  /** The kind within all of its lists. */
+  def valueType: Int = if (list) children.head.valueType else kind
+
+  /** A number, a boolean or a text, or one list of them. */
+  def isFlat: Boolean = (if (list) children.head.kind else kind) < Type.List
+
+  /** Whether it holds what JSON writes as an object. */
+  def hasMembers: Boolean = valueType == Type.Struct || valueType == Type.Map || valueType == Type.Json
+}
+
+private[sluice] object Field {
+  def listOf(name: String, itemType: Int): Field = Field(name, Type.List, Vector(Field("", itemType)))
+}

@@ -73,6 +73,9 @@ private[sluice] object Check {
   private def shown(value: Any): String = value match {
     case struct: Row => struct.toSeq.map(shown).mkString("{", ", ", "}")
     case list: Seq[_] => s"[${shortened(list.map(shown), ShownValues)}]"
+    case map: scala.collection.Map[_, _] =>
+      s"{${shortened(map.toSeq.map { case (key, entry) => s"${shown(key)}: ${shown(entry)}" }, ShownValues)}}"
+    case bytes: Array[Byte] => s"${bytes.length} bytes"
     case _ => String.valueOf(value)
   }
 

@@ -2,9 +2,10 @@ package sluice.internal.frame
 
 import java.time.ZoneId
 
+import org.apache.spark.sql.Column
+import org.apache.spark.sql.functions.{col, to_json}
 import org.apache.spark.sql.types._
 
-import sluice.internal.wire
 import sluice.internal.columns.Field
 import sluice.internal.options.refuse
 
@@ -23,10 +24,10 @@ private[sluice] final case class Feature(
     field: Field,
     zone: Option[ZoneId] = None
 ) {
-  def holdsTimestamps: Boolean = dataType match {
-    case TimestampType | ArrayType(TimestampType, _) => true
-    case _ => false
-  }
+  def holdsTimestamps: Boolean = SparkTypes.holds(dataType)(_ == TimestampType)
+
+  /** The column as a feed reads it: a variant is its JSON. */
+  def read: Column = SparkTypes.convert(col(column), dataType) { case SparkTypes.Variant() => to_json(_) }
 
   def timestampText(epochMicros: Long): Array[Byte] = zone match {
     case None => ValueText.instant(epochMicros)
@@ -37,50 +38,13 @@ private[sluice] final case class Feature(
 }
 
 private[sluice] object Feature {
-
-  /** Matches the vectors of both `ml` and `mllib`, whose type classes are private to Spark. */
-  object VectorType {
-    def unapply(dataType: DataType): Boolean = dataType.typeName == "vector"
-  }
-
-  /** The wire type of the scalars that travel in both directions. */
-  def plainType(dataType: DataType): Option[Int] = Some(dataType).collect {
-    case BooleanType => wire.Type.Bool
-    case ByteType => wire.Type.Int8
-    case ShortType => wire.Type.Int16
-    case IntegerType => wire.Type.Int32
-    case LongType => wire.Type.Int64
-    case FloatType => wire.Type.Float32
-    case DoubleType => wire.Type.Float64
-    case _: StringType => wire.Type.Text
-  }
-
   def of(column: String, dataType: DataType, sentAs: String): Feature = {
-    val field = dataType match {
-      case VectorType() => Some(Field(sentAs, wire.Type.Float64, list = true))
-      case ArrayType(element, _) => scalarType(element).map(Field(sentAs, _, list = true))
-      case _ => scalarType(dataType).map(Field(sentAs, _))
+    if (Fields.levels(dataType) > Fields.MostLevels)
+      refuse(s"The feature '$column' is nested more than ${Fields.MostLevels} levels deep. Send it as text, with to_json.")
+    val field = Fields.of(sentAs, dataType, isScore = false) { part =>
+      val cure = if (part.isInstanceOf[MapType]) "JSON's keys are texts, so send its map_entries" else "Cast it to a string or a number"
+      refuse(s"The feature '$column' ${if (part == dataType) "is" else "holds"} ${part.simpleString}, which cannot be sent. $cure.")
     }
-    Feature(
-      column,
-      dataType,
-      field.getOrElse(
-        refuse(s"The feature '$column' is ${dataType.simpleString}, which cannot be sent. ${cure(dataType)}")
-      )
-    )
-  }
-
-  private def scalarType(dataType: DataType): Option[Int] = dataType match {
-    case _: DecimalType => Some(wire.Type.Decimal)
-    case DateType | TimestampType | TimestampNTZType => Some(wire.Type.Text)
-    case _ => plainType(dataType)
-  }
-
-  private def cure(dataType: DataType): String = dataType match {
-    case _: StructType => "List its fields as features, each as COLUMN.FIELD."
-    case _: MapType => "Select its entries as columns, or make it text with to_json."
-    case ArrayType(_: ArrayType, _) => "Make it one list with flatten."
-    case BinaryType => "Make it text with base64."
-    case _ => "Cast it to a number, a string, or an array of either."
+    Feature(column, dataType, field)
   }
 }

@@ -2,7 +2,7 @@ package sluice.internal.frame
 
 import org.apache.spark.sql.Dataset
 import org.apache.spark.sql.functions.col
-import org.apache.spark.sql.types.StringType
+import org.apache.spark.sql.types._
 
 import sluice.internal.options.{refuse, FailureOptions, FrameOptions, Settings}
 import sluice.internal.protocol.{InputColumn, Protocols, Timestamps}
@@ -20,6 +20,11 @@ private[sluice] object FeatureResolver {
     }
     val protocol = Protocols.of(settings)
     val features = withOptions(found, settings).map(withClock(_, protocol.timestamps, rows))
+    for (feature <- features if !protocol.carries(feature.field))
+      refuse(
+        s"The feature '${feature.column}' is ${feature.dataType.simpleString}, which the protocol ${protocol.name} " +
+          s"cannot send. ${cure(feature.dataType)} Or set protocol to one that can, such as json."
+      )
     protocol.checkInputs(features.map(f => InputColumn(f.column, f.dataType.simpleString, f.field)), settings)
     // Nothing is left to score where the only feature is a null list.
     val refusesNulls =
@@ -30,12 +35,19 @@ private[sluice] object FeatureResolver {
   def hasText(rows: Dataset[_], columns: Vector[String]): Boolean =
     rows.select(columns.map(col): _*).schema.exists(_.dataType.isInstanceOf[StringType])
 
+  private def cure(dataType: DataType): String = dataType match {
+    case _: StructType => "List its fields as features, each as COLUMN.FIELD."
+    case ArrayType(_: ArrayType, _) => "Make it one list with flatten."
+    case BinaryType => "Make it text with base64."
+    case _ => "Select its parts as columns, or make it text with to_json."
+  }
+
   private def withClock(feature: Feature, timestamps: Timestamps, rows: Dataset[_]): Feature =
     if (!feature.holdsTimestamps || timestamps == Timestamps.InUtc) feature
     else
       feature.copy(
         field = feature.field.copy(twoClocks = timestamps == Timestamps.BothWays),
-        zone = Some(ValueText.zoneNamed(rows.sparkSession.conf.get("spark.sql.session.timeZone")))
+        zone = Some(ValueText.zoneOf(rows.sparkSession))
       )
 
   private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {

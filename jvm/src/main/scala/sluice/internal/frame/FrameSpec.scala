@@ -25,7 +25,7 @@ private[sluice] final case class FrameSpec(
     val packs = Protocols.of(settings).packsScalars && fields.size > 1 && !settings.skipsNulls &&
       (valueType == wire.Type.Float32 || valueType == wire.Type.Float64) &&
       fields.forall(field => field.valueType == valueType && !field.list && !field.required)
-    if (packs) Some(Field(s"${fields.head.name} ... ${fields.last.name}", valueType, list = true)) else None
+    if (packs) Some(Field.listOf(s"${fields.head.name} ... ${fields.last.name}", valueType)) else None
   }
 
   def plan: StreamPlan = StreamPlan(
@@ -41,7 +41,7 @@ private[sluice] final case class FrameSpec(
   /** The score, and the error where failed rows are kept. */
   def added(outputCol: String): StructType = {
     val error = if (settings.keepsFailedRows) Seq(StructField(s"${outputCol}_error", Output.ErrorType)) else Nil
-    StructType(StructField(outputCol, output.dataType) +: error)
+    StructType(StructField(outputCol, output.written) +: error)
   }
 
   /** Plans show this, so it must hold no secret. */

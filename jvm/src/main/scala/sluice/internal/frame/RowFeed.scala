@@ -7,7 +7,7 @@ import scala.collection.mutable.ArrayBuffer
 
 import org.apache.spark.{ml, mllib}
 import org.apache.spark.sql.{Column, Row}
-import org.apache.spark.sql.functions.{col, transform, unix_micros}
+import org.apache.spark.sql.functions.unix_micros
 import org.apache.spark.sql.types._
 
 import sluice.internal.wire
@@ -21,7 +21,7 @@ private[frame] final class HeldRows(val first: Long) {
 
 /** Feeds rows that hold the `kept` columns and then [[RowFeed.featureColumns]]. */
 private[frame] final class RowFeed(rows: Iterator[Row], kept: StructType, spec: FrameSpec) extends Feed[HeldRows] {
-  private val writers = spec.features.map(RowFeed.writer).toArray
+  private val writers = spec.features.map(feature => RowFeed.writer(feature.dataType, feature)).toArray
   private var read = 0L
 
   def hasNext: Boolean = rows.hasNext
@@ -47,8 +47,8 @@ private[frame] final class RowFeed(rows: Iterator[Row], kept: StructType, spec: 
   private def pack(row: Row, out: ColumnWriter): Unit = {
     val isFloat = spec.packed.get.valueType == wire.Type.Float32
     (kept.length until row.length).foreach { i =>
-      if (isFloat) out.putFloat(if (row.isNullAt(i)) Float.NaN else row.getFloat(i))
-      else out.putDouble(if (row.isNullAt(i)) Double.NaN else row.getDouble(i))
+      if (isFloat) out.items.putFloat(if (row.isNullAt(i)) Float.NaN else row.getFloat(i))
+      else out.items.putDouble(if (row.isNullAt(i)) Double.NaN else row.getDouble(i))
     }
     out.endList()
   }
@@ -60,28 +60,36 @@ private[frame] object RowFeed {
 
   /** Timestamps come as numbers, because `java.sql.Timestamp` shifts old ones to another calendar. */
   def featureColumns(spec: FrameSpec): Vector[Column] = spec.features.map { feature =>
-    feature.dataType match {
-      case TimestampType => unix_micros(col(feature.column))
-      case ArrayType(TimestampType, _) => transform(col(feature.column), (time: Column) => unix_micros(time))
-      case _ => col(feature.column)
-    }
+    SparkTypes.convert(feature.read, feature.dataType) { case TimestampType => unix_micros(_) }
   }
 
-  private def writer(feature: Feature): Writer = feature.dataType match {
-    case Feature.VectorType() | _: ArrayType => listWriter(scalarWriter(feature))
-    case _ => scalarWriter(feature)
-  }
-
-  private def listWriter(element: Writer): Writer = (out, list) =>
-    if (list == null) out.putNullList()
-    else {
-      elements(list).foreach(element(out, _))
-      out.endList()
+  private def writer(dataType: DataType, feature: Feature): Writer = {
+    val parts = SparkTypes.partsOf(dataType).map(writer(_, feature)).toArray
+    val write: Writer = dataType match {
+      case SparkTypes.MlVector() =>
+        (out, vector) =>
+          vectorValues(vector).foreach(out.items.putDouble)
+          out.endList()
+      case _: ArrayType =>
+        (out, list) =>
+          list.asInstanceOf[Iterable[Any]].foreach(parts(0)(out.items, _))
+          out.endList()
+      case _: StructType =>
+        (out, row) =>
+          parts.indices.foreach(i => parts(i)(out.children(i), row.asInstanceOf[Row].get(i)))
+          out.endStruct()
+      case _: MapType =>
+        (out, map) =>
+          map.asInstanceOf[Iterable[(Any, Any)]].foreach { case (key, value) =>
+            parts(0)(out.items.children(0), key)
+            parts(1)(out.items.children(1), value)
+            out.items.endStruct()
+          }
+          out.endList()
+      case TimestampType => (out, micros) => out.putText(feature.timestampText(micros.asInstanceOf[Long]))
+      case _ => putScalar
     }
-
-  private def elements(list: Any): Iterator[Any] = list match {
-    case values: Iterable[_] => values.iterator
-    case _ => vectorValues(list).iterator
+    (out, value) => if (value == null) out.putNull() else write(out, value)
   }
 
   private def vectorValues(vector: Any): Array[Double] = vector match {
@@ -89,10 +97,9 @@ private[frame] object RowFeed {
     case older => older.asInstanceOf[mllib.linalg.Vector].toArray
   }
 
-  private def scalarWriter(feature: Feature): Writer = (out, value) =>
+  private def putScalar(out: ColumnWriter, value: Any): Unit =
     value match {
-      case null => out.putNull()
-      case micros: Long if feature.holdsTimestamps => out.putText(feature.timestampText(micros))
+      case v: Array[Byte] => out.putText(v)
       case v: Float => out.putFloat(v)
       case v: Double => out.putDouble(v)
       case v: Long => out.putLong(v)

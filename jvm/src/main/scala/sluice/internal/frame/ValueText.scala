@@ -5,6 +5,8 @@ import java.time.{Instant, LocalDate, LocalDateTime, ZoneId, ZoneOffset}
 import java.time.format.DateTimeFormatter
 import java.time.temporal.ChronoUnit.MICROS
 
+import org.apache.spark.sql.SparkSession
+
 /** The values that travel as text, written alike by both routes. */
 private[sluice] object ValueText {
   // Always six digits: pandas takes the format of a whole column from its first value.
@@ -25,6 +27,8 @@ private[sluice] object ValueText {
 
   def inZone(epochMicros: Long, zone: ZoneId): LocalDateTime =
     LocalDateTime.ofInstant(Instant.EPOCH.plus(epochMicros, MICROS), zone)
+
+  def zoneOf(session: SparkSession): ZoneId = zoneNamed(session.conf.get("spark.sql.session.timeZone"))
 
   /** As Spark reads it, which also takes `PST` and `+8:0`. */
   def zoneNamed(name: String): ZoneId =

@@ -135,8 +135,8 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
   }
 
   private def askedTypes(features: Vector[String]): Map[String, String] = {
-    val areText = Protocols.of(arguments.scorer.settings).prefersText
-    (if (areText) features.map(_ -> "string").toMap else Map.empty[String, String]) ++
+    val settings = arguments.scorer.settings
+    features.filter(Protocols.of(settings).prefersText(_, settings)).map(_ -> "string").toMap ++
       arguments.featureTypes.map { case (name, dataType) =>
         features.find(name.equalsIgnoreCase).getOrElse {
           refuse(s"--feature-type names '$name', but the features are ${features.mkString(", ")}.")

@@ -6,10 +6,10 @@ import java.util.{Locale, UUID}
 
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.{DataFrame, DataFrameWriter, Row, SaveMode, SparkSession}
-import org.apache.spark.sql.functions.{col, to_json}
-import org.apache.spark.sql.types.{ArrayType, MapType, StructType}
+import org.apache.spark.sql.functions.{base64, col, regexp_replace, to_json}
+import org.apache.spark.sql.types.{ArrayType, BinaryType, MapType, StructType}
 
-import sluice.internal.frame.Feature
+import sluice.internal.frame.SparkTypes
 import sluice.internal.options.refuse
 
 /** Writes the output, and sees to it that no input and, unless asked, no earlier output is lost. */
@@ -70,12 +70,13 @@ private[job] final class Destination(spark: SparkSession, location: Location, ov
       throw new IOException(s"Could not replace $location. The scored rows are in $fresh.")
   }
 
-  /** A CSV cell holds a list or a struct as JSON. */
+  /** A CSV cell holds a list or a struct as JSON, and bytes as base64. */
   private def flattened(rows: DataFrame): DataFrame = rows.select(rows.schema.map { field =>
     val column = col(Input.quoted(field.name))
     field.dataType match {
-      case _: ArrayType | _: StructType | _: MapType => to_json(column).as(field.name)
-      case Feature.VectorType() => column.cast("string").as(field.name)
+      case _: ArrayType | _: StructType | _: MapType | SparkTypes.Variant() => to_json(column).as(field.name)
+      case BinaryType => regexp_replace(base64(column), "\\s", "").as(field.name)
+      case SparkTypes.MlVector() => column.cast("string").as(field.name)
       case _ => column
     }
   }: _*)

@@ -61,8 +61,9 @@ private[job] final class JsonInput private (spark: SparkSession, arguments: Argu
         refuse(s"--feature-type names '$name', which is not a feature with text in it. Leave that flag out.")
       }
     }
-    val doubtful = texts.filterNot(asked)
-    if (doubtful.nonEmpty && !Protocols.of(arguments.scorer.settings).prefersText) {
+    val settings = arguments.scorer.settings
+    val doubtful = texts.filterNot(text => asked(text) || Protocols.of(settings).prefersText(shown(text), settings))
+    if (doubtful.nonEmpty) {
       val found = profile(input.rows, doubtful.map(pathOf).toSet)
       for (feature <- doubtful; (one, other) <- found.clash(pathOf(feature)))
         refuse(

@@ -12,7 +12,7 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
   )
   val onNull: Key[String] = key("onNull", Kind.oneOf("send", "skip"), "send")(
     "`skip` gives a row with a null feature a null score, with no request and no error; `send` takes the null for a " +
-      "missing value."
+      "missing value. With `rest`, the default is `skip`."
   )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
     "The time for one attempt, from connecting to the reply's last byte."

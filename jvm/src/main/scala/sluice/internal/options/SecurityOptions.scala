@@ -7,7 +7,7 @@ import scala.util.Try
 private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and proxies") {
   private val path =
     Kind.text.where("a file's path, not its content")(text => Secret.isOneLine(text) && !text.contains("-----BEGIN"))
-  private val url = new Kind("a URL such as https://login/oauth2/token", text => Try(ServiceUrl(text)).toOption)
+  private val url = new Kind("a URL such as https://login/oauth2/token", text => Try(ServiceUrl(text)).toOption.filter(_.placeholders.isEmpty))
 
   val caFile: Key[String] = key("caFile", path)(
     "The certificates to trust, in place of the JVM's trust store. A path on the executors, like all files here."
@@ -22,7 +22,7 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     "The password of an encrypted key, `env:NAME` or `file:PATH`."
   )
   val header: Key[Secret] = key("header.", Secret.kind, secret = true)(
-    "A header for every request: its value, `env:NAME` or `file:PATH`."
+    "A header for every request: its value, `env:NAME` or `file:PATH`. With `rest`, a value may hold `{column}`."
   )
   val bearerToken: Key[Secret] = key("bearerToken", Secret.kind, secret = true)(
     "The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`."

@@ -6,7 +6,7 @@ import java.util.Locale
 /** A validated URL.
   *
   * @param target
-  *   the path and the query, percent-encoded
+  *   the path and the query, percent-encoded but for each `{column}`
   */
 private[sluice] final case class ServiceUrl(scheme: String, host: String, port: Int, target: String) {
   def authority: String = {
@@ -17,6 +17,8 @@ private[sluice] final case class ServiceUrl(scheme: String, host: String, port: 
   def isSecure: Boolean = scheme == "https"
 
   def path: String = target.takeWhile(_ != '?')
+
+  def placeholders: Vector[String] = ServiceUrl.Placeholder.findAllMatchIn(target).map(_.group(1)).toVector
 
   def text: String = s"$scheme://$authority$target"
 
@@ -32,23 +34,36 @@ private[sluice] object ServiceUrl {
   // URI's own parser gives no host for a name with an underscore, which Docker Compose hands out.
   private val Authority = """(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+))(?::(\d{1,5}))?""".r
 
+  private val Placeholder = """\{([^{}/?#]+)\}""".r
+
   /** Errors quote no part of the text that might hold a credential. */
   def apply(text: String): ServiceUrl = {
     def refuse(problem: String) =
       throw new IllegalArgumentException(s"The URL $problem. Write it like http://models:8099/score.")
+    val trimmed = Option(text).getOrElse(refuse("is null")).trim
+    // URI takes no braces, so a word that the text lacks stands in for each placeholder.
+    val mask = Iterator.from(0).map(n => s"z${n}y").find(word => !trimmed.contains(word)).get
+    def restored(masked: String) = {
+      val placeholders = Placeholder.findAllIn(trimmed)
+      masked.split(mask, -1).reduce(_ + placeholders.next() + _)
+    }
     val uri =
-      try new URI(new URI(Option(text).getOrElse(refuse("is null")).trim).toASCIIString)
-      catch { case e: URISyntaxException => refuse(s"is malformed at character ${e.getIndex + 1}: ${e.getReason}") }
+      try new URI(new URI(Placeholder.replaceAllIn(trimmed, mask)).toASCIIString)
+      catch {
+        case e: URISyntaxException =>
+          refuse(s"is malformed at character ${restored(e.getInput.take(e.getIndex)).length + 1}: ${e.getReason}")
+      }
     val scheme = Option(uri.getScheme).map(_.toLowerCase(Locale.ROOT)).filter(defaultPorts.contains).getOrElse {
       refuse(s"must start with ${defaultPorts.keys.map(_ + "://").mkString(" or ")}")
     }
     Option(uri.getRawAuthority).getOrElse("") match {
+      case authority if authority.contains(mask) => refuse("may have a {column} only in its path and its query")
       case Authority(address, name, digits) =>
         val port = Option(digits).fold(defaultPorts(scheme))(_.toInt)
         if (port < 1 || port > 65535) refuse("must have a port from 1 to 65535")
         val path = if (uri.getRawPath.isEmpty) "/" else uri.getRawPath
         val host = Option(address).getOrElse(name).toLowerCase(Locale.ROOT)
-        ServiceUrl(scheme, host, port, path + Option(uri.getRawQuery).fold("")("?" + _))
+        ServiceUrl(scheme, host, port, restored(path + Option(uri.getRawQuery).fold("")("?" + _)))
       case other if other.contains('@') => refuse("must not hold a user name or a password")
       case _ => refuse("has no valid host and port")
     }

@@ -1,5 +1,6 @@
 package sluice.internal.protocol
 
+import sluice.internal.columns.Field
 import sluice.internal.options.{refuse, Kind, Settings}
 import sluice.internal.protocol.SharedOptions._
 
@@ -10,6 +11,7 @@ private[sluice] object CsvProtocol extends Protocol("csv") {
   )(_.setCsvHeader(_))
 
   def options: Seq[ProtocolKey[_]] = Seq(outputName, missingValue, matchOn, method, singleRow, csvHeader)
+  override def carries(field: Field): Boolean = field.isFlat
 
   // No reply shows that a server took the first row for a header, if it adds a header of its own.
   override def checkOptions(settings: Settings): Unit =

@@ -1,6 +1,8 @@
 package sluice.internal.protocol
 
-import sluice.internal.options.{Kind, Settings}
+import sluice.internal.wire
+import sluice.internal.columns.Field
+import sluice.internal.options.{refuse, Key, Kind, Settings}
 import sluice.internal.protocol.SharedOptions._
 
 /** Any server that takes rows as JSON, in a shape that the options describe. */
@@ -10,17 +12,56 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     text => Some(text.split("\\.", -1)).filter(_.forall(_.nonEmpty))
   )
 
+  private val statuses = new Kind[Vector[Int]](
+    "statuses from 200 to 599 with commas between them, such as 404,410",
+    text => {
+      val all = text.stripPrefix("[").stripSuffix("]").split("[,;\\s]+").toVector.filter(_.nonEmpty)
+      Some(all.flatMap(Kind.whole(200, 599).read)).filter(_.size == all.size)
+    }
+  )
+
   val envelope: ProtocolKey[Array[String]] = ProtocolKey("envelope", path)(
     "The keys around the rows. `data.rows` sends `{\"data\":{\"rows\":ROWS}}`."
   )(_.setEnvelope(_))
 
   val replyPath: ProtocolKey[Array[String]] = ProtocolKey("replyPath", path)(
-    "The keys and list positions that lead to the scores, such as `result.scores`."
+    "The keys and list positions that lead to the scores, such as `result.scores`. `*` is each item of a list."
   )(_.setReplyPath(_))
 
-  def options: Seq[ProtocolKey[_]] =
-    Seq(outputName, params, rowFormat, missingValue, matchOn, method, singleRow, envelope, replyPath)
+  val replyFormat: ProtocolKey[String] = ProtocolKey("replyFormat", Kind.oneOf("json", "text", "binary"), "json")(
+    "With `text` or `binary`, the whole body of a one-row reply is the score, by default a `string` or a `binary`."
+  )((config, format) => config.setReplyFormat(wire.ReplyFormat.names.indexOf(format.capitalize)))
 
-  override def checkOptions(settings: Settings): Unit =
+  val nullOn: ProtocolKey[Vector[Int]] = ProtocolKey("nullOn", statuses)(
+    "Statuses that mean \"no value\" for a one-row request, such as `404,410`: a null score and no error."
+  )((config, all) => config.setNullOn(all.toArray))
+
+  def options: Seq[ProtocolKey[_]] =
+    Seq(outputName, params, rowFormat, missingValue, matchOn, method, singleRow, envelope, replyPath, replyFormat, nullOn)
+
+  override def defaults(stated: Settings): Map[String, String] = stated(replyFormat) match {
+    case "json" => Map.empty
+    case whole => Map(outputType.name -> (if (whole == "text") "string" else "binary"))
+  }
+
+  override def checkOptions(settings: Settings): Unit = {
     if (settings(singleRow)) checkRowFormat(settings, singleRow.name, "array", "record")
+    else if (settings(replyFormat) != "json" || settings.get(nullOn).exists(_.nonEmpty))
+      refuse("The options replyFormat and nullOn are for requests of one row. Set singleRow=true, or protocol=rest.")
+    checkReplyOptions(settings)
+  }
+
+  def checkReplyOptions(settings: Settings): Unit =
+    for (key <- Seq[Key[Any]](replyPath, outputName) if settings(replyFormat) != "json" && settings.isSet(key))
+      refuse(s"With replyFormat=${settings(replyFormat)} the whole reply is the score. Leave ${key.name} out.")
+
+  override def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = {
+    val (format, first) = (settings(replyFormat), outputs.head)
+    val isBytes = first.kind == wire.Type.Binary
+    if (format != "json" && (first.name.nonEmpty || first.list || first.hasMembers || (format == "binary" && !isBytes)))
+      refuse(
+        s"With replyFormat=$format the whole reply is one value, which cannot be '${settings(outputType)}'. Leave " +
+          "outputType out, and convert the score in Spark."
+      )
+  }
 }

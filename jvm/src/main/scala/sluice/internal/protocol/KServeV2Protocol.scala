@@ -3,6 +3,7 @@ package sluice.internal.protocol
 import java.util.Locale
 
 import sluice.internal.wire
+import sluice.internal.columns.Field
 import sluice.internal.options.{Kind, Settings}
 import sluice.internal.protocol.SharedOptions._
 
@@ -25,6 +26,7 @@ private[sluice] object KServeV2Protocol extends Protocol("kserve-v2") {
   override def urlPattern: Option[String] = Some(".*/v2/.+/infer/?")
   def options: Seq[ProtocolKey[_]] = Seq(outputName, params, rowFormat, missingValue, binary, inputTensors)
   override def timestamps: Timestamps = Timestamps.BothWays
+  override def carries(field: Field): Boolean = !field.hasMembers
 
   override def checkOptions(settings: Settings): Unit = checkRowFormat(settings, name, "array", "columns")
 

@@ -1,5 +1,6 @@
 package sluice.internal.protocol
 
+import sluice.internal.columns.Field
 import sluice.internal.options.{refuse, Kind, Settings}
 import sluice.internal.protocol.SharedOptions._
 
@@ -10,9 +11,10 @@ private[sluice] object OpenAiEmbeddingsProtocol extends Protocol("openai-embeddi
   override def urlPattern: Option[String] = Some(".*/(v1|deployments/[^/]+)/embeddings/?")
   override def weakUrlPattern: Option[String] = Some(".*/embeddings/?")
   def options: Seq[ProtocolKey[_]] = Seq(params, binary, model)
-  override def defaults: Map[String, String] = Map(outputType.name -> "array<float>")
+  override def defaults(stated: Settings): Map[String, String] = Map(outputType.name -> "array<float>")
   override def sendsNulls: Boolean = false
-  override def prefersText: Boolean = true
+  override def prefersText(feature: String, settings: Settings): Boolean = true
+  override def carries(field: Field): Boolean = field.isFlat
 
   override def checkInputs(inputs: Vector[InputColumn], settings: Settings): Unit = {
     val rule = s"The protocol $name takes one string column"

@@ -1,7 +1,8 @@
 package sluice.internal.protocol
 
+import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.options.{refuse, Settings}
+import sluice.internal.options.{refuse, ServiceUrl, Settings}
 
 /** All that the driver knows of a wire format, since it never loads the codec of the same name.
   *
@@ -13,16 +14,30 @@ private[sluice] abstract class Protocol(val name: String) {
   /** A regular expression for the whole path of the URLs that choose this protocol without the option. */
   def urlPattern: Option[String] = None
 
-  /** The same for paths that a `raw` server may have too. They count only for a scorer that `raw` would refuse. */
+  def isShownBy(url: ServiceUrl): Boolean = url.placeholders.isEmpty && urlPattern.exists(url.path.matches)
+
+  /** Like `urlPattern`, for paths that a `raw` server may have too. They count only for a scorer that `raw` would refuse. */
   def weakUrlPattern: Option[String] = None
 
   /** What it reads beyond [[SharedOptions.readByAll]]: its own options, shared ones, or another protocol's. */
   def options: Seq[ProtocolKey[_]]
 
   /** Other defaults than the declared ones, for any option, by its name. */
-  def defaults: Map[String, String] = Map.empty
+  def defaults(stated: Settings): Map[String, String] = Map.empty
 
   def checkOptions(settings: Settings): Unit = ()
+
+  /** Tells the codec what no option of its own does. */
+  def configure(config: wire.ProtocolConfigT, settings: Settings): Unit = ()
+
+  /** Whether its codec fills `{column}` in a URL. */
+  def fillsPlaceholders: Boolean = false
+
+  /** The headers that its codec writes for each row, by name. */
+  def headerTemplates(settings: Settings): Vector[(String, String)] = Vector.empty
+
+  /** Whether a feature or an output can have this type. */
+  def carries(field: Field): Boolean = true
 
   /** Features are sent by name, unless this is overridden. */
   def checkInputs(inputs: Vector[InputColumn], settings: Settings): Unit =
@@ -45,7 +60,7 @@ private[sluice] abstract class Protocol(val name: String) {
   def sendsNulls: Boolean = true
 
   /** Whether an untyped feature, such as a CSV file's, is text even where it looks like a number. */
-  def prefersText: Boolean = false
+  def prefersText(feature: String, settings: Settings): Boolean = false
 
   def timestamps: Timestamps = Timestamps.InUtc
 

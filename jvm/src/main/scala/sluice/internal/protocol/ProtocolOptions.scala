@@ -19,6 +19,8 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
       val readers = Protocols.readersOf(key).map(_.name).mkString(", ")
       refuse(s"The option ${key.name} is for $readers, but the protocol is ${protocol.name}. Set protocol.")
     }
+    for (name <- settings.urls.flatMap(_.placeholders) if !protocol.fillsPlaceholders)
+      refuse(s"The URL holds {$name}, which the protocol ${protocol.name} does not fill. Leave protocol out.")
     protocol.checkOptions(settings)
   }
 
@@ -28,6 +30,7 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
     config.setName(protocol.name)
     SharedOptions.readByAll.foreach(_.copyTo(config, settings))
     protocol.options.foreach(_.copyTo(config, settings))
+    protocol.configure(config, settings)
     config
   }
 }

@@ -13,14 +13,15 @@ private[sluice] object Protocols {
     MlflowProtocol,
     OpenAiEmbeddingsProtocol,
     JsonProtocol,
-    CsvProtocol
+    CsvProtocol,
+    RestProtocol
   )
 
   val option: Key[String] = new Key(
     "protocol",
     Kind.oneOf(all.map(_.name): _*),
     default = None,
-    "The wire format. Without it, the one that the URL's path shows, else `raw`.",
+    "The wire format. Without it, the one that the URL shows, else `raw`.",
     secret = false
   )
 
@@ -35,7 +36,7 @@ private[sluice] object Protocols {
   /** Settles a `weakUrlPattern`, by a text feature or by one of the protocol's options among the scorer's `own`. */
   def settled(settings: Settings, own: Set[String], hasText: => Boolean): Settings = {
     def fits(protocol: Protocol) =
-      settings.urls.forall(url => protocol.weakUrlPattern.exists(url.path.matches)) &&
+      settings.urls.forall(url => url.placeholders.isEmpty && protocol.weakUrlPattern.exists(url.path.matches)) &&
         (protocol.options.exists(key => own(key.name)) || hasText)
     val found = if (settings.isSet(option)) None else all.find(fits)
     found.fold(settings)(protocol => settings.copy(values = settings.values + (option.name -> protocol.name)))
@@ -45,5 +46,5 @@ private[sluice] object Protocols {
   def readersOf(key: Key[Any]): Vector[Protocol] = all.filter(_.options.exists(_ eq key))
 
   private def shownBy(url: ServiceUrl): Protocol =
-    all.find(_.urlPattern.exists(url.path.matches)).getOrElse(RawProtocol)
+    all.find(_.isShownBy(url)).getOrElse(RawProtocol)
 }

@@ -15,6 +15,7 @@ private[sluice] object RawProtocol extends Protocol("raw") {
   def options: Seq[ProtocolKey[_]] = Seq(replyType)
   override def hasNamedOutputs: Boolean = false
   override def packsScalars: Boolean = true
+  override def carries(field: Field): Boolean = field.isFlat
 
   override def checkOptions(settings: Settings): Unit =
     if (settings.isSet(outputIndex)) checkSeveralValues(settings, outputIndex.name)

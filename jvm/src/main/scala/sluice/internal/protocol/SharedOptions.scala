@@ -59,8 +59,8 @@ private[sluice] object SharedOptions {
     "Whether to use binary tensors, or base64 for embeddings. Without it, wherever they work and cost less."
   )((config, yes) => config.setBinary(if (yes) wire.Choice.Yes else wire.Choice.No))
 
-  val method: ProtocolKey[String] = ProtocolKey("method", Kind.oneOf("POST", "PUT"), "POST")(
-    "The HTTP method."
+  val method: ProtocolKey[String] = ProtocolKey("method", Kind.oneOf("POST", "PUT", "PATCH", "GET"))(
+    "The HTTP method. Without it `POST`, or `GET` for a request that has no body."
   )(_.setMethod(_))
 
   val singleRow: ProtocolKey[Boolean] = ProtocolKey("singleRow", Kind.boolean, "false")(

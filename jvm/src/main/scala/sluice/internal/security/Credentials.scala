@@ -8,14 +8,16 @@ import sluice.SluiceException
 import sluice.internal.{wire, Native}
 import sluice.internal.host.Log
 import sluice.internal.options.{SecurityOptions, Settings}
+import sluice.internal.protocol.Protocols
 
 /** One stream's own headers, read on the executor. The task thread makes it, and then hands it to `keepFresh`. */
 private[sluice] final class Credentials(settings: Settings) {
   import Credentials._
 
   private val headers: Vector[Header] = {
+    val filledByRows = Protocols.of(settings).headerTemplates(settings).map(_._1).toSet
     val named = settings.family(SecurityOptions.header).collect {
-      case (name, value) if name != "host" =>
+      case (name, value) if name != "host" && !filledByRows(name) =>
         new Header(name, SecretSource.of(value, s"header.$name"), isBearer = false)
     }
     val tokens =

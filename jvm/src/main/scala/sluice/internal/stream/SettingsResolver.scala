@@ -26,7 +26,7 @@ private[sluice] object SettingsResolver {
     val stated = Protocols.settled(Settings(urls.map(ServiceUrl(_)), configured ++ chosen), chosen.keySet, hasText)
     Zones.check(stated)
     SecurityOptions.check(stated)
-    val settings = stated.copy(defaults = Protocols.of(stated).defaults)
+    val settings = stated.copy(defaults = Protocols.of(stated).defaults(stated))
     ProtocolOptions.check(settings, chosen.keySet)
     JobLimits.check(settings)
     settings

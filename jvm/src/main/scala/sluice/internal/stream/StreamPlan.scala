@@ -62,8 +62,10 @@ private[sluice] final case class StreamPlan(
   private def toWire(field: Field): wire.FieldT = {
     val message = new wire.FieldT
     message.setName(field.name)
-    message.setType(if (field.list) wire.Type.List else field.valueType)
-    if (field.list) message.setChildren(Array(toWire(Field("", field.valueType))))
+    message.setType(field.kind)
+    message.setChildren(field.children.map(toWire).toArray)
+    message.setPrecision(field.precision)
+    message.setScale(field.scale.toByte)
     message.setRequired(field.required)
     message.setTwoClocks(field.twoClocks)
     message
