@@ -13,7 +13,7 @@ from typing import Self
 
 from processes import NATIVE, ROOT, LoadServer, Process, Run
 
-PYTHON_ROUTES = ("pyspark", "churn")
+PYTHON_ROUTES = ("pyspark", "churn", "pylookup")
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Client(Process):
 class SparkClients(ExitStack):
     """One JVM for each client, kept from case to case, since Spark takes long to start and to warm up."""
 
-    ROUTES = ("dataframe", "typed", "parquet", "mixed", "embeddings")
+    ROUTES = ("dataframe", "typed", "parquet", "mixed", "embeddings", "lookup")
 
     def __init__(self) -> None:
         super().__init__()

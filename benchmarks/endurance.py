@@ -53,6 +53,21 @@ def replies(_effort: Effort) -> Table:
     return print_table(["maxMemory, MiB", "Peak growth, resident MiB"], map(growth, (128, 256, 2048)))
 
 
+def nested(_effort: Effort) -> Table:
+    """A row of nested values to an echo and back, at several sizes, each in a new JVM"""
+
+    def cost(structs: int) -> list[str]:
+        with LoadServer() as server, Client("sluice", "echo", heap="2g", table_rows=1) as client:
+            run = partial(client.run, [f"{server.origin}/echo"], protocol="rest", concurrency=1)
+            run(100)
+            before = client.status("VmRSS")
+            client.table_rows = structs
+            *_, last = (run(3_000_000 // structs) for _ in range(3))
+            return [f"{structs:,}", f"{last.cpu_nanos / structs:,.0f}", f"{(client.status('VmHWM') - before) / 1024:,.0f}"]
+
+    return print_table(["Structs in a row", "CPU ns/struct", "Peak growth, resident MiB"], map(cost, (1000, 10_000, 100_000)))
+
+
 def flask(effort: Effort) -> Table:
     """A real model that is the bottleneck: a forest of 300 trees behind Flask, with 30 features a row"""
     from real_servers import forest_server  # takes seconds

@@ -1,15 +1,19 @@
 """Scores a cached table from Python, and answers as common/Runs.scala does."""
 
+import asyncio
 import json
 import struct
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+import aiohttp
+import pandas as pd
 import psutil
 from pyspark.ml.functions import predict_batch_udf
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -35,6 +39,10 @@ def expected_score(customer: Row) -> float:
 @cache
 def table_of(route: str, size: int) -> tuple[DataFrame, list[str], Any]:
     """The rows, their features and the Totals of their scores."""
+    if route == "pylookup":
+        lookups = jvm.sluice.benchmarks.Lookups
+        numbers = Table.withRows(size)
+        return DataFrame(lookups.ids(numbers), spark), ["id"], Totals.sum(Totals.of(lookups.expected(numbers)))
     if route != "churn":
         vectors = Table.withRows(size)
         return DataFrame(vectors.cached(), spark), ["vector"], vectors.expected()
@@ -72,6 +80,32 @@ def with_udf(table: DataFrame, features: list[str], url: str, batch_size: int) -
     )
 
 
+def with_aiohttp(table: DataFrame, url: str, connections: int) -> DataFrame:
+    def look_up(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        async def connect() -> aiohttp.ClientSession:
+            return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=connections))
+
+        async def work(waiting: Iterator[tuple[int, str]], scores: list[float]) -> None:
+            for row, user in waiting:
+                async with session.get(start + quote(user, safe=""), raise_for_status=True) as reply:
+                    scores[row] = json.loads(await reply.read())["score"]
+
+        async def score(ids: list[str]) -> list[float]:
+            waiting, scores = enumerate(ids), [0.0] * len(ids)
+            await asyncio.gather(*(work(waiting, scores) for _ in range(connections)))
+            return scores
+
+        start = url.removesuffix("{id}")
+        with asyncio.Runner() as runner:
+            session = runner.run(connect())
+            for batch in batches:
+                yield pd.Series(runner.run(score(batch.tolist())), dtype="float32")
+            runner.run(session.close())
+
+    as_udf: Any = F.pandas_udf
+    return table.withColumn("score", as_udf(look_up, FloatType())("id"))
+
+
 def cpu_seconds() -> float:
     """This process's, the JVM's and the Python workers', with those that have ended."""
     me = psutil.Process()
@@ -84,6 +118,9 @@ def plan(client: str, route: str, url: str, table_rows: int, *assignments: str) 
     table, features, _ = table_of(route, table_rows)
     if client == "udf":
         return Totals.of(with_udf(table, features, url, int(options["batchSize"]))._jdf)
+    if client == "aiohttp":
+        return Totals.of(with_aiohttp(table, url, int(options["concurrency"]) // spark.sparkContext.defaultParallelism)._jdf)
+    options |= {"outputName": "score"} if route == "pylookup" else {}
     return Totals.of(Scorer(url, outputType="float", **options).score(table, features)._jdf)
 
 

@@ -16,7 +16,7 @@ from turns import Contender, Result, take_turns
 # The limits are high enough to leave Sluice the same batches and concurrency as the rivals, which have none.
 SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m", "maxMemory": "1g"}
 JSON: dict[str, object] = {"protocol": "json", "rowFormat": "array"}
-TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf"}
+TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf", "aiohttp": "pandas UDF, aiohttp"}
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,7 @@ def cold(effort: Effort) -> Iterator[Result]:
     yield Result("A new JVM's first million rows", 1000, "akka", True, runs["sluice"], runs["akka"])
 
 
+lookup = partial(Rivalry, batches=(1,), path="/users/{id}", options={"concurrency": 64}, table_share=0.02)
 RIVALRIES = {
     "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), has_floor=True),
     "tls": Rivalry("raw over TLS, iterator", "iterator", (1000,), tls=True),
@@ -122,6 +123,8 @@ RIVALRIES = {
     "churn": Rivalry(
         "Churn table to MLflow, PySpark", "churn", (1000,), ("udf",), path="/invocations", table_share=0.25
     ),
+    "lookup": lookup("A GET for each row", "lookup", rivals=("jdk",)),
+    "pylookup": lookup("A GET for each row, PySpark", "pylookup", rivals=("aiohttp",)),
     "synapse": Rivalry(
         "JSON, DataFrame, Spark 3.5", "synapse", (1000,), ("synapse",), path="/json", options=JSON, table_share=0.05
     ),

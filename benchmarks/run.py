@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from clients import SPARK_CLIENTS
-from endurance import flask, fleet, memory, replies, soak
+from endurance import flask, fleet, memory, nested, replies, soak
 from kernels import kernels
 from measure import FULL, QUICK, Effort, print_machine, print_table
 from processes import ROOT, scratch
@@ -20,7 +20,7 @@ from turns import HEADING, Result
 
 COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
 COMPARISONS |= {case.__name__: case for case in (cold, pyspark, tasks, connections)}
-TABLES = {case.__name__: case for case in (kernels, memory, replies, flask, fleet, soak, services)}
+TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
 ONLY_BY_NAME = ["tls", "tensors", "parquet", "pyspark", "connections", *(name for name in TABLES if name != "kernels")]

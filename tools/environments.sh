@@ -82,6 +82,7 @@ need_spark() {
 need_model_servers() (
   local sources=tests/e2e/model_servers
   need_python servers $sources/requirements.txt
+  need_python bentoml $sources/bento_requirements.txt
   need_conda llama 'llama.cpp=9222=cpu*'
   provide minilm "$(<$sources/make_gguf.py)" python $sources/make_gguf.py
 )

@@ -12,6 +12,7 @@ object Client {
           job.rows
         }
       case "tasks" => Tasks.prepare(job)
+      case "echo" => Tables.prepareEcho(job)
       case "range" => Tables.prepareRange(job)
       case _ => Tables.prepare(job)
     }

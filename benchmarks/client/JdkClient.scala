@@ -1,37 +1,51 @@
 package sluice.benchmarks
 
-import java.net.URI
+import java.net.{URI, URLEncoder}
 import java.net.http.{HttpClient, HttpRequest, HttpResponse}
+import java.nio.charset.StandardCharsets.UTF_8
 import java.util.concurrent.{CompletableFuture, Semaphore}
 
 import scala.collection.concurrent.TrieMap
 import scala.collection.mutable
+
+import sluice.Score
 
 /** A rival on the JDK's own HttpClient: one client and one limit for the JVM, and a window of requests for each task. */
 final case class JdkClient(url: String, batchSize: Int, concurrency: Int) {
   import JdkClient._
 
   def score[In, Out](wire: Wire[In, Out])(rows: Iterator[In]): Iterator[Out] = {
-    val batches = rows.grouped(batchSize)
-    val window = mutable.Queue.empty[(Array[String], CompletableFuture[HttpResponse[Array[Byte]]])]
-    val replies = Iterator.unfold(()) { _ =>
-      while (window.size < concurrency && batches.hasNext) {
-        val batch = batches.next()
-        window.enqueue(wire.idsOf(batch) -> send(wire, wire.encode(batch)))
-      }
-      window.removeHeadOption().map(_ -> ())
+    val requests = rows.grouped(batchSize).map { batch =>
+      wire.idsOf(batch) -> HttpRequest
+        .newBuilder(URI.create(url))
+        .header("Content-Type", if (wire.isJson) "application/json" else "application/octet-stream")
+        .method(if (wire.isJson) "POST" else "PUT", HttpRequest.BodyPublishers.ofByteArray(wire.encode(batch)))
     }
-    replies.flatMap { case (ids, reply) =>
-      require(reply.join().statusCode == 200, s"A bad reply: ${reply.join().statusCode}")
-      wire.decode(reply.join().body, ids).iterator
+    replies(requests).flatMap { case (ids, body) => wire.decode(body, ids).iterator }
+  }
+
+  /** The URL ends with `{id}`. */
+  def lookUp(ids: Iterator[String]): Iterator[Score] = {
+    val start = url.stripSuffix("{id}")
+    val requests = ids.map(id => id -> HttpRequest.newBuilder(URI.create(start + URLEncoder.encode(id, UTF_8))))
+    replies(requests).map { case (id, body) => Score(id, Wire.member("score", body)) }
+  }
+
+  private def replies[Kept](requests: Iterator[(Kept, HttpRequest.Builder)]): Iterator[(Kept, Array[Byte])] = {
+    val window = mutable.Queue.empty[(Kept, CompletableFuture[HttpResponse[Array[Byte]]])]
+    Iterator.unfold(()) { _ =>
+      while (window.size < concurrency && requests.hasNext) {
+        val (kept, request) = requests.next()
+        window.enqueue(kept -> send(request))
+      }
+      window.removeHeadOption().map { case (kept, reply) =>
+        require(reply.join().statusCode == 200, s"A bad reply: ${reply.join().statusCode}")
+        (kept -> reply.join().body, ())
+      }
     }
   }
 
-  private def send(wire: Wire[_, _], body: Array[Byte]) = {
-    val request = HttpRequest
-      .newBuilder(URI.create(url))
-      .header("Content-Type", if (wire.isJson) "application/json" else "application/octet-stream")
-      .method(if (wire.isJson) "POST" else "PUT", HttpRequest.BodyPublishers.ofByteArray(body))
+  private def send(request: HttpRequest.Builder) = {
     val permits = limits.getOrElseUpdate(this, new Semaphore(concurrency))
     permits.acquire()
     client.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArray()).whenComplete((_, _) => permits.release())

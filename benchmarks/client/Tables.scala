@@ -25,6 +25,7 @@ object Tables {
     def input = job.route match {
       case "parquet" => parquet(job)(spread(table))
       case "mixed" => parquet(job)(Mixed.table(table.numbers))
+      case "lookup" => Lookups.ids(table)
       case _ => table.cached
     }
     def totals(scores: => DataFrame) = expected.getOrElseUpdate(job.route -> table, Totals.sum(Totals.of(scores)))
@@ -33,6 +34,7 @@ object Tables {
         totals(table.generated.map((row: Features) => Embedded(row.id, Rows.embedding(row)))(embedded).toDF())
       case "mixed" =>
         totals(table.numbers.map((n: java.lang.Long) => Mixed.expected(Mixed.row(n)))(Table.scores).toDF())
+      case "lookup" => totals(Lookups.expected(table))
       case _ => table.expected
     }
     if (job.isFloor && job.route == "dataframe") table.passes(job, wanted)(Floor.internalRows(input, job.batchSize))
@@ -60,6 +62,16 @@ object Tables {
     right
   }
 
+  /** One row of nested lists, `job.tableRows` structs in all, sent to an echo `job.rows` times. */
+  def prepareEcho(job: Job): () => Long = () => {
+    val box = "named_struct('label', string(i), 'box', array(i, i, i, i), 'scores', map('p', i / 8))"
+    val rows = spark.range(0, job.rows, 1, 1).selectExpr(s"transform(sequence(1, ${job.tableRows}), i -> $box) as boxes")
+    val scored = rows.score(job.scorer.option("outputType", rows.schema.toDDL), Seq("boxes"))
+    val right = scored.where(s"element_at(score.boxes, -1).box[3] = ${job.tableRows}").count()
+    require(right == job.rows, s"$right right scores for ${job.rows} rows")
+    right
+  }
+
   private def scored(job: Job, table: DataFrame): DataFrame = {
     def typed(rows: DataFrame) = rows.as(features).mapPartitions(Client.scoreFunction(job))(Table.scores).toDF()
     def scorer(outputType: String) = job.scorer.option("outputType", outputType)
@@ -71,6 +83,7 @@ object Tables {
       case ("embeddings", true) => table.score(scorer("array<float>"), Seq("vector"))
       case ("embeddings", false) =>
         table.as(features).mapPartitions(Client.rival(job, Wire.JsonEmbeddings))(embedded).toDF()
+      case ("lookup", _) => Lookups.scored(job, table)
       case ("dataframe", true) => table.score(scorer("float"), Seq("vector"))
       case _ => typed(table)
     }

@@ -47,6 +47,17 @@ object Wire {
     .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
     .build()
 
+  /** A number in a flat object. */
+  def member(name: String, reply: Array[Byte]): Float = {
+    val in = jackson.createParser(reply)
+    try {
+      in.nextToken()
+      while (in.nextFieldName() != name) require(in.nextToken() != null, s"No $name")
+      in.nextToken()
+      in.getFloatValue
+    } finally in.close()
+  }
+
   /** Jackson's streaming calls, with no tree and no boxed number. */
   sealed abstract class Json[In, Out: scala.reflect.ClassTag](id: In => String, rowBytes: Int)
       extends Wire[In, Out](id) {

@@ -19,6 +19,8 @@ struct Scored {
 //   POST /v2/...          one binary tensor of the Open Inference Protocol
 //   POST /json            a list of rows, for a list of scores
 //   POST /embeddings      a list of rows, for a list of 1,536 numbers each
+//   GET /users/ID         an object with a score
+//   POST /echo            any body, for the same
 //   POST /invocations     MLflow's dataframe_split, of numbers and strings without escapes
 bool score(std::string_view request, std::string_view body, std::size_t width, Scored& out);
 

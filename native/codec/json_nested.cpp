@@ -28,9 +28,10 @@ void require_kind(bool fits, const json::Value& value, const Field& field) {
 }
 
 bool fits_variant(const json::Value& value) {
+  std::unordered_set<std::string_view> keys;
   for (const json::Value& item : value) {
-    if (value.is_object() ? item.text().size() > kMostVariantKeyBytes || !fits_variant(item.member())
-                          : !fits_variant(item)) {
+    const bool is_bad_key = value.is_object() && (item.text().size() > kMostVariantKeyBytes || !keys.insert(item.text()).second);
+    if (is_bad_key || !fits_variant(value.is_object() ? item.member() : item)) {
       return false;
     }
   }
@@ -142,7 +143,7 @@ class NestedReader {
     TextWriter writer;
     json::write(value, writer);
     if (writer.size() > kMostVariantBytes || !fits_variant(value)) {
-      refuse("the reply holds what no variant can: NaN, an infinity, or more than 16 MiB. Take it as another type.");
+      refuse("the reply holds what no variant can: NaN, an infinity, a key twice, or more than 16 MiB. Take it as another type.");
     }
     out.push_text(writer.take());
   }

@@ -6,6 +6,7 @@ import pytest
 
 from harness.example import Example
 from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Launcher, Spark
+from harness.model_servers import run_jobs
 
 # `import pyspark` finds the newest Spark.
 PYSPARK = Spark("4.3.0")
@@ -18,7 +19,7 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
 # Workers take whole files in this order, and then the others, which are short. So none ends long after the rest.
-LONGEST_FIRST = ["jvm_suites", "examples", "model_servers", "plugin", "fleet", "python", "ready_job", "dev"]
+LONGEST_FIRST = ["jvm_suites", "examples", "model_servers", "any_shape", "plugin", "fleet", "python", "ready_job", "dev"]
 
 
 @pytest.hookimpl(trylast=True)
@@ -50,3 +51,15 @@ def launch(tmp_path_factory) -> Launcher:
 @pytest.fixture(scope="session")
 def example(tmp_path_factory) -> Example:
     return Example(tmp_path_factory.mktemp("example"))
+
+
+@pytest.fixture(scope="module")
+def results(request, tmp_path_factory, launch, newest_spark):
+    chosen = [item.callspec.params["result"] for item in request.session.items if item.module is request.module]
+    with run_jobs(chosen, tmp_path_factory.mktemp("models"), launch, newest_spark) as by_job:
+        yield by_job
+
+
+@pytest.fixture
+def result(request, results):
+    return results[request.param]

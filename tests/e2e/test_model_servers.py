@@ -10,7 +10,7 @@ import urllib.request
 import numpy as np
 import pytest
 
-from harness.model_servers import Job, run_jobs
+from harness.model_servers import Job, with_jobs
 
 PATIENT = ["sex", "ward", "clinic", "age", "insured", "bmi", "pressure"]
 MEASURES = [f"c{i}" for i in range(13)]
@@ -44,22 +44,6 @@ def wine(server, path, options, features=MEASURES, query="select * from wine", *
 
 def mlflow(shape, **options):
     return patients("mlflow-patients", "/invocations", options | {"params": json.dumps({"shape": shape})})
-
-
-def with_jobs(**jobs):
-    return pytest.mark.parametrize("result", jobs.values(), ids=jobs, indirect=True)
-
-
-@pytest.fixture(scope="module")
-def results(request, tmp_path_factory, launch, newest_spark):
-    chosen = [item.callspec.params["result"] for item in request.session.items if item.module is request.module]
-    with run_jobs(chosen, tmp_path_factory.mktemp("models"), launch, newest_spark) as by_job:
-        yield by_job
-
-
-@pytest.fixture
-def result(request, results):
-    return results[request.param]
 
 
 def assert_scores(rows, expected):

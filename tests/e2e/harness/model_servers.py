@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from harness import CACHE, ROOT
 from harness.servers import Server, free_port, nginx, serve
 from mlflow_launcher import launch_mlflow
@@ -33,7 +35,7 @@ def start(name: str, directory: Path):
         return serve(command, port, directory, ready_path=ready_path, env=ENV | (env or {}), **more)
 
     match name:
-        case "mlflow-patients" | "mlflow-wine" | "mlflow-tensor":
+        case "mlflow-patients" | "mlflow-wine" | "mlflow-tensor" | "mlflow-binary" | "mlflow-nested":
             return serve_mlflow(directory / name)
         case "mlflow-table":
             # With this, pandas 2 infers the types of texts as pandas 3 does.
@@ -53,9 +55,13 @@ def start(name: str, directory: Path):
         case "llama":
             options = ["--embeddings", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui", "--threads", 1]
             return run("/health", CACHE / "llama/bin/llama-server", "-m", CACHE / "minilm/model.gguf", *options)
-        case "fastapi":
+        case "bentoml":
+            command = [CACHE / "python-bentoml/bin/bentoml", "serve", "bento_app:Vision", "--working-dir", SOURCES]
+            env = {"BENTOML_HOME": directory / "bentoml", "BENTOML_DO_NOT_TRACK": "true"}
+            return run("/readyz", *command, "--host", "127.0.0.1", "--port", port, env=env)
+        case "fastapi" | "rest":
             options = ["--app-dir", SOURCES, "--host", "127.0.0.1", "--port", port]
-            return run("/openapi.json", BIN / "uvicorn", "homemade_app:app", *options)
+            return run("/openapi.json", BIN / "uvicorn", "rest_app:app" if name == "rest" else "homemade_app:app", *options)
     raise ValueError(name)
 
 
@@ -73,6 +79,10 @@ class Job:
     options: dict = field(default_factory=dict)
     gateway: str | None = None
     check: bool = False
+
+
+def with_jobs(**jobs):
+    return pytest.mark.parametrize("result", jobs.values(), ids=jobs, indirect=True)
 
 
 @dataclass

@@ -12,7 +12,8 @@ import mlflow
 import numpy as np
 import pandas as pd
 from mlflow.models import ModelSignature, infer_signature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
+from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema, TensorSpec
+from mlflow.types.schema import Array, Object, Property
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.impute import SimpleImputer
@@ -94,6 +95,22 @@ class Inspector(mlflow.pyfunc.PythonModel):
         return pd.DataFrame({"at": model_input["at"].dt.strftime("%F %T"), "note": model_input["note"].map(repr)})
 
 
+class Reverser(mlflow.pyfunc.PythonModel):
+    """Turns bytes round, or an object's list."""
+
+    def predict(self, context, model_input, params=None):
+        if "image" in model_input:
+            return pd.DataFrame({"image": [image[::-1] for image in model_input["image"]]})
+        return [{"customer": row | {"tags": list(row["tags"])[::-1]}} for row in model_input["customer"]]
+
+
+def save_reversers():
+    customer = Object([Property("name", DataType.string), Property("tags", Array(DataType.string))])
+    for name, column in {"mlflow-binary": ColSpec("binary", "image"), "mlflow-nested": ColSpec(customer, "customer")}.items():
+        signature = ModelSignature(Schema([column]))
+        mlflow.pyfunc.save_model(name, python_model=Reverser(), signature=signature, pip_requirements=[])
+
+
 def save_inspectors():
     for name, inputs in {
         "mlflow-table": [ColSpec("datetime", "at"), ColSpec("string", "note")],
@@ -124,3 +141,4 @@ def train_wine():
 train_patients()
 train_wine()
 save_inspectors()
+save_reversers()

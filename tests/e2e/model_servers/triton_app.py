@@ -29,9 +29,14 @@ def add_up(request):
     return {"total": request["values"].sum(axis=-1, keepdims=True)}
 
 
+def turn(request):
+    images = np.array([[image[::-1]] for [image] in request["image"]], dtype=object)
+    return {"turned": request["grid"].transpose(0, 2, 1), "reversed": images}
+
+
 def bind(name, function, inputs, outputs, **config):
     def tensors(specs):
-        return [Tensor(name=key, dtype=dtype, shape=(width,)) for key, (dtype, width) in specs.items()]
+        return [Tensor(name=key, dtype=dtype, shape=tuple(np.atleast_1d(width).tolist())) for key, (dtype, width) in specs.items()]
 
     def infer(requests):
         return [{key: np.ascontiguousarray(value) for key, value in function(request).items()} for request in requests]
@@ -51,5 +56,7 @@ with Triton(config=address) as triton:
         max_batch_size=128,
     )
     bind("any-length", add_up, {"values": (np.int64, -1)}, {"total": (np.int64, 1)}, max_batch_size=64)
+    inputs = {"grid": (np.float32, (-1, -1)), "image": (object, 1)}
+    bind("turn", turn, inputs, {"turned": (np.float32, (-1, -1)), "reversed": (object, 1)}, max_batch_size=16)
     bind("unbatched-half", add_up, {"values": (np.float16, 2)}, {"total": (np.float16, 1)}, batching=False)
     triton.serve()

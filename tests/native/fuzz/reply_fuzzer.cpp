@@ -14,6 +14,21 @@ namespace {
 
 constexpr std::array kTypes{Type::Float64, Type::Float32, Type::Int64, Type::Int8, Type::Bool, Type::Text};
 
+// For the protocols that read any shape. kserve-v2 reads those without members, which come first.
+Field nested_output(std::size_t choice, bool has_members) {
+  const Field money{.name = "d", .type = Type::Decimal, .precision = 20, .scale = 2};
+  const std::array all{
+      list_of(list_of(typed(Type::Float32))),
+      list_of(list_of(list_of(typed(Type::Binary)))),
+      typed(Type::Timestamp),
+      money,
+      typed(Type::Json),
+      map_of(typed(Type::Int32), list_of(typed(Type::Date))),
+      map_of(typed(Type::Bool), map_of(typed(Type::Text), typed(Type::WallClock))),
+      list_of(struct_of({money, typed(Type::Binary, "b"), struct_of({list_of(typed(Type::Bool), "l")}, "s")}))};
+  return all.at(choice % (has_members ? all.size() : 4));
+}
+
 // Metadata decides how rows are converted and packed, so they are sent too.
 void send_rows(Harness& harness, const std::string& model, bool is_triton) {
   harness.scalars("a", Type::Int64, {"1", "null", "300"});
@@ -33,15 +48,22 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
   const auto chose = [&](unsigned bit) { return ((choices[3] >> bit) & 1U) != 0; };
   const auto protocol = std::string(protocols()[choices[0] % protocols().size()].name);
   Harness harness(protocol, protocol == "kserve-v2" ? "/v2/models/m/infer" : "/v1/models/m:predict");
-  harness.output(kTypes.at(choices[1] % kTypes.size()), chose(0), chose(1) ? "p" : "");
+  const bool is_flat = choices[1] < 128 || protocol == "raw" || protocol == "csv" || protocol == "openai-embeddings";
+  const Field item = is_flat ? typed(kTypes.at(choices[1] % kTypes.size())) : nested_output(choices[1], protocol != "kserve-v2");
+  Field output = is_flat && chose(0) ? list_of(item) : item;
+  output.name = chose(1) ? "p" : "";
+  harness.output(output);
   if (chose(1)) {
     harness.output(Type::Text, false, "c");
   }
   harness.options.output_index = chose(2) ? 1 : -1;
-  harness.options.single_row = protocol == "json" && chose(3);
+  harness.options.single_row = protocol == "rest" || (protocol == "json" && chose(3));
+  if (harness.options.single_row && chose(6) && !chose(1) && output.children.empty() && !output.is_nested()) {
+    harness.options.reply_format = wire::ReplyFormat::Text;
+  }
   harness.options.match_on = choices[2] < 128 ? "" : choices[2] < 192 ? "index" : "x";
   if (chose(4)) {
-    harness.options.reply_path = {"r", "0"};
+    harness.options.reply_path = chose(5) ? Texts{"r", "*", "s", "*", "t"} : Texts{"r", "0"};
     harness.options.reply_type = "int64";
   }
   if (chose(7)) {

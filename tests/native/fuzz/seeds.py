@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # Their places in the registry.
-RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV = range(7)
+RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV, REST = range(8)
 LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
 TENSORS = (
     b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
@@ -32,3 +32,19 @@ SEEDS = [
 
 for number, (protocol, options, body) in enumerate(SEEDS):
     Path(sys.argv[1], f"seed-{number}").write_bytes(bytes([protocol, 0, 1, options]) + body)
+
+TIME = b'"2024-02-29T13:45:00.123456789+05:30"'
+NESTED = [
+    b"[[0.5,1],[null]]",
+    b'[[["AAEC",{"b64":"_-8=\\n"}]]]',
+    TIME,
+    b"-0.150e+2",
+    b'{"a":[1,{"b":"\\u00e9"}]}',
+    b'{"1":["2024-02-29","Thu, 29 Feb 2024 00:00:00 GMT"],"2.0":null}',
+    b'{"true":{"k":"2024-02-29 13:45"},"false":{}}',
+    b'[{"d":1.25,"b":"AA==","s":{"l":[true,0]}},{}]',
+]
+for number, value in enumerate(NESTED):
+    Path(sys.argv[1], f"nested-{number}").write_bytes(bytes([REST, 128 + number, 0, 0]) + value)
+    listed = b'{"r":[{"s":[{"t":%s}]}]}' % value
+    Path(sys.argv[1], f"listed-{number}").write_bytes(bytes([JSON, 128 + number, 0, PATH | 32]) + listed)

@@ -102,6 +102,7 @@ std::string answer_bare(const Rows& rows) { return R"({"predictions":[)" + joine
 std::string answer_echoed(const Rows& rows) { return R"({"predictions":[)" + joined(rows, echoed) + "]}"; }
 std::string answer_indexed(const Rows& rows) { return R"({"data":[)" + joined(rows, indexed) + "]}"; }
 std::string answer_list(const Rows& rows) { return '[' + joined(rows, echoed) + ']'; }
+std::string answer_one(const Rows& rows) { return joined(rows, echoed); }
 std::string answer_lines(const Rows& rows) { return joined(rows, bare, "\n") + '\n'; }
 
 std::string answer_table(const Rows& rows) {
@@ -118,7 +119,8 @@ std::vector<FakeServer> servers_of(std::string_view protocol) {
       {"mlflow", predicting},
       {"openai-embeddings", {{read_json, answer_indexed, true}}},
       {"json", {predicting[0], predicting[1], {read_json, answer_list, true, "p", "x"}}},
-      {"csv", {{read_csv, answer_lines}, {read_csv, answer_table, true, "p"}}}};
+      {"csv", {{read_csv, answer_lines}, {read_csv, answer_table, true, "p"}}},
+      {"rest", {{read_json, answer_one, false, "p"}}}};
   return servers[protocol];
 }
 
@@ -163,7 +165,7 @@ void check(const std::string& protocol, const FakeServer& server, unsigned seed)
   harness.scalars("x", protocol == "openai-embeddings" ? Type::Text : Type::Float32, ids).output(Type::Int32);
   Texts outcomes;
   for (std::size_t first = 0; first < ids.size();) {
-    const Range range{first, first + 1 + (random() % (ids.size() - first))};
+    const Range range{first, first + 1 + (random() % std::min(ids.size() - first, harness.codec().max_rows()))};
     score(harness, server, range, random, outcomes);
     first = range.end;
   }

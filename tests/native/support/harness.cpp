@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "json_nested.hpp"
 #include "number_text.hpp"
 #include "registry.hpp"
 #include "rows_in_doubt.hpp"
@@ -32,8 +33,22 @@ std::string show_value(const Column& column, std::size_t i) {
   if (column.is_null(i)) {
     return "null";
   }
-  if (is_text(column.field->type)) {
+  const Type type = column.field->type;
+  if (is_bytes(type)) {
     return "'" + std::string(column.text(i)) + "'";
+  }
+  if (type >= Type::Date) {
+    return std::to_string(type == Type::Date ? column.number<std::int32_t>(i) : column.number<std::int64_t>(i));
+  }
+  if (!is_number(type)) {
+    std::string parts;
+    const Range own = column.parts_of({i, i + 1});
+    for (std::size_t part = own.begin; part < own.end; ++part) {
+      for (const Column& child : column.children) {
+        parts += (parts.empty() ? "" : ",") + show_value(child, part);
+      }
+    }
+    return type == Type::List ? '[' + parts + ']' : type == Type::Map ? '{' + parts + '}' : '(' + parts + ')';
   }
   return visit_number(column.field->type, [&]<typename T>(T) {
     if constexpr (std::is_integral_v<T>) {
@@ -42,14 +57,6 @@ std::string show_value(const Column& column, std::size_t i) {
       return digits_of(column.number<T>(i));
     }
   });
-}
-
-std::string show_row(const Column& column, std::size_t row) {
-  std::string values;
-  for (std::size_t i = column.items_of(row).begin; i < column.items_of(row).end; ++i) {
-    values += (values.empty() ? "" : ",") + show_value(column.items(), i);
-  }
-  return column.is_null(row) ? "null" : column.field->is_list() ? "[" + values + "]" : values;
 }
 
 std::string show(const StreamError& error) {
@@ -118,6 +125,19 @@ Harness& Harness::output(Type type, bool list, const std::string& name) {
   return *this;
 }
 
+Harness& Harness::column(const Field& field, const Texts& rows) {
+  ColumnBuilder& column = columns_.emplace_back(column_fields_.emplace_back(inputs_.emplace_back(field)));
+  for (const std::string& row : rows) {
+    append_nested(column, json::Document(row).root());
+  }
+  return *this;
+}
+
+Harness& Harness::output(Field field) {
+  outputs_.push_back(std::move(field));
+  return *this;
+}
+
 Codec& Harness::codec() {
   if (!codec_) {
     if (inputs_.empty()) {
@@ -126,8 +146,7 @@ Codec& Harness::codec() {
     if (outputs_.empty()) {
       output(Type::Float64);
     }
-    path_ = target.substr(0, target.find('?'));
-    codec_ = make_codec({.options = options, .inputs = inputs_, .outputs = outputs_, .paths = {&path_, 1}});
+    codec_ = make_codec({.options = options, .inputs = inputs_, .outputs = outputs_, .targets = {&target, 1}});
   }
   return *codec_;
 }
@@ -186,7 +205,7 @@ std::vector<Texts> Harness::decode_columns(const Reply& reply, Range rows) {
     }
     Texts& texts = shown.emplace_back();
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      texts.push_back(show_row(column, row));
+      texts.push_back(show_value(column, row));
     }
     for (const auto& [row, why] : sink.unscored()) {
       texts.at(row) = (why.should_retry ? "<retried: " : "<failed: ") + show(why.error) + '>';

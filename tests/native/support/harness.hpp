@@ -21,6 +21,15 @@ std::string bytes_of(std::initializer_list<T> values) {
   return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
 }
 
+inline Field typed(Type type, std::string name = "") { return {std::move(name), type}; }
+inline Field list_of(Field item, std::string name = "") { return {std::move(name), Type::List, {std::move(item)}}; }
+inline Field struct_of(std::vector<Field> members, std::string name = "") {
+  return {std::move(name), Type::Struct, std::move(members)};
+}
+inline Field map_of(Field key, Field value, std::string name = "") {
+  return {std::move(name), Type::Map, {struct_of({std::move(key), std::move(value)})}};
+}
+
 // Drives one codec as a stream does. Set `options`, `target` and the columns first.
 class Harness {
  public:
@@ -34,6 +43,9 @@ class Harness {
   Harness& timestamps(const std::string& name, const Texts& values);
   // A row of the one text "null list" is that.
   Harness& lists(const std::string& name, Type type, const std::vector<Texts>& rows);
+  // Each row as JSON.
+  Harness& column(const Field& field, const Texts& rows);
+  Harness& output(Field field);
   // Without any, the output is one double.
   Harness& output(Type type, bool list = false, const std::string& name = "");
 
@@ -45,7 +57,7 @@ class Harness {
   Request encode(std::optional<Range> rows = {});
   std::string body(std::optional<Range> rows = {});
 
-  // The scores, as "1 2" or "[1,2] [3,4]", with " | " between outputs. A row without one is "<failed: why>" or
+  // The scores, as "1 2", "[1,2] [3,4]" or "(1,'a') {('k',2)}", with " | " between outputs. A row without one is "<failed: why>" or
   // "<retried: why>". For a StreamError, "error: " and its message, or "fatal: " if it would end the task, or "doubt: "
   // if it always halves the request.
   std::string decode(const Reply& reply, Range rows);
@@ -63,7 +75,6 @@ class Harness {
   const Table& table();
   std::vector<Texts> decode_columns(const Reply& reply, Range rows);
 
-  std::string path_;
   std::vector<Field> inputs_;
   std::vector<Field> outputs_;
   std::deque<Field> column_fields_;

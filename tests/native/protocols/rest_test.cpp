@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+
+#include "harness.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Key;
+using enum Type;
+
+std::string line_of(Harness& harness, std::size_t row) {
+  const Request request = harness.encode(Range{row, row + 1});
+  std::string line = request.method + ' ';
+  request.target.append_to(line, harness.target);
+  return line;
+}
+
+Harness& with_header(Harness& harness, const std::string& value) {
+  auto& header = harness.options.header_templates.emplace_back(std::make_unique<wire::HeaderTemplateT>());
+  header->name = "x-tag";
+  header->value = value;
+  return harness;
+}
+
+TEST(Rest, KeepsARowsTextAsText) {
+  Harness rest("rest", "/u/{id}/x?q={ID}&k=1");
+  rest.scalars("id", Text, {"a/b", "?x=1&y", "#", "%41", "@other.host", "a\r\nb", "é +", "{id}", "..."});
+  const Texts encoded{"a%2Fb", "%3Fx%3D1%26y", "%23", "%2541", "%40other.host", "a%0D%0Ab", "%C3%A9%20%2B", "%7Bid%7D", "..."};
+  for (std::size_t row = 0; row < encoded.size(); ++row) {
+    EXPECT_EQ(line_of(rest, row), "GET /u/" + encoded[row] + "/x?q=" + encoded[row] + "&k=1");
+  }
+}
+
+TEST(Rest, RefusesARowThatWouldChangeThePath) {
+  const auto faults = [](const char* target) {
+    return Harness("rest", target).scalars("a", Text, {"", ".", "..", "ok", std::string(70'000, 'a')}).screen();
+  };
+  EXPECT_THAT(faults("/u/{a}"), ElementsAre(Key(0), Key(1), Key(2), Key(4)));
+  EXPECT_THAT(faults("/u/.{a}/x"), ElementsAre(Key(0), Key(1), Key(4)));
+  EXPECT_THAT(faults("/u/{a}.json?q=/{a}"), ElementsAre(Key(4)));
+}
+
+TEST(Rest, FillsAHeaderOnceAndWithOneLine) {
+  Harness rest("rest");
+  with_header(rest, "{{{a}}} {n}").scalars("a", Text, {"{n}", "a\nb: c", "a\rb"}).scalars("n", Float64, {"1.5", "1", "1"});
+  EXPECT_THAT(rest.screen(), ElementsAre(Key(1), Key(2)));
+  EXPECT_EQ(rest.encode(Range{0, 1}).headers.lines(), "x-tag: {{n}} 1.5\r\n");
+}
+
+TEST(Rest, SendsTheOtherFeaturesAsTheBody) {
+  const auto body = [](wire::Body form) {
+    Harness rest("rest", "/u/{id}");
+    rest.options.body = form;
+    rest.options.params = R"({"k":true})";
+    rest.scalars("id", Int64, {"7"}).scalars("a b", Text, {"1&2"}).scalars("gone", Int32, {"null"});
+    rest.lists("l", Int32, {{"1", "2"}}).column(struct_of({typed(Bool, "b")}, "s"), {R"({"b":false})"});
+    EXPECT_EQ(line_of(rest, 0), "POST /u/7");
+    return rest.body();
+  };
+  EXPECT_EQ(body(wire::Body::Json), R"({"k":true,"a b":"1&2","gone":null,"l":[1,2],"s":{"b":false}})");
+  EXPECT_EQ(body(wire::Body::Form), "k=true&a%20b=1%262&l=1&l=2&s=%7B%22b%22%3Afalse%7D");
+}
+
+TEST(Rest, SendsFilesInParts) {
+  Harness rest("rest");
+  rest.options.body = wire::Body::Multipart;
+  rest.column(struct_of({typed(Text, "filename"), typed(Binary, "content")}, "f"),
+              {R"({"filename":"a\"b.png","content":"YQ=="})", R"({"filename":"a\r\nX: 1"})"});
+  EXPECT_THAT(rest.screen(), ElementsAre(Key(1)));
+  const Request request = rest.encode(Range{0, 1});
+  const std::string_view type = request.headers.find("content-type").value_or("");
+  const std::string dashes = "--" + std::string(type.substr(type.find('=') + 1));
+  EXPECT_EQ(request.text, dashes + "\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a\\\"b.png\"\r\n"
+                              "Content-Type: application/octet-stream\r\n\r\na\r\n" + dashes + "--\r\n");
+}
+
+TEST(Rest, SendsOneColumnAsItIs) {
+  const auto sent = [](const Field& field, const std::string& value) {
+    Harness rest("rest");
+    rest.options.body = wire::Body::Raw;
+    const std::string body = rest.column(field, {value}).body();
+    return rest.encode().headers.lines() + body;
+  };
+  EXPECT_EQ(sent(typed(Binary, "x"), R"("/w==")"), "Content-Type: application/octet-stream\r\n\xFF");
+  EXPECT_EQ(sent(typed(Text, "x"), R"("a\"")"), "Content-Type: text/plain; charset=utf-8\r\na\"");
+  EXPECT_EQ(sent(list_of(typed(Int32), "x"), "[1]"), "Content-Type: application/json\r\n[1]");
+}
+
+TEST(Rest, TakesTheWholeReplyOrNone) {
+  const auto whole = [](Type type, const Reply& reply) {
+    Harness rest("rest");
+    rest.options.reply_format = wire::ReplyFormat::Text;
+    rest.options.null_on = {404};
+    return rest.output(type).decode(reply, {0, 1});
+  };
+  EXPECT_EQ(whole(Text, {.status = 200, .body = "<html> a\n"}), "'<html> a\n'");
+  EXPECT_EQ(whole(Int32, {.status = 200, .body = " 12\r\n"}), "12");
+  EXPECT_EQ(whole(Binary, {.status = 201, .body = "\xFF"}), "'\xFF'");
+  EXPECT_EQ(whole(Text, {.status = 404, .body = "no such user"}), "null");
+  EXPECT_THAT(whole(Text, {.status = 200, .body = "\xFF"}), HasSubstr("not UTF-8"));
+  EXPECT_THAT(whole(Text, {.status = 200, .body = "cut", .ended_by_close = true}), HasSubstr("<retried"));
+}
+
+}  // namespace
+}  // namespace sluice::testing
