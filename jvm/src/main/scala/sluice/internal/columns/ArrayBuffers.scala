@@ -4,8 +4,18 @@ import java.util.Arrays
 
 /** One array of Arrow's layout while it is written, as `wire.Column` describes it. */
 private[columns] final class ArrayBuffers(val values: GrowableBuffer, hasOffsets: Boolean) {
-  val validity, offsets = new GrowableBuffer.OnHeap
+  val validity = new GrowableBuffer.OnHeap
+  var offsets = new Array[Int](16)
   var length = 0
+
+  def offsetCount: Int = if (hasOffsets) length + 1 else 0
+
+  /** Counts a value that ends at `offset`. */
+  def endAt(offset: Int): Unit = {
+    length += 1
+    if (length == offsets.length) offsets = Arrays.copyOf(offsets, 2 * length)
+    offsets(length) = offset
+  }
 
   /** Marks the value that comes next. */
   def markNull(): Unit = {
@@ -19,9 +29,7 @@ private[columns] final class ArrayBuffers(val values: GrowableBuffer, hasOffsets
   def clear(): Unit = {
     length = 0
     validity.clear()
-    offsets.clear()
     values.clear()
-    if (hasOffsets) offsets.putInt(0)
   }
 
   private def coverValid(count: Int): Unit = {

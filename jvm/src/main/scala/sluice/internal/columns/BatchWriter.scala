@@ -15,7 +15,7 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     new ColumnWriter(field, if (i == 0) lent else new GrowableBuffer.OnHeap)
   }.toArray
   private val arrays = columns.flatMap(_.arrays)
-  private val others = columns.filter(_.fixedBytes == 0)
+  private val others = columns.filter(_.fixedBytes == 0).flatMap(_.arrays)
   private val numberBytes = columns.map(_.fixedBytes.toLong).sum
   private val builder = new FlatBufferBuilder(256)
   private var rowLimit, rowCount = 0
@@ -36,7 +36,7 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     var bytes = byteLimit - keptBytes - numberBytes * rowCount
     var i = 0
     while (i < others.length) {
-      bytes -= others(i).bytes
+      bytes -= others(i).values.size + 4L * others(i).offsetCount
       i += 1
     }
     bytes
@@ -77,8 +77,8 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
         array.length.toLong,
         append(array.validity),
         array.validity.size.toLong,
-        append(array.offsets),
-        array.offsets.size.toLong,
+        appendOffsets(array),
+        4L * array.offsetCount,
         append(array.values),
         values.toLong
       )
@@ -90,10 +90,21 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   /** Gives the buffer's place in the lent one. */
   private def append(buffer: GrowableBuffer): Long = if ((buffer eq lent) || buffer.size == 0) 0
   else {
-    lent.claim(-lent.size & 7L)
-    val start = lent.size
+    val start = alignedEnd()
     lent.put(buffer.array, 0, buffer.size)
-    start.toLong
+    start
+  }
+
+  private def appendOffsets(array: ArrayBuffers): Long = if (array.offsetCount == 0) 0
+  else {
+    val start = alignedEnd()
+    lent.put(array.offsets, array.offsetCount)
+    start
+  }
+
+  private def alignedEnd(): Long = {
+    lent.claim(-lent.size & 7L)
+    lent.size.toLong
   }
 
   private def clear(): Unit = {

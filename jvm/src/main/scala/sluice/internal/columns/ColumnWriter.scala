@@ -58,10 +58,7 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, first:
   }
 
   /** Ends a text whose bytes the caller appended to `values`. */
-  def endText(): Unit = {
-    own.offsets.putInt(values.size)
-    own.length += 1
-  }
+  def endText(): Unit = own.endAt(values.size)
 
   def putNull(): Unit = {
     own.markNull()
@@ -76,22 +73,9 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, first:
   }
 
   /** Also for a map. */
-  def endList(): Unit = {
-    own.offsets.putInt(items.own.length)
-    own.length += 1
-  }
+  def endList(): Unit = own.endAt(items.own.length)
 
   def endStruct(): Unit = own.length += 1
-
-  private[columns] def bytes: Long = {
-    var all = 0L
-    var i = 0
-    while (i < arrays.length) {
-      all += arrays(i).values.size.toLong + arrays(i).offsets.size
-      i += 1
-    }
-    all
-  }
 }
 
 private[internal] object ColumnWriter {

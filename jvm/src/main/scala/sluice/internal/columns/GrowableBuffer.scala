@@ -9,7 +9,8 @@ import sluice.internal.Native
 private[sluice] sealed abstract class GrowableBuffer {
   private var current: ByteBuffer = GrowableBuffer.Empty
   private var floatView: FloatBuffer = _
-  private var used = 0
+  private var heapBytes: Array[Byte] = _
+  private var used, room = 0
 
   final def buffer: ByteBuffer = current
   final def size: Int = used
@@ -17,7 +18,7 @@ private[sluice] sealed abstract class GrowableBuffer {
   /** Appends `bytes` unwritten bytes, and gives the position of the first. */
   final def claim(bytes: Long): Int = {
     val at = used
-    if (bytes > current.capacity - at) grow(at + bytes)
+    if (bytes > room - at) grow(at + bytes)
     used = at + bytes.toInt
     at
   }
@@ -29,9 +30,10 @@ private[sluice] sealed abstract class GrowableBuffer {
     at
   }
 
-  final def putInt(value: Int): Unit = {
-    val at = claim(4)
-    current.putInt(at, value)
+  final def put(values: Array[Int], count: Int): Unit = {
+    val at = claim(4L * count)
+    current.position(at)
+    current.asIntBuffer.put(values, 0, count)
     ()
   }
 
@@ -52,7 +54,7 @@ private[sluice] sealed abstract class GrowableBuffer {
   }
 
   /** For raw copies: the array that holds the bytes, or null if they are native. */
-  def array: Array[Byte]
+  final def array: Array[Byte] = heapBytes
 
   /** For raw copies: the address of position 0 where `array` is null. */
   def address: Long
@@ -68,6 +70,8 @@ private[sluice] sealed abstract class GrowableBuffer {
 
   private def replace(buffer: ByteBuffer): Unit = if (buffer ne current) {
     current = buffer
+    room = buffer.capacity
+    heapBytes = if (this.isInstanceOf[GrowableBuffer.OnHeap]) buffer.array else null
     floatView = null
   }
 
@@ -86,7 +90,8 @@ private[internal] object GrowableBuffer {
   private val Empty = ByteBuffer.allocate(0)
 
   final class OnHeap extends GrowableBuffer {
-    def array: Array[Byte] = buffer.array
+    restart(ByteBuffer.allocate(0))
+
     def address: Long = 0
     def clear(): Unit = restart(buffer)
     protected def larger(capacity: Int): ByteBuffer = ByteBuffer.wrap(java.util.Arrays.copyOf(array, capacity))
@@ -96,8 +101,6 @@ private[internal] object GrowableBuffer {
   final class Lent(stream: Long) extends GrowableBuffer {
     private var lastSize = 0
     private var knownAddress = 0L
-
-    def array: Array[Byte] = null
 
     def address: Long = {
       if (knownAddress == 0 && buffer.isDirect) knownAddress = Native.address(buffer)
