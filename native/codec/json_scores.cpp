@@ -219,7 +219,8 @@ void JsonScores::append_result(const json::Value& result, std::string_view wante
   const json::Value* value = &result;
   std::string_view key;
   require_no_failure(result, context_);
-  const bool takes_object = wanted.empty() && out.field().is_nested() && !out.field().is_list();
+  const bool takes_object = wanted.empty() && !out.field().is_list() &&
+ (out.field().type == Type::Binary ? result.find("b64") != nullptr : out.field().is_nested());
   if (result.is_object() && !takes_object) {
     const json::Value* chosen = choose(result, wanted);
     value = chosen != nullptr ? &chosen->member() : nullptr;
