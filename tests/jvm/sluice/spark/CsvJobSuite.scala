@@ -48,6 +48,16 @@ class CsvJobSuite extends JobSuite {
     assertEquals(text, "note,a,b.c,score\n\" two\nlines, \"\"quoted\"\" \\\",1,2,5.0\n")
   }
 
+  test("a cell reaches a URL as it was written, and a nested score is JSON in the output") {
+    val server = serve(request => Reply.json(s"""{"seen":{"target":"${request.target}","body":${request.text}}}"""))
+    val output = newPath("out.csv")
+    val flags = Seq("--features=id,n", "--option=outputType=seen struct<target:string,body:map<string,double>>")
+    job(Seq("--url", s"${server.url}/{id}", "--input", file("in.csv", "ID;n\n007;1.5\n"), "--output", output) ++ flags: _*)
+      .succeeded("rows: 1\n")
+    val cell = spark.read.option("header", true).option("escape", "\"").csv(output).head().getString(2)
+    assertEquals(cell, """{"seen":{"target":"/score/007","body":{"n":1.5}}}""")
+  }
+
   test("each feature gets the type that all its cells have") {
     val body = new AtomicReference[String]
     val server = serve { request => body.set(request.text); Reply.json("[0, 0]") }
