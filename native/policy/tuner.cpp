@@ -15,6 +15,8 @@ constexpr double kRowsStep = 8;
 constexpr double kRampRowsStep = 12;
 // The limit after the ramp, over the replies that it saw in a round trip.
 constexpr double kAfterRamp = 1.7;
+// A step up is spread over this share of a round trip, so that refusals come back before all of it has left.
+constexpr double kWideningShare = 1.0 / 32;
 
 constexpr Duration kShortestRound = 40ms;
 // A round takes enough samples, from some round trips at most, to make its mean latency this certain.
@@ -53,7 +55,11 @@ double timeout_of(const Call& call) {
 std::size_t Tuner::whole_limit() const { return static_cast<std::size_t>(std::max(1.0, limit_)); }
 
 bool Tuner::admits(std::size_t in_flight, TimePoint now) const {
-  return limit_is_fixed_ || (in_flight < whole_limit() && now >= paced_until_);
+  return limit_is_fixed_ || (in_flight < whole_limit() && now >= paced_until_ && (in_flight < widest_ || now >= widening_.ready_at()));
+}
+
+TimePoint Tuner::next_admission(TimePoint now) const {
+  return std::min(paced_until_ > now ? paced_until_ : kNever, widening_.ready_at() > now ? widening_.ready_at() : kNever);
 }
 
 std::size_t Tuner::samples_wanted() const {
@@ -74,6 +80,10 @@ void Tuner::set_rows(std::size_t rows) {
 void Tuner::on_send(Call& call) {
   Attempt& attempt = call.attempt;
   round_.reached_limit |= attempt.position >= whole_limit();
+  if (attempt.position > widest_) {
+    widest_ = attempt.position;
+    widening_.spend(1, last_latency_ > 0 ? limit_ / (kWideningShare * last_latency_) : 0, attempt.sent_at);
+  }
   const bool is_current = call.spec.tuned_rows == 0 || call.spec.tuned_rows == rows_;
   // Behind smaller batches, a larger one would wait less than it will once all are large.
   const bool is_settled = trial_ != Trial::kRows || 4 * current_in_flight_ >= 3 * batches_in_flight_;

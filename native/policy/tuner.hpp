@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "call.hpp"
+#include "pacer.hpp"
 #include "ramp.hpp"
 
 namespace sluice {
@@ -28,7 +29,7 @@ class Tuner {
   void set_may_grow_rows(bool may) { may_grow_rows_ = may; }
 
   [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const;
-  [[nodiscard]] TimePoint next_admission(TimePoint now) const { return paced_until_ > now ? paced_until_ : kNever; }
+  [[nodiscard]] TimePoint next_admission(TimePoint now) const;
 
   void on_send(Call& call);
   // For every attempt, and then again if it counts.
@@ -126,6 +127,9 @@ class Tuner {
 
   TimePoint backed_off_at_ = kLongAgo;
   TimePoint paced_until_ = kLongAgo;
+  // The most requests that have been in flight, and the pace at which it goes beyond that.
+  std::size_t widest_ = 0;
+  Pacer widening_;
 };
 
 }  // namespace sluice

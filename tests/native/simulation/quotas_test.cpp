@@ -55,6 +55,17 @@ TEST_P(QuotaTuning, UsesAQuotaOfRequests) {
   });
 }
 
+TEST_P(QuotaTuning, RefusalsAreFewInAShortJobToo) {
+  // Without jitter, replies come back all at once.
+  for (const double jitter : {0.0, 0.001, 0.1}) {
+    const Quota quota{.amount = 20, .period = 1s, .kind = Quota::Kind::kBucket};
+    Job job({.workers = kUnlimited, .request_time = 2s, .quota = quota}, GetParam());
+    job.server.jitter = jitter;
+    EXPECT_LE(figure("short job, seconds", job.time_for(2000)), (1.1 * 102) + (6 * 2));
+    EXPECT_LT(figure("short job, refused", job.refused_share()), 0.05);
+  }
+}
+
 TEST_P(QuotaTuning, UsesAQuotaOfRows) {
   for_each_kind({Says::kNothing, Says::kRetryAfter}, [&](Quota quota) {
     quota.counts_rows = true;
