@@ -167,7 +167,7 @@ void JsonCodec::write_row(const Table& table, Range rows, std::size_t row) {
     out_.put('[');
   }
   values_.write_cells(out_, table, rows, row, [&](const Column& list) {
-    format_ == RowFormat::Array && !is_bare && !list.field->is_nested()
+    format_ == RowFormat::Array && !is_bare && list.field->children.front().is_scalar()
         ? values_.write_values(out_, list, list.items_of(row))
         : values_.write_value(out_, list, row);
   });

@@ -7,6 +7,7 @@
 
 #include "format.hpp"
 #include "json_values.hpp"
+#include "number_text.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -27,15 +28,19 @@ void require_kind(bool fits, const json::Value& value, const Field& field) {
   }
 }
 
-bool fits_variant(const json::Value& value) {
+// Adds to `bytes` at least what the value takes in Spark.
+bool fits_variant(const json::Value& value, std::size_t& bytes) {
+  constexpr std::size_t kMostOverhead = 32;
+  bytes += kMostOverhead + value.text().size();
   std::unordered_set<std::string_view> keys;
   for (const json::Value& item : value) {
     const bool is_bad_key = value.is_object() && (item.text().size() > kMostVariantKeyBytes || !keys.insert(item.text()).second);
-    if (is_bad_key || !fits_variant(value.is_object() ? item.member() : item)) {
+    bytes += value.is_object() ? item.text().size() : 0;
+    if (is_bad_key || !fits_variant(value.is_object() ? item.member() : item, bytes)) {
       return false;
     }
   }
-  return value.kind() != json::Kind::kNumber || (value.text().size() <= kMostVariantDigits && value.text().back() <= '9');
+  return bytes <= kMostVariantBytes && (value.kind() != json::Kind::kNumber || (value.text().size() <= kMostVariantDigits && std::isfinite(parse_as<double>(value.text()).value_or(NAN))));
 }
 
 // Goes on from the last key found and wraps around, so members in the type's own order cost no search.
@@ -140,11 +145,11 @@ class NestedReader {
   }
 
   static void read_variant(ColumnBuilder& out, const json::Value& value) {
-    TextWriter writer;
-    json::write(value, writer);
-    if (writer.size() > kMostVariantBytes || !fits_variant(value)) {
+    if (std::size_t bytes = 0; !fits_variant(value, bytes)) {
       refuse("the reply holds what no variant can: NaN, an infinity, a key twice, or more than 16 MiB. Take it as another type.");
     }
+    TextWriter writer;
+    json::write(value, writer);
     out.push_text(writer.take());
   }
 

@@ -218,10 +218,11 @@ bool JsonScores::append_results(const Order& order, std::size_t rows, std::strin
 void JsonScores::append_result(const json::Value& result, std::string_view wanted, ColumnBuilder& out) {
   const json::Value* value = &result;
   std::string_view key;
-  require_no_failure(result, context_);
+  // A map or a variant shows all that a result holds, so no error hides in it.
   const bool takes_object = wanted.empty() && !out.field().is_list() &&
  (out.field().type == Type::Binary ? result.find("b64") != nullptr : out.field().is_nested());
   if (result.is_object() && !takes_object) {
+    require_no_failure(result, context_);
     const json::Value* chosen = choose(result, wanted);
     value = chosen != nullptr ? &chosen->member() : nullptr;
     key = chosen != nullptr ? chosen->text() : key;

@@ -28,15 +28,18 @@ const json::Value& step_into(const json::Value& value, const std::string& step) 
                     words_of(value));
 }
 
-void write_selection(const json::Value& start, ReplyPath path, JsonReply& reply, const CodecContext& context,
-                     TextWriter& out) {
-  const json::Value& found = start.is_null() ? start : follow_to_list(start, path, reply, context);
-  if (path.empty() || found.is_null()) {
-    return json::write(found, out);
+// Within a result, what an item lacks is null, as it is in a struct.
+void write_selection(const json::Value& value, ReplyPath path, JsonReply& reply, TextWriter& out) {
+  if (path.empty() || value.is_null()) {
+    return json::write(value, out);
+  }
+  const json::Value& outer = reply.opened(value);
+  if (path.front() != kEach || !outer.is_array()) {
+    return write_selection(outer.is_object() ? outer[path.front()] : step_into(outer, path.front()), path.subspan(1), reply, out);
   }
   out.put('[');
-  for (const json::Value& item : found) {
-    write_selection(item, path.subspan(1), reply, context, out);
+  for (const json::Value& item : outer) {
+    write_selection(item, path.subspan(1), reply, out);
     out.put(',');
   }
   out.close(']');
@@ -51,7 +54,7 @@ const json::Value& follow_to_list(const json::Value& start, ReplyPath& path, Jso
   const json::Value* value = &start;
   for (; !path.empty(); path = path.subspan(1)) {
     const json::Value& outer = reply.opened(*value);
-    if (path.front() == kEach && outer.is_array()) {
+    if (path.front() == kEach && (outer.is_array() || outer.is_null())) {
       return outer;
     }
     require_no_failure(outer, context);
@@ -66,7 +69,7 @@ const json::Value& follow(const json::Value& start, ReplyPath path, JsonReply& r
     return found;
   }
   TextWriter selection;
-  write_selection(found, path, reply, context, selection);
+  write_selection(found, path, reply, selection);
   return reply.keep(selection.take());
 }
 

@@ -45,6 +45,7 @@ bool BatchScorer::prepare(TimePoint now) {
     const std::optional<RelativeTarget> target = codec_.metadata_target();
     const Model::Metadata metadata = target ? model_.metadata(*target, now) : Model::Metadata{};
     is_prepared_ = !target;
+    sends_single_rows_ = codec_.max_rows() == 1;
     if (metadata.reply) {
       codec_.accept_metadata(*metadata.reply);
     } else if (metadata.should_fetch) {
@@ -80,7 +81,7 @@ BatchScorer::Encoded BatchScorer::start(Batch& batch) {
 void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallState& state,
                        const std::shared_ptr<const Cause>& cause) {
   const std::size_t most_rows = std::max<std::size_t>(codec_.max_rows(), 1);
-  const std::size_t most_bytes = std::max<std::size_t>(config_.max_batch_bytes, most_rows == 1 ? kMostRowBytes : 0);
+  const std::size_t most_bytes = std::max<std::size_t>(config_.max_batch_bytes, sends_single_rows_ ? kMostRowBytes : 0);
   std::size_t step = most_rows;
   for (std::size_t first = rows.begin; first < rows.end;) {
     const Range part{first, first + std::min(step, rows.end - first)};

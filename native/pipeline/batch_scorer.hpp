@@ -83,6 +83,8 @@ class BatchScorer {
   std::size_t open_calls_ = 0;
   Encoded encoded_;
   bool is_prepared_ = false;
+  // From the start, and not because of what some rows hold.
+  bool sends_single_rows_ = false;
   bool has_scored_ = false;
   bool is_search_open_ = false;
   bool has_warned_ = false;

@@ -4,7 +4,7 @@ from harness.model_servers import Job, with_jobs
 
 REST = {"protocol": "rest"}
 KEEP = {"onError": "keep"}
-HOSTILE = ["a/b", "../x", "?x=1&y", "#", "%41", "@other.host", "a\r\nHost: b", 'a"b\\c.png', "Zürich 🏥", "{t}", "a+b c"]
+HOSTILE = ["a/b", "?x=1&y", "#", "%41", "@other.host", "a\r\nHost: b", 'a"b\\c.png', "Zürich 🏥", "{t}", "a+b c"]
 # Longer than a line of base64, and no UTF-8.
 BYTES = "concat(x'00FF0D0A', binary(repeat(string(id), 60)), x'80')"
 CUSTOMER = "named_struct('name', concat('Zoë ', id), 'tags', array('a', string(id)))"
@@ -66,14 +66,14 @@ def test_a_lookup_gives_null_for_no_such_user(result):
 ECHO = {"outputType": "segments array<string>, query map<string,string>, host string"}
 
 
-@with_jobs(url=Job("rest", "/echo/{t}/end?q={t}", texts([*HOSTILE, "..", ".", ""]), ["t"], ECHO | KEEP))
+@with_jobs(url=Job("rest", "/echo/{t}/end?q={t}", texts([*HOSTILE, "..", "../x", ".", ""]), ["t"], ECHO | KEEP))
 def test_a_rows_text_stays_text_in_the_url(result):
     def expected(row):
         text = row["t"]
         return {"segments": [text, "end"], "query": {"q": text}, "host": "127.0.0.1"} if text in HOSTILE else None
 
     assert_scores(result, expected)
-    assert [row["score_error"]["kind"] for row in result.rows if row["score_error"]] == ["invalid"] * 3
+    assert [row["score_error"]["kind"] for row in result.rows if row["score_error"]] == ["invalid"] * 4
 
 
 @with_jobs(

@@ -67,6 +67,7 @@ std::optional<Form::File> Form::file_at(const Column& items, std::size_t index, 
     const bool is_name = is_word(member.field->name, "filename");
     if (member.field->type == Type::Binary && !std::exchange(has_bytes, true)) {
       file.bytes = member.text(index);
+      file.is_null = member.is_null(index);
     } else if (member.field->type != Type::Text || !(is_name || is_word(member.field->name, "contentType"))) {
       return std::nullopt;
     } else if (!member.text(index).empty()) {
@@ -81,7 +82,9 @@ void Form::screen(const Table& table, RowFaults& faults) const {
     for (const Column& column : table.columns) {
       for_each_value(column, row, [&](const Column& values, std::size_t index) {
         const std::optional<File> file = file_at(values, index, {});
-        if (file && !(has_no_control(file->name) && has_no_control(file->type))) {
+        if (file && file->is_null) {
+          faults.emplace(row, formatted("'{}' is a file whose bytes are null. Make all of it null.", column.field->name));
+        } else if (file && !(has_no_control(file->name) && has_no_control(file->type))) {
           faults.emplace(row, formatted("'{}' has a line break or another control character in its filename or "
                                         "contentType. Remove it.",
                                         column.field->name));

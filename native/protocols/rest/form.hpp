@@ -27,6 +27,7 @@ class Form {
     std::string_view name;
     std::string_view type;
     std::string_view bytes;
+    bool is_null = false;
   };
 
   [[nodiscard]] std::optional<File> file_at(const Column& items, std::size_t index, std::string_view field) const;

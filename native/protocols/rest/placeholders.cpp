@@ -12,6 +12,14 @@ namespace {
 // Servers take 8 to 64 KiB for all of a request's head.
 constexpr std::size_t kMostValueBytes = std::size_t{64} * 1024;
 
+// Between slashes too, since proxies and servers decode %2F.
+bool has_dot_segment(std::string_view text) {
+  return std::ranges::any_of(std::views::split(text, '/'), [](const auto& part) {
+    const std::string_view segment(part.begin(), part.end());
+    return segment == "." || segment == "..";
+  });
+}
+
 }  // namespace
 
 bool has_no_control(std::string_view text) {
@@ -21,28 +29,23 @@ bool has_no_control(std::string_view text) {
 Placeholders::Placeholders(const CodecContext& context, const TextRows& values)
     : values_(values), is_used_(context.inputs.size()) {
   for (const std::string_view target : context.targets) {
-    const TextTemplate whole(target, context.inputs);
-    for (const TextTemplate::Placeholder& placeholder : note_use(whole).placeholders()) {
-      in_url_.emplace_back(placeholder.name, placeholder.column);
-    }
+    note_use(TextTemplate(target, context.inputs));
     for (const auto segment : std::views::split(target.substr(0, target.find('?')), '/')) {
       if (std::ranges::count(segment, '{') != 0) {
         segments_.emplace_back(std::string_view(segment.begin(), segment.end()), context.inputs);
       }
     }
   }
-  std::ranges::sort(in_url_);
-  in_url_.erase(std::ranges::unique(in_url_).begin(), in_url_.end());
   for (const auto& header : context.options.header_templates) {
     note_use(headers_.emplace_back(header->name, TextTemplate(header->value, context.inputs)).second);
   }
 }
 
-const TextTemplate& Placeholders::note_use(const TextTemplate& text) {
+void Placeholders::note_use(const TextTemplate& text) {
   for (const TextTemplate::Placeholder& placeholder : text.placeholders()) {
     is_used_[placeholder.column] = true;
+    names_.emplace(placeholder.name, placeholder.column);
   }
-  return text;
 }
 
 void Placeholders::screen(const Table& table, RowFaults& faults) const {
@@ -63,8 +66,8 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
   }
   const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
   for (const TextTemplate& segment : segments_) {
-    if (const std::string text = segment.filled(value); text.empty() || text == "." || text == "..") {
-      return formatted("'{}' is empty, '.' or '..', which in a URL's path would lead to another resource. Make it "
+    if (const std::string text = segment.filled(value); text.empty() || has_dot_segment(text)) {
+      return formatted("'{}' is empty or has a part that is '.' or '..', which in a URL's path would lead to another resource. Make it "
                        "null, or send it in the query.",
                        segment.placeholders().front().name);
     }
@@ -84,8 +87,8 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
 
 void Placeholders::fill(const Table& table, std::size_t row, Request& request) const {
   const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
-  request.target.values.reserve(in_url_.size());
-  for (const auto& [name, column] : in_url_) {
+  request.target.values.reserve(names_.size());
+  for (const auto& [name, column] : names_) {
     percent_encode(value(column), request.target.values.emplace_back(name, std::string()).second);
   }
   for (const auto& [name, header] : headers_) {

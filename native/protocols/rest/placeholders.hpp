@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,20 +18,21 @@ class Placeholders {
   Placeholders(const CodecContext& context, const TextRows& values);
 
   [[nodiscard]] bool uses(std::size_t column) const { return is_used_[column]; }
-  [[nodiscard]] bool are_in_url() const { return !in_url_.empty(); }
+  [[nodiscard]] bool empty() const { return names_.empty(); }
 
   void screen(const Table& table, RowFaults& faults) const;
   void fill(const Table& table, std::size_t row, Request& request) const;
 
  private:
-  const TextTemplate& note_use(const TextTemplate& text);
+  void note_use(const TextTemplate& text);
   // Empty if the row can be sent.
   [[nodiscard]] std::string fault_of(const Table& table, std::size_t row) const;
 
   const TextRows& values_;
   std::vector<bool> is_used_;
-  // Of all URLs: each name with its column, and the parts of their paths that hold one.
-  std::vector<std::pair<std::string, std::size_t>> in_url_;
+  // Each with its column. Those of headers too make a request's target its own, so that no other follows its redirect.
+  std::set<std::pair<std::string, std::size_t>> names_;
+  // The parts of the URLs' paths that hold one.
   std::vector<TextTemplate> segments_;
   std::vector<std::pair<std::string, TextTemplate>> headers_;
 };

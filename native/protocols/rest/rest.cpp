@@ -76,7 +76,7 @@ class RestCodec final : public Codec {
   // Here a row can name a resource that is not there.
   [[nodiscard]] StatusRules status_rules() const override {
     StatusRules rules = json_->status_rules();
-    if (placeholders_.are_in_url()) {
+    if (!placeholders_.empty()) {
       rules.push_back({404, AttemptOutcome::kRejection});
     }
     return rules;

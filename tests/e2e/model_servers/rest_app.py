@@ -46,6 +46,7 @@ def user(number: int, lang: str):
     return {"name": f"{lang} {number}", "address": {"city": "Zürich", "zip": 8000}, "roles": []}
 
 
+@app.get("/echo/{text}/end")
 @app.get("/echo/{text:path}")
 def echo(request: Request, q: str):
     """From the raw path, since Starlette decodes it before it looks for slashes."""

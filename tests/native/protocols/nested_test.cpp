@@ -91,8 +91,8 @@ TEST(NestedScores, FailOnlyTheRowOfAValueThatDoesNotFit) {
               AllOf(StartsWith("<failed: "), HasSubstr("at 'boxes[1].x'"), ::testing::EndsWith("> [(null,3)]")));
   EXPECT_THAT(read(matrix(), "[[[1],2]]", 1), HasSubstr("a number where outputType has array. Change that part of it. The value is at '[1]'"));
   EXPECT_THAT(read(map_of(typed(Int32), typed(Bool)), R"([{"1":true,"1.0":false}])", 1), HasSubstr("one key twice"));
-  EXPECT_THAT(read(map_of(typed(Text), typed(Text)), R"([{"error":"no face"}])", 1), HasSubstr("holds an error"));
-  for (const char* reply : {"[[NaN]]", R"([{"a":1,"a":2}])"}) {
+  EXPECT_THAT(read(boxes(), R"([{"error":"no face"}])", 1), HasSubstr("holds an error"));
+  for (const char* reply : {"[[NaN]]", "[1e999]", R"([{"a":1,"a":2}])"}) {
     EXPECT_THAT(read(typed(Json), reply, 1), HasSubstr("no variant can"));
   }
   EXPECT_THAT(read(typed(Date), R"(["2024-02-29T12:00:00"])", 1), HasSubstr("would change as a date"));
@@ -120,6 +120,9 @@ TEST(ReplyPath, TakesEachItemOfAList) {
               AllOf(StartsWith("1 null <failed: the reply holds an error"), ::testing::EndsWith("> 2")));
   EXPECT_EQ(read(list_of(typed(Text)), R"({"boxes":[{"label":"a"},{"label":"b"}]})", 0, {"boxes", "*", "label"}), "['a','b']");
   EXPECT_EQ(read(list_of(typed(Float32)), R"([[{"p":1},{"p":2}],[{"p":3}]])", 2, {"*", "*", "p"}), "[1,2] [3]");
+  const Texts ids{"orders", "*", "id"};
+  EXPECT_EQ(read(list_of(typed(Int32)), R"({"orders":[{"id":1,"status":"failed"},{}]})", 0, ids), "[1,null]");
+  EXPECT_EQ(read(list_of(typed(Int32)), R"({"orders":null})", 0, ids), "null");
   EXPECT_EQ(read(typed(Int32), R"({"*":[1]})", 1, {"*"}), "1");
 }
 

@@ -35,11 +35,11 @@ TEST(Rest, KeepsARowsTextAsText) {
 
 TEST(Rest, RefusesARowThatWouldChangeThePath) {
   const auto faults = [](const char* target) {
-    return Harness("rest", target).scalars("a", Text, {"", ".", "..", "ok", std::string(70'000, 'a')}).screen();
+    return Harness("rest", target).scalars("a", Text, {"", ".", "..", "ok", std::string(70'000, 'a'), "a/../b"}).screen();
   };
-  EXPECT_THAT(faults("/u/{a}"), ElementsAre(Key(0), Key(1), Key(2), Key(4)));
-  EXPECT_THAT(faults("/u/.{a}/x"), ElementsAre(Key(0), Key(1), Key(4)));
-  EXPECT_THAT(faults("/u/{a}.json?q=/{a}"), ElementsAre(Key(4)));
+  EXPECT_THAT(faults("/u/{a}"), ElementsAre(Key(0), Key(1), Key(2), Key(4), Key(5)));
+  EXPECT_THAT(faults("/u/.{a}/x"), ElementsAre(Key(0), Key(1), Key(4), Key(5)));
+  EXPECT_THAT(faults("/u/{a}.json?q=/{a}"), ElementsAre(Key(4), Key(5)));
 }
 
 TEST(Rest, FillsAHeaderOnceAndWithOneLine) {
@@ -67,8 +67,8 @@ TEST(Rest, SendsFilesInParts) {
   Harness rest("rest");
   rest.options.body = wire::Body::Multipart;
   rest.column(struct_of({typed(Text, "filename"), typed(Binary, "content")}, "f"),
-              {R"({"filename":"a\"b.png","content":"YQ=="})", R"({"filename":"a\r\nX: 1"})"});
-  EXPECT_THAT(rest.screen(), ElementsAre(Key(1)));
+              {R"({"filename":"a\"b.png","content":"YQ=="})", R"({"filename":"a\r\nX: 1","content":""})", R"({"filename":"a"})"});
+  EXPECT_THAT(rest.screen(), ElementsAre(Key(1), Key(2)));
   const Request request = rest.encode(Range{0, 1});
   const std::string_view type = request.headers.find("content-type").value_or("");
   const std::string dashes = "--" + std::string(type.substr(type.find('=') + 1));

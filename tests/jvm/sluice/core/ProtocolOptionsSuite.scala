@@ -43,7 +43,7 @@ class ProtocolOptionsSuite extends munit.FunSuite {
   test("an option that the protocol would ignore is refused, unless it comes from the Spark configuration") {
     assertEquals(
       refusal(config("/predict", "envelope" -> "rows")),
-      "The option envelope is for json, but the protocol is raw. Set protocol."
+      "The option envelope is for json, rest, but the protocol is raw. Set protocol."
     )
     val shared =
       SettingsResolver.resolve(Vector("http://a/invocations"), Map.empty, Map("spark.sluice.singleRow" -> "true"))

@@ -82,9 +82,11 @@ class FrameNestedSuite extends FrameSuite {
     }
   }
 
-  onBothRoutes("the deepest type that is allowed comes back equal") { route =>
-    val deep = (1 to 29).foldLeft("id")((inner, _) => s"map('k', $inner)")
-    assertEchoed(spark.range(2).selectExpr(s"$deep as a", "id"), echo(route), "maps")
+  // Not as `Row`s, whose encoder takes Spark twice as long for each map within another.
+  test("the deepest type that is allowed comes back equal") {
+    val rows = spark.range(2).selectExpr((1 to 30).foldLeft("id")((inner, _) => s"map('k', $inner)") + " as a")
+    val scorer = echo(identity).option("outputName", "a").option("outputType", rows.schema("a").dataType.sql)
+    assertEquals(rows.score(scorer, Seq("a")).where("to_json(a) = to_json(score)").count(), 2L)
   }
 
   onBothRoutes("a variant is its JSON, at any depth") { route =>

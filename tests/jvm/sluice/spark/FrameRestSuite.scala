@@ -66,6 +66,15 @@ class FrameRestSuite extends FrameSuite {
     }
   }
 
+  test("one row's redirect is not another's") {
+    val server = serve { request =>
+      if (request.target == "/score") Reply.text(308, "", "Location" -> s"/of/${request.headers("x-row")}")
+      else Reply.json(request.target.stripPrefix("/of/"))
+    }
+    val scorer = Scorer(server.url).option("protocol", "rest").option("header.X-Row", "{id}")
+    assertEquals(table(20).score(scorer, Seq("id")).where("score = id").count(), 20L)
+  }
+
   test("a row larger than maxBatchBytes travels alone") {
     val server = serve(request => Reply.http(200, request.body.reverse))
     val scorer = Scorer(server.url).options(Map("protocol" -> "rest", "body" -> "raw", "replyFormat" -> "binary"))
@@ -93,6 +102,7 @@ class FrameRestSuite extends FrameSuite {
     assertRefused("malformed at character 15")(Scorer("http://a/{id}/{b c"))
     assertRefused("No feature fills {lang}", "Add that column")(score("/{id}?l={lang}", "id")())
     assertRefused("{{ and }}")(score("/{id}", "id")("header.X-Json" -> """{"a":1}"""))
+    assertRefused("URL's query")(score("/{id}", "id")("params" -> """{"lang":"de"}"""))
     assertRefused("takes one value", "array_join")(score("/{vector}", "vector")())
     assertRefused("Host")(score("/{id}", "id")("header.Host" -> "{id}"))
     assertRefused("json does not fill")(score("/{id}", "id")("protocol" -> "json"))

@@ -35,7 +35,8 @@ private[sluice] object PlanRoute {
 
     // In a session of its own, so that a rule which fails here is left in none of the user's.
     val rows = session.newSession().range(2).toDF()
-    val settings = SettingsResolver.resolve(Vector("http://localhost/"), Map("onError" -> "keep"), Map.empty)
+    val options = Map("onError" -> "keep", "protocol" -> "json", "outputType" -> "a map<string,float>")
+    val settings = SettingsResolver.resolve(Vector("http://localhost/"), options, Map.empty)
     val spec = FrameSpec(settings, Vector(Feature.of("id", rows.schema.head.dataType, "id")), Output.resolve(settings))
     val query = build(rows, spec, "score", None).where(col("id") > 0).limit(1)
     install(rows.sparkSession)

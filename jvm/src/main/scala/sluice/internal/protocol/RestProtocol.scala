@@ -69,6 +69,9 @@ private[sluice] object RestProtocol extends Protocol("rest") {
         s"With body=raw one feature is the body, but ${if (left.isEmpty) "none is" else left.mkString("", ", ", " are")} " +
           "left beside the placeholders. Change the features, or body."
       )
+    if (left.isEmpty && settings.isSet(envelope)) refuse("No feature is left for the envelope to hold. Leave it out.")
+    if (left.isEmpty && settings.isSet(params) && settings.get(method).forall(_ == "GET") && !settings.isSet(body))
+      refuse("The option params goes into the body, and this request has none. Write them into the URL's query, or set method.")
     if (left.nonEmpty && settings.get(method).contains("GET") && !settings.isSet(body))
       refuse(
         s"The feature '${left.head}' is in no placeholder, and a GET has no body. Put it into the URL, as in " +
@@ -85,8 +88,10 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   private def filling(placeholder: String, inputs: Vector[InputColumn]): InputColumn = {
     val input = inputs.find(_.field.name == placeholder).orElse(inputs.find(_.field.name.equalsIgnoreCase(placeholder))).getOrElse {
+      // It may be a header's JSON, with a secret in it.
+      val shown = if (placeholder.exists("\":=".contains(_))) "..." else placeholder
       refuse(
-        s"No feature fills {$placeholder}: they are ${inputs.map(_.field.name).mkString(", ")}. Add that column to " +
+        s"No feature fills {$shown}: they are ${inputs.map(_.field.name).mkString(", ")}. Add that column to " +
           "them. For a brace itself, write %7B and %7D in a URL, and {{ and }} in a header."
       )
     }

@@ -14,10 +14,10 @@ import sluice.internal.protocol.Protocols
 private[sluice] final class Credentials(settings: Settings) {
   import Credentials._
 
+  private val filledByRows = Protocols.of(settings).headerTemplates(settings).toMap
   private val headers: Vector[Header] = {
-    val filledByRows = Protocols.of(settings).headerTemplates(settings).map(_._1).toSet
     val named = settings.family(SecurityOptions.header).collect {
-      case (name, value) if name != "host" && !filledByRows(name) =>
+      case (name, value) if name != "host" && !filledByRows.contains(name) =>
         new Header(name, SecretSource.of(value, s"header.$name"), isBearer = false)
     }
     val tokens =
@@ -26,7 +26,8 @@ private[sluice] final class Credentials(settings: Settings) {
       }
     named ++ tokens.map(new Header("authorization", _, isBearer = true))
   }
-  private val proxySecrets = ServiceConfig.proxySecrets(settings, settings.urls)
+  private val otherSecrets = ServiceConfig.proxySecrets(settings, settings.urls) ++
+    filledByRows.values.flatMap(_.split("\\{[^}]*\\}|\\s")).filter(_.length >= ShortestSecret)
   private val isRenewable = headers.exists(_.source.canChange)
   private val identity = settings.values.toSeq.sorted.collect {
     case (name, value) if SecurityOptions.keys.exists(_.isSetBy(name)) => s"$name=$value\n"
@@ -34,11 +35,11 @@ private[sluice] final class Credentials(settings: Settings) {
   private var problem = ""
 
   /** Null if there is nothing to send or to hide. */
-  def toWire: wire.CredentialsT = if (headers.isEmpty && proxySecrets.isEmpty) null
+  def toWire: wire.CredentialsT = if (headers.isEmpty && filledByRows.isEmpty && otherSecrets.isEmpty) null
   else {
     val message = new wire.CredentialsT
     message.setHeaders(headers.map(_.line).mkString)
-    message.setSecrets((headers.flatMap(_.secrets) ++ proxySecrets).flatMap(SecretSource.spellings).distinct.toArray)
+    message.setSecrets((headers.flatMap(_.secrets) ++ otherSecrets).flatMap(SecretSource.spellings).distinct.toArray)
     message.setRenewable(isRenewable)
     message.setIdentity(identity)
     message.setProblem(problem)
