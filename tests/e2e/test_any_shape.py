@@ -158,7 +158,7 @@ def test_bentoml_takes_a_model_and_gives_text(result):
 
 # A PGM image of three pixels: 0, 100 and 200.
 PICTURES = rows_of(image="concat(binary('P5 3 1 255 '), x'0064C8')", least="int(id * 10)")
-BOXES = {"body": "multipart", "contentType": "image/x-portable-graymap", "outputType": "array<struct<box:array<int>,score:double>>"}
+BOXES = {"body": "multipart", "contentType": "image/ppm", "outputType": "array<struct<box:array<int>,score:double>>"}
 
 
 @with_jobs(bentoml=Job("bentoml", "/detect", PICTURES, ["image", "least"], REST | BOXES))
