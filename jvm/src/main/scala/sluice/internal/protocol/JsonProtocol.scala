@@ -16,7 +16,7 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     "statuses from 200 to 599 with commas between them, such as 404,410",
     text => {
       val all = text.stripPrefix("[").stripSuffix("]").split("[,;\\s]+").toVector.filter(_.nonEmpty)
-      Some(all.flatMap(Kind.whole(200, 599).read)).filter(_.size == all.size)
+      Some(all.flatMap(Kind.whole(200, 599).read(_))).filter(_.size == all.size)
     }
   )
 
