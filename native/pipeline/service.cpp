@@ -20,8 +20,9 @@ constexpr Duration kIdleMaintenance = 1s;
 constexpr Duration kUnusedLife = 10min;
 // An address that drops packets must not use up startupTimeout or hold a batch for all of requestTimeout.
 constexpr Duration kConnectTimeout = 10s;
-// Replies this quick are worth collecting before a task is woken.
+// Replies this quick, or small ones this close together, are worth collecting before a task is woken.
 constexpr Duration kQuickReply = 1ms;
+constexpr std::size_t kSmallExchangeBytes = std::size_t{64} * 1024;
 // A reply may exceed what was expected by a connection's own buffer.
 constexpr std::size_t kUnchargedBytes = std::size_t{65} * 1024;
 constexpr std::size_t kMostErrorBytes = std::size_t{256} * 1024;
@@ -310,7 +311,10 @@ void Service::deliver(ModelEntry& entry, TimePoint now) {
   for (CallPtr& call : entry.dispatcher.settled()) {
     const std::shared_ptr<Caller> stream = call->spec.caller;
     const bool has_failed = call->state().verdict == Verdict::kFailed;
-    const bool can_wait = call->state().verdict == Verdict::kAnswered && now - call->attempt.sent_at < kQuickReply &&
+    const bool is_small = call->spec.request->body_size() + call->attempt.reply.body.size() < kSmallExchangeBytes;
+    const TimePoint last = std::exchange(delivered_at_, now);
+    const bool is_next_near = now - (is_small ? last : call->attempt.sent_at) < kQuickReply;
+    const bool can_wait = call->state().verdict == Verdict::kAnswered && is_next_near &&
                           !limiter_.limits.has_rate() && entry.dispatcher.has_unsent(*stream);
     static_cast<StreamContext&>(*stream).completions().deliver(std::move(call), !can_wait);
     if (has_failed) {

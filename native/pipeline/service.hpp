@@ -107,6 +107,7 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   TimePoint look_again_at_ = kNever;
   TimePoint first_timeout_at_ = kNever;
   TimePoint maintenance_at_ = kLongAgo;
+  TimePoint delivered_at_ = kLongAgo;
   TimePoint last_call_at_ = kLongAgo;
 };
 
