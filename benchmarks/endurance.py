@@ -63,9 +63,15 @@ def nested(_effort: Effort) -> Table:
             before = client.status("VmRSS")
             client.table_rows = structs
             *_, last = (run(3_000_000 // structs) for _ in range(3))
-            return [f"{structs:,}", f"{last.cpu_nanos / structs:,.0f}", f"{(client.status('VmHWM') - before) / 1024:,.0f}"]
+            return [
+                f"{structs:,}",
+                f"{last.cpu_nanos / structs:,.0f}",
+                f"{(client.status('VmHWM') - before) / 1024:,.0f}",
+            ]
 
-    return print_table(["Structs in a row", "CPU ns/struct", "Peak growth, resident MiB"], map(cost, (1000, 10_000, 100_000)))
+    return print_table(
+        ["Structs in a row", "CPU ns/struct", "Peak growth, resident MiB"], map(cost, (1000, 10_000, 100_000))
+    )
 
 
 def flask(effort: Effort) -> Table:

@@ -119,7 +119,9 @@ def plan(client: str, route: str, url: str, table_rows: int, *assignments: str) 
     if client == "udf":
         return Totals.of(with_udf(table, features, url, int(options["batchSize"]))._jdf)
     if client == "aiohttp":
-        return Totals.of(with_aiohttp(table, url, int(options["concurrency"]) // spark.sparkContext.defaultParallelism)._jdf)
+        return Totals.of(
+            with_aiohttp(table, url, int(options["concurrency"]) // spark.sparkContext.defaultParallelism)._jdf
+        )
     options |= {"outputName": "score"} if route == "pylookup" else {}
     return Totals.of(Scorer(url, outputType="float", **options).score(table, features)._jdf)
 

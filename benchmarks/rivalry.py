@@ -86,7 +86,7 @@ def cold(effort: Effort) -> Iterator[Result]:
     yield Result("A new JVM's first million rows", 1000, "akka", True, runs["sluice"], runs["akka"])
 
 
-lookup = partial(Rivalry, batches=(1,), path="/users/{id}", options={"concurrency": 64}, table_share=0.02)
+lookup = partial(Rivalry, batches=(1,), path="/users/{id}", options={"concurrency": 64})
 RIVALRIES = {
     "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), has_floor=True),
     "tls": Rivalry("raw over TLS, iterator", "iterator", (1000,), tls=True),
@@ -123,8 +123,8 @@ RIVALRIES = {
     "churn": Rivalry(
         "Churn table to MLflow, PySpark", "churn", (1000,), ("udf",), path="/invocations", table_share=0.25
     ),
-    "lookup": lookup("A GET for each row", "lookup", rivals=("jdk",)),
-    "pylookup": lookup("A GET for each row, PySpark", "pylookup", rivals=("aiohttp",)),
+    "lookup": lookup("A GET for each row", "lookup", rivals=("jdk",), table_share=0.02),
+    "pylookup": lookup("A GET for each row, PySpark", "pylookup", rivals=("aiohttp",), table_share=0.05),
     "synapse": Rivalry(
         "JSON, DataFrame, Spark 3.5", "synapse", (1000,), ("synapse",), path="/json", options=JSON, table_share=0.05
     ),

@@ -23,7 +23,16 @@ COMPARISONS |= {case.__name__: case for case in (cold, pyspark, tasks, connectio
 TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
-ONLY_BY_NAME = ["tls", "tensors", "parquet", "pyspark", "connections", *(name for name in TABLES if name != "kernels")]
+ONLY_BY_NAME = [
+    "tls",
+    "tensors",
+    "parquet",
+    "pyspark",
+    "connections",
+    "lookup",
+    "pylookup",
+    *(name for name in TABLES if name != "kernels"),
+]
 
 
 def compare(names: list[str], effort: Effort) -> list[Result]:

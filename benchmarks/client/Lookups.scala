@@ -12,9 +12,16 @@ object Lookups {
 
   /** As in server/formats.cpp. */
   def expected(table: Table): DataFrame =
-    table.numbers.map((n: java.lang.Long) => Score(n.toString, Rows.folded(n.intValue * -1640531535)))(Table.scores).toDF()
+    table.numbers
+      .map((n: java.lang.Long) => Score(n.toString, Rows.folded(n.intValue * -1640531535)))(Table.scores)
+      .toDF()
 
   def scored(job: Job, ids: DataFrame): DataFrame =
     if (job.isSluice) ids.score(job.scorer.option("outputType", "float").option("outputName", "score"), Seq("id"))
-    else ids.select(col("id")).as(Encoders.STRING).mapPartitions(JdkClient(job.urls.head, 1, job.concurrency.get).lookUp(_))(Table.scores).toDF()
+    else
+      ids
+        .select(col("id"))
+        .as(Encoders.STRING)
+        .mapPartitions(JdkClient(job.urls.head, 1, job.concurrency.get).lookUp(_))(Table.scores)
+        .toDF()
 }

@@ -65,7 +65,8 @@ object Tables {
   /** One row of nested lists, `job.tableRows` structs in all, sent to an echo `job.rows` times. */
   def prepareEcho(job: Job): () => Long = () => {
     val box = "named_struct('label', string(i), 'box', array(i, i, i, i), 'scores', map('p', i / 8))"
-    val rows = spark.range(0, job.rows, 1, 1).selectExpr(s"transform(sequence(1, ${job.tableRows}), i -> $box) as boxes")
+    val rows =
+      spark.range(0, job.rows, 1, 1).selectExpr(s"transform(sequence(1, ${job.tableRows}), i -> $box) as boxes")
     val scored = rows.score(job.scorer.option("outputType", rows.schema.toDDL), Seq("boxes"))
     val right = scored.where(s"element_at(score.boxes, -1).box[3] = ${job.tableRows}").count()
     require(right == job.rows, s"$right right scores for ${job.rows} rows")

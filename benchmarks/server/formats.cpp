@@ -95,7 +95,8 @@ bool score(std::string_view request, std::string_view body, std::size_t width, S
   } else if (constexpr std::string_view kUsers = "GET /users/"; request.starts_with(kUsers)) {
     std::uint32_t id = 0;
     out.rows = std::from_chars(request.data() + kUsers.size(), request.end(), id).ec == std::errc() ? 1 : 0;
-    std::format_to(std::back_inserter(out.body), R"({{"id":{0},"name":"user {0}","score":{1}.0}})", id, folded(id * 2654435761U));
+    std::format_to(std::back_inserter(out.body), R"({{"id":{0},"name":"user {0}","score":{1}.0}})", id,
+                   folded(id * 2654435761U));
   } else if (request.starts_with("POST /echo")) {
     out.rows = 1;
     out.body = body;

@@ -34,13 +34,16 @@ bool fits_variant(const json::Value& value, std::size_t& bytes) {
   bytes += kMostOverhead + value.text().size();
   std::unordered_set<std::string_view> keys;
   for (const json::Value& item : value) {
-    const bool is_bad_key = value.is_object() && (item.text().size() > kMostVariantKeyBytes || !keys.insert(item.text()).second);
+    const bool is_bad_key =
+        value.is_object() && (item.text().size() > kMostVariantKeyBytes || !keys.insert(item.text()).second);
     bytes += value.is_object() ? item.text().size() : 0;
     if (is_bad_key || !fits_variant(value.is_object() ? item.member() : item, bytes)) {
       return false;
     }
   }
-  return bytes <= kMostVariantBytes && (value.kind() != json::Kind::kNumber || (value.text().size() <= kMostVariantDigits && std::isfinite(parse_as<double>(value.text()).value_or(NAN))));
+  return bytes <= kMostVariantBytes &&
+         (value.kind() != json::Kind::kNumber ||
+          (value.text().size() <= kMostVariantDigits && std::isfinite(parse_as<double>(value.text()).value_or(NAN))));
 }
 
 // Goes on from the last key found and wraps around, so members in the type's own order cost no search.
@@ -146,7 +149,9 @@ class NestedReader {
 
   static void read_variant(ColumnBuilder& out, const json::Value& value) {
     if (std::size_t bytes = 0; !fits_variant(value, bytes)) {
-      refuse("the reply holds what no variant can: NaN, an infinity, a key twice, or more than 16 MiB. Take it as another type.");
+      refuse(
+          "the reply holds what no variant can: NaN, an infinity, a key twice, or more than 16 MiB. Take it as another "
+          "type.");
     }
     TextWriter writer;
     json::write(value, writer);

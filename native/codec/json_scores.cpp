@@ -88,7 +88,8 @@ void append_floats(ColumnBuilder& out, std::span<const float> row) {
 
 JsonScores::JsonScores(const CodecContext& context) : context_(context), placement_(context) {}
 
-void JsonScores::read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink, const Descend& descend) {
+void JsonScores::read_rows(const json::Value& scores, const Table& table, Range sent, RowSink& sink,
+                           const Descend& descend) {
   if (scores.is_object()) {
     read_columns(scores, table, sent, sink);
     return;
@@ -208,12 +209,14 @@ bool JsonScores::append_results(const Order& order, std::size_t rows, std::strin
     try {
       const json::Value& result = *results_[place];
       const bool descends = descend && !result.is_null();
-      append_result(descends ? without_list_of_one(descend(result), takes_list(out.field(), wanted)) : result, wanted, out);
+      append_result(descends ? without_list_of_one(descend(result), takes_list(out.field(), wanted)) : result, wanted,
+                    out);
     } catch (const ScoresTooLarge&) {
       throw;
     } catch (const StreamError& error) {
       const bool is_member = !out.field().name.empty() && !has_own_shape(out.field()) && context_.outputs.size() > 1;
-      throw StreamError(error.kind(), error.what() + (is_member ? place_note(out.field().name) : ""), words_of(*results_[place]));
+      throw StreamError(error.kind(), error.what() + (is_member ? place_note(out.field().name) : ""),
+                        words_of(*results_[place]));
     }
     has_scored |= !results_[place]->is_null();
   });
@@ -224,8 +227,9 @@ void JsonScores::append_result(const json::Value& result, std::string_view wante
   const json::Value* value = &result;
   std::string_view key;
   // A map or a variant shows all that a result holds, so no error hides in it.
-  const bool takes_object = wanted.empty() && !out.field().is_list() &&
- (out.field().type == Type::Binary ? result.find("b64") != nullptr : out.field().is_nested());
+  const bool takes_object =
+      wanted.empty() && !out.field().is_list() &&
+      (out.field().type == Type::Binary ? result.find("b64") != nullptr : out.field().is_nested());
   if (result.is_object() && !takes_object) {
     require_no_failure(result, context_);
     const json::Value* chosen = choose(result, wanted);

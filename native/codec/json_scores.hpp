@@ -37,7 +37,8 @@ class JsonScores {
   void list_results(const json::Value& list, std::size_t rows, bool keeps_lists);
   Order place_results(const Table& table, Range sent);
   // True if any row got a score.
-  bool append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out, RowSink& sink, const Descend& descend = {});
+  bool append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out, RowSink& sink,
+                      const Descend& descend = {});
   void append_result(const json::Value& result, std::string_view wanted, ColumnBuilder& out);
   void append_score(const json::Value& value, ColumnBuilder& out);
   // The key of an output's member. Null for a struct's field that is left out.

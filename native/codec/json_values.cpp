@@ -54,9 +54,11 @@ void flatten(const json::Value& value, std::vector<const json::Value*>& scalars)
       item.is_scalar() ? scalars.push_back(&item) : flatten(item, scalars);
     }
   } else {
-    throw StreamError(FailureKind::kReply, formatted("the reply holds an object, with the keys {}, where a score is "
-                                                     "expected. Take it as a struct or a map in outputType. With protocol=json, replyPath leads into it.",
-                                                     listed(keys_of(value))));
+    throw StreamError(
+        FailureKind::kReply,
+        formatted("the reply holds an object, with the keys {}, where a score is "
+                  "expected. Take it as a struct or a map in outputType. With protocol=json, replyPath leads into it.",
+                  listed(keys_of(value))));
   }
 }
 

@@ -134,8 +134,9 @@ Placement::Placement(const CodecContext& context) : context_(context), echoes_(c
     }
   }
   if (!key.empty() && key != kIndexKey && !matched_) {
-    throw StreamError(FailureKind::kConfiguration,
-                      formatted("matchOn is '{}', but must be index, or a feature that is no array, struct, map or binary.", key));
+    throw StreamError(
+        FailureKind::kConfiguration,
+        formatted("matchOn is '{}', but must be index, or a feature that is no array, struct, map or binary.", key));
   }
 }
 

@@ -35,7 +35,8 @@ void write_selection(const json::Value& value, ReplyPath path, JsonReply& reply,
   }
   const json::Value& outer = reply.opened(value);
   if (path.front() != kEach || !outer.is_array()) {
-    return write_selection(outer.is_object() ? outer[path.front()] : step_into(outer, path.front()), path.subspan(1), reply, out);
+    return write_selection(outer.is_object() ? outer[path.front()] : step_into(outer, path.front()), path.subspan(1),
+                           reply, out);
   }
   out.put('[');
   for (const json::Value& item : outer) {

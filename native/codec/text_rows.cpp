@@ -14,7 +14,8 @@ TextRows::TextRows(const CodecContext& context, Style style)
                                            return field.item_type() != Type::Bool;
                                          }))) {
   for (const Field& field : context.inputs) {
-    const bool is_fixed = field.is_list() && field.children.front().is_scalar() && (style_.flat || context.options.width != 0);
+    const bool is_fixed =
+        field.is_list() && field.children.front().is_scalar() && (style_.flat || context.options.width != 0);
     widths_.push_back(is_fixed ? std::optional(WidthRule(context.options.width)) : std::nullopt);
   }
 }

@@ -32,7 +32,8 @@ std::size_t find_field(std::span<const Field> fields, std::string_view name) {
 
 std::string_view name_of(Type type) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "string", "decimal", "array", "struct", "map", "binary", "variant", "date", "timestamp", "timestamp_ntz"});
+      {"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "string", "decimal", "array", "struct",
+       "map", "binary", "variant", "date", "timestamp", "timestamp_ntz"});
   return kNames.at(static_cast<std::size_t>(type));
 }
 

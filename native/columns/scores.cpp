@@ -23,9 +23,10 @@ void append_time(ColumnBuilder& out, std::string_view text) {
   const Type wanted = out.field().type;
   const std::optional<WrittenTime> time = parse_time(text);
   if (!time) {
-    throw StreamError(FailureKind::kReply,
-                      formatted("the reply holds text that is no {} of ISO 8601. Take it as a string.", name_of(wanted)),
-                      std::string(text));
+    throw StreamError(
+        FailureKind::kReply,
+        formatted("the reply holds text that is no {} of ISO 8601. Take it as a string.", name_of(wanted)),
+        std::string(text));
   }
   const auto clock = time->clock.time_since_epoch();
   const auto days = std::chrono::floor<std::chrono::days>(clock);

@@ -103,7 +103,8 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
       const char* limit = most_bytes == config_.max_batch_bytes ? "maxBatchBytes" : "the limit for one row";
       const char* cure = most_bytes == config_.max_batch_bytes ? "Raise that." : "Send less for each row.";
       fail_rows(batch, part,
-                {FailureKind::kInvalid, formatted("it takes {} bytes alone, and {} is {}. {}", size, limit, most_bytes, cure)});
+                {FailureKind::kInvalid,
+                 formatted("it takes {} bytes alone, and {} is {}. {}", size, limit, most_bytes, cure)});
       continue;
     }
     const auto reply_bytes = static_cast<std::size_t>(batch.row_reply_charge * static_cast<double>(part.size()));
@@ -182,8 +183,7 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
   }
   // The reply and the scores made from it. A lone row's reply is mostly envelope.
   if (spec.purpose == Purpose::kBatch || profile_.row_reply == 0) {
-    const std::size_t bytes =
-        std::max(call.attempt.reply.body.size(), reply.columns().front().bytes());
+    const std::size_t bytes = std::max(call.attempt.reply.body.size(), reply.columns().front().bytes());
     profile_.row_reply.store(static_cast<double>(bytes + 1) / static_cast<double>(spec.rows),
                              std::memory_order_relaxed);
   }

@@ -55,11 +55,13 @@ double timeout_of(const Call& call) {
 std::size_t Tuner::whole_limit() const { return static_cast<std::size_t>(std::max(1.0, limit_)); }
 
 bool Tuner::admits(std::size_t in_flight, TimePoint now) const {
-  return limit_is_fixed_ || (in_flight < whole_limit() && now >= paced_until_ && (in_flight < widest_ || now >= widening_.ready_at()));
+  return limit_is_fixed_ ||
+         (in_flight < whole_limit() && now >= paced_until_ && (in_flight < widest_ || now >= widening_.ready_at()));
 }
 
 TimePoint Tuner::next_admission(TimePoint now) const {
-  return std::min(paced_until_ > now ? paced_until_ : kNever, widening_.ready_at() > now ? widening_.ready_at() : kNever);
+  return std::min(paced_until_ > now ? paced_until_ : kNever,
+                  widening_.ready_at() > now ? widening_.ready_at() : kNever);
 }
 
 std::size_t Tuner::samples_wanted() const {

@@ -12,7 +12,7 @@
   ADD("mlflow", make_mlflow_codec)                       \
   ADD("openai-embeddings", make_openai_embeddings_codec) \
   ADD("json", make_json_codec)                           \
-  ADD("csv", make_csv_codec) \
+  ADD("csv", make_csv_codec)                             \
   ADD("rest", make_rest_codec)
 
 #define SLUICE_DECLARE(name, factory) CodecFactory factory;

@@ -19,7 +19,17 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
 # Workers take whole files in this order, and then the others, which are short. So none ends long after the rest.
-LONGEST_FIRST = ["jvm_suites", "examples", "model_servers", "any_shape", "plugin", "fleet", "python", "ready_job", "dev"]
+LONGEST_FIRST = [
+    "jvm_suites",
+    "examples",
+    "model_servers",
+    "any_shape",
+    "plugin",
+    "fleet",
+    "python",
+    "ready_job",
+    "dev",
+]
 
 
 @pytest.hookimpl(trylast=True)

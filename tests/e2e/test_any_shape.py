@@ -36,7 +36,9 @@ RISK = """label string, probabilities map<string,double>, account struct<
 
 @with_jobs(
     rest=Job("rest", "/risk", ACCOUNT, ["customer", "billing"], REST | {"outputType": RISK}),
-    json=Job("rest", "/risk", ACCOUNT, ["customer", "billing"], {"protocol": "json", "singleRow": True, "outputType": RISK}),
+    json=Job(
+        "rest", "/risk", ACCOUNT, ["customer", "billing"], {"protocol": "json", "singleRow": True, "outputType": RISK}
+    ),
 )
 def test_nested_models_go_both_ways(result):
     def expected(row):
@@ -46,7 +48,9 @@ def test_nested_models_go_both_ways(result):
     assert_scores(result, expected)
 
 
-@with_jobs(each=Job("rest", "/predictions", rows_of(n=1), ["id"], {"protocol": "json", "replyPath": "predictions.*.result.p"}))
+@with_jobs(
+    each=Job("rest", "/predictions", rows_of(n=1), ["id"], {"protocol": "json", "replyPath": "predictions.*.result.p"})
+)
 def test_a_path_leads_through_each_result(result):
     assert_scores(result, lambda row: row["id"] / 2)
 
@@ -96,7 +100,9 @@ def test_a_form_and_a_header(result):
         "/upload",
         texts(HOSTILE, "t as note, named_struct('filename', t, 'content', concat(x'00FF0D0A2D2D', binary(t))) as file"),
         ["file", "note"],
-        REST | KEEP | {"body": "multipart", "contentType": "image/png"}
+        REST
+        | KEEP
+        | {"body": "multipart", "contentType": "image/png"}
         | {"outputType": "name string, type string, hex string, note string"},
     )
 )
@@ -169,6 +175,14 @@ def test_a_detector_gives_any_number_of_boxes(result):
     assert_scores(result, expected)
 
 
-@with_jobs(bentoml=Job("bentoml", "/size", rows_of(file="binary(repeat('a', int(id) * 100000 + 1))"), ["file"], REST | {"body": "multipart"}))
+@with_jobs(
+    bentoml=Job(
+        "bentoml",
+        "/size",
+        rows_of(file="binary(repeat('a', int(id) * 100000 + 1))"),
+        ["file"],
+        REST | {"body": "multipart"},
+    )
+)
 def test_files_may_be_larger_than_a_batch(result):
     assert_scores(result, lambda row: len(row["file"]))

@@ -87,7 +87,10 @@ void TensorInput::choose_shape(bool is_named) {
   const std::size_t rank = columns_.size() == 1 ? first.rank() : 0;
   if (spec_.shape.empty()) {
     has_own_shape_ = rank > 1;
-    row_shape_.assign(has_own_shape_ ? rank : is_one_scalar && (is_named || first.item_type() == Type::Text) ? 0 : 1, -1);
+    row_shape_.assign(has_own_shape_                                                   ? rank
+                      : is_one_scalar && (is_named || first.item_type() == Type::Text) ? 0
+                                                                                       : 1,
+                      -1);
     return;
   }
   // A model that does not batch lists just one row's dimensions.
@@ -98,7 +101,8 @@ void TensorInput::choose_shape(bool is_named) {
     fixed_values_ = std::min(fixed_values_ * static_cast<std::size_t>(std::abs(length)), kMostValuesInRow);
   }
   has_own_shape_ = rank > 1 && rank == row_shape_.size();
-  if ((std::ranges::count(row_shape_, -1) > 1 && !has_own_shape_) || fixed_values_ == 0 || fixed_values_ == kMostValuesInRow) {
+  if ((std::ranges::count(row_shape_, -1) > 1 && !has_own_shape_) || fixed_values_ == 0 ||
+      fixed_values_ == kMostValuesInRow) {
     refuse("has a shape that a row's length does not settle. Give its dimensions in inputTensors.");
   }
 }
@@ -187,8 +191,8 @@ void TensorInput::screen_shapes(const Column& column, std::size_t rows, RowFault
       faults.emplace(row, formatted("'{}' is no tensor: its arrays differ in length, or one is null or empty.",
                                     column.field->name));
     } else if (has_own_shape_ && !std::ranges::equal(*dimensions, row_shape_, fits)) {
-      faults.emplace(row, formatted("'{}' does not have the shape of the model's input {:?}.", column.field->name,
-                                    spec_.text()));
+      faults.emplace(
+          row, formatted("'{}' does not have the shape of the model's input {:?}.", column.field->name, spec_.text()));
     } else if (has_own_shape_) {
       one_at_a_time_ |= previous && previous != dimensions;
       previous = std::move(dimensions);

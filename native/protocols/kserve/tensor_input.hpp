@@ -32,7 +32,9 @@ class TensorInput {
   [[nodiscard]] bool is_one_at_a_time() const { return one_at_a_time_; }
 
   // Servers take 16-bit floats only in binary, and few decode base64.
-  [[nodiscard]] bool needs_binary() const { return type_ == Datatype::kFp16 || type_ == Datatype::kBf16 || holds_bytes_; }
+  [[nodiscard]] bool needs_binary() const {
+    return type_ == Datatype::kFp16 || type_ == Datatype::kBf16 || holds_bytes_;
+  }
 
   // Writes the tensor's JSON object. Returns its binary data, if it has any: valid until the next call, and if
   // is_borrowed() then as long as the table.

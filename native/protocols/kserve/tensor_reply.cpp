@@ -77,7 +77,8 @@ void append_rows(const Tensor& tensor, std::size_t count, std::size_t rows, cons
     const bool has_batch_dimension = shape.size() == rank + 1 && std::cmp_equal(shape.front(), rows);
     if (!has_batch_dimension && (shape.size() != rank || rows != 1)) {
       refuse(tensor, formatted("has {} dimensions, the batch's among them, but outputType has {} arrays within each "
-                               "other. Take one array, or one for each dimension of a row", shape.size(), rank));
+                               "other. Take one array, or one for each dimension of a row",
+                               shape.size(), rank));
     }
     // Without values, the shape alone would decide how many empty arrays there are.
     ColumnBuilder::check_size(count == 0 ? static_cast<std::size_t>(std::min(arrays, 1e12)) * 64 : 0);

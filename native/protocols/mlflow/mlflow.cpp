@@ -138,7 +138,8 @@ class MlflowCodec final : public JsonCodec {
     std::vector<std::size_t> wanted = row_shape_after("does not match expected shape (", rejection.body);
     const std::size_t rows_at = sent.text.rfind(kFirstRow);
     const bool was_flat = rows_at != std::string::npos && sent.text[rows_at + kFirstRow.size()] != '[';
-    if (!is_one_vector(context().inputs) || context().inputs[0].is_nested() || !was_flat || wanted.size() < 2 || !fills(vector_width(), wanted)) {
+    if (!is_one_vector(context().inputs) || context().inputs[0].is_nested() || !was_flat || wanted.size() < 2 ||
+        !fills(vector_width(), wanted)) {
       return false;
     }
     set_row_shape(std::move(wanted));

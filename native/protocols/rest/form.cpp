@@ -83,7 +83,8 @@ void Form::screen(const Table& table, RowFaults& faults) const {
       for_each_value(column, row, [&](const Column& values, std::size_t index) {
         const std::optional<File> file = file_at(values, index, {});
         if (file && file->is_null) {
-          faults.emplace(row, formatted("'{}' is a file whose bytes are null. Make all of it null.", column.field->name));
+          faults.emplace(row,
+                         formatted("'{}' is a file whose bytes are null. Make all of it null.", column.field->name));
         } else if (file && !(has_no_control(file->name) && has_no_control(file->type))) {
           faults.emplace(row, formatted("'{}' has a line break or another control character in its filename or "
                                         "contentType. Remove it.",

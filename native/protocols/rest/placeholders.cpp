@@ -67,9 +67,11 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
   const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
   for (const TextTemplate& segment : segments_) {
     if (const std::string text = segment.filled(value); text.empty() || has_dot_segment(text)) {
-      return formatted("'{}' is empty or has a part that is '.' or '..', which in a URL's path would lead to another resource. Make it "
-                       "null, or send it in the query.",
-                       segment.placeholders().front().name);
+      return formatted(
+          "'{}' is empty or has a part that is '.' or '..', which in a URL's path would lead to another resource. Make "
+          "it "
+          "null, or send it in the query.",
+          segment.placeholders().front().name);
     }
   }
   for (const auto& [name, header] : headers_) {
@@ -77,9 +79,10 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
     const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
     // Servers drop the blanks around a value.
     if (!has_no_control(text) || (!text.empty() && (is_blank(text.front()) || is_blank(text.back())))) {
-      return formatted("the header {} would hold a line break or another control character, or a blank at an end. "
-                       "Remove it, or send the value in the query or the body.",
-                       name);
+      return formatted(
+          "the header {} would hold a line break or another control character, or a blank at an end. "
+          "Remove it, or send the value in the query or the body.",
+          name);
     }
   }
   return {};

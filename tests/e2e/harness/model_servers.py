@@ -61,7 +61,9 @@ def start(name: str, directory: Path):
             return run("/readyz", *command, "--host", "127.0.0.1", "--port", port, env=env)
         case "fastapi" | "rest":
             options = ["--app-dir", SOURCES, "--host", "127.0.0.1", "--port", port]
-            return run("/openapi.json", BIN / "uvicorn", "rest_app:app" if name == "rest" else "homemade_app:app", *options)
+            return run(
+                "/openapi.json", BIN / "uvicorn", "rest_app:app" if name == "rest" else "homemade_app:app", *options
+            )
     raise ValueError(name)
 
 

@@ -55,7 +55,9 @@ def echo(request: Request, q: str):
 
 
 @app.patch("/form/{number}")
-def form(number: int, text: Annotated[str, Form()], tags: Annotated[list[str], Form()], x_row: Annotated[int, Header()]):
+def form(
+    number: int, text: Annotated[str, Form()], tags: Annotated[list[str], Form()], x_row: Annotated[int, Header()]
+):
     return {"text": text, "tags": tags, "sum": number + x_row}
 
 

@@ -106,7 +106,10 @@ class Reverser(mlflow.pyfunc.PythonModel):
 
 def save_reversers():
     customer = Object([Property("name", DataType.string), Property("tags", Array(DataType.string))])
-    for name, column in {"mlflow-binary": ColSpec("binary", "image"), "mlflow-nested": ColSpec(customer, "customer")}.items():
+    for name, column in {
+        "mlflow-binary": ColSpec("binary", "image"),
+        "mlflow-nested": ColSpec(customer, "customer"),
+    }.items():
         signature = ModelSignature(Schema([column]))
         mlflow.pyfunc.save_model(name, python_model=Reverser(), signature=signature, pip_requirements=[])
 

@@ -36,7 +36,10 @@ def turn(request):
 
 def bind(name, function, inputs, outputs, **config):
     def tensors(specs):
-        return [Tensor(name=key, dtype=dtype, shape=tuple(np.atleast_1d(width).tolist())) for key, (dtype, width) in specs.items()]
+        return [
+            Tensor(name=key, dtype=dtype, shape=tuple(np.atleast_1d(width).tolist()))
+            for key, (dtype, width) in specs.items()
+        ]
 
     def infer(requests):
         return [{key: np.ascontiguousarray(value) for key, value in function(request).items()} for request in requests]

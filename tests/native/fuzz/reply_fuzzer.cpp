@@ -49,7 +49,8 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
   const auto protocol = std::string(protocols()[choices[0] % protocols().size()].name);
   Harness harness(protocol, protocol == "kserve-v2" ? "/v2/models/m/infer" : "/v1/models/m:predict");
   const bool is_flat = choices[1] < 128 || protocol == "raw" || protocol == "csv" || protocol == "openai-embeddings";
-  const Field item = is_flat ? typed(kTypes.at(choices[1] % kTypes.size())) : nested_output(choices[1], protocol != "kserve-v2");
+  const Field item =
+      is_flat ? typed(kTypes.at(choices[1] % kTypes.size())) : nested_output(choices[1], protocol != "kserve-v2");
   Field output = is_flat && chose(0) ? list_of(item) : item;
   output.name = chose(1) ? "p" : "";
   harness.output(output);

@@ -47,7 +47,8 @@ TEST(JsonRows, AreWholeAcrossBlocksAndAtEveryLengthOfASlot) {
     }
     expected.back() = ']';
     Harness json("json");
-    EXPECT_EQ(json.scalars(name, Text, texts).scalars("d", Decimal, decimals).body(Range{kFirst, kRows}), '[' + expected);
+    EXPECT_EQ(json.scalars(name, Text, texts).scalars("d", Decimal, decimals).body(Range{kFirst, kRows}),
+              '[' + expected);
   }
 }
 

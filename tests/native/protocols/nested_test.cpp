@@ -13,7 +13,9 @@ using ::testing::StartsWith;
 using enum Type;
 
 Field matrix(std::string name = "") { return list_of(list_of(typed(Float32)), std::move(name)); }
-Field boxes(std::string name = "") { return list_of(struct_of({typed(Text, "label"), typed(Int32, "x")}), std::move(name)); }
+Field boxes(std::string name = "") {
+  return list_of(struct_of({typed(Text, "label"), typed(Int32, "x")}), std::move(name));
+}
 
 std::string read(Field output, const std::string& reply, std::size_t rows, Texts path = {}) {
   Harness json("json");
@@ -64,32 +66,40 @@ TEST(BinaryFeatures, TakeEachProtocolsOwnForm) {
   EXPECT_EQ(body("json"), R"([{"b":"/w=="},{"b":")" + long_text + R"("}])");
   EXPECT_THAT(body("mlflow"), HasSubstr(R"("data":[["/w=="],[")" + long_text));
   EXPECT_THAT(body("tensorflow"), StartsWith(R"({"instances":[{"b64":"/w=="},{"b64":)"));
-  EXPECT_THAT(body("kserve-v2"), HasSubstr(R"("BYTES","shape":[2,1],"parameters":{"content_type":"base64"},"data":["/w==")"));
-  EXPECT_THAT(body("kserve-v2", wire::Choice::Yes), HasSubstr(bytes_of<std::uint32_t>({1}) + '\xFF' + bytes_of<std::uint32_t>({60})));
+  EXPECT_THAT(body("kserve-v2"),
+              HasSubstr(R"("BYTES","shape":[2,1],"parameters":{"content_type":"base64"},"data":["/w==")"));
+  EXPECT_THAT(body("kserve-v2", wire::Choice::Yes),
+              HasSubstr(bytes_of<std::uint32_t>({1}) + '\xFF' + bytes_of<std::uint32_t>({60})));
 }
 
 TEST(BinaryScores, ComeFromEachProtocolsOwnForm) {
   EXPECT_EQ(read(typed(Binary), R"(["YQ==\n",{"b64":"Yg"},null])", 3), "'a' 'b' null");
   EXPECT_THAT(read(typed(Binary), R"(["a b"])", 1), HasSubstr("not base64"));
-  const std::string head = R"({"outputs":[{"name":"b","datatype":"BYTES","shape":[1],"parameters":{"binary_data_size":5}}]})";
-  EXPECT_EQ(Harness("kserve-v2").output(typed(Binary)).decode(head + bytes_of<std::uint32_t>({1}) + '\xFF', 1,
+  const std::string head =
+      R"({"outputs":[{"name":"b","datatype":"BYTES","shape":[1],"parameters":{"binary_data_size":5}}]})";
+  EXPECT_EQ(Harness("kserve-v2")
+                .output(typed(Binary))
+                .decode(head + bytes_of<std::uint32_t>({1}) + '\xFF', 1,
                         "inference-header-content-length:" + std::to_string(head.size())),
             "'\xFF'");
 }
 
 TEST(NestedScores, HoldOnlyTheMembersThatAreNamed) {
-  EXPECT_EQ(read(boxes(), R"([[{"x":1,"y":[{}],"label":"a"}],[],null,[{"x":2},{}]])", 4), "[('a',1)] [] null [(null,2),(null,null)]");
+  EXPECT_EQ(read(boxes(), R"([[{"x":1,"y":[{}],"label":"a"}],[],null,[{"x":2},{}]])", 4),
+            "[('a',1)] [] null [(null,2),(null,null)]");
   EXPECT_EQ(read(boxes(), R"([{"x":1,"label":"a"}])", 0), "[('a',1)]");
   EXPECT_EQ(read(boxes(), R"({"boxes":[{"x":1}]})", 0), "[(null,1)]");
   EXPECT_EQ(read(boxes("boxes"), R"({"boxes":[[{"x":1}],[]],"n":[1,0]})", 2), "[(null,1)] []");
-  EXPECT_EQ(read(map_of(typed(Text), typed(Float64)), R"([{"cat":0.5},{"a":1,"b":null},{}])", 3), "{('cat',0.5)} {('a',1),('b',null)} {}");
+  EXPECT_EQ(read(map_of(typed(Text), typed(Float64)), R"([{"cat":0.5},{"a":1,"b":null},{}])", 3),
+            "{('cat',0.5)} {('a',1),('b',null)} {}");
   EXPECT_EQ(read(typed(Json), R"([[{"a": "é"}],"[1]"])", 2), R"('[{"a":"é"}]' '"[1]"')");
 }
 
 TEST(NestedScores, FailOnlyTheRowOfAValueThatDoesNotFit) {
   EXPECT_THAT(read(boxes("boxes"), R"([{"boxes":[{"x":1},{"label":"b","x":1.5}]},{"boxes":[{"x":3}]}])", 2),
               AllOf(StartsWith("<failed: "), HasSubstr("at 'boxes[1].x'"), ::testing::EndsWith("> [(null,3)]")));
-  EXPECT_THAT(read(matrix(), "[[[1],2]]", 1), HasSubstr("a number where outputType has array. Change that part of it. The value is at '[1]'"));
+  EXPECT_THAT(read(matrix(), "[[[1],2]]", 1),
+              HasSubstr("a number where outputType has array. Change that part of it. The value is at '[1]'"));
   EXPECT_THAT(read(map_of(typed(Int32), typed(Bool)), R"([{"1":true,"1.0":false}])", 1), HasSubstr("one key twice"));
   EXPECT_THAT(read(boxes(), R"([{"error":"no face"}])", 1), HasSubstr("holds an error"));
   for (const char* reply : {"[[NaN]]", "[1e999]", R"([{"a":1,"a":2}])"}) {
@@ -106,7 +116,9 @@ TEST(NestedScores, AreRefusedPastTheDepthLimit) {
 
 TEST(NestedScores, TakeATensorsShape) {
   const auto tensor = [](const char* shape, const char* data, std::size_t rows) {
-    return Harness("kserve-v2").output(matrix()).decode(std::string(R"({"outputs":[{"name":"t","shape":)") + shape + R"(,"data":)" + data + "}]}", rows);
+    return Harness("kserve-v2")
+        .output(matrix())
+        .decode(std::string(R"({"outputs":[{"name":"t","shape":)") + shape + R"(,"data":)" + data + "}]}", rows);
   };
   EXPECT_EQ(tensor("[2,1,2]", "[1,2,3,4]", 2), "[[1,2]] [[3,4]]");
   EXPECT_EQ(tensor("[2,2]", "[1,2,3,4]", 1), "[[1,2],[3,4]]");
@@ -116,9 +128,11 @@ TEST(NestedScores, TakeATensorsShape) {
 
 TEST(ReplyPath, TakesEachItemOfAList) {
   const Texts path{"predictions", "*", "result", "p"};
-  EXPECT_THAT(read(typed(Float32), R"({"predictions":[{"result":{"p":1}},null,{"error":"no"},{"result":{"p":2}}]})", 4, path),
-              AllOf(StartsWith("1 null <failed: the reply holds an error"), ::testing::EndsWith("> 2")));
-  EXPECT_EQ(read(list_of(typed(Text)), R"({"boxes":[{"label":"a"},{"label":"b"}]})", 0, {"boxes", "*", "label"}), "['a','b']");
+  EXPECT_THAT(
+      read(typed(Float32), R"({"predictions":[{"result":{"p":1}},null,{"error":"no"},{"result":{"p":2}}]})", 4, path),
+      AllOf(StartsWith("1 null <failed: the reply holds an error"), ::testing::EndsWith("> 2")));
+  EXPECT_EQ(read(list_of(typed(Text)), R"({"boxes":[{"label":"a"},{"label":"b"}]})", 0, {"boxes", "*", "label"}),
+            "['a','b']");
   EXPECT_EQ(read(list_of(typed(Float32)), R"([[{"p":1},{"p":2}],[{"p":3}]])", 2, {"*", "*", "p"}), "[1,2] [3]");
   const Texts ids{"orders", "*", "id"};
   EXPECT_EQ(read(list_of(typed(Int32)), R"({"orders":[{"id":1,"status":"failed"},{}]})", 0, ids), "[1,null]");

@@ -27,7 +27,8 @@ Harness& with_header(Harness& harness, const std::string& value) {
 TEST(Rest, KeepsARowsTextAsText) {
   Harness rest("rest", "/u/{id}/x?q={ID}&k=1");
   rest.scalars("id", Text, {"a/b", "?x=1&y", "#", "%41", "@other.host", "a\r\nb", "é +", "{id}", "..."});
-  const Texts encoded{"a%2Fb", "%3Fx%3D1%26y", "%23", "%2541", "%40other.host", "a%0D%0Ab", "%C3%A9%20%2B", "%7Bid%7D", "..."};
+  const Texts encoded{"a%2Fb",    "%3Fx%3D1%26y", "%23",      "%2541", "%40other.host",
+                      "a%0D%0Ab", "%C3%A9%20%2B", "%7Bid%7D", "..."};
   for (std::size_t row = 0; row < encoded.size(); ++row) {
     EXPECT_EQ(line_of(rest, row), "GET /u/" + encoded[row] + "/x?q=" + encoded[row] + "&k=1");
   }
@@ -35,7 +36,9 @@ TEST(Rest, KeepsARowsTextAsText) {
 
 TEST(Rest, RefusesARowThatWouldChangeThePath) {
   const auto faults = [](const char* target) {
-    return Harness("rest", target).scalars("a", Text, {"", ".", "..", "ok", std::string(70'000, 'a'), "a/../b"}).screen();
+    return Harness("rest", target)
+        .scalars("a", Text, {"", ".", "..", "ok", std::string(70'000, 'a'), "a/../b"})
+        .screen();
   };
   EXPECT_THAT(faults("/u/{a}"), ElementsAre(Key(0), Key(1), Key(2), Key(4), Key(5)));
   EXPECT_THAT(faults("/u/.{a}/x"), ElementsAre(Key(0), Key(1), Key(4), Key(5)));
@@ -44,7 +47,9 @@ TEST(Rest, RefusesARowThatWouldChangeThePath) {
 
 TEST(Rest, FillsAHeaderOnceAndWithOneLine) {
   Harness rest("rest");
-  with_header(rest, "{{{a}}} {n}").scalars("a", Text, {"{n}", "a\nb: c", "a\rb"}).scalars("n", Float64, {"1.5", "1", "1"});
+  with_header(rest, "{{{a}}} {n}")
+      .scalars("a", Text, {"{n}", "a\nb: c", "a\rb"})
+      .scalars("n", Float64, {"1.5", "1", "1"});
   EXPECT_THAT(rest.screen(), ElementsAre(Key(1), Key(2)));
   EXPECT_EQ(rest.encode(Range{0, 1}).headers.lines(), "x-tag: {{n}} 1.5\r\n");
 }
@@ -67,13 +72,16 @@ TEST(Rest, SendsFilesInParts) {
   Harness rest("rest");
   rest.options.body = wire::Body::Multipart;
   rest.column(struct_of({typed(Text, "filename"), typed(Binary, "content")}, "f"),
-              {R"({"filename":"a\"b.png","content":"YQ=="})", R"({"filename":"a\r\nX: 1","content":""})", R"({"filename":"a"})"});
+              {R"({"filename":"a\"b.png","content":"YQ=="})", R"({"filename":"a\r\nX: 1","content":""})",
+               R"({"filename":"a"})"});
   EXPECT_THAT(rest.screen(), ElementsAre(Key(1), Key(2)));
   const Request request = rest.encode(Range{0, 1});
   const std::string_view type = request.headers.find("content-type").value_or("");
   const std::string dashes = "--" + std::string(type.substr(type.find('=') + 1));
-  EXPECT_EQ(request.text, dashes + "\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a\\\"b.png\"\r\n"
-                              "Content-Type: application/octet-stream\r\n\r\na\r\n" + dashes + "--\r\n");
+  EXPECT_EQ(request.text, dashes +
+                              "\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a\\\"b.png\"\r\n"
+                              "Content-Type: application/octet-stream\r\n\r\na\r\n" +
+                              dashes + "--\r\n");
 }
 
 TEST(Rest, SendsOneColumnAsItIs) {

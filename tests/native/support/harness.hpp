@@ -57,7 +57,8 @@ class Harness {
   Request encode(std::optional<Range> rows = {});
   std::string body(std::optional<Range> rows = {});
 
-  // The scores, as "1 2", "[1,2] [3,4]" or "(1,'a') {('k',2)}", with " | " between outputs. A row without one is "<failed: why>" or
+  // The scores, as "1 2", "[1,2] [3,4]" or "(1,'a') {('k',2)}", with " | " between outputs. A row without one is
+  // "<failed: why>" or
   // "<retried: why>". For a StreamError, "error: " and its message, or "fatal: " if it would end the task, or "doubt: "
   // if it always halves the request.
   std::string decode(const Reply& reply, Range rows);

@@ -43,7 +43,9 @@ class ProtocolsSuite extends EngineSuite {
 
   Protocols.all.foreach { protocol =>
     test(s"${protocol.name} has defaults that their options accept") {
-      protocol.defaults(Settings(Vector.empty, Map.empty)).foreach(default => assertEquals(OptionTable.checked(default._1, default._2), default))
+      protocol
+        .defaults(Settings(Vector.empty, Map.empty))
+        .foreach(default => assertEquals(OptionTable.checked(default._1, default._2), default))
     }
 
     test(s"${protocol.name} has a codec, whose request reaches the server") {

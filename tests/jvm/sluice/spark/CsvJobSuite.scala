@@ -52,7 +52,9 @@ class CsvJobSuite extends JobSuite {
     val server = serve(request => Reply.json(s"""{"seen":{"target":"${request.target}","body":${request.text}}}"""))
     val output = newPath("out.csv")
     val flags = Seq("--features=id,n", "--option=outputType=seen struct<target:string,body:map<string,double>>")
-    job(Seq("--url", s"${server.url}/{id}", "--input", file("in.csv", "ID;n\n007;1.5\n"), "--output", output) ++ flags: _*)
+    job(
+      Seq("--url", s"${server.url}/{id}", "--input", file("in.csv", "ID;n\n007;1.5\n"), "--output", output) ++ flags: _*
+    )
       .succeeded("rows: 1\n")
     val cell = spark.read.option("header", true).option("escape", "\"").csv(output).head().getString(2)
     assertEquals(cell, """{"seen":{"target":"/score/007","body":{"n":1.5}}}""")

@@ -114,7 +114,8 @@ class FrameColumnarSuite extends FrameSuite {
       tableOf(everyType).write.option("parquet.block.size", 50000L).format(format).save(path)
       withConf(smallBatches :+ ("spark.sql.columnVector.offheap.enabled" -> offHeap.toString): _*) {
         for (bytes <- Seq("1m", "20k")) {
-          val query = assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100", "maxBatchBytes" -> bytes)
+          val query =
+            assertSentAsRows(spark.read.format(format).load(path), "batchSize" -> "1100", "maxBatchBytes" -> bytes)
           assertEquals(rowsConverted(query), 0L)
         }
       }
@@ -122,7 +123,8 @@ class FrameColumnarSuite extends FrameSuite {
 
   test("partition columns, and a column that older files lack, are sent as their rows are") {
     val path = newDirectory().resolve("table").toString
-    val values = Seq("id", "nullif(concat('p', id % 3), 'p1') as text", "date_add(date'2026-01-01', int(id % 2)) as day")
+    val values =
+      Seq("id", "nullif(concat('p', id % 3), 'p1') as text", "date_add(date'2026-01-01', int(id % 2)) as day")
     spark.range(0, 100, 1, 1).selectExpr(values: _*).write.partitionBy("text", "day").parquet(path)
     val table = spark.read.schema("id long, later double, note string, text string, day date").parquet(path)
     assertEquals(rowsConverted(assertSentAsRows(table)), 0L)
@@ -133,7 +135,10 @@ class FrameColumnarSuite extends FrameSuite {
     try {
       table.count()
       val node = nodes(assertSentAsRows(table)).collect { case node: SluiceScoreExec => node }.head
-      assertEquals(node.execute().dependencies.head.rdd.asInstanceOf[RDD[Any]].map(_.isInstanceOf[ColumnarBatch]).first(), true)
+      assertEquals(
+        node.execute().dependencies.head.rdd.asInstanceOf[RDD[Any]].map(_.isInstanceOf[ColumnarBatch]).first(),
+        true
+      )
     } finally { table.unpersist(); () }
   }
 }

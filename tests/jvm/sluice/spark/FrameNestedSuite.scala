@@ -13,8 +13,9 @@ import sluice.testing.Reply
 
 /** Structs, maps, arrays and bytes, in both directions. */
 class FrameNestedSuite extends FrameSuite {
-  private val scalars = Vector[DataType](BooleanType, ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType) ++
-    Seq(StringType, BinaryType, DateType, TimestampType, TimestampNTZType, DecimalType(9, 2), DecimalType(38, 10))
+  private val scalars =
+    Vector[DataType](BooleanType, ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType) ++
+      Seq(StringType, BinaryType, DateType, TimestampType, TimestampNTZType, DecimalType(9, 2), DecimalType(38, 10))
   private val letters = Vector("a", "Z", " ", "\"", "\\", "\n", "\u0000", "é", "🙂", "{", "[", ",", "0")
 
   private final class Generator(seed: Long) {
@@ -78,7 +79,11 @@ class FrameNestedSuite extends FrameSuite {
     for (seed <- 0L until 12) withConf("spark.sql.datetime.java8API.enabled" -> "true") {
       val generator = new Generator(seed)
       val schema = StructType((0 until 8).map(i => StructField(s"c$i", generator.dataType(1 + i % 4))))
-      assertEchoed(frame(schema, Seq.fill(30)(Row.fromSeq(schema.map(f => generator.value(f.dataType)))): _*), scorer, seed)
+      assertEchoed(
+        frame(schema, Seq.fill(30)(Row.fromSeq(schema.map(f => generator.value(f.dataType)))): _*),
+        scorer,
+        seed
+      )
     }
   }
 
@@ -90,10 +95,13 @@ class FrameNestedSuite extends FrameSuite {
   }
 
   onBothRoutes("a variant is its JSON, at any depth") { route =>
-    if (spark.version.startsWith("3.")) assertRefused("not a Spark type")(table(1).score(echo(route).option("outputType", "variant"), vector))
+    if (spark.version.startsWith("3."))
+      assertRefused("not a Spark type")(table(1).score(echo(route).option("outputType", "variant"), vector))
     else {
       val json = """{"a":[1,2.5,"é",null],"b":{}}"""
-      val rows = spark.range(2).selectExpr(s"if(id = 0, null, parse_json('$json')) as v", s"map('k', array(parse_json('$json'))) as m")
+      val rows = spark
+        .range(2)
+        .selectExpr(s"if(id = 0, null, parse_json('$json')) as v", s"map('k', array(parse_json('$json'))) as m")
       val scored = rows.score(echo(route).option("outputType", rows.schema.toDDL), Seq("v", "m"), "a.b")
       assertEquals(scored.schema("a.b").dataType.catalogString, rows.schema.catalogString)
       val texts = scored.selectExpr("to_json(`a.b`.v)", "to_json(`a.b`.m.k[0])").collect().toSeq
@@ -103,7 +111,8 @@ class FrameNestedSuite extends FrameSuite {
 
   onBothRoutes("a timestamp without a zone is on the session's clock") { route =>
     val server = serve(_ => Reply.json("""["2024-03-01 08:00:00","2024-02-29T23:00:00Z"]"""))
-    val scorer = route(Scorer(server.url)).options(Map("protocol" -> "json", "batchSize" -> "2", "outputType" -> "timestamp"))
+    val scorer =
+      route(Scorer(server.url)).options(Map("protocol" -> "json", "batchSize" -> "2", "outputType" -> "timestamp"))
     withConf("spark.sql.session.timeZone" -> "Asia/Tokyo") {
       val seconds = table(2, partitions = 1).score(scorer, vector).selectExpr("unix_seconds(score)").collect()
       assertEquals(seconds.toSeq, Seq.fill(2)(Row(1709247600L)))
@@ -111,12 +120,14 @@ class FrameNestedSuite extends FrameSuite {
   }
 
   onBothRoutes("a value that does not fit, or a text that is not UTF-8, is its row's error") { route =>
-    val rows = spark.range(0, 4, 1, 1).selectExpr("array(struct(string(if(id = 1, x'FF', x'31')) as t, id * 100 as n)) as l")
+    val rows =
+      spark.range(0, 4, 1, 1).selectExpr("array(struct(string(if(id = 1, x'FF', x'31')) as t, id * 100 as n)) as l")
     val scorer = echo(route).option("onError", "keep").option("outputType", "l array<struct<n:tinyint>>")
     val outcomes = rows.score(scorer, Seq("l")).selectExpr("score.l[0].n", "score_error.message").collect()
     assertEquals(outcomes(0), Row(0.toByte, null))
     // A `Row` holds a Java string, in which Spark has replaced such bytes already.
-    if (route(Scorer("http://a/")).toString.contains("auto")) assertContains(outcomes(1).getString(1), "'l'", "not UTF-8")
+    if (route(Scorer("http://a/")).toString.contains("auto"))
+      assertContains(outcomes(1).getString(1), "'l'", "not UTF-8")
     assertContains(outcomes(2).getString(1), "tinyint", "at 'l[0].n'")
   }
 }

@@ -22,7 +22,8 @@ class FrameRestSuite extends FrameSuite {
       request.body
       seen.add(request)
       val id = request.target.split("[/?]")(2).toLong
-      if (id % 3 == 0) Reply.text(404, """{"detail":"no such user"}""") else Reply.json(s"""{"name":"user $id","n":1}""")
+      if (id % 3 == 0) Reply.text(404, """{"detail":"no such user"}""")
+      else Reply.json(s"""{"name":"user $id","n":1}""")
     }
     val origin: String = server.url.stripSuffix("/score")
     val scorer: Scorer = Scorer(s"$origin/users/{id}").option("outputType", "name string")
@@ -40,7 +41,10 @@ class FrameRestSuite extends FrameSuite {
       assertEquals(found, (0L until 300).map(id => if (id == 7) Row(null, null, null) else Row(id, user(id), null)))
     }
     assertEquals(users.requests.size, 2 * 299)
-    assertEquals(users.requests.map(r => (r.method, r.headers.get("content-length"))).distinct, Seq(("GET", Option.empty[String])))
+    assertEquals(
+      users.requests.map(r => (r.method, r.headers.get("content-length"))).distinct,
+      Seq(("GET", Option.empty[String]))
+    )
   }
 
   test("without nullOn, a 404 is its row's error and names the cure") {
@@ -79,7 +83,10 @@ class FrameRestSuite extends FrameSuite {
     val server = serve(request => Reply.http(200, request.body.reverse))
     val scorer = Scorer(server.url).options(Map("protocol" -> "rest", "body" -> "raw", "replyFormat" -> "binary"))
     val large = spark.range(1).selectExpr("binary(concat(repeat('a', 3000000), 'b')) as image")
-    assertEquals(large.score(scorer, Seq("image")).selectExpr("length(score)", "string(substr(score, 1, 2))").head(), Row(3000001, "ba"))
+    assertEquals(
+      large.score(scorer, Seq("image")).selectExpr("length(score)", "string(substr(score, 1, 2))").head(),
+      Row(3000001, "ba")
+    )
   }
 
   test("a saved pipeline and a stream keep the placeholders") {

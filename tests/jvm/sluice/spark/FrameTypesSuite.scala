@@ -168,7 +168,9 @@ class FrameTypesSuite extends FrameSuite {
     for ((name, cure) <- Seq("b" -> "base64", "m" -> "to_json", "s" -> "COLUMN.FIELD", "a" -> "flatten"))
       assertRefused(s"'$name'", cure)(input.score(nowhere, Seq(name)))
     assertRefused("'s'", "kserve-v2", "json")(input.score(as("kserve-v2"), Seq("s")))
-    assertRefused("'i' holds interval", "Cast")(spark.sql("select array(interval 1 day) as i").score(as("json"), Seq("i")))
+    assertRefused("'i' holds interval", "Cast")(
+      spark.sql("select array(interval 1 day) as i").score(as("json"), Seq("i"))
+    )
     assertRefused("map_entries")(frame("k map<array<int>,int>").score(as("json"), Seq("k")))
     assertRefused("30 levels")(frame(s"deep ${"array<" * 31}int${">" * 31}").score(as("json"), Seq("deep")))
     assertRefused("one string column", "concat_ws")(input.score(as("openai-embeddings"), Seq("t", "n")))

@@ -18,7 +18,11 @@ private[sluice] object FrameRoute {
       refuse("Sluice runs inside Spark's executors, which a Spark Connect client cannot reach. Use spark-submit.")
     def hasText = FeatureResolver.hasText(rows, features)
     val settings = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll, hasText)
-    FrameSpec(settings, FeatureResolver.resolve(rows, features, settings), Output.resolve(settings, ValueText.zoneOf(rows.sparkSession)))
+    FrameSpec(
+      settings,
+      FeatureResolver.resolve(rows, features, settings),
+      Output.resolve(settings, ValueText.zoneOf(rows.sparkSession))
+    )
   }
 
   /** @param totals
@@ -26,12 +30,13 @@ private[sluice] object FrameRoute {
     */
   def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics] = None): DataFrame = {
     checkIsNew(rows, spec, outputCol)
-    val scored = if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
-      PlanRoute.score(rows, spec, outputCol, totals)
-    else {
-      Limits.watch(rows.sparkSession)
-      RowRoute.score(rows, spec, outputCol, totals)
-    }
+    val scored =
+      if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
+        PlanRoute.score(rows, spec, outputCol, totals)
+      else {
+        Limits.watch(rows.sparkSession)
+        RowRoute.score(rows, spec, outputCol, totals)
+      }
     spec.output.finish(scored, outputCol)
   }
 

@@ -71,7 +71,13 @@ private[catalyst] object ColumnCopier {
         row += 1
       }
       // The first column's values are native memory, which moves no more once all of the block is claimed.
-      NumberVectors.interleave(ordinals.map(batch.column), first, rows, list.valueType, out.items.values.address + start)
+      NumberVectors.interleave(
+        ordinals.map(batch.column),
+        first,
+        rows,
+        list.valueType,
+        out.items.values.address + start
+      )
     }
   }
 
@@ -168,7 +174,13 @@ private[catalyst] object ColumnCopier {
       for (row <- first until first + rows) batch.column(ordinal) match {
         case column if column.isNullAt(row) => out.putNull()
         case column: WritableColumnVector if ColumnWriter.isNumber(valueType) =>
-          NumberVectors.append(column.arrayData, column.getArrayOffset(row), column.getArrayLength(row), valueType, out.items)
+          NumberVectors.append(
+            column.arrayData,
+            column.getArrayOffset(row),
+            column.getArrayLength(row),
+            valueType,
+            out.items
+          )
           out.endList()
         case column =>
           val list = column.getArray(row)

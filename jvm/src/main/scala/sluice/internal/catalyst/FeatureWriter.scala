@@ -22,7 +22,11 @@ private[catalyst] object FeatureWriter {
   def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
     case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
     case Some(_) => Array(new PackedDoubles(ordinals))
-    case None => spec.features.zip(ordinals).map { case (feature, ordinal) => new Single(ordinal, value(feature.dataType, feature)) }.toArray
+    case None =>
+      spec.features
+        .zip(ordinals)
+        .map { case (feature, ordinal) => new Single(ordinal, value(feature.dataType, feature)) }
+        .toArray
   }
 
   /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. Only what varies in size needs those. */

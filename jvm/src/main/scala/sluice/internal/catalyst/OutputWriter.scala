@@ -73,7 +73,8 @@ private[catalyst] final class OutputWriter(field: Field, parent: UnsafeWriter, o
 
   private def writeNull(slot: Int): Unit = valueBytes match {
     // Spark keeps room for a null wide decimal in a row, and compares rows by their bytes.
-    case 0 if field.precision > Decimal.MAX_LONG_DIGITS => parent.write(slot, null: Decimal, field.precision, field.scale)
+    case 0 if field.precision > Decimal.MAX_LONG_DIGITS =>
+      parent.write(slot, null: Decimal, field.precision, field.scale)
     case 1 => parent.setNull1Bytes(slot)
     case 2 => parent.setNull2Bytes(slot)
     case 4 => parent.setNull4Bytes(slot)

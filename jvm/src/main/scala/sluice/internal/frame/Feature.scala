@@ -40,10 +40,16 @@ private[sluice] final case class Feature(
 private[sluice] object Feature {
   def of(column: String, dataType: DataType, sentAs: String): Feature = {
     if (Fields.levels(dataType) > Fields.MostLevels)
-      refuse(s"The feature '$column' is nested more than ${Fields.MostLevels} levels deep. Send it as text, with to_json.")
+      refuse(
+        s"The feature '$column' is nested more than ${Fields.MostLevels} levels deep. Send it as text, with to_json."
+      )
     val field = Fields.of(sentAs, dataType, isScore = false) { part =>
-      val cure = if (part.isInstanceOf[MapType]) "JSON's keys are texts, so send its map_entries" else "Cast it to a string or a number"
-      refuse(s"The feature '$column' ${if (part == dataType) "is" else "holds"} ${part.simpleString}, which cannot be sent. $cure.")
+      val cure =
+        if (part.isInstanceOf[MapType]) "JSON's keys are texts, so send its map_entries"
+        else "Cast it to a string or a number"
+      refuse(
+        s"The feature '$column' ${if (part == dataType) "is" else "holds"} ${part.simpleString}, which cannot be sent. $cure."
+      )
     }
     Feature(column, dataType, field)
   }

@@ -51,7 +51,8 @@ private[sluice] object Output {
         "struct<label:string,probabilities:map<string,double>>."
     )
     def field(name: String, dataType: DataType): Field = {
-      val made = Fields.of(name, dataType, isScore = true)(part => unfit(s"asks for ${part.simpleString}, which no reply holds"))
+      val made =
+        Fields.of(name, dataType, isScore = true)(part => unfit(s"asks for ${part.simpleString}, which no reply holds"))
       if (!protocol.carries(made))
         refuse(
           s"The outputType '$ddl' asks for ${dataType.simpleString}, which no reply of the protocol ${protocol.name} " +
@@ -64,7 +65,8 @@ private[sluice] object Output {
     val levels = ddl.scanLeft(0)((open, c) => if (c == '<') open + 1 else if (c == '>') open - 1 else open).max
     if (levels > Fields.MostLevels)
       refuse(s"The outputType is nested more than ${Fields.MostLevels} levels deep. Take less of the reply.")
-    val dataType = SparkTypes.withStrings(Try(DataType.fromDDL(ddl)).getOrElse(unfit("is not a Spark type")))(_ => false)
+    val dataType =
+      SparkTypes.withStrings(Try(DataType.fromDDL(ddl)).getOrElse(unfit("is not a Spark type")))(_ => false)
     val repeatsName = SparkTypes.holds(dataType) {
       case members: StructType => members.fieldNames.distinct.length < members.length
       case _ => false

@@ -45,7 +45,10 @@ private[sluice] object SparkTypes {
       case MapType(key, value, _) =>
         transform_values(transform_keys(column, (k, _) => inner(k, key)), (_, v) => inner(v, value))
       case StructType(members) =>
-        when(column.isNotNull, struct(members.toSeq.map(m => inner(column.getField(m.name), m.dataType).as(m.name)): _*))
+        when(
+          column.isNotNull,
+          struct(members.toSeq.map(m => inner(column.getField(m.name), m.dataType).as(m.name)): _*)
+        )
       case _ => change(dataType)(column)
     }
   }

@@ -6,7 +6,7 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
   )
   val maxBatchBytes: Key[Long] = key("maxBatchBytes", Kind.size("1", "512m"), "1000000")(
     "The largest request body. The default passes nginx, which refuses more than 1 MiB. Where a request is one row " +
- "anyway, it may take 256 MiB."
+      "anyway, it may take 256 MiB."
   )
   val maxReplyBytes: Key[Long] = key("maxReplyBytes", Kind.size("1", "512m"), "64m")(
     "The largest reply body. A larger one is refused unread."

@@ -7,7 +7,10 @@ import scala.util.Try
 private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and proxies") {
   private val path =
     Kind.text.where("a file's path, not its content")(text => Secret.isOneLine(text) && !text.contains("-----BEGIN"))
-  private val url = new Kind("a URL such as https://login/oauth2/token", text => Try(ServiceUrl(text)).toOption.filter(_.placeholders.isEmpty))
+  private val url = new Kind(
+    "a URL such as https://login/oauth2/token",
+    text => Try(ServiceUrl(text)).toOption.filter(_.placeholders.isEmpty)
+  )
 
   val caFile: Key[String] = key("caFile", path)(
     "The certificates to trust, in place of the JVM's trust store. A path on the executors, like all files here."

@@ -37,7 +37,19 @@ private[sluice] object JsonProtocol extends Protocol("json") {
   )((config, all) => config.setNullOn(all.toArray))
 
   def options: Seq[ProtocolKey[_]] =
-    Seq(outputName, params, rowFormat, missingValue, matchOn, method, singleRow, envelope, replyPath, replyFormat, nullOn)
+    Seq(
+      outputName,
+      params,
+      rowFormat,
+      missingValue,
+      matchOn,
+      method,
+      singleRow,
+      envelope,
+      replyPath,
+      replyFormat,
+      nullOn
+    )
 
   override def defaults(stated: Settings): Map[String, String] = stated(replyFormat) match {
     case "json" => Map.empty

@@ -2,7 +2,16 @@ package sluice.internal.protocol
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.options.{refuse, FailureOptions, FrameOptions, Kind, Secret, SecurityOptions, ServiceUrl, Settings}
+import sluice.internal.options.{
+  refuse,
+  FailureOptions,
+  FrameOptions,
+  Kind,
+  Secret,
+  SecurityOptions,
+  ServiceUrl,
+  Settings
+}
 import sluice.internal.protocol.JsonProtocol.{envelope, nullOn, replyFormat, replyPath}
 import sluice.internal.protocol.SharedOptions._
 
@@ -30,7 +39,8 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   // An id such as 007 must reach the URL as it was written.
   override def prefersText(feature: String, settings: Settings): Boolean = {
-    val sentAs = settings.family(FrameOptions.sendAs).collectFirst { case (own, sent) if own.equalsIgnoreCase(feature) => sent }
+    val sentAs =
+      settings.family(FrameOptions.sendAs).collectFirst { case (own, sent) if own.equalsIgnoreCase(feature) => sent }
     settings(body) != "json" || placeholders(settings).exists(sentAs.getOrElse(feature).equalsIgnoreCase)
   }
 
@@ -53,7 +63,8 @@ private[sluice] object RestProtocol extends Protocol("rest") {
     JsonProtocol.checkReplyOptions(settings)
     if (headerTemplates(settings).exists(_._1 == "host"))
       refuse("The header Host cannot hold a {column}, since no row may choose where its request goes. Give it a value.")
-    if (settings.isSet(envelope) && settings(body) != "json") refuse("The option envelope is for body=json. Leave it out.")
+    if (settings.isSet(envelope) && settings(body) != "json")
+      refuse("The option envelope is for body=json. Leave it out.")
     if (settings.isSet(params) && settings(body) == "raw")
       refuse("With body=raw, params has no place in the request. Write the constants into the URL's query.")
     if (settings.urls.map(_.placeholders.toSet).distinct.size > 1)
@@ -71,7 +82,9 @@ private[sluice] object RestProtocol extends Protocol("rest") {
       )
     if (left.isEmpty && settings.isSet(envelope)) refuse("No feature is left for the envelope to hold. Leave it out.")
     if (left.isEmpty && settings.isSet(params) && settings.get(method).forall(_ == "GET") && !settings.isSet(body))
-      refuse("The option params goes into the body, and this request has none. Write them into the URL's query, or set method.")
+      refuse(
+        "The option params goes into the body, and this request has none. Write them into the URL's query, or set method."
+      )
     if (left.nonEmpty && settings.get(method).contains("GET") && !settings.isSet(body))
       refuse(
         s"The feature '${left.head}' is in no placeholder, and a GET has no body. Put it into the URL, as in " +
@@ -79,7 +92,8 @@ private[sluice] object RestProtocol extends Protocol("rest") {
       )
   }
 
-  override def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = JsonProtocol.checkOutputs(outputs, settings)
+  override def checkOutputs(outputs: Vector[Field], settings: Settings): Unit =
+    JsonProtocol.checkOutputs(outputs, settings)
 
   private def placeholders(settings: Settings): Vector[String] =
     settings.urls.flatMap(_.placeholders) ++ headerTemplates(settings).flatMap { case (_, text) =>
@@ -87,16 +101,21 @@ private[sluice] object RestProtocol extends Protocol("rest") {
     }
 
   private def filling(placeholder: String, inputs: Vector[InputColumn]): InputColumn = {
-    val input = inputs.find(_.field.name == placeholder).orElse(inputs.find(_.field.name.equalsIgnoreCase(placeholder))).getOrElse {
-      // It may be a header's JSON, with a secret in it.
-      val shown = if (placeholder.exists("\":=".contains(_))) "..." else placeholder
-      refuse(
-        s"No feature fills {$shown}: they are ${inputs.map(_.field.name).mkString(", ")}. Add that column to " +
-          "them. For a brace itself, write %7B and %7D in a URL, and {{ and }} in a header."
-      )
-    }
+    val input = inputs
+      .find(_.field.name == placeholder)
+      .orElse(inputs.find(_.field.name.equalsIgnoreCase(placeholder)))
+      .getOrElse {
+        // It may be a header's JSON, with a secret in it.
+        val shown = if (placeholder.exists("\":=".contains(_))) "..." else placeholder
+        refuse(
+          s"No feature fills {$shown}: they are ${inputs.map(_.field.name).mkString(", ")}. Add that column to " +
+            "them. For a brace itself, write %7B and %7D in a URL, and {{ and }} in a header."
+        )
+      }
     if (input.field.list || input.field.hasMembers)
-      refuse(s"The placeholder {$placeholder} takes one value, but ${input.withType}. Make it text with array_join or to_json.")
+      refuse(
+        s"The placeholder {$placeholder} takes one value, but ${input.withType}. Make it text with array_join or to_json."
+      )
     input
   }
 }
