@@ -18,6 +18,7 @@ import psutil
 from pyspark.ml.functions import predict_batch_udf
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.types import FloatType
 
 from churn import customers
@@ -102,7 +103,7 @@ def with_aiohttp(table: DataFrame, url: str, connections: int) -> DataFrame:
                 yield pd.Series(runner.run(score(batch.tolist())), dtype="float32")
             runner.run(session.close())
 
-    as_udf: Any = F.pandas_udf
+    as_udf: Any = pandas_udf
     return table.withColumn("score", as_udf(look_up, FloatType())("id"))
 
 

@@ -140,7 +140,7 @@ SLUICE_AVX2 bool read_floats(std::string_view items, std::vector<float>& floats)
 SLUICE_AVX2 bool read_base64(std::string_view groups, std::byte* bytes) {
   // Each half is stored whole, so four bytes more must be in the output.
   for (; groups.size() >= kBytes + 8; groups.remove_prefix(kBytes), bytes += 24) {
-    const __m256i chars = load(groups.data());
+    const __m256i chars = load(groups.begin());
     // None of these is 0, so a character of no kind shows.
     const __m256i shift =
         (between(chars, 'A', 'Z') & _mm256_set1_epi8(-'A')) | (between(chars, 'a', 'z') & _mm256_set1_epi8(26 - 'a')) |

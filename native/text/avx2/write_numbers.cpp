@@ -51,8 +51,8 @@ struct Layouts {
 
   explicit Layouts(char first) {
     std::string all(1, first);
-    for (char place = 0; place < kShuffled; ++place) {
-      all += place;
+    for (int place = 0; place < kShuffled; ++place) {
+      all += static_cast<char>(place);
     }
     for (int i = 0; i < 2 * kPerSign; ++i) {
       const int lead = i % kPerScale / kPerLead;
