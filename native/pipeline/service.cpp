@@ -313,7 +313,7 @@ void Service::deliver(ModelEntry& entry, TimePoint now) {
     const bool has_failed = call->state().verdict == Verdict::kFailed;
     const bool is_small = call->spec.request->body_size() + call->attempt.reply.body.size() < kSmallExchangeBytes;
     const TimePoint last = std::exchange(delivered_at_, now);
-    const bool is_next_near = now - (is_small ? last : call->attempt.sent_at) < kQuickReply;
+    const bool is_next_near = (is_small ? last : call->attempt.sent_at) > now - kQuickReply;
     const bool can_wait = call->state().verdict == Verdict::kAnswered && is_next_near && !limiter_.limits.has_rate() &&
                           entry.dispatcher.has_unsent(*stream);
     static_cast<StreamContext&>(*stream).completions().deliver(std::move(call), !can_wait);

@@ -27,7 +27,8 @@ constexpr std::size_t kSpare = TextSlot::kCapacity - 1;
 // Stands for that digit. The others are stood for by their places.
 constexpr char kFirstDigit = '#';
 
-TextSlot as_pattern(TextSlot slot) {
+TextSlot as_pattern(const TextSlot& text) {
+  TextSlot slot = text;
   const std::size_t first = std::min(slot.text().find(kFirstDigit), kSpare);
   for (char& c : slot.chars) {
     c = static_cast<char>(c < ' ' ? c : c | kLiteral);
