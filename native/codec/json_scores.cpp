@@ -195,11 +195,6 @@ Order JsonScores::place_results(const Table& table, Range sent) {
 
 bool JsonScores::append_results(const Order& order, std::size_t rows, std::string_view wanted, ColumnBuilder& out,
                                 RowSink& sink, const Descend& descend) {
-  std::size_t floats = 0;
-  for (const json::Value* result : out.field().is_list() ? std::span(results_) : std::span<const json::Value*>()) {
-    floats += result->kind() == json::Kind::kFloats ? result->size() : 0;
-  }
-  out.items().reserve(floats);
   bool has_scored = false;
   sink.fill(out, rows, [&](std::size_t row) {
     const std::size_t place = result_for(order, row);

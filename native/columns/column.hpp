@@ -62,9 +62,18 @@ struct Column {
   }
 
   // With these, a scalar reads as a list of one, and lists of lists as one list.
-  [[nodiscard]] const Column& items() const { return field->is_list() ? children.front().items() : *this; }
+  [[nodiscard]] const Column& items() const {
+    const Column* level = this;
+    while (level->field->is_list()) {
+      level = level->children.data();
+    }
+    return *level;
+  }
   [[nodiscard]] Range items_of(Range rows) const {
-    return field->is_list() ? children.front().items_of(Range{offsets[rows.begin], offsets[rows.end]}) : rows;
+    for (const Column* level = this; level->field->is_list(); level = level->children.data()) {
+      rows = {level->offsets[rows.begin], level->offsets[rows.end]};
+    }
+    return rows;
   }
   [[nodiscard]] Range items_of(std::size_t row) const { return items_of(Range{row, row + 1}); }
 

@@ -39,8 +39,6 @@ class ColumnBuilder {
   // Valid until the next change.
   [[nodiscard]] Column view() const;
 
-  void reserve(std::size_t numbers) { values_.reserve(numbers * value_size_); }
-
   // Appends `count` numbers, for the caller to write. Not for Bool.
   std::byte* claim(std::size_t count);
 

@@ -79,7 +79,12 @@ void WidthRule::screen(const Column& column, std::size_t rows, RowFaults& faults
   if (width_ == 0) {
     width_ = commonest_length(column, rows);
   }
+  // With no early end, which lets the compiler use vectors.
+  std::uint32_t misfits = width_ == 0 || column.field->is_nested() ? 1 : 0;
   for (std::size_t row = 0; row < rows; ++row) {
+    misfits |= (column.offsets[row + 1] - column.offsets[row]) ^ static_cast<std::uint32_t>(width_);
+  }
+  for (std::size_t row = 0; misfits != 0 && row < rows; ++row) {
     const std::size_t length = column.items_of(row).size();
     if (length == 0) {
       faults.emplace(

@@ -31,12 +31,18 @@ Header Headers::take_line(std::string_view& rest) {
 }
 
 void Headers::add(Header header) {
-  const auto is_break = [](char c) { return c == '\r' || c == '\n'; };
-  if (std::ranges::any_of(header.name, is_break) || std::ranges::any_of(header.value, is_break)) {
+  const auto has_break = [](std::string_view text) {
+    return text.find('\r') != std::string_view::npos || text.find('\n') != std::string_view::npos;
+  };
+  if (has_break(header.name) || has_break(header.value)) {
     throw std::invalid_argument("a header holds a line break");
   }
-  lines_.reserve(lines_.size() + header.name.size() + header.value.size() + 4);
-  lines_.append(header.name).append(": ").append(header.value).append("\r\n");
+  const std::size_t start = lines_.size();
+  lines_.resize(start + header.name.size() + header.value.size() + 4);
+  char* at = &lines_[start];
+  for (const std::string_view part : {header.name, std::string_view(": "), header.value, std::string_view("\r\n")}) {
+    at = std::ranges::copy(part, at).out;
+  }
 }
 
 std::optional<std::string_view> Headers::find(std::string_view name) const {

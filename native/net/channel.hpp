@@ -36,6 +36,9 @@ class Channel {
  private:
   friend Reader;
 
+  // The kernel takes one buffer for less than it costs to copy this much.
+  static constexpr std::size_t kSmallBodyBytes = 2048;
+
   explicit Channel(const Executor& executor) : socket_(executor) {}
 
   void connect(const Tcp::endpoint& peer) {
@@ -53,7 +56,8 @@ class Channel {
   // `head` and the rest stay as they are until on_sent(), which also follows a failed write.
   void send(std::string& head, asio::const_buffer text, asio::const_buffer borrowed) {
     unwritten_ = {asio::const_buffer(), text, borrowed};
-    if (tls_) {
+    const bool is_small = text.size() + borrowed.size() <= kSmallBodyBytes;
+    if (tls_ || is_small) {
       fill_record(head);
     }
     unwritten_[0] = asio::buffer(head);
@@ -63,7 +67,8 @@ class Channel {
     } else {
       // Most requests fit the socket's buffer, and then need no handler.
       ErrorCode error;
-      const std::size_t bytes = socket_.write_some(unwritten_, error);
+      const std::size_t bytes = asio::buffer_size(unwritten_) == head.size() ? socket_.write_some(unwritten_[0], error)
+                                                                             : socket_.write_some(unwritten_, error);
       on_plain_written(error == asio::error::would_block ? ErrorCode() : error, bytes);
     }
   }

@@ -119,7 +119,7 @@ flatbuffers::Offset<wire::Result> Batch::write_result(std::span<const Field> out
     failures.push_back(wire::CreateFailure(out, kind, static_cast<std::uint16_t>(failure.status), message,
                                            static_cast<std::int64_t>(id_), static_cast<std::int32_t>(row), true));
   }
-  const auto failure_list = out.CreateVector(failures);
+  const auto failure_list = failures.empty() ? 0 : out.CreateVector(failures);
   const auto skipped = skipped_.empty() ? 0 : out.CreateVector(skipped_);
   return wire::CreateResult(out, static_cast<std::int64_t>(id_), static_cast<std::uint32_t>(original_rows_),
                             descriptions, data, failure_list, skipped);

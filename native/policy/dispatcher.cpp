@@ -163,16 +163,20 @@ CallPtr Dispatcher::start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoi
 CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check,
                                   TimePoint now) {
   const Timeouts& timeouts = call->spec.timeouts();
-  const Attempt last = std::exchange(call->attempt, {});
   Attempt& attempt = call->attempt;
+  // A first attempt is still blank, and most calls have no other.
+  if (attempt.request != nullptr) {
+    const Attempt last = std::exchange(attempt, {});
+    // The other idle connections may be as stale.
+    attempt.needs_new_connection = last.was_stale;
+    if (!last.redirect.empty() && last.endpoint == endpoint) {
+      attempt.moved_target = last.redirect;
+      endpoint->moved_target = holds_for_all(last) ? last.redirect : endpoint->moved_target;
+    }
+  }
   attempt.address = &endpoint->address;
   attempt.request = call->spec.request;
-  // The other idle connections may be as stale.
-  attempt.needs_new_connection = last.was_stale;
-  if (!last.redirect.empty() && last.endpoint == endpoint) {
-    attempt.moved_target = last.redirect;
-    endpoint->moved_target = holds_for_all(last) ? last.redirect : endpoint->moved_target;
-  } else if (!endpoint->moved_target.empty() && attempt.request->target == RelativeTarget{}) {
+  if (attempt.moved_target.empty() && !endpoint->moved_target.empty() && attempt.request->target == RelativeTarget{}) {
     attempt.moved_target = endpoint->moved_target;
   }
   attempt.is_repeat = call->state().attempts > 1 || call->state().renewals > 0;

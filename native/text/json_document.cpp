@@ -173,6 +173,7 @@ const Value& Value::operator[](std::string_view key) const {
 
 Document::Document(std::string_view text, Lists lists) {
   text = without_byte_order_mark(text);
+  values_.reserve(16);
   boost::json::parse_options options;
   options.max_depth = kMaxDepth;
   options.numbers = boost::json::number_precision::none;

@@ -107,7 +107,8 @@ void Partition::consume(const wire::Result& result) {
   for (std::size_t i = 0; result.skipped() != nullptr && i < result.skipped()->size(); ++i) {
     outcomes.at(start + result.skipped()->Get(i)).error = "skipped";
   }
-  for (const wire::Failure* bad : *result.failures()) {
+  for (std::size_t i = 0; result.failures() != nullptr && i < result.failures()->size(); ++i) {
+    const wire::Failure* bad = result.failures()->Get(i);
     outcomes.at(start + bad->row()).error = bad->kind()->str();
   }
 }

@@ -108,7 +108,11 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   }
 
   private def clear(): Unit = {
-    arrays.foreach(_.clear())
+    var i = 0
+    while (i < arrays.length) {
+      arrays(i).clear()
+      i += 1
+    }
     rowCount = 0
     keptBytes = 0
   }

@@ -53,7 +53,8 @@ private[columns] object ColumnReader {
       while (i < readers.length) {
         val own = result.columns(next)
         next += 1
-        readers(i) = new ColumnReader(own, read(siblings(i).children), message, data)
+        readers(i) =
+          new ColumnReader(own, if (siblings(i).children.isEmpty) null else read(siblings(i).children), message, data)
         i += 1
       }
       readers

@@ -32,9 +32,11 @@ private[sluice] sealed abstract class GrowableBuffer {
 
   final def put(values: Array[Int], count: Int): Unit = {
     val at = claim(4L * count)
-    current.position(at)
-    current.asIntBuffer.put(values, 0, count)
-    ()
+    var i = 0
+    while (i < count) {
+      current.putInt(at + 4 * i, values(i))
+      i += 1
+    }
   }
 
   final def put(bytes: Array[Byte], from: Int, length: Int): Unit = {

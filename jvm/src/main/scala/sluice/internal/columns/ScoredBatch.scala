@@ -20,13 +20,13 @@ private[sluice] final class ScoredBatch[Kept] private[internal] (
   val failedRows: Int = result.failuresLength
 
   private val errors = if (failedRows == 0) null else new Array[ScoreError](rows)
-  (0 until failedRows).foreach { i =>
+  if (errors != null) (0 until failedRows).foreach { i =>
     val failure = result.failures(i)
     errors(failure.row) = ScoreError(failure.kind, ScoredBatch.status(failure), Utf8(failure.messageAsByteBuffer))
   }
 
   private val skipped = if (result.skippedLength == 0) null else new Array[Boolean](rows)
-  (0 until result.skippedLength).foreach(i => skipped(result.skipped(i).toInt) = true)
+  if (skipped != null) (0 until result.skippedLength).foreach(i => skipped(result.skipped(i).toInt) = true)
 
   /** False for a row that failed, and for one that was skipped for a null feature. */
   def hasScore(row: Int): Boolean = error(row) == null && (skipped == null || !skipped(row))
