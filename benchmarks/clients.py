@@ -13,7 +13,7 @@ from typing import Self
 
 from processes import NATIVE, ROOT, LoadServer, Process, Run
 
-PYTHON_ROUTES = ("pyspark", "churn", "pylookup")
+PYTHON_ROUTES = ("pyspark", "churn", "pylookup", "chat")
 
 
 @dataclass(frozen=True)

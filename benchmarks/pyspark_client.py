@@ -22,7 +22,10 @@ from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.types import FloatType
 
 from churn import customers
+from openai_udf import asker
 from sluice import Scorer
+
+PROMPT = "Rate this review: {text}"
 
 spark = SparkSession.builder.getOrCreate()
 jvm: Any = spark._jvm
@@ -44,6 +47,12 @@ def table_of(route: str, size: int) -> tuple[DataFrame, list[str], Any]:
         lookups = jvm.sluice.benchmarks.Lookups
         numbers = Table.withRows(size)
         return DataFrame(lookups.ids(numbers), spark), ["id"], Totals.sum(Totals.of(lookups.expected(numbers)))
+    if route == "chat":
+        words = F.least(F.exp(4.6 + 1.2 * F.randn(1)), F.lit(6000)).cast("int")
+        texts = spark.range(0, size, 1, 2).select(F.col("id").cast("string"), words.alias("words"))
+        texts = texts.selectExpr("id", "concat(id, repeat(' word', words)) as text").cache()
+        checksum = F.crc32(F.concat(F.lit(PROMPT.removesuffix("{text}")), "text").cast("binary")) % 2**20
+        return texts, ["text"], Totals.sum(Totals.of(texts.withColumn("score", checksum.cast("float"))._jdf))
     if route != "churn":
         vectors = Table.withRows(size)
         return DataFrame(vectors.cached(), spark), ["vector"], vectors.expected()
@@ -107,6 +116,15 @@ def with_aiohttp(table: DataFrame, url: str, connections: int) -> DataFrame:
     return table.withColumn("score", as_udf(look_up, FloatType())("id"))
 
 
+def with_chat(table: DataFrame, url: str, tuning: dict[str, str]) -> DataFrame:
+    if not tuning:
+        return Scorer(url, prompt=PROMPT).score(table, "text")
+    tasks = spark.sparkContext.defaultParallelism
+    ask = asker(url, PROMPT, int(tuning["concurrency"]) // tasks, float(tuning["tokensPerMinute"]) / tasks)
+    as_udf: Any = pandas_udf
+    return table.withColumn("score", as_udf(ask, "string")("text"))
+
+
 def cpu_seconds() -> float:
     """This process's, the JVM's and the Python workers', with those that have ended."""
     me = psutil.Process()
@@ -117,6 +135,8 @@ def cpu_seconds() -> float:
 def plan(client: str, route: str, url: str, table_rows: int, *assignments: str) -> Any:
     options = dict(assignment.split("=", 1) for assignment in assignments)
     table, features, _ = table_of(route, table_rows)
+    if route == "chat":
+        return Totals.of(with_chat(table, url, options).withColumn("score", F.col("score").cast("float"))._jdf)
     if client == "udf":
         return Totals.of(with_udf(table, features, url, int(options["batchSize"]))._jdf)
     if client == "aiohttp":

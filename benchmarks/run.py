@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+from chat import chat
 from clients import SPARK_CLIENTS
 from endurance import flask, fleet, memory, nested, replies, soak
 from kernels import kernels
@@ -20,7 +21,7 @@ from turns import HEADING, Result
 
 COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
 COMPARISONS |= {case.__name__: case for case in (cold, pyspark, tasks, connections)}
-TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services)}
+TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
 ONLY_BY_NAME = [

@@ -78,13 +78,21 @@ need_spark() {
   provide "spark-$1" "$1" uv pip install --quiet --python "$CONDA_PREFIX/bin/python" "pyspark==$1" --target
 }
 
+need_chat_model() {
+  need_conda llama 'llama.cpp=9222=cpu*'
+  need_python reviews examples/reviews/requirements.txt
+  provide smollm "$(<examples/reviews/make_gguf.py)" python examples/reviews/make_gguf.py
+  export CHAT_MODEL=$SLUICE_CACHE/smollm/model.gguf
+}
+
 # The tests name these by their paths, so they stay off PATH.
 need_model_servers() (
   local sources=tests/e2e/model_servers
   need_python servers $sources/requirements.txt
   need_python bentoml $sources/bento_requirements.txt
-  need_conda llama 'llama.cpp=9222=cpu*'
-  provide minilm "$(<$sources/make_gguf.py)" python $sources/make_gguf.py
+  need_chat_model
+  provide minilm "$(<$sources/make_gguf.py)" python $sources/make_gguf.py sentence-transformers/all-MiniLM-L6-v2
+  provide reranker "$(<$sources/make_gguf.py)" python $sources/make_gguf.py cross-encoder/ms-marco-MiniLM-L6-v2
 )
 
 need_toolchain() {

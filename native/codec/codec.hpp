@@ -34,10 +34,11 @@ struct CodecContext {
   }
 };
 
-// The tokens that a reply says its request used.
+// What a reply says of its request, where it says so.
 struct Usage {
-  std::uint64_t input_tokens = 0;
-  std::uint64_t output_tokens = 0;
+  std::optional<std::uint32_t> input_tokens;
+  std::optional<std::uint32_t> output_tokens;
+  std::string finish_reason;
 };
 
 // One wire protocol, for one stream. Only that stream's task thread calls it. It reports what ends the stream by
@@ -61,8 +62,11 @@ class Codec {
   // The most rows that one request may hold.
   [[nodiscard]] virtual std::size_t max_rows() const { return std::numeric_limits<std::size_t>::max(); }
 
-  // Whether an empty text is as good as none: such a row is skipped like a null, or else is a bad row.
-  [[nodiscard]] virtual bool forbids_empty_text() const { return false; }
+  // A text column in which all the rows of a request must be equal. The engine brings a batch's equal ones together.
+  [[nodiscard]] virtual std::optional<std::size_t> grouping_column() const { return std::nullopt; }
+
+  // Whether an empty text or list in this column is as good as none: its row is skipped like a null, or else is bad.
+  [[nodiscard]] virtual bool needs_content(std::size_t /*column*/) const { return false; }
 
   // Whether there is no request to make for a null in this column. Its row then gets a null, whatever onNull says.
   [[nodiscard]] virtual bool needs_value(std::size_t /*column*/) const { return false; }

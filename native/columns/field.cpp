@@ -12,7 +12,7 @@ std::vector<Field> read_fields(const std::vector<std::unique_ptr<wire::FieldT>>&
   read.reserve(fields.size());
   for (const auto& field : fields) {
     const Field& made = read.emplace_back(field->name, field->type, read_fields(field->children), field->required,
-                                          field->two_clocks, field->precision, field->scale);
+                                          field->two_clocks, field->precision, field->scale, field->description);
     const bool has_offsets = made.is_list() || made.type == Type::Map;
     if (made.type > Type::MAX || (made.type != Type::Struct && made.children.size() != (has_offsets ? 1U : 0U)) ||
         (made.type == Type::Map && made.children.front().children.size() != 2)) {

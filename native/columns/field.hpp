@@ -28,6 +28,8 @@ struct Field {
   // Of a decimal score.
   int precision = 0;
   int scale = 0;
+  // Of a score's member, for a language model to read.
+  std::string description;
 
   [[nodiscard]] bool is_list() const { return type == Type::List; }
   // A number, a boolean or a text.

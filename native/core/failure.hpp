@@ -18,6 +18,7 @@ enum class FailureKind : std::uint8_t {
   kTimeout,
   kReply,
   kErrorRatio,
+  kBudget,
   kClosed,
   kInternal,
 };
@@ -40,6 +41,8 @@ constexpr std::string_view name_of(FailureKind kind) {
       return "reply";
     case FailureKind::kErrorRatio:
       return "error-ratio";
+    case FailureKind::kBudget:
+      return "budget";
     case FailureKind::kClosed:
       return "closed";
     case FailureKind::kInternal:

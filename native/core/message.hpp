@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "headers.hpp"
+#include "tokens.hpp"
 
 namespace sluice {
 
@@ -36,8 +37,8 @@ struct Request {
   // The body is `text` and then `borrowed`, which points into the batch's own columns.
   std::string text;
   std::span<const std::byte> borrowed;
-  // The tokens that it is expected to use.
-  double cost = 0;
+  // A guess, which the engine corrects by the usage of earlier replies.
+  Tokens cost;
 
   [[nodiscard]] std::size_t body_size() const { return text.size() + borrowed.size(); }
 };

@@ -155,9 +155,11 @@ jbyteArray lease_use(JNIEnv* env, jlong service_id) {
   return pack_out(env, use.get());
 }
 
-void lease(JNIEnv* /*env*/, jlong service_id, jint slots, jdouble per_second, jint term_millis) {
+void lease(JNIEnv* env, jlong service_id, jbyteArray message) {
+  wire::LeaseGrantT grant;
+  verified<wire::LeaseGrant>(copy_in(env, message, 0)).UnPackTo(&grant);
   if (const std::shared_ptr<Service> service = runtime().find_service(service_id)) {
-    service->grant_lease({size_from(slots), per_second}, milliseconds(size_from(term_millis)));
+    service->grant_lease(std::move(grant));
   }
 }
 
@@ -217,7 +219,7 @@ jint register_methods(JNIEnv* env) {
       method<close>("close", "(J)V"),
       method<service_of>("serviceOf", "(J)J"),
       method<lease_use>("leaseUse", "(J)[B"),
-      method<lease>("lease", "(JIDI)V"),
+      method<lease>("lease", "(J[B)V"),
       method<await_refusal>("awaitRefusal", "(JI)Z"),
       method<renew>("renew", "(J[B)V"),
       method<post>("post", "([B)[B"),

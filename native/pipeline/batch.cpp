@@ -13,8 +13,8 @@ Batch::Batch(std::uint64_t id, BufferPool::Buffer buffer, Table table)
       unsettled_rows_(table.rows),
       input_(std::make_shared<Input>(Input{std::move(buffer), {}, std::move(table)})) {}
 
-void Batch::exclude(const RowFaults& faults, std::vector<std::uint32_t> skipped) {
-  if (faults.empty() && skipped.empty()) {
+void Batch::arrange(const RowFaults& faults, std::vector<std::uint32_t> skipped, std::optional<std::size_t> grouping) {
+  if (faults.empty() && skipped.empty() && !grouping) {
     return;
   }
   skipped_ = std::move(skipped);
@@ -24,6 +24,10 @@ void Batch::exclude(const RowFaults& faults, std::vector<std::uint32_t> skipped)
     } else if (!std::ranges::binary_search(skipped_, row)) {
       originals_.push_back(static_cast<std::uint32_t>(row));
     }
+  }
+  if (grouping) {
+    std::ranges::stable_sort(originals_, {},
+                             [&](std::size_t row) { return input_->table.columns[*grouping].text(row); });
   }
   input_->copies.reserve(input_->table.columns.size());
   for (Column& column : input_->table.columns) {
@@ -58,8 +62,12 @@ void Batch::add_failure(std::size_t row, Failure failure) {
 }
 
 bool Batch::has_failure(Range rows) const {
-  const auto first = failures_.lower_bound(original_row(rows.begin));
-  return first != failures_.end() && first->first <= original_row(rows.end - 1);
+  for (std::size_t row = rows.begin; !failures_.empty() && row < rows.end; ++row) {
+    if (failures_.contains(original_row(row))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void Batch::count_settled(std::size_t rows) {
@@ -70,7 +78,7 @@ void Batch::count_settled(std::size_t rows) {
 }
 
 std::vector<ColumnBuilder> Batch::merge(std::span<const Field> outputs) {
-  if (scores_.size() == 1 && failures_.empty() && skipped_.empty()) {
+  if (scores_.size() == 1 && failures_.empty() && skipped_.empty() && originals_.empty()) {
     return std::move(scores_.front().columns);
   }
   struct Source {
@@ -98,8 +106,12 @@ std::vector<ColumnBuilder> Batch::merge(std::span<const Field> outputs) {
 }
 
 flatbuffers::Offset<wire::Result> Batch::write_result(std::span<const Field> outputs,
+                                                      std::optional<ColumnBuilder> details,
                                                       flatbuffers::FlatBufferBuilder& out) {
-  const std::vector<ColumnBuilder> merged = merge(outputs);
+  std::vector<ColumnBuilder> merged = merge(outputs);
+  if (details) {
+    merged.push_back(std::move(*details));
+  }
   const std::vector<Column> columns = views_of(merged);
   const PackedSize size = packed_size(columns);
   ColumnBuilder::check_size(size.bytes);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,14 +38,16 @@ class Batch {
   [[nodiscard]] const std::shared_ptr<Input>& input() const { return input_; }
   [[nodiscard]] bool is_settled() const { return input_ == nullptr; }
 
-  // Settles these rows, and takes them out of the table. Call it before anything is sent.
-  void exclude(const RowFaults& faults, std::vector<std::uint32_t> skipped);
+  // Settles these rows and takes them out of the table, and sorts the rest by the text column `grouping`. Call it
+  // before anything is sent.
+  void arrange(const RowFaults& faults, std::vector<std::uint32_t> skipped, std::optional<std::size_t> grouping);
 
   // Settles the rows that the reply has scored.
   void add_scores(std::size_t first_row, RowSink& reply);
   void add_failure(std::size_t row, Failure failure);
 
-  flatbuffers::Offset<wire::Result> write_result(std::span<const Field> outputs, flatbuffers::FlatBufferBuilder& out);
+  flatbuffers::Offset<wire::Result> write_result(std::span<const Field> outputs, std::optional<ColumnBuilder> details,
+                                                 flatbuffers::FlatBufferBuilder& out);
 
   // A request that failed, and whose rows were sent in smaller ones.
   struct Split {
@@ -76,7 +79,7 @@ class Batch {
   std::size_t original_rows_;
   std::size_t unsettled_rows_;
   std::shared_ptr<Input> input_;
-  // Empty where no row was taken out.
+  // Empty where no row was taken out or moved.
   std::vector<std::uint32_t> originals_;
   std::vector<Scores> scores_;
   std::size_t score_bytes_ = 0;

@@ -22,6 +22,16 @@ std::shared_ptr<const Request> share(Request request, std::shared_ptr<Batch::Inp
   return {both, &both->first};
 }
 
+// The first of `rows`, and those after it that may share its request.
+Range first_group(const Table& table, Range rows, std::optional<std::size_t> grouping) {
+  for (std::size_t row = rows.begin + 1; grouping && row < rows.end; ++row) {
+    if (table.columns[*grouping].text(row) != table.columns[*grouping].text(rows.begin)) {
+      return {rows.begin, row};
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 BatchScorer::BatchScorer(const wire::StreamConfigT& config, Codec& codec, std::span<const Field> outputs,
@@ -70,7 +80,10 @@ BatchScorer::Encoded BatchScorer::start(Batch& batch) {
   for (const auto& [row, reason] : faults) {
     bad_rows_.add_bad_row(batch.id(), row, {FailureKind::kInvalid, reason});
   }
-  batch.exclude(faults, std::move(skipped));
+  if (config_.details) {
+    details_.emplace(batch.id(), batch.original_rows());
+  }
+  batch.arrange(faults, std::move(skipped), codec_.grouping_column());
   encoded_ = {};
   if (!batch.is_settled()) {
     send(batch, {0, batch.input()->table.rows}, Purpose::kBatch);
@@ -84,7 +97,8 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
   const std::size_t most_bytes = std::max<std::size_t>(config_.max_batch_bytes, sends_single_rows_ ? kMostRowBytes : 0);
   std::size_t step = most_rows;
   for (std::size_t first = rows.begin; first < rows.end;) {
-    const Range part{first, first + std::min(step, rows.end - first)};
+    const Range part =
+        first_group(batch.input()->table, {first, first + std::min(step, rows.end - first)}, codec_.grouping_column());
     Request request = codec_.encode(batch.input()->table, part);
     const std::size_t size = request.body_size();
     if (size > body_cap() && part.size() > 1) {
@@ -109,6 +123,7 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
     }
     const auto reply_bytes = static_cast<std::size_t>(batch.row_reply_charge * static_cast<double>(part.size()));
     encoded_ = {encoded_.body_bytes + size, encoded_.owned_bytes + request.text.capacity()};
+    const Tokens cost = profile_.expected_cost(request.cost);
     auto call = std::make_unique<Call>(CallSpec{.caller = context_,
                                                 .purpose = purpose,
                                                 .request = share(std::move(request), batch.input()),
@@ -116,7 +131,8 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
                                                 .first_row = part.begin,
                                                 .rows = part.size(),
                                                 .tuned_rows = batch.tuned_rows,
-                                                .reply_bytes = reply_bytes},
+                                                .reply_bytes = reply_bytes,
+                                                .cost = cost},
                                        state);
     call->cause = cause;
     post(std::move(call));
@@ -144,6 +160,9 @@ const Batch* BatchScorer::receive(CallPtr call, TimePoint now) {
     return nullptr;
   }
   Batch& batch = batches_.at(call->spec.batch);
+  if (config_.details) {
+    details_.at(batch.id()).note_call(*call, batch);
+  }
   verdict == Verdict::kAnswered ? accept(*call, batch, now) : react_to_failure(std::move(call), batch, now);
   if (batch.is_settled()) {
     learn_body_limit(batch);
@@ -177,10 +196,7 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
     }
     return spec.rows == 1 ? fail_rows(batch, rows_of(call), failure) : halve(call, &failure);
   }
-  if (const auto used = static_cast<double>(usage.input_tokens + usage.output_tokens);
-      used > 0 && config_.max_tokens_per_minute > 0) {
-    service_.correct_cost(used - spec.request->cost);
-  }
+  count_usage(usage, call, batch);
   // The reply and the scores made from it. A lone row's reply is mostly envelope.
   if (spec.purpose == Purpose::kBatch || profile_.row_reply == 0) {
     const std::size_t bytes = std::max(call.attempt.reply.body.size(), reply.columns().front().bytes());
@@ -193,6 +209,26 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
     remember_good_row(batch, rows_of(call), reply);
   }
   take_scores(call, batch, reply, now);
+}
+
+void BatchScorer::count_usage(const Usage& usage, const Call& call, const Batch& batch) {
+  if (config_.details) {
+    details_.at(batch.id()).note_usage(usage, batch, rows_of(call));
+  }
+  const Tokens used{static_cast<double>(usage.input_tokens.value_or(0)),
+                    static_cast<double>(usage.output_tokens.value_or(0))};
+  if (used.total() > 0) {
+    used_tokens_ = {used_tokens_.input + used.input, used_tokens_.output + used.output};
+    profile_.learn_cost(call.spec.request->cost, used);
+    if (config_.max_tokens_per_minute > 0 || config_.leased) {
+      service_.correct_cost(*context_, used.total() - call.spec.cost.total());
+    }
+  }
+}
+
+std::optional<ColumnBuilder> BatchScorer::take_details(const Batch& batch) {
+  const auto details = details_.extract(batch.id());
+  return details ? std::optional(details.mapped().column()) : std::nullopt;
 }
 
 void BatchScorer::take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now) {

@@ -11,6 +11,7 @@
 #include "codec.hpp"
 #include "failure_messages.hpp"
 #include "good_row_search.hpp"
+#include "row_details.hpp"
 #include "service.hpp"
 #include "stream_context.hpp"
 
@@ -32,6 +33,11 @@ class BatchScorer {
   // The largest body that may be sent.
   [[nodiscard]] std::size_t body_cap() const;
 
+  // All that the replies have said they used.
+  [[nodiscard]] Tokens used_tokens() const { return used_tokens_; }
+  // For a settled batch, once. Nothing without the option.
+  std::optional<ColumnBuilder> take_details(const Batch& batch);
+
   // Whether the codec has all the metadata that it wants. Asks for it if not.
   bool prepare(TimePoint now);
 
@@ -52,6 +58,7 @@ class BatchScorer {
   static Range rows_of(const Call& call) { return {call.spec.first_row, call.spec.first_row + call.spec.rows}; }
 
   void accept(Call& call, Batch& batch, TimePoint now);
+  void count_usage(const Usage& usage, const Call& call, const Batch& batch);
   void take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now);
   void remember_good_row(const Batch& batch, Range rows, const RowSink& reply);
   void react_to_failure(CallPtr call, Batch& batch, TimePoint now);
@@ -80,6 +87,8 @@ class BatchScorer {
   BadRowCount bad_rows_;
   GoodRowSearch search_;
   std::map<std::uint64_t, Batch> batches_;
+  std::map<std::uint64_t, RowDetails> details_;
+  Tokens used_tokens_;
   std::size_t open_calls_ = 0;
   Encoded encoded_;
   bool is_prepared_ = false;

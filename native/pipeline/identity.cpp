@@ -24,12 +24,14 @@ std::string service_key(const wire::StreamConfigT& config) {
 }
 
 // Where one URL serves several models, the request's body or one of its headers names the one that it wants.
+// A scorer with a budget has a queue of its own, so that it holds up no other.
 std::string model_key(const wire::StreamConfigT& config) {
   wire::ProtocolConfigT choice;
   choice.name = config.protocol->name;
   choice.model = config.protocol->model;
   choice.params = config.protocol->params;
-  return packed(choice) + packed(*config.service) + (config.credentials ? config.credentials->identity : "");
+  return packed(choice) + packed(*config.service) + config.budget +
+         (config.credentials ? config.credentials->identity : "");
 }
 
 std::string profile_key(const wire::StreamConfigT& config) {

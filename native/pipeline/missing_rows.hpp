@@ -9,10 +9,11 @@
 namespace sluice {
 
 // The rows that onNull=skip leaves out, or that lack a value which the codec needs, in order. Without `skips`, an empty
-// text that the protocol forbids is a fault. A row that has a fault already keeps it.
+// value that the protocol forbids is a fault. A row that has a fault already keeps it.
 inline std::vector<std::uint32_t> screen_missing(const Table& table, const Codec& codec, bool skips,
                                                  RowFaults& faults) {
-  const bool needs_text = codec.forbids_empty_text();
+  const auto needs_content = [&](const Column& column) { return codec.needs_content(&column - table.columns.data()); };
+  const bool needs_text = std::ranges::any_of(table.columns, needs_content);
   std::vector<std::uint32_t> skipped;
   const auto is_needed = [&](const Column& column) { return codec.needs_value(&column - table.columns.data()); };
   const bool may_skip = skips || std::ranges::any_of(table.columns, [&](const Column& column) {
@@ -21,7 +22,8 @@ inline std::vector<std::uint32_t> screen_missing(const Table& table, const Codec
   for (std::uint32_t row = 0; (may_skip || needs_text) && row < table.rows; ++row) {
     for (const Column& column : table.columns) {
       const bool is_null = column.is_null(row);
-      const bool is_empty = needs_text && !is_null && column.field->type == Type::Text && column.text(row).empty();
+      const bool is_empty =
+          needs_text && !is_null && needs_content(column) && column.parts_of({row, row + 1}).size() == 0;
       if ((skips ? is_null || is_empty : is_null && is_needed(column)) && !faults.contains(row)) {
         skipped.push_back(row);
         break;

@@ -12,6 +12,7 @@
 #include "body_limit.hpp"
 #include "clock.hpp"
 #include "message.hpp"
+#include "token_estimate.hpp"
 #include "tuner.hpp"
 #include "wire.hpp"
 
@@ -43,6 +44,19 @@ class RequestProfile {
     return now - refusing_since_;
   }
 
+  [[nodiscard]] Tokens expected_cost(Tokens guess) const {
+    if (guess.total() == 0) {
+      return {};
+    }
+    const std::scoped_lock lock(mutex_);
+    return tokens_.of(guess);
+  }
+
+  void learn_cost(Tokens guess, Tokens used) {
+    const std::scoped_lock lock(mutex_);
+    tokens_.learn(guess, used);
+  }
+
   // Bytes for each row; 0 until the first reply.
   std::atomic<double> row_reply = 0;
 
@@ -50,6 +64,7 @@ class RequestProfile {
   mutable std::mutex mutex_;
   std::shared_ptr<const Request> known_good_;
   std::atomic<bool> has_known_good_ = false;
+  TokenEstimate tokens_;
   TimePoint refusing_since_;
   TimePoint refused_at_ = kLongAgo;
 };

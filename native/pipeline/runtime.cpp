@@ -31,7 +31,8 @@ StreamContext::Settings settings_of(const wire::StreamConfigT& config, const std
           .max_reply_bytes = config.max_reply_bytes,
           .model = model,
           .profile = model->profile(profile_key(config)),
-          .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr};
+          .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr,
+          .budget = config.budget};
 }
 
 }  // namespace

@@ -116,8 +116,8 @@ void Service::add_stream(std::shared_ptr<StreamContext> stream, TimePoint now) {
       urls.push_back({url.display, url.fallback});
     }
     const auto seed = static_cast<std::uint32_t>(now.time_since_epoch().count());
-    entry = models_.insert(models_.end(),
-                           ModelEntry{model, Dispatcher(std::move(urls), budget_, most_concurrency(), seed), now});
+    entry = models_.insert(
+        models_.end(), ModelEntry{model, Dispatcher(std::move(urls), retry_budget_, most_concurrency(), seed), now});
     for (std::size_t url = 0; url < model->urls().size(); ++url) {
       if (const auto& ips = addresses_.ips(url)) {
         entry->dispatcher.fleet().set_addresses(url, *ips);
@@ -125,6 +125,9 @@ void Service::add_stream(std::shared_ptr<StreamContext> stream, TimePoint now) {
     }
   }
   ++model->streams;
+  if (const std::string& id = stream->settings().budget; !id.empty()) {
+    entry->budget = &budgets_[id];
+  }
   if (const auto& credentials = stream->settings().credentials) {
     watch(*credentials);
   }
@@ -139,14 +142,6 @@ void Service::watch(Credentials& credentials) {
     if (const std::shared_ptr<Service> self = service.lock()) {
       self->network_.post([self] { self->advance(self->network_.now()); });
     }
-  });
-}
-
-void Service::correct_cost(double tokens) {
-  network_.post([self = shared_from_this(), tokens] {
-    const TimePoint now = self->network_.now();
-    self->limiter_.spend_tokens(tokens, now);
-    self->advance(now);
   });
 }
 
@@ -169,12 +164,13 @@ void Service::remove_stream(const Caller& stream) {
 }
 
 void Service::apply_limits() {
-  limiter_.limits = {};
+  Limits limits;
   for (const Member& member : members_) {
-    limiter_.limits = limiter_.limits.with(member.stream->settings().limits);
+    limits = limits.with(member.stream->settings().limits);
   }
+  limiter_.set_limits(limits, network_.now());
   for (ModelEntry& entry : models_) {
-    entry.dispatcher.flow().tuner().set_concurrency_is_fixed(limiter_.limits.concurrency != 0);
+    entry.dispatcher.flow().tuner().set_concurrency_is_fixed(limiter_.limits().concurrency != 0);
   }
 }
 
@@ -190,7 +186,7 @@ void Service::advance(TimePoint now) {
   if (now >= maintenance_at_) {
     maintain(now);
   }
-  if (limiter_.limits.is_leased) {
+  if (limiter_.limits().is_leased) {
     extend_deadlines(now);
   }
   if (has_paused_replies_) {
@@ -211,7 +207,7 @@ void Service::advance(TimePoint now) {
       is_settling |= !entry.dispatcher.settled().empty();
     }
   }
-  const Limits& limits = limiter_.limits;
+  const Limits& limits = limiter_.limits();
   for (ModelEntry& entry : models_) {
     FlowControl& flow = entry.dispatcher.flow();
     const std::size_t own = flow.concurrency(limits.concurrency);
@@ -244,7 +240,13 @@ bool Service::send_one(TimePoint now) {
     return false;
   }
   for (auto entry = models_.begin(); entry != models_.end(); ++entry) {
+    if (entry->budget != nullptr && !entry->budget->admits()) {
+      continue;
+    }
     if (CallPtr call = entry->dispatcher.next(is_stalled, now)) {
+      if (entry->budget != nullptr) {
+        entry->budget->spend({1, call->spec.cost.total()});
+      }
       models_.splice(models_.end(), models_, entry);
       start(std::move(call), now);
       return true;
@@ -291,7 +293,7 @@ void Service::on_ended(Exchange& exchange) {
 }
 
 void Service::end_attempt(const Exchange& exchange, TimePoint now) {
-  if (limiter_.limits.is_leased) {
+  if (limiter_.limits().is_leased) {
     extend_deadlines(now);
   }
   CallPtr call = take_in_flight(exchange);
@@ -300,11 +302,13 @@ void Service::end_attempt(const Exchange& exchange, TimePoint now) {
   add(stream.counters().bytes_received, attempt.reply.body.size());
   add(stream.counters().request_nanos, static_cast<std::size_t>((now - attempt.sent_at).count()));
   const WallTime wall_time = network_.wall_time();
-  attempt.quota = read_quota_headers(attempt.reply.headers, wall_time);
+  attempt.quota = read_quota_headers(attempt.reply.headers, wall_time - (now - attempt.sent_at));
   if (!attempt.failure && !attempt.reply.ok()) {
     read_refusal(attempt, stream, wall_time);
   }
-  model_of(stream)->dispatcher.finish(std::move(call), now);
+  ModelEntry& entry = *model_of(stream);
+  refund_if_unserved(*call, entry.budget, now);
+  entry.dispatcher.finish(std::move(call), now);
 }
 
 void Service::deliver(ModelEntry& entry, TimePoint now) {
@@ -314,8 +318,8 @@ void Service::deliver(ModelEntry& entry, TimePoint now) {
     const bool is_small = call->spec.request->body_size() + call->attempt.reply.body.size() < kSmallExchangeBytes;
     const TimePoint last = std::exchange(delivered_at_, now);
     const bool is_next_near = (is_small ? last : call->attempt.sent_at) > now - kQuickReply;
-    const bool can_wait = call->state().verdict == Verdict::kAnswered && is_next_near && !limiter_.limits.has_rate() &&
-                          entry.dispatcher.has_unsent(*stream);
+    const bool can_wait = call->state().verdict == Verdict::kAnswered && is_next_near &&
+                          !limiter_.limits().has_rate() && entry.dispatcher.has_unsent(*stream);
     static_cast<StreamContext&>(*stream).completions().deliver(std::move(call), !can_wait);
     if (has_failed) {
       remove_stream(*stream);

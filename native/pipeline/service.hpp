@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
+#include "budget.hpp"
 #include "dispatcher.hpp"
 #include "dns_cache.hpp"
 #include "limiter.hpp"
@@ -35,11 +38,10 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   [[nodiscard]] std::size_t unread_calls() const { return submissions_.calls(); }
   [[nodiscard]] std::size_t requests() const { return requests_; }
   // A request used this many tokens more than was expected, or fewer.
-  void correct_cost(double tokens);
+  void correct_cost(const StreamContext& stream, double tokens);
   // `receive` runs on the I/O thread, once every earlier grant is in force.
   void report_lease(std::function<void(const wire::LeaseUseT&)> receive);
-  // The term counts from the last report.
-  void grant_lease(Lease::Share share, Duration term);
+  void grant_lease(wire::LeaseGrantT grant);
 
   void close();
 
@@ -51,6 +53,8 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
     std::shared_ptr<Model> model;
     Dispatcher dispatcher;
     TimePoint used_at;
+    // Null unless its scorer has one.
+    Budget* budget = nullptr;
   };
 
   struct Member {
@@ -83,6 +87,9 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void maintain(TimePoint now);
   // Keeps the time without a lease out of the waiting calls' deadlines.
   void extend_deadlines(TimePoint now);
+  void report_budgets(wire::LeaseUseT& use);
+  void grant_budget(const wire::BudgetGrantT& grant);
+  void refund_if_unserved(const Call& call, Budget* budget, TimePoint now);
   bool charge_reply(Call& call);
   void resume_replies(TimePoint now);
 
@@ -95,7 +102,8 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
 
   SubmissionQueue::Submissions taken_;
   DnsCache addresses_;
-  RetryBudget budget_;
+  RetryBudget retry_budget_;
+  std::map<std::string, Budget> budgets_;
   std::list<ModelEntry> models_;
   std::vector<Member> members_;
   std::vector<CallPtr> in_flight_;

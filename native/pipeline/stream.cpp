@@ -82,6 +82,7 @@ void Stream::end(StreamEnd reason) {
   cancel(end_->failure);
   demand_ = {};
   completed_.clear();
+  used_tokens_ = scorer_ ? scorer_->used_tokens() : used_tokens_;
   scorer_.reset();
   memory_.held -= std::exchange(held_bytes_, 0);
 }
@@ -177,8 +178,11 @@ void Stream::poll(bool has_input) {
 Demand Stream::demand(bool is_needed) {
   const StreamContext::Settings& shared = context_->settings();
   tuned_rows_ = config_.batch_size == 0 ? shared.model->batch_rows.load(std::memory_order_relaxed) : 0;
-  std::size_t rows =
-      std::clamp<std::size_t>(codec_->max_rows(), 1, std::max<std::size_t>(config_.batch_size, tuned_rows_));
+  std::size_t rows = std::max<std::size_t>(config_.batch_size, tuned_rows_);
+  // A batch is one request, unless its rows are sorted into several.
+  if (!codec_->grouping_column()) {
+    rows = std::clamp<std::size_t>(codec_->max_rows(), 1, rows);
+  }
   if (shared.limits.rows_per_second > 0) {
     // A request's rows arrive all at once, so they are a small part of a second's.
     const double allowed = shared.limits.rows_per_second / (config_.batch_size == 0 ? 10 : 1);
@@ -229,7 +233,7 @@ void Stream::write_step() {
   flatbuffers::Offset<wire::Result> result;
   guard([&] {
     if (Batch* batch = settled_batch()) {
-      result = batch->write_result(outputs_, step_);
+      result = batch->write_result(outputs_, scorer_->take_details(*batch), step_);
       charge(*batch, 0);
       rows_taken_ += batch->original_rows();
       auto& open = scorer_->batches();
@@ -245,11 +249,13 @@ void Stream::write_step() {
     failure = wire::CreateFailure(step_, kind, static_cast<std::uint16_t>(end_->failure.status), message, end_->batch,
                                   end_->row, end_->blames_row);
   }
+  used_tokens_ = scorer_ ? scorer_->used_tokens() : used_tokens_;
   const StreamContext::Counters& io = context_->counters();
   const Model& model = *context_->settings().model;
-  const wire::Counters counters(io.requests, io.retries, io.bytes_sent, io.bytes_received, io.request_nanos,
-                                encode_time_.count(), decode_time_.count(), wait_time_.count(),
-                                static_cast<std::int64_t>(model.concurrency.load()));
+  const wire::Counters counters(
+      io.requests, io.retries, io.bytes_sent, io.bytes_received, io.request_nanos, encode_time_.count(),
+      decode_time_.count(), wait_time_.count(), static_cast<std::int64_t>(used_tokens_.input),
+      static_cast<std::int64_t>(used_tokens_.output), static_cast<std::int64_t>(model.concurrency.load()));
   step_.Finish(
       wire::CreateStep(step_, static_cast<std::uint32_t>(demand_.rows), demand_.bytes, result, failure, &counters));
 }

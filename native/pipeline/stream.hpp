@@ -78,6 +78,7 @@ class Stream {
 
   Duration encode_time_{};
   Duration decode_time_{};
+  Tokens used_tokens_;
   Duration wait_time_{};
   flatbuffers::FlatBufferBuilder step_;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "completion_queue.hpp"
@@ -24,6 +25,8 @@ class StreamContext final : public Caller {
     std::shared_ptr<RequestProfile> profile;
     // Null if the stream has no headers of its own.
     std::shared_ptr<Credentials> credentials;
+    // Names the scorer, if it has a budget.
+    std::string budget;
   };
 
   // Written by the I/O thread alone.

@@ -41,7 +41,7 @@ struct Attempt : Exchange {
   // Its number among the model's attempts, how many were in flight with it, and the tokens spent by then.
   std::uint64_t number = 0;
   std::size_t position = 0;
-  double tokens_spent = 0;
+  Tokens tokens_spent;
   // The tuner's round that it is a sample of, or 0.
   std::uint64_t round = 0;
   // Sent to learn whether its endpoint works.

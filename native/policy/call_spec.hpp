@@ -67,6 +67,8 @@ struct CallSpec {
   std::size_t tuned_rows = 0;
   // What its stream has set aside for the reply.
   std::size_t reply_bytes = 0;
+  // The request's own guess, corrected.
+  Tokens cost;
 
   [[nodiscard]] const Timeouts& timeouts() const { return caller->timeouts(); }
 };

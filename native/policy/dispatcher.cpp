@@ -155,8 +155,9 @@ CallPtr Dispatcher::start_turn(CallPtr call, std::shared_ptr<Endpoint> endpoint,
 
 CallPtr Dispatcher::start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now) {
   const std::shared_ptr<Caller>& caller = on_behalf_of.spec.caller;
+  const std::shared_ptr<const Request> request = caller->known_good();
   auto probe = std::make_unique<Call>(
-      CallSpec{.caller = caller, .purpose = Purpose::kProbe, .request = caller->known_good(), .rows = 1});
+      CallSpec{.caller = caller, .purpose = Purpose::kProbe, .request = request, .rows = 1, .cost = request->cost});
   return start_turn(std::move(probe), std::move(endpoint), true, now);
 }
 

@@ -132,7 +132,8 @@ void Fleet::learn_from(const Call& call, TimePoint now) {
   }
   // Without a known-good row, nothing would show that an endpoint is wrong to refuse.
   const bool can_tell = call.spec.purpose != Purpose::kMetadata && call.spec.caller->has_known_good();
-  if (outcome != kThrottled && outcome != kFinal && (can_tell || !is_refusal(outcome))) {
+  // A refusal that names a row as its cause comes from a server that works.
+  if (outcome != kThrottled && outcome != kFinal && outcome != kBadRow && (can_tell || !is_refusal(outcome))) {
     record_failure(call, now);
   } else if (attempt.is_health_check) {
     restore(endpoint);

@@ -24,12 +24,12 @@ class FlowControl {
   }
 
   [[nodiscard]] bool admits(std::size_t in_flight, TimePoint now) const {
-    return tuner_.admits(in_flight, now) && throttle_.admits(in_flight, now) && now >= quota_ready_at();
+    return tuner_.admits(in_flight, now) && throttle_.admits(in_flight, now) && now >= quotas_.ready_at();
   }
 
   [[nodiscard]] TimePoint next_admission(TimePoint now) const {
     return std::min({tuner_.next_admission(now), throttle_.next_admission(now),
-                     quota_ready_at() > now ? quota_ready_at() : kNever});
+                     quotas_.ready_at() > now ? quotas_.ready_at() : kNever});
   }
 
   // `in_flight` is with it.
@@ -38,9 +38,7 @@ class FlowControl {
     attempt.position = in_flight;
     throttle_.on_send(attempt, call.spec.rows);
     tuner_.on_send(call);
-    requests_.spend(1, attempt.sent_at);
-    tokens_.spend(attempt.request->cost, attempt.sent_at);
-    attempt.tokens_spent = tokens_.spent();
+    attempt.tokens_spent = quotas_.spend(call.spec.cost, attempt.sent_at);
   }
 
   // For every attempt, and then again if it counts. `in_flight` is without it.
@@ -49,14 +47,11 @@ class FlowControl {
   void learn_from(const Call& call, std::size_t in_flight, TimePoint now) {
     const Attempt& attempt = call.attempt;
     const CallState& state = call.state();
-    if (attempt.quota.requests && has_one_url_) {
-      requests_.update(*attempt.quota.requests, static_cast<double>(attempt.number), attempt.sent_at, now);
-    }
-    if (attempt.quota.tokens && has_one_url_) {
-      tokens_.update(*attempt.quota.tokens, attempt.tokens_spent, attempt.sent_at, now);
+    if (has_one_url_) {
+      quotas_.update(attempt.quota, attempt.number, attempt.tokens_spent, attempt.sent_at, now);
     }
     if (state.outcome == AttemptOutcome::kSuccess) {
-      throttle_.on_success(attempt, requests_.is_nearly_used_up() || tokens_.is_nearly_used_up(), now);
+      throttle_.on_success(attempt, quotas_.is_nearly_used_up(), now);
       // A quota of rows is used badly by a few large requests.
       const double rate = throttle_.rows_per_second();
       tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
@@ -73,14 +68,11 @@ class FlowControl {
   static constexpr double kChanceOfBadRow = 0.02;
   static constexpr double kLeastRequestsPerSecond = 50;
 
-  [[nodiscard]] TimePoint quota_ready_at() const { return std::max(requests_.ready_at(), tokens_.ready_at()); }
-
   Tuner tuner_;
   // What a server says of its quota does not hold for the servers of other URLs.
   bool has_one_url_;
   Throttle throttle_;
-  StatedQuota requests_;
-  StatedQuota tokens_;
+  StatedQuotas quotas_;
 };
 
 }  // namespace sluice

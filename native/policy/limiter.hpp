@@ -6,6 +6,7 @@
 #include "call_spec.hpp"
 #include "lease.hpp"
 #include "pacer.hpp"
+#include "token_pacer.hpp"
 
 namespace sluice {
 
@@ -33,9 +34,25 @@ struct Limits {
 // Holds all that a service sends to its users' limits.
 class Limiter {
  public:
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
+  void set_limits(const Limits& limits, TimePoint now) {
+    limits_ = limits;
+    // What is owed outlasts the gap between two tasks.
+    if (limits.tokens_per_second > 0) {
+      tokens_.set_rate(limits.tokens_per_second, now);
+    }
+  }
+
+  // Call lease.take_wait() first.
+  void grant(Lease::Share share, double tokens_per_second, Duration term, TimePoint now) {
+    lease.grant(share, term, now);
+    leased_tokens_.set_rate(tokens_per_second, now);
+  }
+
   [[nodiscard]] bool admits(std::size_t slots_taken, TimePoint now) const {
-    return (limits.concurrency == 0 || slots_taken < limits.concurrency) && now >= paced_until() &&
-           (!limits.is_leased || lease.admits(slots_taken, now));
+    return (limits_.concurrency == 0 || slots_taken < limits_.concurrency) && now >= paced_until() &&
+           (!limits_.is_leased || lease.admits(slots_taken, now));
   }
 
   [[nodiscard]] TimePoint next_admission(TimePoint now) const {
@@ -44,28 +61,38 @@ class Limiter {
 
   // Only after admits().
   void spend(const CallSpec& call, TimePoint now) {
-    requests_.spend(1, limits.requests_per_second, now);
-    rows_.spend(static_cast<double>(call.rows), limits.rows_per_second, now);
-    spend_tokens(call.request->cost, now);
-    if (limits.is_leased) {
+    requests_.spend(1, limits_.requests_per_second, now);
+    rows_.spend(static_cast<double>(call.rows), limits_.rows_per_second, now);
+    spend_tokens(call.cost.total(), now);
+    if (limits_.is_leased) {
       lease.spend(now);
     }
   }
 
   // Negative to give some back.
-  void spend_tokens(double tokens, TimePoint now) { tokens_.spend(tokens, limits.tokens_per_second, now); }
+  void spend_tokens(double tokens, TimePoint now) {
+    if (limits_.tokens_per_second > 0) {
+      tokens_.spend(tokens, now);
+    }
+    if (limits_.is_leased) {
+      leased_tokens_.spend(tokens, now);
+    }
+  }
 
-  Limits limits;
   Lease lease;
 
  private:
   [[nodiscard]] TimePoint paced_until() const {
-    return std::max({requests_.ready_at(), rows_.ready_at(), tokens_.ready_at()});
+    return std::max({requests_.ready_at(), rows_.ready_at(),
+                     limits_.tokens_per_second > 0 ? tokens_.ready_at() : kLongAgo,
+                     limits_.is_leased ? leased_tokens_.ready_at() : kLongAgo});
   }
 
+  Limits limits_;
   Pacer requests_;
   Pacer rows_;
-  Pacer tokens_;
+  TokenPacer tokens_;
+  TokenPacer leased_tokens_;
 };
 
 }  // namespace sluice

@@ -1,17 +1,13 @@
 #include "stated_quota.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <string>
-#include <string_view>
+#include <utility>
 
 namespace sluice {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Spreading a day's quota would make a short job take hours.
-constexpr double kLongestResetSeconds = 130;
 // What a reply says of a window this short is out of date when it comes.
 constexpr Duration kShortWindow = 2s;
 constexpr double kNearlyUsedUp = 0.03;
@@ -19,74 +15,10 @@ constexpr double kDecay = 0.9;
 // Each may take more than its share so far, or one that joins late would never get any.
 constexpr double kShareGrowth = 1.5;
 
-// Takes a number off the front.
-std::optional<double> take_number(std::string_view& text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  text.remove_prefix(end - text.begin());
-  return error == std::errc{} && value >= 0 && value < 1e18 ? std::optional(value) : std::nullopt;
-}
-
-std::optional<double> number_in(std::string_view text) { return take_number(text); }
-
-// Seconds from now, seconds or milliseconds since 1970, or a duration such as 6m0.5s.
-std::optional<double> seconds_until(std::string_view text, WallTime now) {
-  std::optional<double> total;
-  while (const std::optional<double> number = take_number(text)) {
-    const std::string_view unit = text.substr(0, text.find_first_not_of("hms"));
-    text.remove_prefix(unit.size());
-    total = total.value_or(0) + (*number * (unit == "h" ? 3600 : unit == "m" ? 60 : unit == "ms" ? 1e-3 : 1));
-  }
-  if (total && *total > 1e9) {
-    total = std::max(0.0, (*total > 1e12 ? *total / 1000 : *total) - to_seconds(now.time_since_epoch()));
-  }
-  return text.empty() ? total : std::nullopt;
-}
-
-// What follows `name=` in a list with commas or semicolons.
-std::string_view parameter(std::string_view list, std::string_view name) {
-  while (!list.empty()) {
-    std::string_view item = list.substr(0, list.find_first_of(",;"));
-    list.remove_prefix(std::min(item.size() + 1, list.size()));
-    item.remove_prefix(std::min(item.find_first_not_of(' '), item.size()));
-    if (item.starts_with(name) && item.substr(name.size()).starts_with('=')) {
-      return item.substr(name.size() + 1);
-    }
-  }
-  return {};
-}
-
-std::optional<QuotaState> state_of(std::string_view remaining, std::string_view reset, std::string_view limit,
-                                   WallTime now) {
-  const std::optional<double> left = number_in(remaining);
-  const std::optional<double> seconds = seconds_until(reset, now);
-  if (!left || !seconds || *seconds > kLongestResetSeconds) {
-    return std::nullopt;
-  }
-  return QuotaState{*left, from_seconds(*seconds), number_in(limit).value_or(0)};
-}
+// A full bucket is worth a whole window of the job's time, so most of it is spent early.
+constexpr double kHaste = 8;
 
 }  // namespace
-
-QuotaHeaders read_quota_headers(const Headers& headers, WallTime now) {
-  if (headers.lines().find("imit") == std::string::npos && headers.lines().find("IMIT") == std::string::npos) {
-    return {};
-  }
-  const auto text = [&](const std::string& name) { return headers.find(name).value_or(""); };
-  const auto from_three = [&](const std::string& prefix, const std::string& suffix) {
-    return state_of(text(prefix + "remaining" + suffix), text(prefix + "reset" + suffix),
-                    text(prefix + "limit" + suffix), now);
-  };
-  const std::string_view one = text("ratelimit");
-  QuotaHeaders found{.tokens = from_three("x-ratelimit-", "-tokens")};
-  for (const auto& state :
-       {from_three("x-ratelimit-", "-requests"), from_three("x-ratelimit-", ""), from_three("ratelimit-", ""),
-        state_of(parameter(one, "r"), parameter(one, "t"), parameter(text("ratelimit-policy"), "q"), now),
-        state_of(parameter(one, "remaining"), parameter(one, "reset"), parameter(one, "limit"), now)}) {
-    found.requests = found.requests ? found.requests : state;
-  }
-  return found;
-}
 
 bool StatedQuota::is_nearly_used_up() const { return window_ <= kShortWindow && remaining_ < kNearlyUsedUp * limit_; }
 
@@ -112,6 +44,9 @@ void StatedQuota::update(const QuotaState& state, double spent, TimePoint sent_a
     stated_at_ = sent_at;
     used_up_at_ = spent + state.remaining;
     resets_at_ = sent_at + state.reset;
+    planned_ = state.remaining;
+    plan_from_ = spent;
+    is_plan_stated_ = true;
     if (window_ > kShortWindow) {
       pacer_ = {};
       plan(last_amount_, std::min(spent_at_, now));
@@ -121,14 +56,49 @@ void StatedQuota::update(const QuotaState& state, double spent, TimePoint sent_a
 
 void StatedQuota::plan(double amount, TimePoint now) {
   const double share = all_use_ > 0 ? std::min(1.0, kShareGrowth * own_use_ / all_use_) : 1;
-  const double left = (share * remaining_) - (spent_ - (used_up_at_ - remaining_));
+  if (is_window_known_ && now >= resets_at_) {
+    planned_ = limit_;
+    plan_from_ = std::exchange(is_plan_stated_, false) ? plan_from_ : spent_ - amount;
+    resets_at_ = now + window_;
+  }
+  const double left = (share * planned_) - (spent_ - plan_from_);
+  const double haste = is_window_known_ ? std::max(1.0, kHaste * share) : 1;
   if (window_ <= kShortWindow || now >= resets_at_) {
     pacer_.spend(amount, 0.99 * std::max(limit_, amount) / to_seconds(window_), now);
   } else {
-    pacer_.hold_until(left < amount
-                          ? resets_at_
-                          : now + from_seconds(to_seconds(resets_at_ - now) * amount / (left + amount + 1e-9)));
+    pacer_.hold_until(
+        left < amount ? resets_at_
+                      : now + from_seconds(to_seconds(resets_at_ - now) * amount / ((haste * left) + amount + 1e-9)));
   }
+}
+
+Tokens StatedQuotas::spend(Tokens cost, TimePoint now) {
+  requests_.spend(1, now);
+  if (cost.total() > 0) {
+    tokens_.spend(cost.total(), now);
+    input_tokens_.spend(cost.input, now);
+    output_tokens_.spend(cost.output, now);
+  }
+  find_ready_at();
+  return {input_tokens_.spent(), output_tokens_.spent()};
+}
+
+void StatedQuotas::update(const QuotaHeaders& stated, std::uint64_t number, Tokens spent, TimePoint sent_at,
+                          TimePoint now) {
+  const auto apply = [&](StatedQuota& quota, const std::optional<QuotaState>& state, double total) {
+    if (state) {
+      quota.update(*state, total, sent_at, now);
+      find_ready_at();
+    }
+  };
+  apply(requests_, stated.requests, static_cast<double>(number));
+  apply(tokens_, stated.tokens, spent.total());
+  apply(input_tokens_, stated.input_tokens, spent.input);
+  apply(output_tokens_, stated.output_tokens, spent.output);
+}
+
+void StatedQuotas::find_ready_at() {
+  ready_at_ = std::max({requests_.ready_at(), tokens_.ready_at(), input_tokens_.ready_at(), output_tokens_.ready_at()});
 }
 
 }  // namespace sluice

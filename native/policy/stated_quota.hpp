@@ -1,33 +1,20 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 
 #include "clock.hpp"
-#include "headers.hpp"
 #include "pacer.hpp"
+#include "quota_headers.hpp"
+#include "tokens.hpp"
 
 namespace sluice {
-
-// What a reply's headers say of a quota.
-struct QuotaState {
-  double remaining = 0;
-  // Until the window ends, or the bucket is full again.
-  Duration reset{};
-  // 0 where they do not say.
-  double limit = 0;
-};
-
-struct QuotaHeaders {
-  std::optional<QuotaState> requests;
-  std::optional<QuotaState> tokens;
-};
-
-// Reads x-ratelimit-* as OpenAI, GitHub and others write them, and both forms of the IETF's RateLimit.
-QuotaHeaders read_quota_headers(const Headers& headers, WallTime now);
 
 // Spreads what is left of a stated quota over the time that is left. Others who draw on it get their share.
 class StatedQuota {
  public:
+  // `window` is 0 where only the replies can show it.
+  explicit StatedQuota(Duration window = {}) : window_(window), is_window_known_(window > Duration{}) {}
+
   [[nodiscard]] TimePoint ready_at() const { return pacer_.ready_at(); }
 
   // For a window so short that the replies come too late to plan by.
@@ -55,8 +42,37 @@ class StatedQuota {
   // Of late: what was spent here between two replies, and by how much the quota fell.
   double own_use_ = 0;
   double all_use_ = 0;
-  Duration window_{};
+  Duration window_;
+  bool is_window_known_;
+  // With a known window: what is spread until `resets_at_`, counted from the total `plan_from_`.
+  double planned_ = 0;
+  double plan_from_ = 0;
+  bool is_plan_stated_ = false;
   Pacer pacer_;
+};
+
+// All the quotas that one model's replies may state.
+class StatedQuotas {
+ public:
+  [[nodiscard]] TimePoint ready_at() const { return ready_at_; }
+  [[nodiscard]] bool is_nearly_used_up() const { return requests_.is_nearly_used_up(); }
+
+  // For one request. Gives the running totals, to be given back with its reply.
+  Tokens spend(Tokens cost, TimePoint now);
+  // From the reply to the request of that `number`.
+  void update(const QuotaHeaders& stated, std::uint64_t number, Tokens spent, TimePoint sent_at, TimePoint now);
+
+ private:
+  // Every service counts tokens by the minute.
+  static constexpr Duration kTokenWindow = std::chrono::minutes(1);
+
+  void find_ready_at();
+
+  StatedQuota requests_;
+  StatedQuota tokens_{kTokenWindow};
+  StatedQuota input_tokens_{kTokenWindow};
+  StatedQuota output_tokens_{kTokenWindow};
+  TimePoint ready_at_ = kLongAgo;
 };
 
 }  // namespace sluice

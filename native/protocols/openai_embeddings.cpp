@@ -7,6 +7,7 @@
 #include "json_reply.hpp"
 #include "json_request.hpp"
 #include "json_values.hpp"
+#include "language_models.hpp"
 #include "number_text.hpp"
 #include "placement.hpp"
 #include "reply_checks.hpp"
@@ -16,7 +17,6 @@
 namespace sluice {
 namespace {
 
-constexpr double kBytesInToken = 4;
 constexpr std::string_view kAskForBase64 = R"({"encoding_format":"base64",)";
 
 // As vLLM's embed_dtype and endianness do. Nothing in the reply shows it.
@@ -62,8 +62,7 @@ class EmbeddingsCodec final : public Codec {
   explicit EmbeddingsCodec(const CodecContext& context)
       : context_(context),
         options_(context.options),
-        members_(params_members(options_, {"input", "model", "encoding_format"}) +
-                 (options_.model.empty() ? "" : R"("model":)" + json_quoted(options_.model) + ',')),
+        members_(params_members(options_, {"input", "model", "encoding_format"}) + model_member(options_)),
         dimensions_(parse_as<std::size_t>(json::Document(options_.params).root()["dimensions"].text()).value_or(0)),
         packs_otherwise_(asks_for_other_bytes(options_.params)),
         base64_(options_.binary == wire::Choice::Auto ? !packs_otherwise_ : options_.binary == wire::Choice::Yes) {
@@ -81,24 +80,15 @@ class EmbeddingsCodec final : public Codec {
   [[nodiscard]] std::size_t max_rows() const override { return 2048; }
 
   // OpenAI refuses a whole request for one.
-  [[nodiscard]] bool forbids_empty_text() const override { return true; }
+  [[nodiscard]] bool needs_content(std::size_t /*column*/) const override { return true; }
 
   [[nodiscard]] StatusRules status_rules() const override {
-    return {{429, AttemptOutcome::kTooLarge, "Request too large"},
-            {400, AttemptOutcome::kTooLarge, "max_tokens_per_request"},
-            {400, AttemptOutcome::kBadRow, "context length"},
-            {400, AttemptOutcome::kBadRow, "context_length"},
-            {400, AttemptOutcome::kBadRow, "context size"}};
+    return with_named_causes({{429, AttemptOutcome::kTooLarge, "Request too large"},
+                              {400, AttemptOutcome::kTooLarge, "max_tokens_per_request"}});
   }
 
   void screen(const Table& table, RowFaults& faults) override {
-    const Column& texts = table.columns.front();
-    for (std::size_t row = 0; texts.may_have_null() && row < table.rows; ++row) {
-      if (texts.is_null(row)) {
-        faults[row] = formatted("'{}' is null. Fill it in, or set onNull=skip.", texts.field->name);
-      }
-    }
-    screen_utf8(texts, table.rows, faults);
+    screen_content(table.columns.front(), table.rows, faults);
   }
 
   Request encode(const Table& table, Range rows) override {
@@ -111,7 +101,7 @@ class EmbeddingsCodec final : public Codec {
     }
     out_.close(']');
     out_.put('}');
-    const double tokens = static_cast<double>(out_.size()) / kBytesInToken;
+    const Tokens tokens{tokens_in(out_.size())};
     return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = tokens};
   }
 
@@ -123,7 +113,7 @@ class EmbeddingsCodec final : public Codec {
     const std::vector<const json::Value*> items = items_by_row(root["data"], sent.size(), reply);
     ColumnBuilder& out = sink.columns().front();
     sink.fill(out, sent.size(), [&](std::size_t row) { append_item(out, *items[row]); });
-    return {.input_tokens = parse_as<std::uint64_t>(root["usage"]["prompt_tokens"].text()).value_or(0)};
+    return {.input_tokens = token_count(root["usage"]["prompt_tokens"])};
   }
 
   bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {

@@ -13,7 +13,10 @@
   ADD("openai-embeddings", make_openai_embeddings_codec) \
   ADD("json", make_json_codec)                           \
   ADD("csv", make_csv_codec)                             \
-  ADD("rest", make_rest_codec)
+  ADD("rest", make_rest_codec)                           \
+  ADD("openai-chat", make_openai_chat_codec)             \
+  ADD("anthropic", make_anthropic_codec)                 \
+  ADD("rerank", make_rerank_codec)
 
 #define SLUICE_DECLARE(name, factory) CodecFactory factory;
 #define SLUICE_LIST(name, factory) Protocol{name, factory},

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import ArrayType, DataType, MapType, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
 from sluice import _jvm
 
@@ -63,6 +63,21 @@ class Scorer:
         with _jvm.mistakes_as_value_errors():
             print(scoring.checkReport(df._jdf, self._to_java(session), _names(features, "features")))
 
+    def estimate(self, df: DataFrame, features: str | Sequence[str]) -> dict[str, int]:
+        """Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
+
+        Returns:
+            `rows`, `requests`, `inputTokens`, `outputTokens`, and `tokens`, which is the sum of those two.
+
+        Raises:
+            SluiceError: none of those rows could be scored.
+        """
+        session = _session_of(df)
+        scoring = _jvm.package(session).sql.Scoring
+        with _jvm.mistakes_as_value_errors():
+            found = scoring.estimate(df._jdf, self._to_java(session), _names(features, "features"))
+        return {name: getattr(found, name)() for name in ("rows", "requests", "inputTokens", "outputTokens", "tokens")}
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scorer) and (self._urls, self._options) == (other._urls, other._options)
 
@@ -110,7 +125,15 @@ def _as_text(key: str, value: object) -> dict[str, str]:
         return {
             name: text for member, item in value.items() for name, text in _as_text(f"{key}.{member}", item).items()
         }
+    if key.lower() == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+        # A label may hold a comma.
+        return {key: json.dumps(_items(value))}
     return {key: _value_text(value)}
+
+
+def _items(values: Collection[object]) -> list[str]:
+    items = [str(item) for item in values]
+    return sorted(items) if isinstance(values, (set, frozenset)) else items
 
 
 def _value_text(value: object) -> str:
@@ -119,21 +142,25 @@ def _value_text(value: object) -> str:
     if isinstance(value, timedelta):
         return f"{value / timedelta(milliseconds=1):.3f}".removesuffix(".000") + "ms"
     if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
-        items = [str(item) for item in value]
-        return ",".join(sorted(items) if isinstance(value, (set, frozenset)) else items)
+        return ",".join(_items(value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _ddl(data_type: DataType) -> str:
     """`simpleString` does not quote a name such as `class label`, and `toDDL` needs a session."""
     if isinstance(data_type, StructType):
-        fields = (f"`{field.name.replace('`', '``')}`:{_ddl(field.dataType)}" for field in data_type)
-        return f"struct<{','.join(fields)}>"
+        return f"struct<{','.join(_member_ddl(field) for field in data_type)}>"
     if isinstance(data_type, ArrayType):
         return f"array<{_ddl(data_type.elementType)}>"
     if isinstance(data_type, MapType):
         return f"map<{_ddl(data_type.keyType)},{_ddl(data_type.valueType)}>"
     return data_type.simpleString()
+
+
+def _member_ddl(field: StructField) -> str:
+    text = f"`{field.name.replace('`', '``')}`:{_ddl(field.dataType)}{'' if field.nullable else ' NOT NULL'}"
+    comment = str(field.metadata.get("comment", "")).replace("\\", "\\\\").replace("'", "\\'")
+    return f"{text} COMMENT '{comment}'" if comment else text
 
 
 def _plain(value: Any) -> object:

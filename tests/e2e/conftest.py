@@ -25,6 +25,7 @@ LONGEST_FIRST = [
     "model_servers",
     "any_shape",
     "plugin",
+    "language_models",
     "fleet",
     "python",
     "ready_job",

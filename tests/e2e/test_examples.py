@@ -40,6 +40,12 @@ def test_churn_scores_every_customer_in_both_ways(tmp_path):
         assert np.mean(risks) == pytest.approx(np.mean(left), abs=1e-3)
 
 
+def test_reviews_get_a_label_and_typed_facts(tmp_path):
+    output = run_example(tmp_path, "reviews")
+    assert '{"rows": 4, "requests": 4, "inputTokens": ' in output
+    assert len(re.findall(r"\|(?:positive|negative)\|[^|]+\|\d+ *\|\d+ *\|NULL\|", output)) == 4, output
+
+
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     data = tmp_path_factory.mktemp("service") / "data"

@@ -1,29 +1,34 @@
-"""sluice.SluicePlugin under spark-submit: limits on the whole job, and gauges."""
+"""Limits and budgets on the whole job under spark-submit, with sluice.SluicePlugin and without, and its gauges."""
 
 import csv
 import re
 
+from harness.jvm import NEWEST_OF_EACH_LINE
+
+PLUGIN = {"spark.plugins": "sluice.SluicePlugin"}
 GAUGES = ["streams", "requestsInFlight", "connections", "idleConnections", "bytesHeld"]
 
 
-def run_limited_job(launch, spark, master, executors, conf=None):
-    conf = {"spark.plugins": "sluice.SluicePlugin"} | (conf or {})
+def run_limited_job(launch, spark, master, executors, conf):
     run = launch.submit(spark, "sluice.programs.LimitedJob", str(executors), master=master, conf=conf, timeout=900)
     seen = {name: int(value) for name, value in re.findall(r"^(\w+)=(\d+)$", run.output, re.MULTILINE)}
     assert (seen["rightScores"], seen["peakInFlight"], seen["requests"]) == (3000, 6, 100)
     assert seen["requests"] <= 60 * seen["millis"] / 1000
+    assert (seen["spentOfBudget"], seen["budgetFailures"]) == (50, 1)
     return run
 
 
 def test_three_executors_stay_within_the_job_limits_while_one_is_killed(launch, spark_line):
-    run = run_limited_job(launch, spark_line, "local-cluster[3,1,1024]", executors=3)
+    # The other ways are covered in local mode.
+    conf = {} if spark_line == NEWEST_OF_EACH_LINE[-1] else PLUGIN
+    run = run_limited_job(launch, spark_line, "local-cluster[3,1,1024]", executors=3, conf=conf)
     assert "ExecutorLostFailure" in run.output
 
 
 def test_local_mode_holds_the_limits_and_publishes_gauges(launch, newest_spark, tmp_path):
     sink = {"class": "org.apache.spark.metrics.sink.CsvSink", "directory": tmp_path, "period": 1}
     conf = {f"spark.metrics.conf.*.sink.csv.{name}": value for name, value in sink.items()}
-    run_limited_job(launch, newest_spark, "local[3]", executors=1, conf=conf)
+    run_limited_job(launch, newest_spark, "local[3]", executors=1, conf=PLUGIN | conf)
 
     def peak(gauge):
         (path,) = tmp_path.glob(f"*plugin.sluice.SluicePlugin.{gauge}.csv")

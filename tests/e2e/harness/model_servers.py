@@ -5,6 +5,7 @@ import json
 import pickle
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,11 @@ from mlflow_launcher import launch_mlflow
 SOURCES = ROOT / "tests/e2e/model_servers"
 BIN = CACHE / "python-servers/bin"
 ENV = {"PATH": f"{BIN}:/usr/bin:/bin", "MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1"}
+LLAMA = {
+    "llama": ["minilm", "--embeddings"],
+    "llama-chat": ["smollm", "--parallel", 1, "--ctx-size", 1024],
+    "llama-rerank": ["reranker", "--reranking"],
+}
 
 
 @contextlib.contextmanager
@@ -52,9 +58,13 @@ def start(name: str, directory: Path):
             env = {"LD_LIBRARY_PATH": CACHE / "toolchain/lib", "PYTRITON_HOME": directory / "pytriton"}
             command = [BIN / "python", SOURCES / "triton_app.py", port]
             return run("/v2/models/unbatched-half/ready", *command, env=env, stop_signal=signal.SIGINT)
-        case "llama":
-            options = ["--embeddings", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui", "--threads", 1]
-            return run("/health", CACHE / "llama/bin/llama-server", "-m", CACHE / "minilm/model.gguf", *options)
+        case "llama" | "llama-chat" | "llama-rerank":
+            model, *options = LLAMA[name]
+            options += ["--host", "127.0.0.1", "--port", port, "--offline", "--no-webui", "--threads", 1]
+            return run("/health", CACHE / "llama/bin/llama-server", "-m", CACHE / model / "model.gguf", *options)
+        case "hosted" | "hosted-quota":
+            quota = ["--tokens-per-minute", 300_000, "--first-share", 0.02] if name == "hosted-quota" else []
+            return run("/ready", sys.executable, SOURCES / "hosted_app.py", "--port", port, *quota)
         case "bentoml":
             command = [CACHE / "python-bentoml/bin/bentoml", "serve", "bento_app:Vision", "--working-dir", SOURCES]
             env = {"BENTOML_HOME": directory / "bentoml", "BENTOML_DO_NOT_TRACK": "true"}
@@ -104,9 +114,10 @@ class Result:
 @contextlib.contextmanager
 def run_jobs(jobs: list[Job], directory: Path, launch, spark):
     """Gives each job's result, from one JVM. The servers that they need run until the `with` ends."""
-    subprocess.run([BIN / "python", SOURCES / "train.py"], cwd=directory, env=ENV, check=True)
+    names = sorted({job.server for job in jobs})
+    if not all(name.startswith(("llama", "hosted")) for name in names):
+        subprocess.run([BIN / "python", SOURCES / "train.py"], cwd=directory, env=ENV, check=True)
     with contextlib.ExitStack() as stack:
-        names = sorted({job.server for job in jobs})
         with ThreadPoolExecutor(len(names)) as pool:
             started = pool.map(lambda name: stack.enter_context(start(name, directory)), names)
             servers = dict(zip(names, started, strict=True))

@@ -67,6 +67,9 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
     harness.options.reply_path = chose(5) ? Texts{"r", "*", "s", "*", "t"} : Texts{"r", "0"};
     harness.options.reply_type = "int64";
   }
+  if (chose(3)) {
+    harness.options.labels = {"a", "B"};
+  }
   if (chose(7)) {
     send_rows(harness, bytes, chose(6));
   } else {
@@ -75,7 +78,7 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
     const bool is_binary = end != std::string::npos;
     const std::string headers = is_binary ? "inference-header-content-length:" + std::to_string(end) + "\n" : "";
     harness.decode(is_binary ? std::string(bytes).erase(end, 1) : bytes,
-                   harness.options.single_row ? 1 : 1 + (choices[2] % 3),
+                   harness.codec().max_rows() == 1 ? 1 : 1 + (choices[2] % 3),
                    headers + (chose(5) ? "content-type:application/json\n" : ""));
   }
   if (harness.codec().describe().empty()) {

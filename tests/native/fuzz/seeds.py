@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # Their places in the registry.
-RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV, REST = range(8)
+RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV, REST, CHAT, ANTHROPIC, RERANK = range(11)
 LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
 TENSORS = (
     b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
@@ -25,6 +25,9 @@ SEEDS = [
     (JSON, SINGLE | PATH | STRUCT, b'{"r":[{"p":0.5,"c":"error"}]}'),
     (CSV, STRUCT, b'p,c\r\n1.5,"a,""b"\r\nTrue,\r\n'),
     (CSV, 0, b"1,nan"),
+    (CHAT, LIST, b'{"choices":[{"message":{"content":"```json\\n{\\"answer\\":[1]}```"},"finish_reason":"stop"}]}'),
+    (ANTHROPIC, STRUCT, b'{"content":[{"type":"text","text":"{\\"p\\":1,\\"c\\":null}"}],"stop_reason":"end_turn"}'),
+    (RERANK, 0, b'{"results":[{"index":1,"relevance_score":1},{"index":0,"score":2}],"usage":{"total_tokens":9}}'),
     # Long enough for the vector kernels.
     (JSON, 0, b"0.125,-0.012345678901234567, 1.5e-7,0.0,19.99," * 6 + b"1"),
     (JSON, 0, b"AACAPwAAAEA+/z09" * 6),

@@ -29,8 +29,20 @@ TEST(QuotaHeaders, ReadsOpenAiSRequestsAndTokens) {
   EXPECT_EQ(show(found.tokens), "100 of 9000 for 60.5 s");
 }
 
+TEST(QuotaHeaders, ReadsAnthropicSThreeQuotas) {
+  std::string lines;
+  for (const auto& [kind, left] : {std::pair("requests", 1), {"input-tokens", 2}, {"output-tokens", 3}}) {
+    lines += formatted("{0}{1}-limit:9\n{0}{1}-remaining:{2}\n{0}{1}-reset:2023-11-14T22:13:50Z\n",
+                       "anthropic-ratelimit-", kind, left);
+  }
+  const QuotaHeaders found = read_quota_headers(Headers::parse(lines), kNow);
+  EXPECT_EQ(show(found.requests), "1 of 9 for 30 s");
+  EXPECT_EQ(show(found.input_tokens), "2 of 9 for 30 s");
+  EXPECT_EQ(show(found.output_tokens), "3 of 9 for 30 s");
+}
+
 TEST(QuotaHeaders, ReadsAResetThatIsATime) {
-  for (const std::string reset : {"30", "1700000030", "1700000030000"}) {
+  for (const std::string reset : {"30", "1700000030", "1700000030000", "2023-11-14T22:13:50Z"}) {
     EXPECT_EQ(requests_in("X-RateLimit-Limit:9\nX-RateLimit-Remaining:4\nX-RateLimit-Reset:" + reset + "\n"),
               "4 of 9 for 30 s");
   }
@@ -59,7 +71,6 @@ TEST(StatedQuota, HoldsARequestThatIsLargerThanAllOfItForOneWindow) {
 TEST(QuotaHeaders, IgnoresWhatMakesNoSense) {
   EXPECT_EQ(requests_in("X-RateLimit-Remaining:4\n"), "none");
   EXPECT_EQ(requests_in("X-RateLimit-Remaining:-1\nX-RateLimit-Reset:30\n"), "none");
-  EXPECT_EQ(requests_in("X-RateLimit-Remaining:4\nX-RateLimit-Reset:2026-01-01T00:00:00Z\n"), "none");
   EXPECT_EQ(requests_in("X-RateLimit-Remaining:4\nX-RateLimit-Reset:nan\n"), "none");
 }
 

@@ -41,7 +41,7 @@ void collect_ids(const json::Value& value, std::vector<int>& ids) {
     ids.push_back(*id);
   }
   for (const json::Value& item : value) {
-    if (!value.is_object() || item.text() != "shape") {
+    if (!value.is_object() || (item.text() != "shape" && item.text() != "max_tokens")) {
       collect_ids(value.is_object() ? item.member() : item, ids);
     }
   }
@@ -109,6 +109,20 @@ std::string answer_table(const Rows& rows) {
   return "index,p\n" + joined(rows, [](const Row& row) { return formatted("{},{}\n", row.index, bare(row)); }, "");
 }
 
+std::string answer_choice(const Rows& rows) {
+  return formatted(R"({{"choices":[{{"message":{{"content":{}}}}}]}})", json_quoted(bare(rows.front())));
+}
+
+std::string answer_message(const Rows& rows) {
+  return formatted(R"({{"content":[{{"type":"text","text":{}}}],"stop_reason":"end_turn"}})",
+                   json_quoted(bare(rows.front())));
+}
+
+std::string answer_ranked(const Rows& rows) {
+  const auto ranked = [](const Row& row) { return formatted(R"({{"index":{},"score":{}}})", row.index, bare(row)); };
+  return '[' + joined(rows, ranked) + ']';
+}
+
 std::vector<FakeServer> servers_of(std::string_view protocol) {
   const std::vector<FakeServer> predicting{
       {read_json, answer_bare}, {read_json, answer_indexed, true}, {read_json, answer_echoed, true, "", "x"}};
@@ -120,6 +134,9 @@ std::vector<FakeServer> servers_of(std::string_view protocol) {
       {"openai-embeddings", {{read_json, answer_indexed, true}}},
       {"json", {predicting[0], predicting[1], {read_json, answer_list, true, "p", "x"}}},
       {"csv", {{read_csv, answer_lines}, {read_csv, answer_table, true, "p"}}},
+      {"openai-chat", {{read_json, answer_choice}}},
+      {"anthropic", {{read_json, answer_message}}},
+      {"rerank", {{read_json, answer_ranked, true}}},
       {"rest", {{read_json, answer_one, false, "p"}}}};
   return servers[protocol];
 }
@@ -162,7 +179,10 @@ void check(const std::string& protocol, const FakeServer& server, unsigned seed)
   harness.options.output_name = server.output_name;
   harness.options.match_on = server.match_on;
   harness.options.output_index = protocol == "openai-embeddings" ? 0 : -1;
-  harness.scalars("x", protocol == "openai-embeddings" ? Type::Text : Type::Float32, ids).output(Type::Int32);
+  if (protocol == "rerank") {
+    harness.scalars("query", Type::Text, Texts(ids.size(), "q"));
+  }
+  harness.scalars("x", takes_text(protocol) ? Type::Text : Type::Float32, ids).output(Type::Int32);
   Texts outcomes;
   for (std::size_t first = 0; first < ids.size();) {
     const Range range{first, first + 1 + (random() % std::min(ids.size() - first, harness.codec().max_rows()))};

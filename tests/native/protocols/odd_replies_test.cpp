@@ -136,7 +136,7 @@ TEST(Embeddings, GoByPositionWithoutAnIndex) {
   Harness harness = Harness::fitting("openai-embeddings");
   EXPECT_EQ(harness.decode(R"({"data":[{"embedding":[1]},{"embedding":[2]}]})", 2), "[1] [2]");
   EXPECT_EQ(harness.decode(R"({"data":[{"index":1,"embedding":[2]},{"embedding":[1]}]})", 2), "[1] [2]");
-  EXPECT_TRUE(harness.codec().forbids_empty_text());
+  EXPECT_TRUE(harness.codec().needs_content(0));
 }
 
 TEST(StatusRules, ReadWhatServersSay) {

@@ -21,7 +21,7 @@ class LookupCodec final : public Codec {
 
   Request encode(const Table& table, Range rows) override {
     const auto row = std::to_string(static_cast<int>(table.columns[0].number<float>(rows.begin)));
-    return {.method = "GET", .target = {.path_suffix = '/' + row, .query = "lang=de"}, .cost = 100};
+    return {.method = "GET", .target = {.path_suffix = '/' + row, .query = "lang=de"}, .cost = {100}};
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range /*sent*/, RowSink& sink) override {
@@ -77,7 +77,7 @@ TEST_F(Extension, IsPacedByTheTokensThatItReallyUses) {
   config.max_tokens_per_minute = 6000;
   world.add_executor().start(config, 0, kUnlimited);
   world.run_for(1min);
-  EXPECT_NEAR(world.requests(), 6000.0 / 20, 3);
+  EXPECT_NEAR(world.requests(), 0.97 * 6000 / 20, 3);
 }
 
 }  // namespace

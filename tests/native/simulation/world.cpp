@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "format.hpp"
 #include "json_document.hpp"
 
 namespace sluice::testing {
@@ -34,6 +35,15 @@ std::vector<std::size_t> rows_in(const Request& request) {
 Reply refusal(unsigned status, const std::string& headers, const std::string& words) {
   return status == 200 ? Reply{200, {{"Content-Type", "text/html"}}, "<html>" + words}
                        : Reply{status, Headers::parse(headers), words};
+}
+
+Reply completion(Tokens used) {
+  return {
+      200,
+      {},
+      formatted(
+          R"({{"choices":[{{"message":{{"content":"1"}}}}],"usage":{{"prompt_tokens":{},"completion_tokens":{}}}}})",
+          used.input, used.output)};
 }
 
 class SimulatedTransport final : public Transport, public std::enable_shared_from_this<SimulatedTransport> {
@@ -167,16 +177,21 @@ void Executor::renew_credentials(Task& task) {
   }
 }
 
-void Executor::lease(const Partition& partition, Lease::Share share, Duration wait) {
-  world_.after(wait, this, [this, share, service = runtime.find_service(runtime.service_of(partition.id()))] {
-    renew_lease(service, share);
+void Executor::lease(const Partition& partition, Lease::Share share, Duration wait, double tokens_per_second) {
+  wire::LeaseGrantT grant;
+  grant.slots = share.slots;
+  grant.per_second = share.per_second;
+  grant.tokens_per_second = tokens_per_second;
+  grant.term_ms = 10'000;
+  world_.after(wait, this, [this, grant, service = runtime.find_service(runtime.service_of(partition.id()))] {
+    renew_lease(service, grant);
   });
 }
 
-void Executor::renew_lease(const std::shared_ptr<Service>& service, Lease::Share share) {
-  service->report_lease([this, service, share](const wire::LeaseUseT& /*use*/) {
-    service->grant_lease(share, 10s);
-    world_.after(1s, this, [this, service, share] { renew_lease(service, share); });
+void Executor::renew_lease(const std::shared_ptr<Service>& service, const wire::LeaseGrantT& grant) {
+  service->report_lease([this, service, grant](const wire::LeaseUseT& /*use*/) {
+    service->grant_lease(grant);
+    world_.after(1s, this, [this, service, grant] { renew_lease(service, grant); });
   });
 }
 
@@ -285,6 +300,7 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
     ++server.sends[row];
   }
   const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
+  const Tokens used = server.usage ? server.usage(*exchange.request) : Tokens{};
   Headers stated;
   if (is_faulty && fault->kind == Fault::Kind::kStatus) {
     end_with({.reply = refusal(fault->status, fault->headers, "out of order")});
@@ -301,14 +317,18 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
     end_with({.reply = refusal(server.too_large_status, "", "too large")});
   } else if (server.requests % server.rejects_every == 0) {
     end_with({.reply = {.status = 400}});
-  } else if (server.working + server.queue.size() >= server.admits || !server.quota.take(count, elapsed(), stated)) {
+  } else if (server.working + server.queue.size() >= server.admits ||
+             !server.quota.take(count, used.total(), elapsed(), stated)) {
     ++server.refusals;
     end_with({.reply = {429, stated, {}}});
   } else {
     const double luck = server.luck ? server.luck(random)
                                     : std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);
     const Duration time = from_seconds(luck * to_seconds(server.request_time + (count * server.row_time)));
-    Reply reply = server.answer ? server.answer(target) : score(server, *exchange.request, rows);
+    server.served_tokens += used.total();
+    Reply reply = server.usage    ? completion(used)
+                  : server.answer ? server.answer(target)
+                                  : score(server, *exchange.request, rows);
     stated.for_each([&](Header header) { reply.headers.add(header); });
     // Like a real server, it also works through the requests whose clients have left.
     server.queue.emplace_back([this, &server, time, count, end_with, reply = std::move(reply)] {
@@ -341,7 +361,7 @@ void World::work(Server& server) {
   }
 }
 
-bool Quota::take(double rows, Duration elapsed, Headers& headers) {
+bool Quota::take(double rows, double tokens, Duration elapsed, Headers& headers) {
   if (amount == 0) {
     return true;
   }
@@ -351,7 +371,7 @@ bool Quota::take(double rows, Duration elapsed, Headers& headers) {
   used = is_bucket                           ? std::max(0.0, used - (rate * to_seconds(elapsed - last)))
          : last / period == elapsed / period ? used
                                              : 0;
-  const double wanted = counts_rows ? rows : 1;
+  const double wanted = tokens > 0 ? tokens : counts_rows ? rows : 1;
   const bool fits = used + wanted <= amount;
   used += fits ? wanted : 0;
   const double window_left = to_seconds(period - (elapsed % period));
@@ -359,10 +379,11 @@ bool Quota::take(double rows, Duration elapsed, Headers& headers) {
   if (!fits && says != Says::kNothing) {
     headers.add({"Retry-After", whole(std::ceil(is_bucket ? (used + wanted - amount) / rate : window_left))});
   }
-  if (says == Says::kRateLimit && is_bucket) {
-    headers.add({"x-ratelimit-limit-requests", whole(amount)});
-    headers.add({"x-ratelimit-remaining-requests", whole(amount - used)});
-    headers.add({"x-ratelimit-reset-requests", whole(1000 * used / rate) + "ms"});
+  if (says == Says::kRateLimit && (is_bucket || tokens > 0)) {
+    const std::string unit = tokens > 0 ? "tokens" : "requests";
+    headers.add({"x-ratelimit-limit-" + unit, whole(amount)});
+    headers.add({"x-ratelimit-remaining-" + unit, whole(amount - used)});
+    headers.add({"x-ratelimit-reset-" + unit, whole(1000 * (is_bucket ? used / rate : window_left)) + "ms"});
   } else if (says == Says::kRateLimit) {
     headers.add({"RateLimit-Policy", "\"all\";q=" + whole(amount)});
     headers.add({"RateLimit", "\"all\";r=" + whole(amount - used) + ";t=" + whole(std::ceil(window_left))});

@@ -39,7 +39,7 @@ struct Fault {
   std::string headers;
 };
 
-// Requests or rows, as gateways count them.
+// Requests, rows or tokens, as gateways count them.
 struct Quota {
   enum class Kind : std::uint8_t { kBucket, kWindow };
   enum class Says : std::uint8_t { kNothing, kRetryAfter, kRateLimit };
@@ -52,7 +52,7 @@ struct Quota {
   bool counts_rows = false;
 
   // Takes them if they are left, and writes the reply's headers.
-  bool take(double rows, Duration elapsed, Headers& headers);
+  bool take(double rows, double tokens, Duration elapsed, Headers& headers);
 
   double used = 0;
   Duration counted_at{};
@@ -79,6 +79,8 @@ struct Server {
   std::vector<Fault> faults;
   // Replaces the test model. It is given the request's target.
   std::function<Reply(const std::string&)> answer;
+  // Makes it a chat model, whose quota counts tokens.
+  std::function<Tokens(const Request&)> usage;
 
   std::size_t requests = 0;
   std::set<std::string> targets;
@@ -90,6 +92,7 @@ struct Server {
   std::size_t oversized = 0;
   std::size_t refusals = 0;
   std::size_t served_rows = 0;
+  double served_tokens = 0;
   std::size_t largest_queue = 0;
   Duration busy_time{};
   std::size_t working = 0;
@@ -106,7 +109,7 @@ class Executor {
   Partition& start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time = {});
   void run_tasks();
   // Plays the driver, which grants this share to the partition's service after a wait, and keeps renewing it.
-  void lease(const Partition& partition, Lease::Share share, Duration wait);
+  void lease(const Partition& partition, Lease::Share share, Duration wait, double tokens_per_second = 0);
   [[nodiscard]] bool is_done() const;
 
   Runtime runtime;
@@ -124,7 +127,7 @@ class Executor {
   };
 
   void renew_credentials(Task& task);
-  void renew_lease(const std::shared_ptr<Service>& service, Lease::Share share);
+  void renew_lease(const std::shared_ptr<Service>& service, const wire::LeaseGrantT& grant);
 
   World& world_;
   std::deque<Task> tasks_;

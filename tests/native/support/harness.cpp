@@ -71,15 +71,19 @@ Harness::Harness(std::string protocol, std::string path) : target(std::move(path
 }
 
 Harness Harness::fitting(const std::string& protocol) {
-  const auto with = [&](Type input, bool gives_list) {
+  const auto with = [&](const std::vector<Type>& inputs, bool gives_list) {
     Harness harness(protocol);
-    harness.scalars("x", input, {"1", "2"}).output(Type::Float32, gives_list);
+    for (const Type input : inputs) {
+      harness.scalars("x", input, {"1", "2"});
+    }
+    harness.output(Type::Float32, gives_list);
     return harness;
   };
-  for (const Type input : {Type::Float32, Type::Text, Type::Int64}) {
+  for (const auto& inputs :
+       std::vector<std::vector<Type>>{{Type::Float32}, {Type::Text}, {Type::Int64}, {Type::Text, Type::Text}}) {
     for (const bool gives_list : {false, true}) {
-      if (with(input, gives_list).refusal() == kNoRefusal) {
-        return with(input, gives_list);
+      if (with(inputs, gives_list).refusal() == kNoRefusal) {
+        return with(inputs, gives_list);
       }
     }
   }
@@ -141,7 +145,10 @@ Harness& Harness::output(Field field) {
 Codec& Harness::codec() {
   if (!codec_) {
     if (inputs_.empty()) {
-      scalars("x", options.name == "openai-embeddings" ? Type::Text : Type::Float32, {"1"});
+      if (options.name == "rerank") {
+        scalars("query", Type::Text, {"q"});
+      }
+      scalars("x", takes_text(options.name) ? Type::Text : Type::Float32, {"1"});
     }
     if (outputs_.empty()) {
       output(Type::Float64);

@@ -30,6 +30,10 @@ inline Field map_of(Field key, Field value, std::string name = "") {
   return {std::move(name), Type::Map, {struct_of({std::move(key), std::move(value)})}};
 }
 
+inline bool takes_text(std::string_view protocol) {
+  return protocol.starts_with("openai") || protocol == "anthropic" || protocol == "rerank";
+}
+
 // Drives one codec as a stream does. Set `options`, `target` and the columns first.
 class Harness {
  public:

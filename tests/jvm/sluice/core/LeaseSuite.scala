@@ -47,11 +47,12 @@ class LeaseSuite extends EngineSuite {
     try super.afterEach(context)
     finally JobLimits.install(None)
 
-  test("a job limit without the plugin is refused before any row is read") {
-    Seq("jobConcurrency", "jobRequestsPerSecond").foreach { key =>
-      val refusal = intercept[IllegalArgumentException](Scorer("http://models/score").option(key, 4).score)
-      assertContains(refusal.getMessage, key, "spark.plugins=sluice.SluicePlugin")
-    }
+  test("without Spark, the process keeps its own limits and budgets") {
+    val server = serve(slowly(5))
+    val scorer = Scorer(server.url).options(Map("jobConcurrency" -> "2", "budgetRequests" -> "30", "batchSize" -> "1"))
+    assertEquals(scorer.score(Model.rows(20)).toVector, Model.expected(20))
+    assertEquals(intercept[SluiceException](scorer.score(Model.rows(20)).toVector).kind, "budget")
+    assertEquals((server.requests, server.peakInFlight), (30, 2))
   }
 
   test("nothing is sent without a lease, and the wait counts against no deadline, not even a retry's") {

@@ -19,17 +19,17 @@ class ProtocolsSuite extends EngineSuite {
   private val text = InputColumn("x", "string", Field("x", wire.Type.Text))
   private val bigint = InputColumn("x", "bigint", Field("x", wire.Type.Int64))
 
-  private class OneRow(input: InputColumn) extends Feed[Unit] {
+  private class OneRow(inputs: Vector[InputColumn]) extends Feed[Unit] {
     var hasNext = true
 
     def fill(batch: BatchWriter): Unit = {
-      val column = batch.column(0)
-      if (input.isText) column.putText("a".getBytes(UTF_8))
-      else if (input == bigint) column.putLong(1)
-      else {
-        column.items.putFloat(1)
-        column.endList()
-      }
+      for ((input, i) <- inputs.zipWithIndex; column = batch.column(i))
+        if (input.isText) column.putText("a".getBytes(UTF_8))
+        else if (input == bigint) column.putLong(1)
+        else {
+          column.items.putFloat(1)
+          column.endList()
+        }
       batch.endRow(0)
       hasNext = false
     }
@@ -52,12 +52,12 @@ class ProtocolsSuite extends EngineSuite {
       val server = serve(_ => Reply.text(401, ""))
       val stated = Settings(Vector(ServiceUrl(server.url)), Map("protocol" -> protocol.name))
       val settings = stated.copy(defaults = protocol.defaults(stated))
-      val input = Seq(vector, text, bigint)
-        .find(one => Try(protocol.checkInputs(Vector(one), settings)).isSuccess)
+      val inputs = Seq(Vector(vector), Vector(text), Vector(bigint), Vector(text, text))
+        .find(some => Try(protocol.checkInputs(some, settings)).isSuccess)
         .getOrElse(fail("It takes none of this suite's inputs. Add one."))
-      val outputs = Vector(Field.listOf("", wire.Type.Float32))
-      val plan = StreamPlan(settings, Vector(input.field), outputs, ordered = true, keepFailedRows = false)
-      val failure = intercept[SluiceException](new Pump(plan, new OneRow(input), Metrics.Discard).next())
+      val outputs = Vector(if (inputs.size > 1) Field("", wire.Type.Float32) else Field.listOf("", wire.Type.Float32))
+      val plan = StreamPlan(settings, inputs.map(_.field), outputs, ordered = true, keepFailedRows = false)
+      val failure = intercept[SluiceException](new Pump(plan, new OneRow(inputs), Metrics.Discard).next())
       assertEquals(failure.status, Some(401), failure.getMessage)
     }
   }

@@ -6,13 +6,14 @@ import java.util.concurrent.ConcurrentHashMap
 import scala.concurrent.Await
 import scala.concurrent.duration._
 import scala.sys.process.Process
+import scala.util.Try
 
 import org.apache.spark.SparkContext
 
 import sluice.{Features, Scorer}
 import sluice.testing._
 
-/** Three tasks under the plugin's limits, with the server in the driver. Prints what the server saw as `name=value`.
+/** Three tasks under a job's limits, with the server in the driver. Prints what the server saw as `name=value`.
   *
   * The argument is the number of executor processes. Where there are several, one is killed in mid-job.
   */
@@ -24,6 +25,7 @@ object LimitedJob {
     val spark = SparkContext.getOrCreate()
     holdConcurrency(spark, args(0).toInt)
     holdRate(spark)
+    holdBudget(spark)
     spark.stop()
   }
 
@@ -63,6 +65,15 @@ object LimitedJob {
     // The driver is held to the same limit.
     score(Model.rows(10)).foreach(identity)
     println(s"requests=${server.requests}\nmillis=${(Deadline.now - start).toMillis}")
+    server.close()
+  }
+
+  private def holdBudget(spark: SparkContext): Unit = {
+    val server = new ScriptedServer
+    val score = Scorer(server.url).option("budgetRequests", 50).option("batchSize", 1).score
+    val outcome = Try(spark.parallelize(0 until 90, 3).map(n => Model.row(n.toLong)).mapPartitions(score).count())
+    val failures = outcome.failed.toOption.count(_.getMessage.contains("budgetRequests (50)"))
+    println(s"spentOfBudget=${server.requests}\nbudgetFailures=$failures")
     server.close()
   }
 

@@ -42,8 +42,8 @@ public final class Native {
   /** Returns a LeaseUse, read after every earlier lease has come into force. */
   public static native byte[] leaseUse(long service);
 
-  /** Replaces the pool's share of a job's limits. The term counts from the last leaseUse. */
-  public static native void lease(long service, int slots, double perSecond, int termMillis);
+  /** Takes a LeaseGrant, which replaces the pool's share of a job's limits. */
+  public static native void lease(long service, byte[] grant);
 
   /** Waits for a server to refuse the stream's current credentials. If one has, renew must follow. */
   public static native boolean awaitRefusal(long stream, int waitMillis);

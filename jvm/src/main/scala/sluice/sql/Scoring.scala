@@ -2,9 +2,9 @@ package sluice.sql
 
 import org.apache.spark.sql.{DataFrame, Dataset, SparkSession}
 
-import sluice.Scorer
+import sluice.{Estimate, Scorer}
 import sluice.internal.api.FrameRoute
-import sluice.internal.frame.Check
+import sluice.internal.frame.{Check, Estimator}
 
 /** What [[syntax]] calls, in a form that suits Java too. */
 object Scoring {
@@ -15,7 +15,7 @@ object Scoring {
     * @param features
     *   column names as `select` takes them, in the order that the model expects
     * @param outputCol
-    *   the new column. With `onError=keep`, `<outputCol>_error` follows it.
+    *   the new column. With `onError=keep`, `<outputCol>_error` follows it, and with `details=true` `<outputCol>_details`.
     * @throws java.lang.IllegalArgumentException
     *   if the protocol cannot carry a feature or the `outputType`
     */
@@ -29,6 +29,14 @@ object Scoring {
     */
   def checkReport(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): String =
     Check.report(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)))
+
+  /** Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
+    *
+    * @throws sluice.SluiceException
+    *   if none of those rows can be scored
+    */
+  def estimate(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): Estimate =
+    Estimator.estimate(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)))
 
   /** Lets a session run plans that another session scored, such as a global view. `score` prepares its own session. */
   def install(session: SparkSession): Unit = FrameRoute.install(session)

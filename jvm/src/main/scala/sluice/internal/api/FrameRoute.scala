@@ -7,6 +7,7 @@ import sluice.internal.catalyst.PlanRoute
 import sluice.internal.frame.{FeatureResolver, FrameSpec, Output, RowRoute, ValueText}
 import sluice.internal.host.{Log, Metrics}
 import sluice.internal.options.{refuse, FrameOptions}
+import sluice.internal.protocol.Protocols
 import sluice.internal.stream.SettingsResolver
 
 /** Plans the scoring of a DataFrame, and chooses between Sluice's plan node and `mapPartitions`. */
@@ -17,12 +18,10 @@ private[sluice] object FrameRoute {
     if (rows.getClass.getName.contains(".connect."))
       refuse("Sluice runs inside Spark's executors, which a Spark Connect client cannot reach. Use spark-submit.")
     def hasText = FeatureResolver.hasText(rows, features)
-    val settings = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll, hasText)
-    FrameSpec(
-      settings,
-      FeatureResolver.resolve(rows, features, settings),
-      Output.resolve(settings, ValueText.zoneOf(rows.sparkSession))
-    )
+    val general = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll, hasText)
+    val found = FeatureResolver.resolve(rows, features, general)
+    val settings = general.copy(defaults = general.defaults ++ Protocols.of(general).defaultsFor(found.map(_.field)))
+    FrameSpec(settings, found, Output.resolve(settings, ValueText.zoneOf(rows.sparkSession)))
   }
 
   /** @param totals

@@ -6,10 +6,10 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.unsafe.types.UTF8String
 
 import sluice.ScoreError
-import sluice.internal.columns.ScoredBatch
+import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.frame.{FrameSpec, Output}
 
-/** Joins a kept row with its score and its error. The row that it returns is overwritten by the next. */
+/** Joins a kept row with its score, its error and its details. The row that it returns is overwritten by the next. */
 private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: FrameSpec) {
   private val addedSchema = spec.added("score")
   private val hasErrorColumn = spec.settings.keepsFailedRows
@@ -21,6 +21,7 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
   private val isStruct = spec.output.dataType.isInstanceOf[StructType]
   private val scoreParent = if (isStruct) new UnsafeRowWriter(added, spec.output.fields.size) else added
   private val outputs = spec.output.fields.map(new OutputWriter(_, scoreParent, spec.output)).toArray
+  private val details = if (spec.hasDetails) new OutputWriter(Details.field, added, spec.output) else null
 
   def write(batch: ScoredBatch[KeptRows], row: Int): UnsafeRow = {
     added.reset()
@@ -29,6 +30,7 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
     else if (isStruct) writeStruct(batch, row)
     else outputs(0).write(batch.columns(0), row, 0)
     if (hasErrorColumn) writeError(batch.error(row))
+    if (details != null) details.write(batch.columns.last, row, addedSchema.length - 1)
     joiner.join(batch.kept.point(kept, row), added.getRow)
   }
 

@@ -14,7 +14,8 @@ private[sluice] final case class Field(
     required: Boolean = false,
     twoClocks: Boolean = false,
     precision: Int = 0,
-    scale: Int = 0
+    scale: Int = 0,
+    description: String = ""
 ) {
   def list: Boolean = kind == Type.List
 

@@ -12,7 +12,7 @@ import sluice.internal.host.{Metric, Metrics}
 import sluice.internal.options.{refuse, FlowOptions}
 import sluice.internal.stream.Pump
 
-/** Scores a few rows from an executor, whose network and credentials are the ones that a job will have. */
+/** Scores the first few rows, and describes what that has shown. */
 private[sluice] object Check {
   private val SampleRows = 5
   private val ShownValues = 8
@@ -27,8 +27,7 @@ private[sluice] object Check {
     val sample = sent.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
     val which = if (skippedOn.isEmpty) "" else " without a null feature"
     if (sample.isEmpty) refuse(s"The input has no rows$which, so there is nothing to check.")
-    val outcome = rows.sparkSession.sparkContext.parallelize(Seq(sample), 1).map(attempt(_, spec)).collect().head
-    outcome.fold(failure => throw failure, found => (asked(spec) ++ found).mkString("\n"))
+    (asked(spec) ++ InOneTask(rows, sample.toVector)(score(_, spec))).mkString("\n")
   }
 
   private def asked(spec: FrameSpec): Seq[String] = {
@@ -40,12 +39,7 @@ private[sluice] object Check {
     )
   }
 
-  // A failure is returned, so that Spark neither tries the task again nor buries the message in its own.
-  private def attempt(sample: Array[Row], spec: FrameSpec): Either[SluiceException, Seq[String]] =
-    try Right(score(sample, spec))
-    catch { case failure: SluiceException => Left(failure) }
-
-  private def score(sample: Array[Row], spec: FrameSpec): Seq[String] = {
+  private def score(sample: Vector[Row], spec: FrameSpec): Seq[String] = {
     val totals = new Array[Long](Metric.all.size)
     val metrics = new Metrics { def add(metric: Metric, amount: Long): Unit = totals(metric.index) += amount }
     // A tuned batch starts at one row, which would not show whether the model takes several.

@@ -22,7 +22,8 @@ private[frame] object Fields {
     dataType match {
       case SparkTypes.MlVector() => Field.listOf(name, Type.Float64)
       case ArrayType(element, _) => Field(name, Type.List, Vector(part("", element)))
-      case StructType(members) => Field(name, Type.Struct, members.toVector.map(m => part(m.name, m.dataType)))
+      case StructType(members) =>
+        Field(name, Type.Struct, members.toVector.map(m => declared(part(m.name, m.dataType), m, isScore)))
       case MapType(key, value, _) =>
         val keys = part("key", key)
         if (keys.list || keys.hasMembers) refuse(dataType)
@@ -32,6 +33,16 @@ private[frame] object Fields {
       case _ => Field(name, kinds.applyOrElse(dataType, refuse))
     }
   }
+
+  /** With what a score's member says beside its type, which a language model's schema passes on. */
+  def declared(field: Field, member: StructField, isScore: Boolean = true): Field =
+    if (isScore) field.copy(required = !member.nullable, description = member.getComment().getOrElse("")) else field
+
+  /** Of a number, a boolean or a text. */
+  def typeOf(kind: Int): DataType =
+    Seq(BooleanType, ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType, StringType)
+      .find(kinds(_) == kind)
+      .get
 
   private val kinds: PartialFunction[DataType, Int] = {
     case BooleanType => Type.Bool

@@ -4,7 +4,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.options.Settings
+import sluice.internal.options.{FrameOptions, Settings}
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{OptionTable, StreamPlan}
 
@@ -28,6 +28,8 @@ private[sluice] final case class FrameSpec(
     if (packs) Some(Field.listOf(s"${fields.head.name} ... ${fields.last.name}", valueType)) else None
   }
 
+  def hasDetails: Boolean = settings(FrameOptions.details)
+
   def plan: StreamPlan = StreamPlan(
     settings,
     inputs = packed.fold(features.map(_.field))(Vector(_)),
@@ -35,13 +37,15 @@ private[sluice] final case class FrameSpec(
     ordered = true,
     keepFailedRows = settings.keepsFailedRows,
     skipNulls = settings.skipsNulls,
-    startsSmall = startsSmall
+    startsSmall = startsSmall,
+    details = hasDetails
   )
 
-  /** The score, and the error where failed rows are kept. */
+  /** The score, the error where failed rows are kept, and the details where they are asked for. */
   def added(outputCol: String): StructType = {
     val error = if (settings.keepsFailedRows) Seq(StructField(s"${outputCol}_error", Output.ErrorType)) else Nil
-    StructType(StructField(outputCol, output.written) +: error)
+    val details = if (hasDetails) Seq(StructField(s"${outputCol}_details", Output.DetailsType)) else Nil
+    StructType(StructField(outputCol, output.written) +: (error ++ details))
   }
 
   /** Plans show this, so it must hold no secret. */

@@ -8,7 +8,7 @@ import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.{call_function, col}
 import org.apache.spark.sql.types._
 
-import sluice.internal.columns.Field
+import sluice.internal.columns.{Details, Field}
 import sluice.internal.options.{refuse, Settings}
 import sluice.internal.protocol.{Protocols, SharedOptions}
 
@@ -43,6 +43,8 @@ private[sluice] object Output {
   val ErrorType: StructType =
     new StructType().add("kind", StringType).add("status", IntegerType).add("message", StringType)
 
+  val DetailsType: StructType = StructType(Details.field.children.map(m => StructField(m.name, Fields.typeOf(m.kind))))
+
   def resolve(settings: Settings, sessionZone: => ZoneId = ZoneOffset.UTC): Output = {
     val protocol = Protocols.of(settings)
     val ddl = settings(SharedOptions.outputType)
@@ -65,14 +67,14 @@ private[sluice] object Output {
     val levels = ddl.scanLeft(0)((open, c) => if (c == '<') open + 1 else if (c == '>') open - 1 else open).max
     if (levels > Fields.MostLevels)
       refuse(s"The outputType is nested more than ${Fields.MostLevels} levels deep. Take less of the reply.")
-    val dataType =
-      SparkTypes.withStrings(Try(DataType.fromDDL(ddl)).getOrElse(unfit("is not a Spark type")))(_ => false)
+    val declared = Try(DataType.fromDDL(ddl)).getOrElse(unfit("is not a Spark type"))
+    val dataType = SparkTypes.withStrings(declared)(_ => false)
     val repeatsName = SparkTypes.holds(dataType) {
       case members: StructType => members.fieldNames.distinct.length < members.length
       case _ => false
     }
     if (repeatsName) unfit("names an output twice")
-    val fields = dataType match {
+    val fields = declared match {
       case StructType(members) =>
         if (!protocol.hasNamedOutputs)
           refuse(
@@ -80,7 +82,7 @@ private[sluice] object Output {
               "Take all of a row's values as an array, or one with outputIndex."
           )
         if (members.isEmpty) unfit("names no output")
-        members.toVector.map(m => field(m.name, m.dataType))
+        members.toVector.map(m => Fields.declared(field(m.name, m.dataType), m))
       case single => Vector(field("", single))
     }
     protocol.checkOutputs(fields, settings)

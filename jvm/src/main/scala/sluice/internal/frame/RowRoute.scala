@@ -10,7 +10,7 @@ import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.{DataType, DateType, StructType, TimestampType}
 
 import sluice.internal.wire
-import sluice.internal.columns.{ColumnReader, Field, ScoredBatch}
+import sluice.internal.columns.{ColumnReader, Details, Field, ScoredBatch}
 import sluice.internal.host.{Host, Metrics}
 import sluice.internal.stream.{PartitionScorer, Pump, ScoredIterator}
 
@@ -57,11 +57,15 @@ private[sluice] object RowRoute {
   private def scoredRows(pump: Pump[HeldRows], spec: FrameSpec): Iterator[Row] =
     new ScoredIterator[HeldRows, Row](pump) {
       private val hasErrorColumn = spec.settings.keepsFailedRows
+      private val hasDetails = spec.hasDetails
 
       protected def emit(batch: ScoredBatch[HeldRows], row: Int): Row = {
         val scored = batch.kept.rows(row).toVector :+ scoreOf(batch, row, spec.output)
         def error = Option(batch.error(row)).map(e => Row(e.kind, e.status.map(Int.box).orNull, e.message)).orNull
-        Row.fromSeq(if (hasErrorColumn) scored :+ error else scored)
+        val withError = if (hasErrorColumn) scored :+ error else scored
+        Row.fromSeq(
+          if (hasDetails) withError :+ valueOf(batch.columns.last, Details.field, row, spec.output) else withError
+        )
       }
     }
 

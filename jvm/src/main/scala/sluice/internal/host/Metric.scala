@@ -20,8 +20,10 @@ private[sluice] object Metric {
   val EncodeTime: Metric = Metric(8, "time encoding", Nanos)
   val DecodeTime: Metric = Metric(9, "time decoding", Nanos)
   val WaitTime: Metric = Metric(10, "time waiting for the server", Nanos)
+  val InputTokens: Metric = Metric(11, "input tokens", Count)
+  val OutputTokens: Metric = Metric(12, "output tokens", Count)
 
   val all: Vector[Metric] =
     Vector(Rows, FailedRows, Requests, Retries, BytesSent, BytesReceived) ++
-      Vector(RequestTime, ReadTime, EncodeTime, DecodeTime, WaitTime)
+      Vector(RequestTime, ReadTime, EncodeTime, DecodeTime, WaitTime, InputTokens, OutputTokens)
 }

@@ -30,7 +30,9 @@ private[job] final case class Summary(
     if (requests == 0) counts
     else {
       val latency = tenths(total(Metric.RequestTime) / 1e6 / requests)
-      counts ++ Seq(
+      val (input, output) = (total(Metric.InputTokens), total(Metric.OutputTokens))
+      val tokens = if (input + output == 0) Nil else Seq(s"tokens: ${number(input)} in, ${number(output)} out")
+      counts ++ tokens ++ Seq(
         s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each",
         s"batch size: ${number(math.round(mean(TunedSetting.BatchSize)))} rows on average",
         s"concurrency: ${tenths(mean(TunedSetting.Concurrency))} for each executor on average",

@@ -1,32 +1,36 @@
 package sluice.internal.lease
 
+import java.nio.charset.StandardCharsets.UTF_8
+import java.security.MessageDigest
+
 import scala.concurrent.duration._
 
-import sluice.SluiceException
-import sluice.internal.options.{FailureOptions, Settings}
-import sluice.internal.options.FlowOptions.{jobConcurrency, jobRequestsPerSecond}
+import sluice.internal.host.Host
+import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
+import sluice.internal.options.FlowOptions._
 
-/** Joins the options `jobConcurrency` and `jobRequestsPerSecond` to the plugin, without naming Spark's classes. */
+/** Joins the options that hold for a whole application to its driver, without naming Spark's classes. */
 private[sluice] object JobLimits {
-  private val keys = Seq(jobConcurrency, jobRequestsPerSecond)
+  private val budgets = Seq(budgetRequests, budgetTokens)
+  private val keys = Seq(jobConcurrency, jobRequestsPerSecond, jobTokensPerMinute) ++ budgets
 
-  @volatile private var leaseClient: Option[LeaseClient] = None
+  private var installed = Option.empty[LeaseClient]
+
+  // Made on first use, and for one application.
+  private var own = Option.empty[(Option[AnyRef], LeaseClient)]
 
   /** The plugin starts and stops this process's client. */
   def install(next: Option[LeaseClient]): Unit = synchronized {
-    leaseClient.foreach(_.close())
-    leaseClient = next
+    (installed ++ own.map(_._2)).foreach(_.close())
+    installed = next
+    own = None
   }
 
   def areSet(settings: Settings): Boolean = keys.exists(settings.isSet)
 
-  def check(settings: Settings): Unit =
-    if (areSet(settings) && leaseClient.isEmpty) throw new IllegalArgumentException(noPlugin(settings))
-
-  /** None where no job limit is set. */
+  /** None where no job limit is set. The driver must call it before any executor does. */
   def leaseClientFor(settings: Settings): Option[LeaseClient] =
-    if (!areSet(settings)) None
-    else leaseClient.orElse(throw new SluiceException("configuration", None, noPlugin(settings)))
+    if (areSet(settings)) Some(synchronized(installed.getOrElse(ownClient()))) else None
 
   /** The service is named by all its hosts, so that executors in different zones share one limit. */
   def claim(settings: Settings): ServiceLimit = ServiceLimit(
@@ -35,10 +39,27 @@ private[sluice] object JobLimits {
       settings.get(jobConcurrency).fold(Share.Unlimited.slots)(_.toLong),
       settings.get(jobRequestsPerSecond).fold(Share.Unlimited.rate)(Share.rateOf)
     ),
-    settings(FailureOptions.requestTimeout).millis
+    settings(FailureOptions.requestTimeout).millis,
+    settings.get(jobTokensPerMinute).map(_ / 60)
   )
 
-  private def noPlugin(settings: Settings) =
-    s"The option ${keys.filter(settings.isSet).head.name} needs Sluice's plugin, which is not running. Start Spark " +
-      "with --conf spark.plugins=sluice.SluicePlugin, or limit each executor with concurrency or maxRequestsPerSecond."
+  /** A scorer is a value, so equal ones share a budget. The batch size is left out, since `check` sets its own. */
+  def budget(settings: Settings): Option[BudgetLimit] =
+    if (!budgets.exists(settings.isSet)) None
+    else {
+      val scorer = (settings.urls.map(_.text), (settings.values - FlowOptions.batchSize.name).toVector.sorted)
+      val id = BigInt(1, MessageDigest.getInstance("SHA-256").digest(scorer.toString.getBytes(UTF_8))).toString(36)
+      Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens)))
+    }
+
+  private def ownClient(): LeaseClient = {
+    val application = if (Host.current eq Host.Plain) None else SparkLeases.application
+    if (!own.exists(_._1 == application)) {
+      install(None)
+      val client =
+        if (application.isDefined) SparkLeases.connect() else new LeaseClient("driver", new LeaseCoordinator().renew)
+      own = Some(application -> client)
+    }
+    own.get._2
+  }
 }

@@ -7,6 +7,8 @@ import scala.collection.mutable
 import scala.concurrent.duration._
 import scala.util.control.NonFatal
 
+import com.google.flatbuffers.FlatBufferBuilder
+
 import sluice.internal.{wire, Native}
 import sluice.internal.host.Log
 
@@ -18,6 +20,7 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
 
   private final class Pool(val id: Long, var claim: ServiceLimit) {
     val streams = mutable.LongMap.empty[ServiceLimit]
+    val budgets = mutable.Map.empty[String, BudgetLimit]
     val demand = new DemandEstimator
   }
 
@@ -30,12 +33,13 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
   thread.setDaemon(true)
   thread.start()
 
-  def add(stream: Long, claim: ServiceLimit): Unit = synchronized {
+  def add(stream: Long, claim: ServiceLimit, budget: Option[BudgetLimit]): Unit = synchronized {
     val id = Native.serviceOf(stream)
     if (closed) Native.cancel(stream)
     if (!pools.contains(id)) newPools.release()
     val pool = pools.getOrElseUpdate(id, new Pool(id, claim))
     pool.streams(stream) = claim
+    pool.budgets ++= budget.map(limit => limit.id -> limit)
     pool.demand.expectWork(now)
   }
 
@@ -47,7 +51,7 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     closed = true
     pools.values.foreach { pool =>
       pool.streams.keys.foreach(Native.cancel)
-      Native.lease(pool.id, 0, 0, 0)
+      Native.lease(pool.id, encode(LeaseGrant(Share.Zero, Duration.Zero, Duration.Zero)))
     }
     thread.interrupt()
   }
@@ -71,7 +75,7 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
       val report = reportOn(pool, wire.LeaseUse.getRootAsLeaseUse(ByteBuffer.wrap(Native.leaseUse(pool.id))))
       val grant = askDriver(report)
       synchronized {
-        if (!closed) Native.lease(pool.id, grant.share.slots.toInt, grant.share.perSecond, grant.term.toMillis.toInt)
+        if (!closed) Native.lease(pool.id, encode(grant))
         if (pool.streams.isEmpty && report.holding.max(report.wanted) == Share.Zero) pools -= pool.id
       }
       grant.pause
@@ -86,7 +90,25 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     pool.streams.values.reduceOption(_ and _).foreach(pool.claim = _)
     val holding = Share(use.slots.max(use.inFlight), Share.rateOf(use.perSecond))
     val wanted = pool.demand.wanted(use.calls, use.inFlight, use.sent, now)
-    LeaseReport(LeaseHolder(executor, pool.id), reports, pool.claim, holding, wanted)
+    val budgets = Vector.tabulate(use.budgetsLength)(use.budgets(_)).flatMap { own =>
+      pool.budgets.get(own.id).map(BudgetUse(_, own.requests, own.tokens, own.inFlight, own.waiting))
+    }
+    LeaseReport(LeaseHolder(executor, pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
+  }
+
+  private def encode(grant: LeaseGrant): Array[Byte] = {
+    val out = new FlatBufferBuilder
+    val each = grant.budgets.map { own =>
+      val (id, refusal) = (out.createString(own.id), out.createString(own.refusal.getOrElse[String]("")))
+      wire.BudgetGrant.createBudgetGrant(out, id, own.requests, own.tokens, refusal)
+    }
+    val budgets = wire.LeaseGrant.createBudgetsVector(out, each)
+    val tokens = grant.tokensPerSecond.getOrElse(0.0)
+    out.finish(
+      wire.LeaseGrant
+        .createLeaseGrant(out, grant.share.slots, grant.share.perSecond, tokens, grant.term.toMillis, budgets)
+    )
+    out.sizedByteArray()
   }
 
   private def now = System.nanoTime().nanos

@@ -9,10 +9,37 @@ import scala.concurrent.duration.FiniteDuration
   * @param requestTimeout
   *   how long a request may outlast the lease under which it was sent
   */
-private[sluice] final case class ServiceLimit(service: String, limit: Share, requestTimeout: FiniteDuration) {
+private[sluice] final case class ServiceLimit(
+    service: String,
+    limit: Share,
+    requestTimeout: FiniteDuration,
+    tokensPerSecond: Option[Double] = None
+) {
   def and(other: ServiceLimit): ServiceLimit =
-    ServiceLimit(service, limit.min(other.limit), requestTimeout.max(other.requestTimeout))
+    ServiceLimit(
+      service,
+      limit.min(other.limit),
+      requestTimeout.max(other.requestTimeout),
+      (tokensPerSecond ++ other.tokensPerSecond).reduceOption(_ min _)
+    )
 }
+
+/** @param id
+  *   names the scorer
+  */
+private[sluice] final case class BudgetLimit(id: String, requests: Option[Long], tokens: Option[Long])
+
+/** As `wire.BudgetUse`. */
+private[sluice] final case class BudgetUse(
+    limit: BudgetLimit,
+    requests: Long,
+    tokens: Double,
+    inFlight: Long,
+    waiting: Long
+)
+
+/** As `wire.BudgetGrant`. */
+private[sluice] final case class BudgetGrant(id: String, requests: Long, tokens: Double, refusal: Option[String])
 
 /** One connection pool of one executor. */
 private[sluice] final case class LeaseHolder(executor: String, pool: Long)
@@ -31,13 +58,22 @@ private[sluice] final case class LeaseReport(
     number: Long,
     claim: ServiceLimit,
     holding: Share,
-    wanted: Share
+    wanted: Share,
+    budgets: Array[BudgetUse] = Array.empty
 )
 
 /** Replaces the holder's lease, until `term` after it made its report. It should report again after `pause`. */
-private[sluice] final case class LeaseGrant(share: Share, term: FiniteDuration, pause: FiniteDuration)
+private[sluice] final case class LeaseGrant(
+    share: Share,
+    term: FiniteDuration,
+    pause: FiniteDuration,
+    tokensPerSecond: Option[Double] = None,
+    budgets: Array[BudgetGrant] = Array.empty
+)
 
-/** Messages travel as bytes, since the threads of Spark's RPC may not see this jar's classes. */
+/** Messages travel as bytes, since the threads of Spark's RPC may not see this jar's classes. For the same reason
+  * they hold arrays: a Scala collection would have its items loaded by the Scala library's class loader.
+  */
 private[sluice] object LeaseMessages {
   def pack(message: Serializable): Array[Byte] = {
     val bytes = new ByteArrayOutputStream

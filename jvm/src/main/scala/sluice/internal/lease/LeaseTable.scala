@@ -39,7 +39,8 @@ private[sluice] final class LeaseTable {
     account.activeUntil = now + Term
     account.heldUntil = account.heldUntil.max(now + Term + report.claim.requestTimeout)
 
-    val limit = line.valuesIterator.filter(_.activeUntil > now).map(_.report.claim.limit).reduce(_ min _)
+    val claim = line.valuesIterator.filter(_.activeUntil > now).map(_.report.claim).reduce(_ and _)
+    val limit = claim.limit
     // A seat comes with a slot and a request a second at least. Smaller rates would add up to bursts.
     val seats = limit.slots.min(limit.rate / Share.OnePerSecond).max(1).toInt
     def busy = line.valuesIterator.filter(_.hasWork(now))
@@ -55,7 +56,9 @@ private[sluice] final class LeaseTable {
     // In a long line, those who hold a share or are next report more often, so that turns change quickly.
     val front = busy.take(2 * seats).toVector
     val peers = if (account.held != Share.Zero || front.contains(account)) front.size else line.size
-    LeaseGrant(share, Term, (PausePerHolder * peers.toLong).max(ShortestPause).min(LongestPause))
+    // Tokens go in the same parts as the rate. A holder without a share still owes what it has used.
+    val tokens = claim.tokensPerSecond.map(_ * share.rate.max(1) / limit.rate)
+    LeaseGrant(share, Term, (PausePerHolder * peers.toLong).max(ShortestPause).min(LongestPause), tokens)
   }
 
   private def sendToBack(account: Account): Unit = {

@@ -12,13 +12,13 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
   )
   val onNull: Key[String] = key("onNull", Kind.oneOf("send", "skip"), "send")(
     "`skip` gives a row with a null feature a null score, with no request and no error; `send` takes the null for a " +
-      "missing value. With `rest`, the default is `skip`."
+      "missing value. With `rest`, `rerank` and chat, the default is `skip`."
   )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
-    "The time for one attempt, from connecting to the reply's last byte."
+    "The time for one attempt, from connecting to the reply's last byte. With chat, the default is `10m`."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
-    "How long a request is retried while its endpoint serves no other."
+    "How long a request is retried while its endpoint serves no other. With chat, the default is `20m`."
   )
   val maxAttempts: Key[Int] = key("maxAttempts", Kind.whole(1, 1000000))(
     "The most times that one task sends a row, alone or in a batch. Without it, only `retryDeadline` limits them."

@@ -26,11 +26,23 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
   val maxRowsPerSecond: Key[Double] = key("maxRowsPerSecond", Kind.rate)(
     "Rows a second to one service from one executor, retries included. No request holds more than a second's rows."
   )
+  val maxTokensPerMinute: Key[Double] = key("maxTokensPerMinute", Kind.rate)(
+    "Tokens a minute, input and output, to one service from one executor. Without it, what the server's headers say."
+  )
   val jobConcurrency: Key[Int] = key("jobConcurrency", Kind.whole(1, 1000000))(
-    "Requests in flight to one service from the whole application. Needs `spark.plugins=sluice.SluicePlugin`."
+    "Requests in flight to one service from the whole application."
   )
   val jobRequestsPerSecond: Key[Double] = key("jobRequestsPerSecond", Kind.rate)(
-    "Requests a second to one service from the whole application. Needs `spark.plugins=sluice.SluicePlugin`."
+    "Requests a second to one service from the whole application."
+  )
+  val jobTokensPerMinute: Key[Double] = key("jobTokensPerMinute", Kind.rate)(
+    "Tokens a minute, input and output, to one service from the whole application."
+  )
+  val budgetRequests: Key[Long] = key("budgetRequests", Kind.count)(
+    "The most requests that this scorer sends in the whole application, retries included. Then the job fails."
+  )
+  val budgetTokens: Key[Long] = key("budgetTokens", Kind.count)(
+    "The same for tokens, input and output. The requests that are in flight at the end may pass it."
   )
   val maxMemory: Key[Long] = key("maxMemory", Kind.size("1m", "1t"), "128m")(
     "What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one batch beyond it."

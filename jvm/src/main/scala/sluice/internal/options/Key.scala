@@ -19,8 +19,9 @@ private[sluice] class Key[+T](
     if (isFamily) option.length > name.length && option.regionMatches(true, 0, name, 0, name.length)
     else name.equalsIgnoreCase(option)
 
-  def parse(value: String): T = Option(value).flatMap(text => kind.read(text.trim)).getOrElse {
-    val found = if (secret || String.valueOf(value).contains("-----BEGIN")) "" else s", not '$value'"
-    throw new IllegalArgumentException(s"The option ${name.stripSuffix(".")} must be ${kind.expected}$found.")
-  }
+  def parse(value: String): T =
+    Option(value).flatMap(text => kind.read(if (kind.keepsBlanks) text else text.trim)).getOrElse {
+      val found = if (secret || String.valueOf(value).contains("-----BEGIN")) "" else s", not '$value'"
+      throw new IllegalArgumentException(s"The option ${name.stripSuffix(".")} must be ${kind.expected}$found.")
+    }
 }

@@ -8,8 +8,14 @@ import scala.util.Try
   *
   * @param expected
   *   completes the sentence "The option must be ..."
+  * @param keepsBlanks
+  *   those at its ends are part of the value
   */
-private[sluice] final class Kind[+T](val expected: String, val read: String => Option[T]) {
+private[sluice] final class Kind[+T](
+    val expected: String,
+    val read: String => Option[T],
+    val keepsBlanks: Boolean = false
+) {
   def where(narrowed: String)(holds: T => Boolean): Kind[T] = new Kind(narrowed, read(_).filter(holds))
 }
 
@@ -30,6 +36,8 @@ private[sluice] object Kind {
     }
 
   val text: Kind[String] = new Kind("some text", Some(_).filter(_.nonEmpty))
+
+  val verbatim: Kind[String] = new Kind("some text", Some(_).filter(_.trim.nonEmpty), keepsBlanks = true)
 
   val list: Kind[Vector[String]] =
     new Kind("a list with commas", text => Some(text.split(',').map(_.trim).filter(_.nonEmpty).toVector))
@@ -59,6 +67,11 @@ private[sluice] object Kind {
   def whole(least: Int, most: Int): Kind[Int] = new Kind(
     s"a whole number from $least to $most",
     text => Try(BigDecimal(text).toIntExact).toOption.filter(n => n >= least && n <= most)
+  )
+
+  val count: Kind[Long] = new Kind(
+    "a whole number from 1 to 1e15",
+    text => Try(BigDecimal(text)).toOption.filter(n => n >= 1 && n <= 1e15 && n.isWhole).map(_.toLong)
   )
 
   /** `auto` reads as 0. */

@@ -1,17 +1,16 @@
 package sluice.internal.protocol
 
 import sluice.internal.columns.Field
-import sluice.internal.options.{refuse, Kind, Settings}
+import sluice.internal.options.{refuse, Settings}
 import sluice.internal.protocol.SharedOptions._
 
 /** OpenAI's embeddings API: a text in, a vector out. */
 private[sluice] object OpenAiEmbeddingsProtocol extends Protocol("openai-embeddings") {
-  val model: ProtocolKey[String] = ProtocolKey("model", Kind.text)("The model's name.")(_.setModel(_))
-
   override def urlPattern: Option[String] = Some(".*/(v1|deployments/[^/]+)/embeddings/?")
   override def weakUrlPattern: Option[String] = Some(".*/embeddings/?")
   def options: Seq[ProtocolKey[_]] = Seq(params, binary, model)
   override def defaults(stated: Settings): Map[String, String] = Map(outputType.name -> "array<float>")
+  override def countsTokens: Boolean = true
   override def sendsNulls: Boolean = false
   override def prefersText(feature: String, settings: Settings): Boolean = true
   override def carries(field: Field): Boolean = field.isFlat

@@ -2,7 +2,8 @@ package sluice.internal.protocol
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.options.{refuse, ServiceUrl, Settings}
+import sluice.internal.options.{refuse, FlowOptions, ServiceUrl, Settings}
+import sluice.internal.text.Json
 
 /** All that the driver knows of a wire format, since it never loads the codec of the same name.
   *
@@ -24,6 +25,9 @@ private[sluice] abstract class Protocol(val name: String) {
 
   /** Other defaults than the declared ones, for any option, by its name. */
   def defaults(stated: Settings): Map[String, String] = Map.empty
+
+  /** More of them, for a DataFrame with these features. */
+  def defaultsFor(inputs: Vector[Field]): Map[String, String] = Map.empty
 
   def checkOptions(settings: Settings): Unit = ()
 
@@ -66,4 +70,18 @@ private[sluice] abstract class Protocol(val name: String) {
 
   /** Whether a row of floats, or of doubles, is sent just as one list of them is. */
   def packsScalars: Boolean = false
+
+  /** Whether its replies say how many tokens they used. */
+  def countsTokens: Boolean = false
+
+  /** For an estimate. Where the batch size is tuned, this is a usual one. */
+  def rowsInRequest(inputs: Vector[Field], settings: Settings): Int =
+    if (settings(SharedOptions.singleRow)) 1 else Some(settings(FlowOptions.batchSize)).filter(_ > 0).getOrElse(1000)
+
+  /** For an estimate: the feature in which the rows of a request are equal. */
+  def groupedBy(inputs: Vector[Field]): Option[Int] = None
+
+  protected final def refuseParams(settings: Settings, members: String*)(cure: String): Unit =
+    for (text <- settings.get(SharedOptions.params); member <- members if Json.hasMember(text, member))
+      refuse(s"The option params sets '$member'. $cure")
 }

@@ -14,7 +14,10 @@ private[sluice] object Protocols {
     OpenAiEmbeddingsProtocol,
     JsonProtocol,
     CsvProtocol,
-    RestProtocol
+    RestProtocol,
+    OpenAiChatProtocol,
+    AnthropicProtocol,
+    RerankProtocol
   )
 
   val option: Key[String] = new Key(

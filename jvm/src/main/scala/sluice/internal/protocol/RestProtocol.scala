@@ -17,8 +17,6 @@ import sluice.internal.protocol.SharedOptions._
 
 /** Any REST API: one request for each row, whose features fill `{column}` in the URL and headers, or else the body. */
 private[sluice] object RestProtocol extends Protocol("rest") {
-  private val InHeader = """\{\{|\{([^}]*)\}""".r
-
   val body: ProtocolKey[String] = ProtocolKey("body", Kind.oneOf("json", "form", "multipart", "raw"), "json")(
     "How the features that no placeholder uses are sent. With `raw`, the one that is left is the body."
   )((config, form) => config.setBody(wire.Body.names.indexOf(form.capitalize)))
@@ -33,6 +31,7 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   override def isShownBy(url: ServiceUrl): Boolean = url.placeholders.nonEmpty
   override def fillsPlaceholders: Boolean = true
+  override def rowsInRequest(inputs: Vector[Field], settings: Settings): Int = 1
 
   override def defaults(stated: Settings): Map[String, String] =
     JsonProtocol.defaults(stated) + (FailureOptions.onNull.name -> "skip")
@@ -97,21 +96,11 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   private def placeholders(settings: Settings): Vector[String] =
     settings.urls.flatMap(_.placeholders) ++ headerTemplates(settings).flatMap { case (_, text) =>
-      InHeader.findAllMatchIn(text).flatMap(found => Option(found.group(1)))
+      Placeholders.in(text)
     }
 
   private def filling(placeholder: String, inputs: Vector[InputColumn]): InputColumn = {
-    val input = inputs
-      .find(_.field.name == placeholder)
-      .orElse(inputs.find(_.field.name.equalsIgnoreCase(placeholder)))
-      .getOrElse {
-        // It may be a header's JSON, with a secret in it.
-        val shown = if (placeholder.exists("\":=".contains(_))) "..." else placeholder
-        refuse(
-          s"No feature fills {$shown}: they are ${inputs.map(_.field.name).mkString(", ")}. Add that column to " +
-            "them. For a brace itself, write %7B and %7D in a URL, and {{ and }} in a header."
-        )
-      }
+    val input = Placeholders.filling(placeholder, inputs, "%7B and %7D in a URL, and {{ and }} in a header")
     if (input.field.list || input.field.hasMembers)
       refuse(
         s"The placeholder {$placeholder} takes one value, but ${input.withType}. Make it text with array_join or to_json."

@@ -13,7 +13,8 @@ private[sluice] object SharedOptions {
     "outputType",
     Kind.text,
     default = Some("double"),
-    "DataFrames: the score's type, as Spark DDL. A struct takes several named outputs. Embeddings are `array<float>`.",
+    "DataFrames: the score's type, as Spark DDL. A struct takes several named outputs. Embeddings are `array<float>`, " +
+      "and a chat model's answer is `string`.",
     secret = false
   )
 
@@ -43,6 +44,8 @@ private[sluice] object SharedOptions {
     "Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`, else more " +
       "members at the top level."
   )(_.setParams(_))
+
+  val model: ProtocolKey[String] = ProtocolKey("model", Kind.text)("The model's name.")(_.setModel(_))
 
   val rowFormat: ProtocolKey[String] = ProtocolKey("rowFormat", Kind.oneOf("array", "record", "split", "columns"))(
     "How rows are laid out: `array` is `[[1,2]]`, `record` is `[{\"a\":1,\"b\":2}]`, `split` is " +

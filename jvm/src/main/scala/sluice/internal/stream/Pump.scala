@@ -7,7 +7,7 @@ import scala.collection.mutable
 
 import sluice.SluiceException
 import sluice.internal.{wire, Native}
-import sluice.internal.columns.{BatchWriter, ScoredBatch}
+import sluice.internal.columns.{BatchWriter, Details, ScoredBatch}
 import sluice.internal.engine.Engine
 import sluice.internal.host.{Host, Metric, Metrics, TunedSetting}
 import sluice.internal.text.Utf8
@@ -23,6 +23,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   task.onCompletion(watch)
 
   private val writer = new BatchWriter(handle.id, plan.inputs)
+  private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
   private val waiting = mutable.LongMap.empty[Kept]
   private val step = new wire.Step
   private val nativeCounters = new wire.Counters
@@ -71,7 +72,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
       if (step.failure != null) throw exception(step.failure)
       val result = step.result
       if (result != null) {
-        scored = new ScoredBatch(waiting.remove(result.batch).get, plan.outputs, result, message)
+        scored = new ScoredBatch(waiting.remove(result.batch).get, resultFields, result, message)
         counters.add(Metric.Rows, scored.rows.toLong)
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)

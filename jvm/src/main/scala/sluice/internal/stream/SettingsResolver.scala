@@ -28,7 +28,7 @@ private[sluice] object SettingsResolver {
     SecurityOptions.check(stated)
     val settings = stated.copy(defaults = Protocols.of(stated).defaults(stated))
     ProtocolOptions.check(settings, chosen.keySet)
-    JobLimits.check(settings)
+    JobLimits.leaseClientFor(settings)
     settings
   }
 }

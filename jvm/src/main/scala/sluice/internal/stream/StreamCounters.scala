@@ -23,6 +23,8 @@ private[internal] final class StreamCounters(metrics: Metrics) {
     totals(Metric.EncodeTime.index) = native.encodeNanos
     totals(Metric.DecodeTime.index) = native.decodeNanos
     totals(Metric.WaitTime.index) = native.waitNanos
+    totals(Metric.InputTokens.index) = native.inputTokens
+    totals(Metric.OutputTokens.index) = native.outputTokens
   }
 
   def report(): Unit = {

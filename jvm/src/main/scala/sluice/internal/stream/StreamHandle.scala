@@ -14,7 +14,7 @@ private[internal] final class StreamHandle(plan: StreamPlan, counters: StreamCou
   private val credentials = new Credentials(plan.settings)
   val id: Long = ServiceConfig.accepted(Native.open(plan.encode(credentials)))
   credentials.keepFresh(id)
-  leaseClient.foreach(_.add(id, JobLimits.claim(plan.settings)))
+  leaseClient.foreach(_.add(id, JobLimits.claim(plan.settings), JobLimits.budget(plan.settings)))
 
   private var inUse = false
   private var closed = false

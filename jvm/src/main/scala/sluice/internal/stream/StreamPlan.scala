@@ -23,7 +23,8 @@ private[sluice] final case class StreamPlan(
     ordered: Boolean,
     keepFailedRows: Boolean,
     skipNulls: Boolean = false,
-    startsSmall: Boolean = false
+    startsSmall: Boolean = false,
+    details: Boolean = false
 ) {
 
   /** The StreamConfig message. Made on the executor, since part of it depends on where it runs. */
@@ -39,7 +40,10 @@ private[sluice] final case class StreamPlan(
     config.setPrefetch(settings(FlowOptions.prefetch).toLong)
     settings.get(FlowOptions.maxRequestsPerSecond).foreach(config.setMaxRequestsPerSecond)
     settings.get(FlowOptions.maxRowsPerSecond).foreach(config.setMaxRowsPerSecond)
+    settings.get(FlowOptions.maxTokensPerMinute).foreach(config.setMaxTokensPerMinute)
     config.setLeased(JobLimits.areSet(settings))
+    JobLimits.budget(settings).foreach(budget => config.setBudget(budget.id))
+    config.setDetails(details)
     config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))
     config.setMaxReplyBytes(settings(FlowOptions.maxReplyBytes))
     config.setMaxMemory(settings(FlowOptions.maxMemory))
@@ -66,6 +70,7 @@ private[sluice] final case class StreamPlan(
     message.setChildren(field.children.map(toWire).toArray)
     message.setPrecision(field.precision)
     message.setScale(field.scale.toByte)
+    message.setDescription(field.description)
     message.setRequired(field.required)
     message.setTwoClocks(field.twoClocks)
     message

@@ -1,6 +1,8 @@
 package sluice.internal.text
 
-import com.eclipsesource.json.{JsonHandler, JsonParser, ParseException}
+import scala.util.Try
+
+import com.eclipsesource.json.{Json => Parser, JsonHandler, JsonParser, ParseException}
 
 /** The little JSON that the JVM reads. Sluice runs without Spark too, and so cannot count on Spark's Jackson. */
 private[sluice] object Json {
@@ -13,6 +15,15 @@ private[sluice] object Json {
   final case class Member(name: String, value: String, isString: Boolean, depth: Int)
 
   def isObject(text: String): Boolean = text.trim.startsWith("{") && parse(text, new JsonHandler[AnyRef, AnyRef] {})
+
+  /** None unless it is a list of strings. */
+  def strings(text: String): Option[Vector[String]] = Try {
+    val list = Parser.parse(text).asArray
+    Vector.tabulate(list.size)(list.get(_).asString)
+  }.toOption
+
+  /** Of a text that [[isObject]]. */
+  def hasMember(text: String, name: String): Boolean = Parser.parse(text).asObject.get(name) != null
 
   /** The outermost first. Where the text stops being JSON, those before that point. */
   def members(text: String): Vector[Member] = {

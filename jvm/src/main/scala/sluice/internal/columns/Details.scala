@@ -1,0 +1,24 @@
+package sluice.internal.columns
+
+import sluice.internal.wire.Type
+
+/** The column that follows a result's outputs with the option `details`. The engine's `RowDetails` writes it. */
+private[sluice] object Details {
+  val Attempts = 1
+  val InputTokens = 4
+  val OutputTokens = 5
+
+  val field: Field = Field(
+    "details",
+    Type.Struct,
+    Vector(
+      Field("status", Type.Int32),
+      Field("attempts", Type.Int32),
+      Field("latencyMs", Type.Float64),
+      Field("cached", Type.Bool),
+      Field("inputTokens", Type.Int64),
+      Field("outputTokens", Type.Int64),
+      Field("finishReason", Type.Text)
+    )
+  )
+}

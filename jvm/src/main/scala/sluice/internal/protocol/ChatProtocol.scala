@@ -1,0 +1,135 @@
+package sluice.internal.protocol
+
+import sluice.internal.columns.Field
+import sluice.internal.options.{refuse, FailureOptions, Kind, Settings}
+import sluice.internal.protocol.SharedOptions.{model, outputType, params}
+import sluice.internal.text.Json
+import sluice.internal.wire.Type
+
+/** A language model: a prompt for each row, and an answer that `outputType` gives its shape.
+  *
+  * @param schemaMember
+  *   the member of a request that holds the schema
+  */
+private[sluice] abstract class ChatProtocol(name: String, schemaMember: String) extends Protocol(name) {
+  import ChatProtocol._
+
+  def options: Seq[ProtocolKey[_]] = Seq(params, model, system, prompt, labels, maxTokens)
+  override def countsTokens: Boolean = true
+  override def rowsInRequest(inputs: Vector[Field], settings: Settings): Int = 1
+  override def prefersText(feature: String, settings: Settings): Boolean = true
+
+  // An attempt that is given up has most likely been billed.
+  override def defaults(stated: Settings): Map[String, String] = Map(
+    outputType.name -> "string",
+    FailureOptions.onNull.name -> "skip",
+    FailureOptions.requestTimeout.name -> "10m",
+    FailureOptions.retryDeadline.name -> "20m"
+  )
+
+  override def checkOptions(settings: Settings): Unit = {
+    refuseParams(settings, "messages", "system")("Write the options system and prompt.")
+    refuseParams(settings, "model")("Set the option model.")
+    refuseParams(settings, "stream")("Sluice reads each answer whole. Remove it.")
+    if (settings.isSet(maxTokens))
+      refuseParams(settings, "max_tokens", "max_completion_tokens")("So does maxTokens. Remove one.")
+  }
+
+  override def checkInputs(inputs: Vector[InputColumn], settings: Settings): Unit = {
+    super.checkInputs(inputs, settings)
+    val used = Seq(system, prompt).flatMap(settings.get(_)).flatMap(Placeholders.in).map { placeholder =>
+      val input = Placeholders.filling(placeholder, inputs, "{{ and }}")
+      if (isImage(input)) refuse(s"${input.withType}, and goes along as an image. Leave {$placeholder} out.")
+      input
+    }
+    val left = inputs.filterNot(input => used.contains(input) || isImage(input))
+    val others = left.diff(left.find(isConversation).toSeq)
+    val isOneText = !settings.isSet(prompt) && others.map(_.field.kind) == Vector(Type.Text)
+    if (others.nonEmpty && !isOneText)
+      refuse(
+        s"The model would not see ${others.map(input => s"'${input.column}'").mkString(" and ")}. Write " +
+          s"${others.map(input => s"{${input.field.name}}").mkString(" and ")} in the option prompt, or change the features."
+      )
+  }
+
+  override def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = {
+    def unfit(problem: String) = refuse(s"The outputType '${settings(outputType)}' $problem")
+    val isStruct = outputs.head.name.nonEmpty
+    for (field <- within(outputs); (what, cure) <- Inexpressible.get(field.kind))
+      unfit(s"holds a $what, which no schema for a language model expresses. $cure")
+    if (1 + outputs.map(levels).max > MostLevels) unfit(s"is more than $MostLevels levels deep. Make it flatter.")
+    if (settings.isSet(labels) && (isStruct || outputs.head.valueType != Type.Text))
+      unfit("does not go with labels. Take string for one label, or array<string> for any number of them.")
+    if (isStruct || outputs.head.kind != Type.Text || settings.isSet(labels))
+      refuseParams(settings, schemaMember)("Sluice writes that from outputType and labels. Remove it, or those.")
+  }
+}
+
+private[sluice] object ChatProtocol {
+  private val MostLevels = 10
+  private val MostLabels = 1000
+
+  private val Inexpressible = Map(
+    Type.Map -> ("map", "Take array<struct<key:string,value:string>>, and then map_from_entries."),
+    Type.Binary -> ("binary", "Take a string."),
+    Type.Json -> ("variant", "Name its members in a struct, or take a string."),
+    Type.WallClock -> ("timestamp_ntz", "Take a timestamp or a string.")
+  )
+
+  private val labelList = new Kind[Vector[String]](
+    s"""up to $MostLabels different labels, as a list with commas or in JSON, such as ["yes", "no, never"]""",
+    text =>
+      (if (text.startsWith("[")) Json.strings(text) else Kind.list.read(text))
+        .filter(all => all.nonEmpty && all.size <= MostLabels && all.distinct == all)
+  )
+
+  val system: ProtocolKey[String] = ProtocolKey("system", Kind.verbatim)(
+    "The instruction before each conversation. Like `prompt`, it may hold `{column}`."
+  )(_.setSystem(_))
+
+  val prompt: ProtocolKey[String] = ProtocolKey("prompt", Kind.verbatim)(
+    "The message for each row, with `{column}` for a feature and `{{` or `}}` for a brace. Without it, the one text " +
+      "feature is the message."
+  )(_.setPrompt(_))
+
+  val labels: ProtocolKey[Vector[String]] = ProtocolKey("labels", labelList)(
+    "The answer is one of these, or with `outputType=array<string>` any number of them."
+  )((config, all) => config.setLabels(all.toArray))
+
+  val maxTokens: ProtocolKey[Int] = ProtocolKey("maxTokens", Kind.whole(1, 100000000))(
+    "The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one."
+  )((config, count) => config.setMaxTokens(count.toLong))
+
+  /** The fields, and all those in them. */
+  def within(fields: Vector[Field]): Vector[Field] = fields.flatMap(field => field +: within(field.children))
+
+  private def levels(field: Field): Int = field.children.map(levels(_) + 1).foldLeft(0)(math.max)
+
+  private def isImage(input: InputColumn) = input.field.valueType == Type.Binary
+
+  private def isConversation(input: InputColumn) = input.field.list && Seq("role", "content").forall { name =>
+    input.field.children.head.children.exists(member => member.name.equalsIgnoreCase(name) && member.kind == Type.Text)
+  }
+}
+
+/** OpenAI's chat completions, which Azure, vLLM, Ollama and llama.cpp serve too. */
+private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "response_format") {
+  override def urlPattern: Option[String] = Some(".*/chat/completions/?")
+}
+
+/** Anthropic's messages. */
+private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "output_config") {
+  private val MostNullable = 16
+
+  override def urlPattern: Option[String] = Some(".*/v1/messages/?")
+
+  override def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = {
+    super.checkOutputs(outputs, settings)
+    val nullable = ChatProtocol.within(outputs).count(field => field.name.nonEmpty && !field.required)
+    if (nullable > MostNullable)
+      refuse(
+        s"The outputType has $nullable members that may be null, and Anthropic takes $MostNullable. Write NOT NULL " +
+          "after those that every answer has."
+      )
+  }
+}

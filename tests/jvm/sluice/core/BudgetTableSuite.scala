@@ -1,0 +1,79 @@
+package sluice.core
+
+import scala.concurrent.duration._
+import scala.util.Random
+
+import sluice.internal.lease.{BudgetLimit, BudgetTable, BudgetUse, LeaseHolder}
+
+/** Executors that spend what they are allowed, on a simulated clock. */
+class BudgetTableSuite extends munit.FunSuite {
+  private final class Job(limit: BudgetLimit, rows: Seq[Long], seed: Int) {
+    val random = new Random(seed)
+    private val table = new BudgetTable
+    private var now = 1.second
+
+    final class Executor(val name: String, var waiting: Long) {
+      var requests, number = 0L
+      var tokens = 0.0
+      var refusal = Option.empty[String]
+
+      def step(): Unit = {
+        number += 1
+        val grant = table.renew(LeaseHolder(name, 0), number, BudgetUse(limit, requests, tokens, 0, waiting), now)
+        if (random.nextInt(10) > 0) { // else the answer is lost
+          refusal = grant.refusal
+          for (_ <- 0 to random.nextInt(30) if waiting > 0 && requests < grant.requests && tokens < grant.tokens) {
+            waiting -= 1
+            requests += 1
+            tokens += 1 + random.nextInt(100)
+          }
+        }
+      }
+    }
+
+    val all: Seq[Executor] = rows.zipWithIndex.map { case (count, i) => new Executor(i.toString, count) }
+
+    def run(alive: Seq[Executor], steps: Int = 5000): Unit = (1 to steps).foreach { _ =>
+      now += 20.millis
+      alive(random.nextInt(alive.size)).step()
+    }
+  }
+
+  private def requests(most: Long) = BudgetLimit("a", Some(most), None)
+
+  test("a budget that just covers the rows is enough, however they lie") {
+    for (seed <- 1 to 30) {
+      val job = new Job(requests(1000), Seq(1, 900, 0, 99), seed)
+      job.run(job.all)
+      assertEquals(job.all.map(one => one.waiting -> one.refusal).distinct, Seq(0L -> Option.empty[String]))
+    }
+  }
+
+  test("a smaller one is used up exactly, and then all that wait are refused") {
+    for (seed <- 1 to 30) {
+      val job = new Job(requests(777), Seq.fill(5)(1000L), seed)
+      job.run(job.all)
+      assertEquals(job.all.map(_.requests).sum, 777L)
+      assert(job.all.forall(_.refusal.exists(_.contains("budgetRequests (777)"))))
+    }
+  }
+
+  test("tokens pass their budget by one request for each executor at most") {
+    for (seed <- 1 to 30) {
+      val job = new Job(BudgetLimit("a", None, Some(20000)), Seq.fill(5)(1000L), seed)
+      job.run(job.all)
+      assertEqualsDouble(job.all.map(_.tokens).sum, 20250, 250)
+      assert(job.all.forall(_.refusal.exists(_.contains("budgetTokens"))))
+    }
+  }
+
+  test("what a silent executor was allowed stays spent, and holds up no one for ever") {
+    for (seed <- 1 to 30) {
+      val job = new Job(requests(500), Seq(100, 1000), seed)
+      job.run(job.all, steps = 4)
+      job.run(job.all.tail)
+      assert(job.all.map(_.requests).sum <= 500)
+      assert(job.all.last.refusal.isDefined)
+    }
+  }
+}

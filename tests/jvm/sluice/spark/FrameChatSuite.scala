@@ -1,0 +1,141 @@
+package sluice.spark
+
+import java.util.concurrent.atomic.AtomicLong
+
+import scala.concurrent.duration._
+import scala.util.Random
+
+import org.apache.spark.sql.Row
+
+import sluice.Scorer
+import sluice.sql.syntax._
+import sluice.testing.Reply
+
+/** What a language model costs at the server, and what is refused before any task runs. */
+class FrameChatSuite extends FrameSuite {
+  private val chat = Scorer("http://127.0.0.1:1/v1/chat/completions")
+  private val text = Seq("text")
+  private def reviews = frame("title string, stars int, photo binary", Row("a", 1, null))
+
+  /** Answers with the request's length. */
+  private final class Model {
+    val tokens = new AtomicLong
+    val server = serve { request =>
+      val (input, output) = (request.body.length / 3, 1 + (request.text.hashCode & 63))
+      tokens.addAndGet((input + output).toLong)
+      Reply.json(
+        s"""{"choices":[{"message":{"content":"${request.body.length}"},"finish_reason":"stop"}],
+          |"usage":{"prompt_tokens":$input,"completion_tokens":$output}}""".stripMargin
+      )
+    }
+    val scorer: Scorer = Scorer(server.urlOf("/v1/chat/completions"))
+  }
+
+  private def texts(rows: Long, partitions: Int = 2) =
+    spark.range(0, rows, 1, partitions).selectExpr("repeat('word ', cast(id % 50 + 1 as int)) as text")
+
+  test("a prompt and its features must fit together") {
+    def score(scorer: Scorer, features: String*) = reviews.score(scorer, features)
+    assertRefused("{titel}", "title, stars")(score(chat.option("prompt", "{titel} {stars}"), "title", "stars"))
+    assertRefused("{{ and }}")(score(chat.option("prompt", """{title} as {"a": 1}"""), "title"))
+    assertRefused("'stars'", "{stars}")(score(chat.option("prompt", "{title}"), "title", "stars"))
+    assertRefused("{title} and {stars}")(score(chat, "title", "stars"))
+    assertRefused("image", "Leave {photo} out")(score(chat.option("prompt", "{photo}"), "photo"))
+    assertEquals(score(chat.option("prompt", "{TITLE} {{a}}"), "title", "photo").schema.last.dataType.sql, "STRING")
+  }
+
+  test("what no schema expresses is refused with its cure") {
+    def score(options: (String, String)*) = reviews.score(chat.options(options.toMap), Seq("title"))
+    assertRefused("map_from_entries")(score("outputType" -> "a array<map<string,int>>"))
+    assertRefused("10 levels")(score("outputType" -> ("array<" * 10 + "int" + ">" * 10)))
+    assertRefused("array<string>")(score("outputType" -> "int", "labels" -> "1,2"))
+    assertRefused("different labels")(score("labels" -> "a,a"))
+    assertRefused("response_format")(score("labels" -> "a,b", "params" -> """{"response_format":{}}"""))
+    assertRefused("stream")(score("params" -> """{"stream":true}"""))
+    def wide(suffix: String) = (1 to 17).map(n => s"a$n int$suffix").mkString(",")
+    assertRefused("NOT NULL")(score("protocol" -> "anthropic", "outputType" -> wide("")))
+    score("protocol" -> "anthropic", "outputType" -> wide(" NOT NULL"))
+    assertRefused("budgetTokens", "json")(score("protocol" -> "json", "budgetTokens" -> "9"))
+  }
+
+  onBothRoutes("each row costs one request, and its details say what it used") { route =>
+    val model = new Model
+    val rows = texts(60).union(frame("text string", Row(null), Row("")))
+    val scored = rows.score(route(model.scorer).option("details", true).option("onError", "keep"), text)
+    assertEquals(scored.columns.toSeq, Seq("text", "score", "score_error", "score_details"))
+    val (sent, skipped) = scored.select("score_details.*").collect().toSeq.splitAt(60)
+    assertEquals(model.server.requests, 60)
+    assertEquals(sent.map(row => Row(row(0), row(1), row(3), row(6))).distinct, Seq(Row(200, 1, null, "stop")))
+    assertEquals(sent.map(row => row.getLong(4) + row.getLong(5)).sum, model.tokens.get)
+    assertEquals(skipped.distinct, Seq(Row(null, 0, null, null, null, null, null)))
+  }
+
+  test("the SQL tab counts tokens") {
+    val model = new Model
+    val scored = texts(40).score(model.scorer, text)
+    scored.collect()
+    val metrics = scoreNodes(scored).head.metrics
+    assertEquals(metrics("input tokens").value + metrics("output tokens").value, model.tokens.get)
+  }
+
+  test("a budget of requests is for the whole application, and is never passed") {
+    val model = new Model
+    val scorer = model.scorer.option("budgetRequests", 100)
+    assertEquals(texts(60, 3).score(scorer, text).collect().length, 60)
+    val failure = taskFailure(texts(60, 3).score(scorer, text).collect())
+    assertEquals((failure.kind, model.server.requests), ("budget", 100))
+    assertContains(failure.getMessage, "budgetRequests (100)")
+    assertEquals(texts(60).score(scorer.option("budgetRequests", 60), text).collect().length, 60)
+  }
+
+  test("a budget of tokens is passed by no more than the requests in flight") {
+    val model = new Model
+    val scorer = model.scorer.option("budgetTokens", 5000).option("concurrency", 4)
+    assertEquals(taskFailure(texts(1000).score(scorer, text).collect()).kind, "budget")
+    assert(model.tokens.get > 4500 && model.tokens.get <= 5000 + 4 * 165, model.tokens.get)
+  }
+
+  test("a job's tokens keep to their rate without the plugin") {
+    val model = new Model
+    val start = Deadline.now
+    texts(100).score(model.scorer.option("jobTokensPerMinute", 300000), text).collect()
+    assert(model.tokens.get <= 5000 * (Deadline.now - start).toMillis / 1000 + 1000, model.tokens.get)
+  }
+
+  test("an estimate is within 15% on very uneven texts, from 100 requests") {
+    for (seed <- 1 to 3) {
+      val random = new Random(seed)
+      val lengths = Seq.fill(2000)(math.exp(5 + 1.8 * random.nextGaussian()).toInt).sorted
+      val rows = frame("text string", lengths.map(n => Row(if (n < 10) null else "x" * n)): _*)
+      val model = new Model
+      val estimate = model.scorer.estimate(rows, text)
+      assertEquals(model.server.requests, 100)
+      model.tokens.set(0)
+      rows.score(model.scorer, text).collect()
+      assertEquals((estimate.rows, estimate.requests), (2000L, model.server.requests - 100L))
+      assertEqualsDouble(estimate.tokens.toDouble / model.tokens.get, 1, 0.15)
+    }
+  }
+
+  test("rerank sends a query's documents together, in the shape and the number that the server takes") {
+    val Document = """"(\d+)-(\d+)"""".r
+    val server = serve { request =>
+      val found = Document.findAllMatchIn(request.text).toVector
+      val results = found.zipWithIndex.reverse.map { case (one, i) => s"""{"index":$i,"score":${one.group(2)}}""" }
+      if (!request.text.contains("\"texts\"")) Reply.text(422, "missing field `texts` at line 1 column 9")
+      else if (found.size > 32)
+        Reply.text(422, s"""{"error":"batch size ${found.size} > maximum allowed batch size 32"}""")
+      else if (!found.forall(one => request.text.contains(s""""query":"q${one.group(1)}""""))) Reply.text(500, "mixed")
+      else Reply.json(results.mkString("[", ",", "]"))
+    }
+    val pairs = spark.range(0, 120, 1, 1).selectExpr("id", "concat('q', id % 3) q", "concat(id % 3, '-', id) d")
+    val scorer = Scorer(server.urlOf("/rerank"))
+    val scored = pairs.score(scorer, Seq("q", "d")).collect().toSeq
+    assertEquals(scored.map(_.getDouble(3)), (0 until 120).map(_.toDouble))
+    // Each query has two requests, after one for the shape and one for the number at most.
+    assert(server.requests > 3 * 2 && server.requests <= 3 * 4, server.requests)
+    assertEquals(scorer.estimate(pairs, Seq("q", "d")).requests, 3L)
+    assertRefused("a query and then", "'id' is bigint")(pairs.score(scorer, Seq("q", "id")))
+    assertRefused("top_n")(pairs.score(scorer.option("params", """{"top_n":3}"""), Seq("q", "d")))
+  }
+}

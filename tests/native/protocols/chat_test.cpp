@@ -1,0 +1,187 @@
+#include <gmock/gmock.h>
+
+#include "format.hpp"
+#include "harness.hpp"
+#include "text_writer.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Pair;
+using ::testing::StartsWith;
+
+Harness chat(const std::string& protocol, Field output = typed(Type::Text)) {
+  Harness harness(protocol);
+  harness.scalars("x", Type::Text, {"hi"}).output(std::move(output));
+  return harness;
+}
+
+std::string completion(const std::string& content, const std::string& reason = "stop") {
+  return formatted(R"({{"choices":[{{"message":{{"content":{},"refusal":null}},"finish_reason":"{}"}}]}})",
+                   json_quoted(content), reason);
+}
+
+auto failed(const std::string& why, const std::string& said = "") {
+  return AllOf(StartsWith("<failed: "), HasSubstr(why), HasSubstr(said));
+}
+
+Field conversation() { return list_of(struct_of({typed(Type::Text, "Role"), typed(Type::Text, "content")}), "turns"); }
+
+Harness extractor() {
+  Field stars = typed(Type::Int8, "stars");
+  stars.required = true;
+  stars.description = R"(1 to "5")";
+  Harness harness = chat("openai-chat", stars);
+  harness.output(list_of(typed(Type::Text), "faults"));
+  return harness;
+}
+
+TEST(Chat, SendsNothingOptional) {
+  EXPECT_EQ(chat("openai-chat").body(), R"({"messages":[{"role":"user","content":"hi"}]})");
+  EXPECT_EQ(chat("anthropic").body(), R"({"max_tokens":4096,"messages":[{"role":"user","content":"hi"}]})");
+}
+
+TEST(Chat, FillsATemplateOnce) {
+  Harness harness("openai-chat");
+  harness.options.system = "Speak {Lang}.";
+  harness.options.prompt = R"({{"n":{n}}} {text} {tags})";
+  harness.scalars("lang", Type::Text, {"de"}).scalars("n", Type::Float64, {"null"});
+  harness.scalars("text", Type::Text, {"{lang}\"\n"}).lists("tags", Type::Int32, {{"1", "2"}}).output(Type::Text);
+  EXPECT_EQ(harness.body(), R"({"messages":[{"role":"system","content":"Speak de."},)"
+                            R"({"role":"user","content":"{\"n\":} {lang}\"\u000a [1,2]"}]})");
+}
+
+TEST(Chat, PutsAConversationsInstructionsWhereTheServiceTakesThem) {
+  Harness harness("anthropic");
+  harness.options.system = "One.";
+  harness.options.max_tokens = 9;
+  harness.column(conversation(), {R"([{"Role":"System","content":"Two."},{"Role":"USER","content":"a"}])",
+                                  R"([{"Role":"user"}])", "null"});
+  harness.output(Type::Text);
+  EXPECT_EQ(harness.body(Range{0, 1}),
+            R"({"max_tokens":9,"messages":[{"role":"user","content":"a"}],"system":"One.\u000a\u000aTwo."})");
+  EXPECT_THAT(harness.screen(), ElementsAre(Pair(1, HasSubstr("without a role")), Pair(2, HasSubstr("is null"))));
+}
+
+TEST(Chat, SendsBinaryFeaturesAsImages) {
+  const auto body_for = [](const std::string& protocol) {
+    Harness harness(protocol);
+    harness.scalars("x", Type::Text, {"what?", "what?"}).output(Type::Text);
+    harness.column(typed(Type::Binary, "photo"), {R"("iVBORw==")", R"("JVBERg==")"});
+    EXPECT_THAT(harness.screen(), ElementsAre(Pair(1, HasSubstr("'photo' is no PNG"))));
+    return harness.body(Range{0, 1});
+  };
+  EXPECT_THAT(body_for("openai-chat"),
+              HasSubstr(R"([{"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw=="}},)"
+                        R"({"type":"text","text":"what?"}])"));
+  EXPECT_THAT(body_for("anthropic"),
+              HasSubstr(R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":"iVBORw=="}})"));
+}
+
+TEST(Chat, WritesAStrictSchema) {
+  EXPECT_THAT(extractor().body(),
+              HasSubstr(R"("strict":true,"schema":{"type":"object","properties":{)"
+                        R"("stars":{"description":"1 to \"5\"","type":"integer"},)"
+                        R"("faults":{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]}},)"
+                        R"("required":["stars","faults"],"additionalProperties":false}}},)"));
+  Harness labeller = chat("anthropic");
+  labeller.options.labels = {"a", "b"};
+  EXPECT_THAT(labeller.body(),
+              HasSubstr(R"("output_config":{"format":{"type":"json_schema","schema":{"type":"object","properties":{)"
+                        R"("answer":{"type":"string","enum":["a","b"]}},"required":["answer"],)"));
+}
+
+TEST(Chat, ReadsAnAnswerHoweverItIsWrapped) {
+  for (const char* answer : {R"({"answer":[1,2]})", " [1,2]\n", "```json\n{\"answer\":[1,2]}\n```",
+                             "Here it is:\n```\n[1, 2]\n```\nAnything else?"}) {
+    EXPECT_EQ(chat("openai-chat", list_of(typed(Type::Int32))).decode(completion(answer), 1), "[1,2]") << answer;
+  }
+  EXPECT_EQ(extractor().decode(completion(R"({"faults":["```a```"],"stars":3})"), 1), "3 | ['```a```']");
+  EXPECT_EQ(extractor().decode(completion(R"({"faults":null,"stars":3})"), 1), "3 | null");
+  EXPECT_EQ(chat("openai-chat").decode(completion("```\n1\n``` "), 1), "'```\n1\n``` '");
+}
+
+TEST(Chat, GivesNoScoreForAnAnswerThatIsOffTheSchema) {
+  for (const auto& [answer, why] :
+       std::vector<std::pair<std::string, std::string>>{{R"({"stars":3})", "missing. The value is at 'faults'"},
+                                                        {R"({"stars":null,"faults":[]})", "'stars'"},
+                                                        {R"({"stars":"3","faults":[]})", "'stars'"},
+                                                        {R"({"stars":3.5,"faults":[]})", "would change"},
+                                                        {R"({"stars":300,"faults":[]})", "would change"},
+                                                        {R"({"stars":3,"faults":["a",1]})", "'faults[1]'"},
+                                                        {"[3]", "an object is expected"},
+                                                        {"Three stars.", "not JSON"}}) {
+    EXPECT_THAT(extractor().decode(completion(answer), 1), failed(why, answer));
+  }
+}
+
+TEST(Chat, SpellsALabelAsTheUserDid) {
+  Harness harness = chat("openai-chat");
+  harness.options.labels = {"Good", "1"};
+  for (const char* answer : {R"({"answer":"good"})", R"("GOOD")", "good\n"}) {
+    EXPECT_EQ(harness.decode(completion(answer), 1), "'Good'") << answer;
+  }
+  EXPECT_EQ(harness.decode(completion("1"), 1), "'1'");
+  EXPECT_THAT(harness.decode(completion("Not good"), 1), failed("none of the labels", "Not good"));
+}
+
+TEST(Chat, GivesNoScoreForAnAnswerThatIsNotWhole) {
+  Harness openai = chat("openai-chat");
+  EXPECT_THAT(openai.decode(completion("Once", "length"), 1), failed("maxTokens", "Once"));
+  EXPECT_THAT(openai.decode(completion("", "content_filter"), 1), failed("filter"));
+  EXPECT_THAT(openai.decode(completion("", "tool_calls"), 1), failed("'tool_calls'"));
+  EXPECT_THAT(openai.decode(R"({"choices":[{"message":{"content":null},"finish_reason":"stop"}]})", 1),
+              failed("no text"));
+  Harness anthropic = chat("anthropic");
+  const auto ending = [&](const char* reason) {
+    return anthropic.decode(formatted(R"({{"content":[{{"type":"thinking","thinking":"hm"}},{{"type":"text",)"
+                                      R"("text":"a"}},{{"type":"text","text":"b"}}],"stop_reason":"{}"}})",
+                                      reason),
+                            1);
+  };
+  EXPECT_EQ(ending("end_turn"), "'ab'");
+  EXPECT_THAT(ending("max_tokens"), failed("cut off", "ab"));
+  EXPECT_THAT(ending("refusal"), failed("refused"));
+  EXPECT_THAT(ending("something_new"), failed("'something_new'"));
+}
+
+TEST(Chat, UsesTheOlderCapOnlyWhereTheNewerIsUnknown) {
+  Harness harness = chat("openai-chat");
+  harness.options.max_tokens = 7;
+  const Request first = harness.encode();
+  EXPECT_THAT(first.text, StartsWith(R"({"max_completion_tokens":7,)"));
+  EXPECT_FALSE(harness.codec().adapt(first, 1, {.status = 400, .body = "max_completion_tokens is too large"}));
+  EXPECT_TRUE(harness.codec().adapt(first, 1, {.status = 422, .body = "Extra inputs: max_completion_tokens"}));
+  EXPECT_THAT(harness.body(), StartsWith(R"({"max_tokens":7,)"));
+}
+
+TEST(Chat, NamesTheVersionThatHasTheUsersParameters) {
+  EXPECT_EQ(chat("anthropic").encode().headers.find("anthropic-version"), "2026-10-21");
+  Harness sampling = chat("anthropic");
+  sampling.options.params = R"({"temperature":0})";
+  EXPECT_EQ(sampling.encode().headers.find("anthropic-version"), "2023-06-01");
+}
+
+Harness reranker() {
+  Harness harness("rerank");
+  harness.scalars("q", Type::Text, {"q"}).lists("d", Type::Text, {{"a", "b"}}).output(Type::Float64, true);
+  return harness;
+}
+
+TEST(Rerank, GivesScoresInTheDocumentsOrder) {
+  EXPECT_EQ(reranker().body(), R"({"documents":["a","b"],"query":"q"})");
+  for (const char* reply : {R"({"results":[{"index":1,"relevance_score":9},{"index":0,"relevance_score":-1}]})",
+                            R"([{"index":1,"score":9},{"index":0,"score":-1}])"}) {
+    EXPECT_EQ(reranker().decode(reply, 1), "[-1,9]");
+  }
+  for (const char* reply : {R"([{"index":1,"score":9}])", R"([{"score":9},{"score":1}])",
+                            R"([{"index":1,"score":9},{"index":1,"score":1}])"}) {
+    EXPECT_THAT(reranker().decode(reply, 1), HasSubstr("one result for each of 2 documents"));
+  }
+}
+
+}  // namespace
+}  // namespace sluice::testing

@@ -1,0 +1,113 @@
+// A chat model under a quota of tokens, with prompts of very uneven length.
+
+#include "format.hpp"
+#include "job.hpp"
+
+namespace sluice::testing {
+namespace {
+
+using Says = Quota::Says;
+using Kind = Quota::Kind;
+
+class ChatJob {
+ public:
+  ChatJob(const Quota& quota, Duration latency, std::uint32_t seed)
+      : world(seed),
+        server(world.add_server({.workers = 256, .request_time = latency, .jitter = 0.6, .quota = quota})) {
+    // Neither figure is what the codec guesses.
+    server.usage = [](const Request& request) {
+      return Tokens{std::floor(static_cast<double>(request.text.size()) / 3),
+                    static_cast<double>(5 + (std::hash<std::string>()(request.text) % 200))};
+    };
+    config = fixed(world, 0, 0);
+    config.protocol->name = "openai-chat";
+    config.inputs.front()->type = Type::Text;
+    config.request_timeout_ms = 600'000;
+  }
+
+  // Most prompts are of a few hundred bytes, and one in a hundred is twenty times that.
+  Partition& start(Executor& executor, std::size_t rows = 100'000) {
+    Partition& partition = executor.start(config, 0, rows);
+    std::lognormal_distribution<double> length(6.2, 1.3);
+    for (std::size_t row = 0; row < rows; ++row) {
+      partition.padding[row] = static_cast<std::size_t>(std::min(length(world.random), 30'000.0));
+    }
+    return partition;
+  }
+
+  // Of the quota, once the first minutes have emptied the bucket.
+  double used_share(double per_minute) {
+    world.run_for(2min);
+    const double before = server.served_tokens;
+    world.run_for(8min);
+    return (server.served_tokens - before) / 8 / per_minute;
+  }
+
+  void expect_well_used(const std::string& name) {
+    EXPECT_GE(figure(name + ", used", used_share(server.quota.amount)), 0.9) << name;
+    const double refused = static_cast<double>(server.refusals) / static_cast<double>(server.requests);
+    EXPECT_LT(figure(name + ", refused", refused), 0.02) << name;
+  }
+
+  World world;
+  Server& server;
+  wire::StreamConfigT config;
+};
+
+Quota tokens(double per_minute, Kind kind, Says says) {
+  return {.amount = per_minute, .period = 1min, .kind = kind, .says = says};
+}
+
+class TokenTuning : public ::testing::TestWithParam<std::uint32_t> {
+ protected:
+  template <typename Check>
+  static void for_each_service(Says says, const Check& check) {
+    for (const Kind kind : {Kind::kBucket, Kind::kWindow}) {
+      for (const double amount : {90'000, 600'000}) {
+        for (const Duration latency : {Duration(500ms), Duration(6s)}) {
+          ChatJob job(tokens(amount, kind, says), latency, GetParam());
+          check(job, formatted("{} tokens in a {}, takes {} s", amount, kind == Kind::kBucket ? "bucket" : "window",
+                               to_seconds(latency)));
+        }
+      }
+    }
+  }
+};
+
+TEST_P(TokenTuning, FollowsTheServersHeaders) {
+  for_each_service(Says::kRateLimit, [](ChatJob& job, const std::string& name) {
+    job.start(job.world.add_executor(), 20'000);
+    job.expect_well_used("stated, " + name);
+  });
+}
+
+TEST_P(TokenTuning, FollowsTheOption) {
+  for_each_service(Says::kRetryAfter, [](ChatJob& job, const std::string& name) {
+    job.config.max_tokens_per_minute = job.server.quota.amount;
+    job.start(job.world.add_executor(), 20'000);
+    job.expect_well_used("set, " + name);
+  });
+}
+
+TEST_P(TokenTuning, SharesAStatedQuotaAmongExecutors) {
+  for (const Kind kind : {Kind::kBucket, Kind::kWindow}) {
+    ChatJob job(tokens(600'000, kind, Says::kRateLimit), 4s, GetParam());
+    for (int i = 0; i < 10; ++i) {
+      job.start(job.world.add_executor(), 10'000);
+    }
+    job.expect_well_used(kind == Kind::kBucket ? "ten on a bucket" : "ten on a window");
+  }
+}
+
+TEST_P(TokenTuning, KeepsToItsLease) {
+  ChatJob job({}, 3s, GetParam());
+  job.config.leased = true;
+  Executor& executor = job.world.add_executor();
+  executor.lease(job.start(executor, 5000), {1000, 1000}, 1s, 2000);
+  EXPECT_NEAR(figure("leased tokens, used", job.used_share(120'000)), 0.97, 0.02);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, TokenTuning, ::testing::Values(1, 2));
+
+}  // namespace
+}  // namespace sluice::testing
