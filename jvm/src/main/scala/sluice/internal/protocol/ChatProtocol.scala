@@ -70,10 +70,10 @@ private[sluice] object ChatProtocol {
   private val MostLabels = 1000
 
   private val Inexpressible = Map(
-    Type.Map -> ("map", "Take array<struct<key:string,value:string>>, and then map_from_entries."),
-    Type.Binary -> ("binary", "Take a string."),
-    Type.Json -> ("variant", "Name its members in a struct, or take a string."),
-    Type.WallClock -> ("timestamp_ntz", "Take a timestamp or a string.")
+    Type.Map -> ("map" -> "Take array<struct<key:string,value:string>>, and then map_from_entries."),
+    Type.Binary -> ("binary" -> "Take a string."),
+    Type.Json -> ("variant" -> "Name its members in a struct, or take a string."),
+    Type.WallClock -> ("timestamp_ntz" -> "Take a timestamp or a string.")
   )
 
   private val labelList = new Kind[Vector[String]](
