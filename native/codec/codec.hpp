@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "adaptations.hpp"
 #include "column.hpp"
 #include "message.hpp"
 #include "row_sink.hpp"
@@ -24,6 +25,7 @@ struct CodecContext {
   std::span<const Field> outputs;
   // Each URL's path and query.
   std::span<const std::string> targets;
+  std::shared_ptr<Adaptations> learned = std::make_shared<Adaptations>();
 
   // Whether every URL has a route of this form, so that its neighbours can be found.
   [[nodiscard]] bool paths_match(std::string_view middle, std::string_view end) const {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "adaptations.hpp"
 #include "body_limit.hpp"
 #include "clock.hpp"
 #include "message.hpp"
@@ -56,6 +57,8 @@ class RequestProfile {
     const std::scoped_lock lock(mutex_);
     tokens_.learn(guess, used);
   }
+
+  const std::shared_ptr<Adaptations> adaptations = std::make_shared<Adaptations>();
 
   // Bytes for each row; 0 until the first reply.
   std::atomic<double> row_reply = 0;

@@ -22,6 +22,8 @@ constexpr Duration kUnusedLife = 10min;
 constexpr Duration kConnectTimeout = 10s;
 // Replies this quick, or small ones this close together, are worth collecting before a task is woken.
 constexpr Duration kQuickReply = 1ms;
+// So are those this slow, beside which a task's slice of waiting is short.
+constexpr Duration kSlowReply = 1s;
 constexpr std::size_t kSmallExchangeBytes = std::size_t{64} * 1024;
 // A reply may exceed what was expected by a connection's own buffer.
 constexpr std::size_t kUnchargedBytes = std::size_t{65} * 1024;
@@ -93,6 +95,7 @@ void Service::take_submissions(bool will_look_again, TimePoint now) {
   for (CallPtr& call : taken_.calls) {
     last_call_at_ = now;
     if (ModelEntry* entry = model_of(*call->spec.caller)) {
+      limiter_.on_queued(call->spec, now);
       entry->dispatcher.add(std::move(call), now);
     }
   }
@@ -318,8 +321,9 @@ void Service::deliver(ModelEntry& entry, TimePoint now) {
     const bool is_small = call->spec.request->body_size() + call->attempt.reply.body.size() < kSmallExchangeBytes;
     const TimePoint last = std::exchange(delivered_at_, now);
     const bool is_next_near = (is_small ? last : call->attempt.sent_at) > now - kQuickReply;
-    const bool can_wait = call->state().verdict == Verdict::kAnswered && is_next_near &&
-                          !limiter_.limits().has_rate() && entry.dispatcher.has_unsent(*stream);
+    const bool is_slow = call->attempt.sent_at < now - kSlowReply;
+    const bool can_wait = call->state().verdict == Verdict::kAnswered && entry.dispatcher.has_unsent(*stream) &&
+                          (is_slow || (is_next_near && !limiter_.limits().has_rate()));
     static_cast<StreamContext&>(*stream).completions().deliver(std::move(call), !can_wait);
     if (has_failed) {
       remove_stream(*stream);

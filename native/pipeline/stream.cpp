@@ -36,7 +36,7 @@ Stream::Stream(wire::StreamConfigT config, CodecFactory* make_codec, Network& ne
   }
   service_->join(context_);
   guard([&] {
-    codec_ = make_codec({*config_.protocol, inputs_, outputs_, targets_});
+    codec_ = make_codec({*config_.protocol, inputs_, outputs_, targets_, context_->settings().profile->adaptations});
     context_->status_rules = codec_->status_rules();
     scorer_.emplace(config_, *codec_, outputs_, *service_, context_);
   });
@@ -180,7 +180,8 @@ Demand Stream::demand(bool is_needed) {
   tuned_rows_ = config_.batch_size == 0 ? shared.model->batch_rows.load(std::memory_order_relaxed) : 0;
   std::size_t rows = std::max<std::size_t>(config_.batch_size, tuned_rows_);
   // A batch is one request, unless its rows are sorted into several.
-  if (!codec_->grouping_column()) {
+  const bool is_one_request = !codec_->grouping_column();
+  if (is_one_request) {
     rows = std::clamp<std::size_t>(codec_->max_rows(), 1, rows);
   }
   if (shared.limits.rows_per_second > 0) {
@@ -193,7 +194,7 @@ Demand Stream::demand(bool is_needed) {
   const double row_reply = shared.profile->row_reply.load(std::memory_order_relaxed);
   return demand_of({
       .rows = rows,
-      .body_bytes = scorer_->body_cap(),
+      .body_bytes = is_one_request ? scorer_->body_cap() : memory_.limit.load(),
       .reply_bytes = config_.max_reply_bytes,
       .row_body = row_body_,
       .row_reply = row_reply == 0 && has_small_scores ? 1e-3 : row_reply,

@@ -32,6 +32,10 @@ class Transition {
     }
     if (state_.phase != Phase::kResending) {
       state_.started = state_.started.value_or(now_);
+      // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
+      if (state_.phase == Phase::kQueued) {
+        state_.started = std::max(*state_.started, evidence_.last_success);
+      }
       if (state_.failures > 0 && (weigh_evidence() || give_up_if_overdue())) {
         return;
       }
@@ -113,7 +117,7 @@ class Transition {
 
   // Waiting for a turn takes none of a call's time.
   void operator()(event::Recovery /*event*/) {
-    if (state_.failures == 0) {
+    if (state_.failures == 0 || state_.phase == Phase::kQueued) {
       state_.started.reset();
     }
   }

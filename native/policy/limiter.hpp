@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <random>
+#include <utility>
 
+#include "backoff.hpp"
 #include "call_spec.hpp"
 #include "lease.hpp"
 #include "pacer.hpp"
@@ -59,6 +62,16 @@ class Limiter {
     return std::min(paced_until() > now ? paced_until() : kNever, lease.next_admission(now));
   }
 
+  // Tokens are paid for afterwards, so each executor first waits for a random part of its first request's. Otherwise
+  // all would send at once, again and again.
+  void on_queued(const CallSpec& call, TimePoint now) {
+    if (limits_.is_leased && call.cost.total() > 0 && !std::exchange(has_waited_, true)) {
+      Random random(static_cast<std::uint32_t>(now.time_since_epoch().count()));
+      random.discard(2);
+      leased_tokens_.owe(std::uniform_real_distribution(0.0, call.cost.total())(random), now);
+    }
+  }
+
   // Only after admits().
   void spend(const CallSpec& call, TimePoint now) {
     requests_.spend(1, limits_.requests_per_second, now);
@@ -93,6 +106,7 @@ class Limiter {
   Pacer rows_;
   TokenPacer tokens_;
   TokenPacer leased_tokens_;
+  bool has_waited_ = false;
 };
 
 }  // namespace sluice

@@ -11,7 +11,8 @@ namespace sluice {
 class TokenPacer {
  public:
   [[nodiscard]] TimePoint ready_at() const {
-    return debt_ > 0 ? counted_at_ + from_seconds(std::min(debt_ / per_second_, kLongestWaitSeconds)) : kLongAgo;
+    return debt_ > 0 && per_second_ > 0 ? counted_at_ + from_seconds(std::min(debt_ / per_second_, kLongestWaitSeconds))
+                                        : kLongAgo;
   }
 
   // 0 is no limit.
@@ -19,6 +20,12 @@ class TokenPacer {
     spend(0, now);
     per_second_ = kShareUsed * per_second;
     debt_ = per_second > 0 ? debt_ : 0;
+  }
+
+  // Counts even before there is a rate.
+  void owe(double tokens, TimePoint now) {
+    spend(0, now);
+    debt_ += tokens;
   }
 
   // Negative to give some back.

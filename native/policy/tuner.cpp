@@ -42,6 +42,10 @@ constexpr double kHarmlessLatency = 0.1;
 // A batch with fewer rows than this share of the size was cut by something else.
 constexpr double kFullShare = 0.7;
 
+// A step down idles part of a server for a round, so it is tried only where that is small and short, in seconds.
+constexpr double kFewRequests = 10;
+constexpr double kCheapRound = 0.5;
+
 constexpr double kCautiousStep = 1.25;
 constexpr unsigned kRest = 2;
 constexpr unsigned kLongestRest = 256;
@@ -101,6 +105,7 @@ void Tuner::on_send(Call& call) {
 }
 
 void Tuner::on_end(const Call& call) {
+  ++ended_;
   round_.ended += call.attempt.round != 0 && call.attempt.round == round_.id ? 1 : 0;
   if (call.spec.purpose == Purpose::kBatch) {
     --batches_in_flight_;
@@ -150,7 +155,8 @@ void Tuner::on_success(const Call& call, TimePoint now) {
 
 // Batches grow along, for as long as the larger ones take no longer. The first step is small, since they often do.
 void Tuner::ramp_up(const Call& call, double latency, double timeout, TimePoint now) {
-  ramp_->on_reply(latency, call.attempt.position, timeout, now);
+  ramp_->on_reply(latency, call.attempt.position, call.attempt.number - std::min(call.attempt.number, ended_), timeout,
+                  now);
   limit_ = std::min(ramp_->limit(), most_limit_);
   const bool is_prompt = latency <= ramp_->base() * kPrompt;
   if (ramps_rows_ && call.spec.tuned_rows == rows_) {
@@ -213,9 +219,10 @@ void Tuner::close_round(const Call& last, double timeout) {
                                            : static_cast<double>(last.spec.rows)};
   const double squares = (round_.latency_squares + (stragglers * longest * longest)) / samples;
   noise_ = reading.latency > timeout * kComfortable ? 0 : std::max(0.0, (squares / std::pow(reading.latency, 2)) - 1);
-  const bool is_kept = trial_ == Trial::kRows    ? keep_rows(reading, timeout)
-                       : trial_ == Trial::kLimit ? keep_limit(reading)
-                                                 : trial_ == Trial::kNone || keep_lower_limit(reading);
+  const bool is_kept = trial_ == Trial::kRows       ? keep_rows(reading, timeout)
+                       : trial_ == Trial::kLimit    ? keep_limit(reading)
+                       : trial_ == Trial::kNarrower ? keep_narrower(reading)
+                                                    : trial_ == Trial::kNone || keep_lower_limit(reading);
   if (is_kept) {
     trial_ = Trial::kNone;
     steer(reading, last.spec.tuned_rows != 0, timeout);
@@ -250,10 +257,20 @@ bool Tuner::keep_limit(const Reading& reading) {
   if (gain < 1 + ((step - 1) / 3) || !round_.reached_limit) {
     limit_step_ = std::max(kCautiousStep, limit_step_ * 0.75);
     limit_rest_ = kRest;
+    vain_steps_ += round_.reached_limit ? 1 : 0;
     return false;
   }
+  vain_steps_ = 0;
   limit_step_ = std::min(3.0, limit_step_ * kCautiousStep);
   return true;
+}
+
+// Some servers do more with fewer requests, such as Python's, whose threads contend for one lock.
+bool Tuner::keep_narrower(const Reading& reading) {
+  const bool is_no_worse = limit_ / limit_before_trial_ * before_trial_.row_cost() / reading.row_cost() >= 1;
+  vain_steps_to_narrow_ = is_no_worse ? 1 : std::min(4 * vain_steps_to_narrow_, kLongestRest);
+  vain_steps_ = is_no_worse ? 1 : 0;
+  return is_no_worse;
 }
 
 // Where the latency has not followed, the queue is not ours, or the model has become slower.
@@ -298,6 +315,10 @@ void Tuner::steer(const Reading& reading, bool tunes_rows, double timeout) {
     }
   } else if (tunes_rows && rows_rest_ == 0 && rows_step(reading.latency, timeout) >= 2 && is_full && may_grow_rows_) {
     try_rows(rows_step(reading.latency, timeout));
+  } else if (vain_steps_ >= vain_steps_to_narrow_ && !limit_is_fixed_ && round_.reached_limit && limit_ >= 2 &&
+             limit_ <= kFewRequests && reading.latency < kCheapRound) {
+    trial_ = Trial::kNarrower;
+    limit_before_trial_ = std::exchange(limit_, std::floor(limit_ * 0.6));
   } else if (may_widen && (headroom >= 1 || load < kSomeQueue || limit_ < 1)) {
     try_limit(headroom);
   }

@@ -39,7 +39,7 @@ class Tuner {
  private:
   static constexpr unsigned kFirstRowsRest = 8;
 
-  enum class Trial : std::uint8_t { kNone, kRows, kLimit, kLowerLimit };
+  enum class Trial : std::uint8_t { kNone, kRows, kLimit, kLowerLimit, kNarrower };
 
   // A round's means; the latency is in seconds.
   struct Reading {
@@ -85,6 +85,7 @@ class Tuner {
   void rest_rows();
   bool keep_rows(const Reading& reading, double timeout);
   bool keep_limit(const Reading& reading);
+  bool keep_narrower(const Reading& reading);
   bool keep_lower_limit(const Reading& reading);
   void set_rows(std::size_t rows);
   void steer(const Reading& reading, bool tunes_rows, double timeout);
@@ -105,6 +106,7 @@ class Tuner {
   // Batches in flight, and of those the ones of the present size.
   std::size_t batches_in_flight_ = 0;
   std::size_t current_in_flight_ = 0;
+  std::uint64_t ended_ = 0;
   TimePoint succeeded_at_ = kLongAgo;
   double last_latency_ = 0;
   Round round_;
@@ -124,6 +126,9 @@ class Tuner {
   unsigned limit_rest_ = 0;
   unsigned rows_rest_ = 0;
   unsigned next_rows_rest_ = kFirstRowsRest;
+  // Steps up that have not paid, and how many of them lead to a step down.
+  unsigned vain_steps_ = 0;
+  unsigned vain_steps_to_narrow_ = 1;
 
   TimePoint backed_off_at_ = kLongAgo;
   TimePoint paced_until_ = kLongAgo;

@@ -92,7 +92,7 @@ class EmbeddingsCodec final : public Codec {
   }
 
   Request encode(const Table& table, Range rows) override {
-    out_.put(base64_ ? kAskForBase64 : "{");
+    out_.put(asks_for_base64() ? kAskForBase64 : "{");
     out_.put(members_);
     out_.put(R"("input":[)");
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
@@ -122,16 +122,18 @@ class EmbeddingsCodec final : public Codec {
          rejection.body.find("base64") == std::string::npos)) {
       return false;
     }
-    base64_ = false;
+    context_.learned->needs_other_form = true;
     return true;
   }
 
   [[nodiscard]] std::string describe() const override {
     return formatted("protocol: openai-embeddings, as {}\ninput: string\noutput: float [{}]",
-                     base64_ ? "base64" : "numbers", width_);
+                     asks_for_base64() ? "base64" : "numbers", width_);
   }
 
  private:
+  [[nodiscard]] bool asks_for_base64() const { return base64_ && !context_.learned->needs_other_form; }
+
   void append_item(ColumnBuilder& out, const json::Value& item) {
     require_no_failure(item, context_);
     const json::Value& embedding = item["embedding"];

@@ -19,6 +19,8 @@ constexpr std::string_view kDocuments = R"({"documents":[)";
 constexpr std::string_view kTexts = R"({"texts":[)";
 constexpr std::string_view kNamesTexts = "`texts`";
 constexpr std::string_view kNamesLimit = "maximum allowed batch size ";
+// Cohere bills each hundred as one search.
+constexpr std::size_t kMostDocuments = 100;
 
 // Results come sorted by score.
 std::vector<const json::Value*> in_order_sent(const json::Value& root, std::size_t documents, const Reply& reply) {
@@ -53,7 +55,8 @@ class RerankCodec final : public Codec {
  public:
   explicit RerankCodec(const CodecContext& context)
       : members_(params_members(context.options, {"query", "documents", "texts", "model", "top_n", "top_k"}) +
-                 model_member(context.options)) {
+                 model_member(context.options)),
+        learned_(context.learned) {
     const std::span<const Field> inputs = context.inputs;
     if (inputs.size() != 2 || inputs[0].type != Type::Text || inputs[1].item_type() != Type::Text ||
         inputs[1].rank() > 1) {
@@ -66,18 +69,21 @@ class RerankCodec final : public Codec {
     takes_lists_ = inputs[1].is_list();
   }
 
-  [[nodiscard]] std::size_t max_rows() const override { return takes_lists_ ? 1 : most_documents_; }
+  [[nodiscard]] std::size_t max_rows() const override {
+    return takes_lists_ ? 1 : std::min(kMostDocuments, learned_->most_rows.load());
+  }
   [[nodiscard]] bool needs_content(std::size_t /*column*/) const override { return true; }
 
   [[nodiscard]] std::optional<std::size_t> grouping_column() const override {
     return takes_lists_ ? std::nullopt : std::optional<std::size_t>(0);
   }
 
-  // So that adapt() sees the first such refusal.
+  // So that adapt() sees the first such refusal, or decode() where there is nothing to split.
   [[nodiscard]] StatusRules status_rules() const override {
+    const AttemptOutcome too_many = takes_lists_ ? AttemptOutcome::kSuccess : AttemptOutcome::kBadRow;
     return with_named_causes({{422, AttemptOutcome::kBadRow, std::string(kNamesTexts)},
-                              {422, AttemptOutcome::kBadRow, std::string(kNamesLimit)},
-                              {413, AttemptOutcome::kBadRow, std::string(kNamesLimit)}});
+                              {422, too_many, std::string(kNamesLimit)},
+                              {413, too_many, std::string(kNamesLimit)}});
   }
 
   void screen(const Table& table, RowFaults& faults) override {
@@ -90,7 +96,7 @@ class RerankCodec final : public Codec {
   Request encode(const Table& table, Range rows) override {
     const std::string_view query = table.columns[0].text(rows.begin);
     const Range documents = table.columns[1].items_of(rows);
-    out_.put(says_texts_ ? kTexts : kDocuments);
+    out_.put(learned_->needs_other_form ? kTexts : kDocuments);
     for (std::size_t i = documents.begin; i < documents.end; ++i) {
       out_.json_text(table.columns[1].items().text(i));
       out_.put(',');
@@ -105,6 +111,11 @@ class RerankCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
+    if (!reply.ok()) {
+      sink.fail(
+          {FailureKind::kReply, "the list is too long for it. Explode the documents into a row each.", reply.body});
+      return {};
+    }
     require_answer(reply);
     const JsonReply parsed(reply.body);
     const Column& documents = table.columns[1];
@@ -122,28 +133,28 @@ class RerankCodec final : public Codec {
   bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override {
     const std::string_view body = rejection.body;
     if (sent.text.starts_with(kDocuments) && body.find(kNamesTexts) != std::string::npos) {
-      says_texts_ = true;
+      learned_->needs_other_form = true;
       return true;
     }
     std::size_t limit = 0;
     if (const std::size_t at = body.find(kNamesLimit); at != std::string::npos) {
       std::from_chars(body.begin() + at + kNamesLimit.size(), body.end(), limit);
     }
-    most_documents_ = limit > 0 ? std::min(most_documents_, limit) : most_documents_;
+    if (limit > 0) {
+      learned_->most_rows = limit;
+    }
     return limit > 0 && limit < rows;
   }
 
   [[nodiscard]] std::string describe() const override {
-    return formatted("protocol: rerank, in the shape of {}\ninput: a query and {}", says_texts_ ? "TEI" : "Cohere",
-                     takes_lists_ ? "its documents" : "one document");
+    return formatted("protocol: rerank, in the shape of {}\ninput: a query and {}",
+                     learned_->needs_other_form ? "TEI" : "Cohere", takes_lists_ ? "its documents" : "one document");
   }
 
  private:
   std::string members_;
+  std::shared_ptr<Adaptations> learned_;
   bool takes_lists_ = false;
-  bool says_texts_ = false;
-  // Cohere bills each hundred as one search.
-  std::size_t most_documents_ = 100;
   TextWriter out_;
 };
 

@@ -16,11 +16,16 @@ constexpr double kImageTokens = 1000;
 constexpr std::size_t kMessageBytes = 20;
 constexpr std::uint32_t kAnswerTokens = 256;
 
-// Without the parts that hold the model's reasoning.
-std::string text_of(const json::Value& content) {
-  std::string text(content.text());
+// Without the parts that hold the model's reasoning. Nothing where there are no others.
+std::optional<std::string> text_of(const json::Value& content) {
+  std::optional<std::string> text;
+  if (content.kind() == json::Kind::kText) {
+    text = content.text();
+  }
   for (const json::Value& part : content) {
-    text += part["type"].text() == "text" ? part["text"].text() : "";
+    if (part["type"].text() == "text") {
+      text = text.value_or("").append(part["text"].text());
+    }
   }
   return text;
 }
@@ -66,17 +71,17 @@ Usage ChatCodec::decode(const Reply& reply, const Table& /*table*/, Range /*sent
   if (answer.content == nullptr) {
     throw StreamError(FailureKind::kReply, "the reply holds no answer. Check the URL and protocol.", reply.body);
   }
-  const std::string text = text_of(*answer.content);
+  const std::optional<std::string> text = text_of(*answer.content);
   // An answer that is no score has been paid for all the same.
   try {
     take_answer(answer, text, sink);
   } catch (const StreamError& error) {
-    sink.fail({FailureKind::kReply, error.what(), text});
+    sink.fail({FailureKind::kReply, error.what(), text.value_or("")});
   }
   return answer.usage;
 }
 
-void ChatCodec::take_answer(const Answer& answer, std::string_view text, RowSink& sink) const {
+void ChatCodec::take_answer(const Answer& answer, const std::optional<std::string>& text, RowSink& sink) const {
   const auto refuse = [](const std::string& why) { throw StreamError(FailureKind::kReply, why); };
   const std::string_view reason = answer.usage.finish_reason;
   switch (answer.ending) {
@@ -89,7 +94,7 @@ void ChatCodec::take_answer(const Answer& answer, std::string_view text, RowSink
     case Ending::kOther:
       return refuse(formatted("the answer ended for the reason {}, and so is not whole.", listed({&reason, 1})));
     case Ending::kWhole:
-      return answer.content->is_null() ? refuse("the answer has no text.") : format_.read(text, sink.columns());
+      return text ? format_.read(*text, sink.columns()) : refuse("the answer has no text.");
   }
 }
 

@@ -40,10 +40,11 @@ class ChatCodec : public Codec {
   // Followed by a comma.
   void write_message(const ChatMessage& message, TextWriter& out) const;
   [[nodiscard]] const wire::ProtocolConfigT& options() const { return context_.options; }
+  [[nodiscard]] Adaptations& learned() const { return *context_.learned; }
   [[nodiscard]] const std::string& schema() const { return format_.schema(); }
 
  private:
-  void take_answer(const Answer& answer, std::string_view text, RowSink& sink) const;
+  void take_answer(const Answer& answer, const std::optional<std::string>& text, RowSink& sink) const;
 
   CodecContext context_;
   Prompt prompt_;

@@ -43,7 +43,7 @@ class OpenAiChatCodec final : public ChatCodec {
     if (!sent.text.starts_with(kCapFirst) || !says(kCap) || says("too large") || says("context")) {
       return false;
     }
-    uses_old_cap_ = true;
+    learned().needs_other_form = true;
     return true;
   }
 
@@ -52,7 +52,7 @@ class OpenAiChatCodec final : public ChatCodec {
     if (options().max_tokens == 0) {
       out.put('{');
     } else {
-      out.put(formatted("{}{},", uses_old_cap_ ? R"({"max_tokens":)" : kCapFirst, options().max_tokens));
+      out.put(formatted("{}{},", learned().needs_other_form ? R"({"max_tokens":)" : kCapFirst, options().max_tokens));
     }
     out.put(members_);
     out.put(R"("messages":[)");
@@ -81,7 +81,9 @@ class OpenAiChatCodec final : public ChatCodec {
     const Usage usage{token_count(reply["usage"]["prompt_tokens"]), token_count(reply["usage"]["completion_tokens"]),
                       std::string(reason)};
     // Some servers ignore a name that they do not know.
-    uses_old_cap_ |= usage.output_tokens > options().max_tokens;
+    if (usage.output_tokens > options().max_tokens) {
+      learned().needs_other_form = true;
+    }
     return refusal.text().empty() ? Answer{&choice["message"]["content"], ending_of(reason), usage}
                                   : Answer{&refusal, Ending::kRefused, usage};
   }
@@ -96,7 +98,6 @@ class OpenAiChatCodec final : public ChatCodec {
   }
 
   std::string members_;
-  bool uses_old_cap_ = false;
 };
 
 }  // namespace

@@ -143,6 +143,7 @@ TEST(Chat, GivesNoScoreForAnAnswerThatIsNotWhole) {
                             1);
   };
   EXPECT_EQ(ending("end_turn"), "'ab'");
+  EXPECT_THAT(anthropic.decode(R"({"content":[],"stop_reason":"end_turn"})", 1), failed("no text"));
   EXPECT_THAT(ending("max_tokens"), failed("cut off", "ab"));
   EXPECT_THAT(ending("refusal"), failed("refused"));
   EXPECT_THAT(ending("something_new"), failed("'something_new'"));
@@ -181,6 +182,7 @@ TEST(Rerank, GivesScoresInTheDocumentsOrder) {
                             R"([{"index":1,"score":9},{"index":1,"score":1}])"}) {
     EXPECT_THAT(reranker().decode(reply, 1), HasSubstr("one result for each of 2 documents"));
   }
+  EXPECT_THAT(reranker().decode({.status = 422, .body = "maximum allowed batch size 1"}, {0, 1}), failed("Explode"));
 }
 
 }  // namespace

@@ -171,6 +171,15 @@ TEST_P(SlowTuning, KeepsBatchesShortWhereLongerOnesGainLittle) {
   }
 }
 
+// The first reply is all that is known of a service at first, and it may be anywhere in the range.
+TEST(VariedLatencyTuning, DoesNotDependOnTheFirstRepliesLuck) {
+  for (std::uint32_t seed = 1; seed <= 40; ++seed) {
+    Job job({.workers = 256, .request_time = 6s, .jitter = 2.0 / 3}, seed);
+    job.config.request_timeout_ms = seed % 2 == 0 ? 600'000 : 120'000;
+    EXPECT_LE(figure("2 to 10 s, seconds", job.time_for(6000)), (1.1 * 146) + (6 * 6)) << "seed " << seed;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, SlowTuning, ::testing::Values(1, 2, 3));
 
 }  // namespace

@@ -107,6 +107,20 @@ TEST_P(TokenTuning, KeepsToItsLease) {
   EXPECT_NEAR(figure("leased tokens, used", job.used_share(120'000)), 0.97, 0.02);
 }
 
+TEST(LeasedTokens, DoNotAllLeaveAtTheStart) {
+  ChatJob job({}, 1s, 1);
+  job.config.leased = true;
+  for (int i = 0; i < 50; ++i) {
+    Executor& executor = job.world.add_executor();
+    Partition& partition = executor.start(job.config, 0, 1);
+    partition.padding[0] = 12'000;
+    executor.lease(partition, {1000, 1000}, 1ms, 100'000.0 / 60 / 50);
+    job.world.run_for(1234567ns);
+  }
+  job.world.run_for(10s);
+  EXPECT_LT(job.server.served_tokens, 50'000);
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, TokenTuning, ::testing::Values(1, 2));
 
 }  // namespace

@@ -88,7 +88,7 @@ TEST_P(Tuning, RecoversFromAModelThatBecomesSlower) {
   world.run_for(15min);
   server.busy_time = {};
   world.run_for(5min);
-  EXPECT_FALSE(partition.failure);
+  ASSERT_FALSE(partition.failure) << partition.failure->message;
   EXPECT_GE(to_seconds(server.busy_time) / (8 * 300), 0.8);
 }
 

@@ -40,6 +40,7 @@ class FrameChatSuite extends FrameSuite {
     assertRefused("{{ and }}")(score(chat.option("prompt", """{title} as {"a": 1}"""), "title"))
     assertRefused("'stars'", "{stars}")(score(chat.option("prompt", "{title}"), "title", "stars"))
     assertRefused("{title} and {stars}")(score(chat, "title", "stars"))
+    assertRefused("no message", "prompt")(score(chat.option("system", "Translate {title}"), "title"))
     assertRefused("image", "Leave {photo} out")(score(chat.option("prompt", "{photo}"), "photo"))
     assertEquals(score(chat.option("prompt", "{TITLE} {{a}}"), "title", "photo").schema.last.dataType.sql, "STRING")
   }
@@ -82,7 +83,7 @@ class FrameChatSuite extends FrameSuite {
     val model = new Model
     val scorer = model.scorer.option("budgetRequests", 100)
     assertEquals(texts(60, 3).score(scorer, text).collect().length, 60)
-    val failure = taskFailure(texts(60, 3).score(scorer, text).collect())
+    val failure = taskFailure(texts(60, 3).score(scorer.option("onError", "keep"), text).collect())
     assertEquals((failure.kind, model.server.requests), ("budget", 100))
     assertContains(failure.getMessage, "budgetRequests (100)")
     assertEquals(texts(60).score(scorer.option("budgetRequests", 60), text).collect().length, 60)
@@ -117,6 +118,10 @@ class FrameChatSuite extends FrameSuite {
     }
   }
 
+  test("numbers go to a path that ends in rerank as raw") {
+    assertScored(table(5).score(Scorer(serve().urlOf("/v1/rerank")), vector), 0 until 5)
+  }
+
   test("rerank sends a query's documents together, in the shape and the number that the server takes") {
     val Document = """"(\d+)-(\d+)"""".r
     val server = serve { request =>
@@ -134,7 +139,10 @@ class FrameChatSuite extends FrameSuite {
     assertEquals(scored.map(_.getDouble(3)), (0 until 120).map(_.toDouble))
     // Each query has two requests, after one for the shape and one for the number at most.
     assert(server.requests > 3 * 2 && server.requests <= 3 * 4, server.requests)
-    assertEquals(scorer.estimate(pairs, Seq("q", "d")).requests, 3L)
+    val before = server.requests
+    pairs.score(scorer, Seq("q", "d")).collect()
+    assertEquals(server.requests - before, 3 * 2)
+    assertEquals(scorer.option("batchSize", 30).estimate(pairs, Seq("q", "d")).requests, 4 * 3L)
     assertRefused("a query and then", "'id' is bigint")(pairs.score(scorer, Seq("q", "id")))
     assertRefused("top_n")(pairs.score(scorer.option("params", """{"top_n":3}"""), Seq("q", "d")))
   }

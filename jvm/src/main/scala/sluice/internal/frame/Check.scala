@@ -27,7 +27,8 @@ private[sluice] object Check {
     val sample = sent.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
     val which = if (skippedOn.isEmpty) "" else " without a null feature"
     if (sample.isEmpty) refuse(s"The input has no rows$which, so there is nothing to check.")
-    (asked(spec) ++ InOneTask(rows, sample.toVector)(score(_, spec))).mkString("\n")
+    val found = InOneTask(rows.sparkSession.sparkContext.parallelize(sample.toSeq, 1))(score(_, spec))
+    (asked(spec) ++ found).mkString("\n")
   }
 
   private def asked(spec: FrameSpec): Seq[String] = {
@@ -39,14 +40,14 @@ private[sluice] object Check {
     )
   }
 
-  private def score(sample: Vector[Row], spec: FrameSpec): Seq[String] = {
+  private def score(sample: Iterator[Row], spec: FrameSpec): Seq[String] = {
     val totals = new Array[Long](Metric.all.size)
     val metrics = new Metrics { def add(metric: Metric, amount: Long): Unit = totals(metric.index) += amount }
     // A tuned batch starts at one row, which would not show whether the model takes several.
     val isTuned = spec.settings(FlowOptions.batchSize) == 0
     val values = spec.settings.values ++ (if (isTuned) Map(FlowOptions.batchSize.name -> s"$SampleRows") else Nil)
     val plan = spec.copy(settings = spec.settings.copy(values = values)).plan
-    val pump = new Pump(plan, new RowFeed(sample.iterator, new StructType, spec), metrics)
+    val pump = new Pump(plan, new RowFeed(sample, new StructType, spec), metrics)
     var model = ""
     val scores = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
       model = pump.describeModel()

@@ -3,13 +3,14 @@ package sluice.internal.frame
 import scala.util.Random
 
 import org.apache.spark.sql.{DataFrame, Row}
-import org.apache.spark.sql.functions.{col, count, lit, spark_partition_id, sum, ceil}
+import org.apache.spark.sql.functions.{ceil, col, count, expr, lit, spark_partition_id, sum}
 import org.apache.spark.sql.types.StructType
 
 import sluice.{Estimate, SluiceException}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.host.Metrics
 import sluice.internal.options.refuse
+import sluice.internal.options.FlowOptions.batchSize
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.Pump
 
@@ -19,13 +20,14 @@ private[sluice] object Estimator {
   /** Short rows cost something too: the prompt around them, and their answer. */
   private val RowOverhead = 500.0
   private val ImageSize = 4000.0
+  private val RowInPartition = (1L << 33) - 1
 
   private final case class Cost(isSent: Boolean, inputTokens: Double, outputTokens: Double)
 
   def estimate(rows: DataFrame, spec: FrameSpec): Estimate = {
     if (rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
     val skips = spec.settings.skipsNulls
-    val (all, sample) = rows
+    val samples = rows
       .select(RowFeed.featureColumns(spec): _*)
       .rdd
       .mapPartitionsWithIndex { (partition, own) =>
@@ -36,18 +38,23 @@ private[sluice] object Estimator {
         val found = SizeSample.of(sent.map(row => row -> (RowOverhead + sizeOf(row))), random)
         Iterator(seen -> found)
       }
-      .fold(0L -> SizeSample.empty[Row])((one, two) => (one._1 + two._1) -> (one._2 + two._2))
-    val costs = InOneTask(rows, sample.items)(measure(_, spec))
-    def total(of: Cost => Double) = math.round(sample.total(costs.map(of)))
-    val sent = total(cost => if (cost.isSent) 1 else 0).min(sample.count)
-    new Estimate(all, requests(rows, spec, sent), total(_.inputTokens), total(_.outputTokens))
+    // The samples meet on an executor, since together they may be more than the driver takes.
+    val found = InOneTask(samples.repartition(1)) { parts =>
+      val (all, sample) = parts.foldLeft(0L -> SizeSample.empty[Row])((a, b) => (a._1 + b._1) -> (a._2 + b._2))
+      val costs = measure(sample.items, spec)
+      def total(of: Cost => Double) = math.round(sample.total(costs.map(of)))
+      (all, total(cost => if (cost.isSent) 1 else 0).min(sample.count), total(_.inputTokens), total(_.outputTokens))
+    }
+    found match { case (all, sent, input, output) => new Estimate(all, requests(rows, spec, sent), input, output) }
   }
 
   private def requests(rows: DataFrame, spec: FrameSpec, sent: Long): Long = {
     val protocol = Protocols.of(spec.settings)
     val most = protocol.rowsInRequest(spec.features.map(_.field), spec.settings)
     protocol.groupedBy(spec.features.map(_.field)).filter(_ => sent > 0).fold((sent + most - 1) / most) { key =>
-      val groups = rows.groupBy(spark_partition_id(), spec.features(key).read).agg(count(lit(1)).as("rows"))
+      val batch = expr(s"(monotonically_increasing_id() & $RowInPartition) div ${spec.settings(batchSize).max(most)}")
+      val places = rows.select(spark_partition_id().as("task"), batch.as("batch"), spec.features(key).read.as("key"))
+      val groups = places.where(col("key").isNotNull).groupBy("task", "batch", "key").agg(count(lit(1)).as("rows"))
       groups.agg(sum(ceil(col("rows") / most))).head().getLong(0)
     }
   }

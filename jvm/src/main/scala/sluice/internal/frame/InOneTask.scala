@@ -1,6 +1,6 @@
 package sluice.internal.frame
 
-import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.rdd.RDD
 
 import sluice.SluiceException
 
@@ -8,10 +8,10 @@ import sluice.SluiceException
 private[frame] object InOneTask {
 
   // A failure is returned, so that Spark neither tries the task again nor buries the message in its own.
-  def apply[A](rows: DataFrame, sample: Vector[Row])(score: Vector[Row] => A): A = {
-    val outcome = rows.sparkSession.sparkContext.parallelize(Seq(sample), 1).map[Either[SluiceException, A]] { own =>
-      try Right(score(own))
-      catch { case failure: SluiceException => Left(failure) }
+  def apply[In, Out](onePartition: RDD[In])(score: Iterator[In] => Out): Out = {
+    val outcome = onePartition.mapPartitions[Either[SluiceException, Out]] { own =>
+      try Iterator(Right(score(own)))
+      catch { case failure: SluiceException => Iterator(Left(failure)) }
     }
     outcome.collect().head.fold(failure => throw failure, identity)
   }

@@ -6,8 +6,9 @@ import java.security.MessageDigest
 import scala.concurrent.duration._
 
 import sluice.internal.host.Host
-import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
+import sluice.internal.options.{FailureOptions, SecurityOptions, Settings}
 import sluice.internal.options.FlowOptions._
+import sluice.internal.protocol.ProtocolOptions
 
 /** Joins the options that hold for a whole application to its driver, without naming Spark's classes. */
 private[sluice] object JobLimits {
@@ -43,11 +44,13 @@ private[sluice] object JobLimits {
     settings.get(jobTokensPerMinute).map(_ / 60)
   )
 
-  /** A scorer is a value, so equal ones share a budget. The batch size is left out, since `check` sets its own. */
+  /** A scorer is a value, so those that send the same requests share a budget. The engine may outlive an application. */
   def budget(settings: Settings): Option[BudgetLimit] =
     if (!budgets.exists(settings.isSet)) None
     else {
-      val scorer = (settings.urls.map(_.text), (settings.values - FlowOptions.batchSize.name).toVector.sorted)
+      val defining = ProtocolOptions.keys ++ SecurityOptions.keys ++ budgets
+      val options = settings.values.filter { case (name, _) => defining.exists(_.isSetBy(name)) }
+      val scorer = (Host.current.configuration.get("spark.app.id"), settings.urls.map(_.text), options.toVector.sorted)
       val id = BigInt(1, MessageDigest.getInstance("SHA-256").digest(scorer.toString.getBytes(UTF_8))).toString(36)
       Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens)))
     }

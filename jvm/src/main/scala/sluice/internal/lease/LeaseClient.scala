@@ -27,6 +27,9 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
   private val pools = mutable.LongMap.empty[Pool]
   private val newPools = new Semaphore(0)
   private var reports = 0L
+
+  // Each class loader's copy of the engine counts its pools from 1.
+  private val firstPool = scala.util.Random.nextLong()
   @volatile private var closed = false
 
   private val thread = new Thread(() => while (!closed) serve(), "sluice-leases")
@@ -93,7 +96,7 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     val budgets = Vector.tabulate(use.budgetsLength)(use.budgets(_)).flatMap { own =>
       pool.budgets.get(own.id).map(BudgetUse(_, own.requests, own.tokens, own.inFlight, own.waiting))
     }
-    LeaseReport(LeaseHolder(executor, pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
+    LeaseReport(LeaseHolder(executor, firstPool + pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
   }
 
   private def encode(grant: LeaseGrant): Array[Byte] = {

@@ -50,4 +50,6 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
   val ordered: Key[Boolean] = key("ordered", Kind.boolean, "true")(
     "`false` lets `score` and `tryScore` hand batches back as they finish. A DataFrame always keeps its order."
   )
+
+  val inTokens: Seq[Key[Any]] = Seq(maxTokensPerMinute, jobTokensPerMinute, budgetTokens)
 }

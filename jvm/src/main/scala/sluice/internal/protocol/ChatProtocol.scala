@@ -43,6 +43,8 @@ private[sluice] abstract class ChatProtocol(name: String, schemaMember: String) 
       input
     }
     val left = inputs.filterNot(input => used.contains(input) || isImage(input))
+    if (!settings.isSet(prompt) && inputs.forall(used.contains))
+      refuse("The option system takes every feature, which leaves no message for the model. Write them in prompt.")
     val others = left.diff(left.find(isConversation).toSeq)
     val isOneText = !settings.isSet(prompt) && others.map(_.field.kind) == Vector(Type.Text)
     if (others.nonEmpty && !isOneText)

@@ -19,8 +19,7 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
       val readers = Protocols.readersOf(key).map(_.name).mkString(", ")
       refuse(s"The option ${key.name} is for $readers, but the protocol is ${protocol.name}. Set protocol.")
     }
-    val inTokens = Seq(FlowOptions.maxTokensPerMinute, FlowOptions.jobTokensPerMinute, FlowOptions.budgetTokens)
-    for (key <- inTokens if own(key.name) && !protocol.countsTokens)
+    for (key <- FlowOptions.inTokens if own(key.name) && !protocol.countsTokens)
       refuse(s"The option ${key.name} counts tokens, and the protocol ${protocol.name} has none. Limit its requests.")
     for (name <- settings.urls.flatMap(_.placeholders) if !protocol.fillsPlaceholders)
       refuse(s"The URL holds {$name}, which the protocol ${protocol.name} does not fill. Leave protocol out.")

@@ -1,6 +1,6 @@
 package sluice.internal.protocol
 
-import sluice.internal.options.{refuse, Key, Kind, ServiceUrl, Settings}
+import sluice.internal.options.{refuse, FlowOptions, Key, Kind, ServiceUrl, Settings}
 
 /** The registry of descriptors. */
 private[sluice] object Protocols {
@@ -40,7 +40,9 @@ private[sluice] object Protocols {
   def settled(settings: Settings, own: Set[String], hasText: => Boolean): Settings = {
     def fits(protocol: Protocol) =
       settings.urls.forall(url => url.placeholders.isEmpty && protocol.weakUrlPattern.exists(url.path.matches)) &&
-        (protocol.options.exists(key => own(key.name)) || hasText)
+        ((protocol.options ++ FlowOptions.inTokens.filter(_ => protocol.countsTokens)).exists(key =>
+          own(key.name)
+        ) || hasText)
     val found = if (settings.isSet(option)) None else all.find(fits)
     found.fold(settings)(protocol => settings.copy(values = settings.values + (option.name -> protocol.name)))
   }

@@ -7,7 +7,7 @@ import sluice.internal.wire.Type
 
 /** Cohere's rerank API, and that of Text Embeddings Inference: how well each document answers a query. */
 private[sluice] object RerankProtocol extends Protocol("rerank") {
-  override def urlPattern: Option[String] = Some(".*/rerank/?")
+  override def weakUrlPattern: Option[String] = Some(".*/rerank/?")
   def options: Seq[ProtocolKey[_]] = Seq(params, model)
   override def countsTokens: Boolean = true
   override def hasNamedOutputs: Boolean = false
