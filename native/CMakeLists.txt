@@ -22,6 +22,10 @@ function(add_layer name)
   target_include_directories(sluice_${name} PUBLIC ${name})
   target_link_libraries(sluice_${name} PUBLIC ${ARGN})
   add_dependencies(sluice_${name} sluice_schema)
+  # Most of a sanitized build's time goes to the same headers in every source. net hides types in its sources.
+  if(SLUICE_SANITIZE AND NOT name STREQUAL net)
+    set_target_properties(sluice_${name} PROPERTIES UNITY_BUILD ON)
+  endif()
 endfunction()
 
 add_layer(core Threads::Threads)

@@ -14,14 +14,14 @@ function(add_tests folder library)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endfunction()
 
-add_tests(text sluice_text)
-add_tests(protocols test_support)
-add_tests(policy sluice_policy)
 add_tests(net sluice_net)
 add_tests(pipeline test_support)
 
-# The simulation has one thread.
+# These have one thread.
 if(NOT SLUICE_SANITIZE STREQUAL "thread")
+  add_tests(text sluice_text)
+  add_tests(protocols test_support)
+  add_tests(policy sluice_policy)
   add_tests(simulation test_support)
 endif()
 # All of it would take minutes under ASan. `./dev test simulation` runs it in the release build.

@@ -17,7 +17,7 @@ constexpr std::size_t kMessageBytes = 20;
 constexpr std::uint32_t kAnswerTokens = 256;
 
 // Without the parts that hold the model's reasoning. Nothing where there are no others.
-std::optional<std::string> text_of(const json::Value& content) {
+std::optional<std::string> content_text(const json::Value& content) {
   std::optional<std::string> text;
   if (content.kind() == json::Kind::kText) {
     text = content.text();
@@ -71,7 +71,7 @@ Usage ChatCodec::decode(const Reply& reply, const Table& /*table*/, Range /*sent
   if (answer.content == nullptr) {
     throw StreamError(FailureKind::kReply, "the reply holds no answer. Check the URL and protocol.", reply.body);
   }
-  const std::optional<std::string> text = text_of(*answer.content);
+  const std::optional<std::string> text = content_text(*answer.content);
   // An answer that is no score has been paid for all the same.
   try {
     take_answer(answer, text, sink);
