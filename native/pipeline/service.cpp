@@ -321,7 +321,8 @@ void Service::deliver(ModelEntry& entry, TimePoint now) {
     const bool is_small = call->spec.request->body_size() + call->attempt.reply.body.size() < kSmallExchangeBytes;
     const TimePoint last = std::exchange(delivered_at_, now);
     const bool is_next_near = (is_small ? last : call->attempt.sent_at) > now - kQuickReply;
-    const bool is_slow = call->attempt.sent_at < now - kSlowReply;
+    // The task corrects a budget's estimates, and must do so before the budget is found spent.
+    const bool is_slow = call->attempt.sent_at < now - kSlowReply && entry.budget == nullptr;
     const bool can_wait = call->state().verdict == Verdict::kAnswered && entry.dispatcher.has_unsent(*stream) &&
                           (is_slow || (is_next_near && !limiter_.limits().has_rate()));
     static_cast<StreamContext&>(*stream).completions().deliver(std::move(call), !can_wait);

@@ -31,11 +31,7 @@ class Transition {
       state_.started = now_;
     }
     if (state_.phase != Phase::kResending) {
-      state_.started = state_.started.value_or(now_);
-      // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
-      if (state_.phase == Phase::kQueued) {
-        state_.started = std::max(*state_.started, evidence_.last_success);
-      }
+      start_deadline();
       if (state_.failures > 0 && (weigh_evidence() || give_up_if_overdue())) {
         return;
       }
@@ -111,7 +107,7 @@ class Transition {
   void operator()(event::EndpointLost /*event*/) { enter(Phase::kQueued); }
 
   void operator()(event::Outage /*event*/) {
-    state_.started = state_.started.value_or(now_);
+    start_deadline();
     give_up_if_overdue();
   }
 
@@ -156,6 +152,12 @@ class Transition {
 
  private:
   static constexpr unsigned kQuickTries = 8;
+
+  // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
+  void start_deadline() {
+    const TimePoint started = state_.started.value_or(now_);
+    state_.started = state_.phase == Phase::kQueued ? std::max(started, evidence_.last_success) : started;
+  }
 
   // Makes `first` the state of a call that takes over rows, unless those may not be sent again.
   void follow(CallState first) {

@@ -72,6 +72,16 @@ TEST_F(OneRow, LosesNoTimeInTheQueueWhileOthersAreServed) {
   EXPECT_EQ(call.state().verdict, Verdict::kAnswered);
 }
 
+TEST_F(OneRow, OutlastsABriefOutageAfterALongWaitInTheQueue) {
+  EXPECT_EQ(attempt({kUnavailable, 503}), Phase::kBackingOff);
+  EXPECT_EQ(apply(event::EndpointLost{}), Phase::kQueued);
+  now += 1h;
+  evidence.last_success = now - 1s;
+  EXPECT_EQ(apply(event::Outage{}), Phase::kQueued);
+  now += 1h;
+  EXPECT_EQ(apply(event::Outage{}), Phase::kSettled);
+}
+
 TEST_F(OneRow, IsBlamedAtOnceWhereTheReplySaysSo) {
   EXPECT_EQ(attempt({kBadRow, 400}), Phase::kSettled);
   EXPECT_EQ(call.state().verdict, Verdict::kBlamed);
