@@ -14,6 +14,8 @@ constexpr Duration kFirstBackoff = 25ms;
 constexpr Duration kLongestBackoff = 5s;
 // A slow failure is worth more evidence: up to this many witnesses, for a sixteenth of the time that it took.
 constexpr std::uint64_t kMostWitnesses = 7;
+// Under a low rate, a check of an ejected endpoint is due at every turn, and must leave turns to those that work.
+constexpr unsigned kTurnsBetweenChecks = 7;
 
 bool can_probe(const Caller& caller) { return caller.max_attempts == 0 && caller.has_known_good(); }
 
@@ -124,7 +126,7 @@ CallPtr Dispatcher::next_witness(TimePoint now) {
 CallPtr Dispatcher::next_queued(TimePoint now) {
   while (queue_.size() > 0) {
     const bool any_usable = fleet_.any_usable(now);
-    std::shared_ptr<Endpoint> ejected = fleet_.due_for_check(now);
+    std::shared_ptr<Endpoint> ejected = any_usable && turns_before_check_ > 0 ? nullptr : fleet_.due_for_check(now);
     const Caller& caller = *queue_.peek()->spec.caller;
     // A batch may fail for its own rows. It is tried now and then all the same, in case the known-good row has gone
     // bad.
@@ -193,6 +195,11 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
     endpoint->witness_sent_at = now;
   }
   endpoint->is_being_checked |= is_health_check;
+  if (endpoint->ejected()) {
+    turns_before_check_ = kTurnsBetweenChecks;
+  } else if (turns_before_check_ > 0) {
+    --turns_before_check_;
+  }
   ++endpoint->in_flight;
   attempt.endpoint = std::move(endpoint);
   flow_.on_send(*call, ++in_flight_);

@@ -85,6 +85,7 @@ class Dispatcher {
   std::size_t in_flight_ = 0;
 
   std::size_t most_rows_passed_ = 0;
+  unsigned turns_before_check_ = 0;
   bool has_had_outage_ = false;
   TimePoint next_deadline_ = kLongAgo;
   Cause last_cause_;

@@ -55,6 +55,17 @@ INSTANTIATE_TEST_SUITE_P(Kinds, FleetOfTwo,
                                            Fault{Kind::kHang, 1s, 10s}, Fault{Kind::kStatus, 1s, 10s, 400},
                                            Fault{Kind::kStatus, 1s, 10s, 500}, Fault{Kind::kStatus, 1s, 10s, 503}));
 
+TEST_F(Sharing, ProbesOfADeadServerLeaveMostOfALowRateToTheRows) {
+  world.add_server();
+  world.add_server({.faults = {{Kind::kRefuse}}});
+  wire::StreamConfigT config = fixed(world, 1, 1);
+  config.max_requests_per_second = 0.25;
+  Partition& partition = executor.start(config, 0, kUnlimited);
+  world.run_for(400s);
+  EXPECT_THAT(requests_in(400s), ElementsAre(Gt(85), Gt(5)));
+  EXPECT_FALSE(partition.failure);
+}
+
 TEST_F(Sharing, ANameStandsForAllItsAddresses) {
   for (int i = 0; i < 3; ++i) {
     world.add_server({.request_time = 500ms});
