@@ -30,8 +30,8 @@ class BackgroundRefusals {
 
   // After each change of the rate. True if lowering it has proved useless.
   bool is_useless(double rate, TimePoint now) {
-    // On the way down, each success raises it a little.
-    if (rate > marked_rate_ / 2 && rate <= marked_rate_ * (halvings_ > 0 ? 1.5 : 1)) {
+    // On the way down, a run of luck may raise it, but by less than a halving.
+    if (rate > marked_rate_ / 2 && rate <= marked_rate_ * (halvings_ > 0 ? 2 : 1)) {
       return false;
     }
     halvings_ = rate > 0 && rate < marked_rate_ ? halvings_ + 1 : 0;

@@ -56,6 +56,9 @@ class FlowControl {
       const double rate = throttle_.rows_per_second();
       tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
     } else if (state.suspicion.chance_alone < kChanceOfBadRow || (attempt.retry_after > Duration{} && !has_one_url_)) {
+      if (state.outcome == AttemptOutcome::kThrottled && state.suspicion.chance_alone < kChanceOfBadRow) {
+        throttle_.forget_rate();
+      }
       return;
     } else if (state.outcome == AttemptOutcome::kThrottled || (state.status == 503 && !attempt.endpoint->ejected())) {
       throttle_.on_refusal(attempt, call.spec.rows, in_flight, now);

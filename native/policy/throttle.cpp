@@ -14,8 +14,8 @@ constexpr unsigned kTooManyRequests = 429;
 // Refusals of under a fifth of the requests add up to no run.
 constexpr double kRun = 5.5;
 constexpr double kForgivenForEachRequest = 0.2;
-// No more, since a quota of rows lets a small witness pass as well.
-constexpr unsigned kSparedForEachWitness = 32;
+// No more, since a quota of rows lets a small request pass as well.
+constexpr unsigned kSparedForEachSuccess = 32;
 
 // These keep the refusals that trying for more causes to a few in a hundred.
 constexpr std::size_t kSuccessesBeforeRaise = 100;
@@ -72,7 +72,7 @@ void Throttle::on_send(Attempt& attempt, std::size_t rows) {
 
 void Throttle::on_success(const Attempt& attempt, bool is_nearly_used_up, TimePoint now) {
   success_time_ = now - attempt.sent_at;
-  spared_ = attempt.is_witness ? kSparedForEachWitness : spared_;
+  spared_ = kSparedForEachSuccess;
   if (rate_ > 0 && !is_nearly_used_up) {
     raise_rate(now);
   } else if (rate_ > 0 && attempt.sent_at > cut_at_) {
@@ -138,6 +138,11 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
   } else if (is_run || is_same_run) {
     pause(attempt, now);
   }
+}
+
+void Throttle::forget_rate() {
+  rate_ = 0;
+  resumed_at_ = kLongAgo;
 }
 
 // At least one a minute, or a rate that small requests set could hold up a large one for hours.

@@ -29,6 +29,8 @@ class Throttle {
   void on_success(const Attempt& attempt, bool is_nearly_used_up, TimePoint now);
   // `in_flight` is without it.
   void on_refusal(const Attempt& attempt, std::size_t rows, std::size_t in_flight, TimePoint now);
+  // The server refuses certain rows as it would for a quota, so the rate may have been learned from those.
+  void forget_rate();
 
  private:
   [[nodiscard]] TimePoint ready_at() const { return is_paused() ? probe_at_ : pacer_.ready_at(); }
@@ -49,7 +51,7 @@ class Throttle {
   std::uint64_t last_refused_ = 0;
   // Grows with each refusal, and falls with each request between two.
   double run_ = 0;
-  // Refusals that may still be put down to their rows, since a witness has passed.
+  // Refusals that may still be put down to their rows, since another request has passed.
   unsigned spared_ = 0;
   // How long after a request its refusal has come, if there is one.
   Duration refusal_time_{};
