@@ -90,13 +90,14 @@ std::shared_ptr<Endpoint> Fleet::choose(const Endpoint* avoid, TimePoint now) {
 }
 
 std::shared_ptr<Endpoint> Fleet::due_for_check(TimePoint now) const {
+  std::shared_ptr<Endpoint> longest_due;
   for (const auto& endpoint : endpoints_) {
     if (endpoint->ejected() && !endpoint->is_being_checked && endpoint->resumes_at <= now &&
-        endpoint->rank <= best_usable_rank(now)) {
-      return endpoint;
+        endpoint->rank <= best_usable_rank(now) && (!longest_due || endpoint->resumes_at < longest_due->resumes_at)) {
+      longest_due = endpoint;
     }
   }
-  return nullptr;
+  return longest_due;
 }
 
 TimePoint Fleet::next_change(TimePoint now) const {

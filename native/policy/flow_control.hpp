@@ -56,7 +56,9 @@ class FlowControl {
       const double rate = throttle_.rows_per_second();
       tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
     } else if (state.suspicion.chance_alone < kChanceOfBadRow || (attempt.retry_after > Duration{} && !has_one_url_)) {
-      if (state.outcome == AttemptOutcome::kThrottled && state.suspicion.chance_alone < kChanceOfBadRow) {
+      // A quota of rows or tokens also refuses a large request while small ones pass, so this takes more evidence.
+      if (state.outcome == AttemptOutcome::kThrottled && attempt.retry_after == Duration{} &&
+          state.suspicion.chance_alone < kChanceOfNoQuota) {
         throttle_.forget_rate();
       }
       return;
@@ -69,6 +71,7 @@ class FlowControl {
  private:
   // A call that fails alone this surely says nothing of the load.
   static constexpr double kChanceOfBadRow = 0.02;
+  static constexpr double kChanceOfNoQuota = 1e-3;
   static constexpr double kLeastRequestsPerSecond = 50;
 
   Tuner tuner_;

@@ -141,8 +141,10 @@ void Throttle::on_refusal(const Attempt& attempt, std::size_t rows, std::size_t 
 }
 
 void Throttle::forget_rate() {
-  rate_ = 0;
-  resumed_at_ = kLongAgo;
+  if (rate_ > 0 && spared_ > 0 && !is_paused()) {
+    rate_ = 0;
+    resumed_at_ = kLongAgo;
+  }
 }
 
 // At least one a minute, or a rate that small requests set could hold up a large one for hours.

@@ -30,6 +30,7 @@ class Throttle {
   // `in_flight` is without it.
   void on_refusal(const Attempt& attempt, std::size_t rows, std::size_t in_flight, TimePoint now);
   // The server refuses certain rows as it would for a quota, so the rate may have been learned from those.
+  // It stays while other requests are refused too.
   void forget_rate();
 
  private:

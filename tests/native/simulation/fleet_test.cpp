@@ -66,6 +66,18 @@ TEST_F(Sharing, ProbesOfADeadServerLeaveMostOfALowRateToTheRows) {
   EXPECT_FALSE(partition.failure);
 }
 
+TEST_F(Sharing, RareProbesReachEveryEjectedServer) {
+  world.add_server();
+  for (const Duration outage : {Duration(1000h), Duration(1000h), Duration(60s), Duration(60s)}) {
+    world.add_server({.faults = {{Kind::kRefuse, {}, outage}}});
+  }
+  wire::StreamConfigT config = fixed(world, 1, 1);
+  config.max_requests_per_second = 1;
+  executor.start(config, 0, kUnlimited);
+  world.run_for(120s);
+  EXPECT_THAT(requests_in(100s), ElementsAre(Gt(20), Lt(10), Lt(10), Gt(20), Gt(20)));
+}
+
 TEST_F(Sharing, ANameStandsForAllItsAddresses) {
   for (int i = 0; i < 3; ++i) {
     world.add_server({.request_time = 500ms});

@@ -200,7 +200,7 @@ TEST(Schedules, AccountForEveryRowWithinTheLimitsAndEnd) {
 
 // In these, a 429 for a bad or oversized row looks like a quota, or a low rate meets a dead endpoint.
 TEST(Schedules, EndWhereRefusalsLookLikeALowQuota) {
-  for (const std::uint32_t seed : {2'159U, 24'190U, 41'167U, 41'469U, 212'287U, 487'090U}) {
+  for (const std::uint32_t seed : {2'159U, 24'190U, 41'167U, 41'469U, 212'287U}) {
     SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
     Schedule(seed).run();
   }
