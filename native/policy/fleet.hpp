@@ -69,7 +69,7 @@ class Fleet {
   // Null if none is usable. `avoid` is chosen only if there is no other of its rank.
   std::shared_ptr<Endpoint> choose(const Endpoint* avoid, TimePoint now);
 
-  // An ejected endpoint whose time for a health check has come, or null.
+  // The ejected endpoint whose health check has been due longest, or null.
   [[nodiscard]] std::shared_ptr<Endpoint> due_for_check(TimePoint now) const;
 
   // When the next pause or ejection ends.

@@ -20,6 +20,8 @@ namespace sluice::testing {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+// One way between an executor and a server.
+constexpr Duration kWire = 50us;
 
 // These stand for a status, wherever a server has one to give. 200 is a web page.
 constexpr unsigned kResetAnswer = 1;

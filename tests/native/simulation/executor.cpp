@@ -1,0 +1,163 @@
+// A real runtime and its tasks, on a network that leads to the world's servers.
+
+#include <algorithm>
+
+#include "world.hpp"
+
+namespace sluice::testing {
+namespace {
+
+class SimulatedTransport final : public Transport, public std::enable_shared_from_this<SimulatedTransport> {
+ public:
+  SimulatedTransport(World& world, Executor& executor, wire::ServiceConfigT config, Listener& listener)
+      : world_(world), executor_(executor), config_(std::move(config)), listener_(&listener) {}
+
+  void resolve(std::size_t url) override {
+    later(kWire, [this, url] {
+      const std::string& host = config_.urls[url]->host;
+      if (world_.hanging_names.contains(host)) {
+        return;
+      }
+      listener_->on_resolved(url, world_.names.contains(host) ? world_.names[host] : std::vector{host}, "no such name");
+    });
+  }
+
+  void send(Exchange& exchange) override {
+    const std::uint64_t ticket = tickets_[&exchange] = ++last_ticket_;
+    executor_.most_in_flight = std::max(executor_.most_in_flight, ++executor_.in_flight);
+    const auto respond = [self = shared_from_this(), &exchange, ticket](Exchange end) {
+      const auto found = self->tickets_.find(&exchange);
+      if (found != self->tickets_.end() && found->second == ticket) {
+        self->tickets_.erase(found);
+        --self->executor_.in_flight;
+        exchange.reply = std::move(end.reply);
+        exchange.failure = std::move(end.failure);
+        exchange.was_stale = end.was_stale;
+        self->listener_->on_ended(exchange);
+      }
+    };
+    world_.request(executor_, exchange, respond);
+  }
+
+  void abort(Exchange& exchange) override {
+    executor_.in_flight -= tickets_.erase(&exchange);
+    ++executor_.aborted;
+  }
+
+  void resume(Exchange& /*exchange*/) override {}
+
+  void set_timer(TimePoint time) override {
+    later(std::max(time - world_.now(), 1ns), [this, setting = ++timer_setting_] {
+      if (setting == timer_setting_) {
+        listener_->on_timer();
+      }
+    });
+  }
+
+  void close_old_connections(TimePoint /*now*/) override {}
+
+  void close() override {
+    listener_ = nullptr;
+    tickets_.clear();
+  }
+
+ private:
+  void later(Duration delay, std::function<void()> event) {
+    world_.after(delay, &executor_, [self = shared_from_this(), event = std::move(event)] {
+      if (self->listener_ != nullptr) {
+        event();
+      }
+    });
+  }
+
+  World& world_;
+  Executor& executor_;
+  wire::ServiceConfigT config_;
+  Listener* listener_;
+  std::map<const Exchange*, std::uint64_t> tickets_;
+  std::uint64_t last_ticket_ = 0;
+  std::uint64_t timer_setting_ = 0;
+};
+
+class SimulatedNetwork final : public Network {
+ public:
+  SimulatedNetwork(World& world, Executor& executor) : world_(world), executor_(executor) {}
+
+  [[nodiscard]] TimePoint now() const override { return world_.now(); }
+  [[nodiscard]] WallTime wall_time() const override { return WallTime(world_.elapsed()); }
+  [[nodiscard]] ConnectionCounts connections() const override { return {executor_.in_flight, 0}; }
+  void post(std::function<void()> work) override { world_.after({}, &executor_, std::move(work)); }
+  void stop(Duration /*deadline*/) override {}
+
+  std::shared_ptr<Transport> open(const wire::ServiceConfigT& config, Transport::Listener& listener) override {
+    return std::make_shared<SimulatedTransport>(world_, executor_, config, listener);
+  }
+
+ private:
+  World& world_;
+  Executor& executor_;
+};
+
+}  // namespace
+
+Executor::Executor(World& world)
+    : runtime(world.make_codec,
+              [&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
+      world_(world) {}
+
+Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time) {
+  tasks_.push_back({std::make_unique<Partition>(runtime, std::move(config), first, end), consumer_time, world_.now()});
+  tasks_.back().partition->keeps_rows = world_.computes_scores;
+  return *tasks_.back().partition;
+}
+
+void Executor::run_tasks() {
+  for (Task& task : tasks_) {
+    while (!task.partition->is_closed() && task.resumes_at <= world_.now() && task.partition->step()) {
+      most_bytes = std::max(most_bytes, static_cast<std::size_t>(runtime.gauges().bytes));
+      if (task.consumer_time > Duration{}) {
+        task.resumes_at = world_.now() + task.consumer_time;
+        world_.after(task.consumer_time, this, [] {});
+      }
+    }
+    renew_credentials(task);
+  }
+}
+
+void Executor::renew_credentials(Task& task) {
+  if (task.partition->is_closed() || task.is_renewing) {
+    return;
+  }
+  const std::shared_ptr<Credentials> credentials = runtime.find(task.partition->id())->credentials();
+  if (credentials && credentials->await_refusal({})) {
+    task.is_renewing = true;
+    world_.after(20ms, this, [this, &task, credentials] {
+      task.is_renewing = false;
+      credentials->renew(world_.credentials());
+    });
+  }
+}
+
+void Executor::lease(const Partition& partition, Lease::Share share, Duration wait, double tokens_per_second) {
+  wire::LeaseGrantT grant;
+  grant.slots = share.slots;
+  grant.per_second = share.per_second;
+  grant.tokens_per_second = tokens_per_second;
+  grant.term_ms = 10'000;
+  world_.after(wait, this, [this, grant, service = runtime.find_service(runtime.service_of(partition.id()))] {
+    renew_lease(service, grant);
+  });
+}
+
+void Executor::renew_lease(const std::shared_ptr<Service>& service, const wire::LeaseGrantT& grant) {
+  service->report_lease([this, service, grant](const wire::LeaseUseT& /*use*/) {
+    service->grant_lease(grant);
+    world_.after(1s, this, [this, service, grant] { renew_lease(service, grant); });
+  });
+}
+
+bool Executor::is_done() const {
+  return std::ranges::all_of(tasks_, [](const Task& task) { return task.partition->is_closed(); });
+}
+
+}  // namespace sluice::testing
