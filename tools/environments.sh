@@ -78,6 +78,21 @@ need_spark() {
   provide "spark-$1" "$1" uv pip install --quiet --python "$CONDA_PREFIX/bin/python" "pyspark==$1" --target
 }
 
+# install_jars COORDINATES... DIRECTORY, without what they depend on.
+install_jars() {
+  local directory=${*: -1}
+  rm -rf "$directory" && mkdir -p "$directory/project"
+  cp project/build.properties "$directory/project"
+  cd "$directory" || exit
+  # shellcheck disable=SC2046 # each part is an argument
+  printf 'libraryDependencies += ("%s" %% "%s" %% "%s").intransitive()\n' $(tr ':' ' ' <<<"${*:1:$#-1}") >build.sbt
+  echo 'autoScalaLibrary := false' >>build.sbt
+  sbt --batch --error 'export externalDependencyClasspath' </dev/null | tail -n 1 | tr ':' '\n' | xargs cp -t .
+  rm -rf project target build.sbt
+}
+
+need_jars() { provide "$1" "${*:2}" install_jars "${@:2}"; }
+
 need_chat_model() {
   need_conda llama 'llama.cpp=9222=cpu*'
   need_python reviews examples/reviews/requirements.txt

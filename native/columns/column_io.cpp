@@ -78,7 +78,7 @@ void for_each_array(std::span<const Column> columns, const Visit& visit) {
 }  // namespace
 
 Table view_table(const wire::Batch& batch, std::span<const Field> fields, std::span<const std::byte> bytes) {
-  require(batch.rows() > 0 && batch.columns() != nullptr);
+  require(batch.columns() != nullptr);
   TableReader reader(batch, bytes);
   Table table{.rows = batch.rows(), .columns = {}};
   table.columns.reserve(fields.size());

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "first_copy.hpp"
 #include "log.hpp"
 #include "registry.hpp"
 #include "runtime.hpp"
@@ -234,7 +235,15 @@ jint register_methods(JNIEnv* env) {
 }  // namespace
 }  // namespace sluice
 
-extern "C" JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
+// A process has one engine. A later copy binds its class to the first copy's methods, and fails, so that the JVM unloads
+// it at once.
+extern "C" JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* reserved) {
+  if (void* first = sluice::in_first_copy("JNI_OnLoad"); !sluice::is_in_this_copy(first)) {
+    if (first != nullptr) {
+      reinterpret_cast<decltype(&JNI_OnLoad)>(first)(vm, reserved);
+    }
+    return JNI_ERR;
+  }
   JNIEnv* env = nullptr;
   const bool is_ready =
       vm->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_8) == JNI_OK && sluice::register_methods(env) == JNI_OK;

@@ -14,7 +14,7 @@ Batch::Batch(std::uint64_t id, BufferPool::Buffer buffer, Table table)
       input_(std::make_shared<Input>(Input{std::move(buffer), {}, std::move(table)})) {}
 
 void Batch::arrange(const RowFaults& faults, std::vector<std::uint32_t> skipped, std::optional<std::size_t> grouping) {
-  if (faults.empty() && skipped.empty() && !grouping) {
+  if (original_rows_ > 0 && faults.empty() && skipped.empty() && !grouping) {
     return;
   }
   skipped_ = std::move(skipped);

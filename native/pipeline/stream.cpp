@@ -115,7 +115,10 @@ void Stream::submit(const wire::Batch& description) {
     const BatchScorer::Encoded encoded = scorer_->start(batch);
     const std::size_t reply_bytes = scaled(rows, batch.row_reply_charge);
     charge(batch, input_bytes + encoded.owned_bytes + reply_bytes + kBatchOverhead);
-    row_memory_ = static_cast<double>(batch.charge) / static_cast<double>(rows);
+    // A batch without rows keeps the place of rows that the JVM does not send.
+    if (rows > 0) {
+      row_memory_ = static_cast<double>(batch.charge) / static_cast<double>(rows);
+    }
     if (encoded.body_bytes > 0) {
       // Text varies in length, and a body just over the cap is encoded twice.
       const double margin = encoded.owned_bytes > encoded.body_bytes / 2 ? 1.03 : 1;

@@ -1,14 +1,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping, Sequence
-from datetime import timedelta
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Union
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
+from pyspark.sql import Column, DataFrame, SparkSession, functions
+from pyspark.sql.utils import is_remote
 
-from sluice import _jvm
+from sluice import _classic
+from sluice._errors import mistakes_as_value_errors, translate_failed_jobs
+from sluice._options import as_text
+
+if TYPE_CHECKING:
+    from sluice._backend import Backend
+
+Features = Union[str, Column, Sequence[Union[str, Column]]]
 
 
 class Scorer:
@@ -24,46 +30,62 @@ class Scorer:
     __module__ = "sluice"
 
     def __init__(self, url: str | Sequence[str], **options: object) -> None:
-        self._urls = _names(url, "url")
+        self._urls = _listed(url)
+        if not self._urls or not all(isinstance(each, str) for each in self._urls):
+            raise TypeError("url must be a string, or a list of at least one string.")
+        self._urls = [str(each) for each in self._urls]
         self._options: dict[str, str] = {}
         for key, value in options.items():
-            self._options |= _as_text(key, value)
+            self._options |= as_text(key, value)
 
     def option(self, key: str, value: object) -> Scorer:
         """A copy with one more option."""
         others = {name: text for name, text in self._options.items() if name.lower() != key.lower()}
-        return Scorer(self._urls, **(others | _as_text(key, value)))
+        return Scorer(self._urls, **(others | as_text(key, value)))
 
-    def score(self, df: DataFrame, features: str | Sequence[str], outputCol: str = "score") -> DataFrame:
+    def __call__(self, *features: str | Column, **named: str | Column) -> Column:
+        """The model's answer as a Column. Under a condition, only the rows that meet it are sent.
+
+        With `onError="keep"` or `details=True`, it is a struct of `value`, and `error` or `details` or both.
+
+        Args:
+            features: column names or Columns, in the order that the model expects.
+            named: more of them, each sent under its keyword.
+        """
+        renamed = [(functions.col(each) if isinstance(each, str) else each).alias(name) for name, each in named.items()]
+        with mistakes_as_value_errors():
+            return _backend(is_remote()).call(self, _features([*features, *renamed]))
+
+    def register(self, name: str, session: SparkSession | None = None) -> None:
+        """Makes it a SQL function and a table function of the session, which by default is the active one."""
+        session = session or SparkSession.active()
+        with mistakes_as_value_errors():
+            _backend(_is_connect(session)).register(self, session, name)
+
+    def score(self, df: DataFrame, features: Features, outputCol: str = "score") -> DataFrame:
         """Every column and row of a batch or streaming DataFrame, in order, with the model's answer appended.
 
         It is lazy, like any transformation: the action that fails to score a row raises `SluiceError`.
 
         Args:
-            features: column names, in the order that the model expects; or one array or vector column.
+            features: column names or Columns, in the order that the model expects; or one array or vector column.
             outputCol: the new column. With `onError="keep"`, `<outputCol>_error` follows it.
 
         Raises:
             ValueError: an option is wrong, or the protocol cannot carry a feature.
         """
-        session = _session_of(df)
-        scoring = _jvm.package(session).sql.Scoring
-        with _jvm.mistakes_as_value_errors():
-            scored = scoring.score(df._jdf, self._to_java(session), _names(features, "features"), outputCol)
-        return DataFrame(scored, session)
+        with mistakes_as_value_errors():
+            return _backend_of(df).score(self, df, _features(features), outputCol)
 
-    def check(self, df: DataFrame, features: str | Sequence[str]) -> None:
+    def check(self, df: DataFrame, features: Features) -> None:
         """Scores the first few rows now, and prints the protocol, the model's inputs and outputs, and the scores.
 
         Raises:
             SluiceError: with the mismatch, if they cannot be scored.
         """
-        session = _session_of(df)
-        scoring = _jvm.package(session).sql.Scoring
-        with _jvm.mistakes_as_value_errors():
-            print(scoring.checkReport(df._jdf, self._to_java(session), _names(features, "features")))
+        print(self._answer("check", df, features))
 
-    def estimate(self, df: DataFrame, features: str | Sequence[str]) -> dict[str, int]:
+    def estimate(self, df: DataFrame, features: Features) -> dict[str, int]:
         """Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
 
         Returns:
@@ -72,11 +94,8 @@ class Scorer:
         Raises:
             SluiceError: none of those rows could be scored.
         """
-        session = _session_of(df)
-        scoring = _jvm.package(session).sql.Scoring
-        with _jvm.mistakes_as_value_errors():
-            found = scoring.estimate(df._jdf, self._to_java(session), _names(features, "features"))
-        return {name: getattr(found, name)() for name in ("rows", "requests", "inputTokens", "outputTokens", "tokens")}
+        found: dict[str, int] = json.loads(self._answer("estimate", df, features))
+        return found
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scorer) and (self._urls, self._options) == (other._urls, other._options)
@@ -89,82 +108,36 @@ class Scorer:
         urls = [url.partition("?")[0].rpartition("@")[2] for url in self._urls]
         return f"Scorer({', '.join(urls + [f'{key}=...' for key in self._options])})"
 
-    def _to_java(self, session: SparkSession | None) -> Any:
-        bridge = _jvm.package(session).internal.PythonBridge
-        with _jvm.mistakes_as_value_errors():
-            scorer = bridge.scorer(self._urls)
-            for key, value in self._options.items():
-                scorer = bridge.withOption(scorer, key, value)
-        return scorer
-
-    @staticmethod
-    def _from_java(scorer: Any, session: SparkSession | None) -> Scorer:
-        bridge = _jvm.package(session).internal.PythonBridge
-        return Scorer(list(bridge.urls(scorer)), **dict(bridge.options(scorer)))
+    def _answer(self, method: str, df: DataFrame, features: Features) -> str:
+        with mistakes_as_value_errors():
+            return _backend_of(df).answer(self, df, _features(features), method)
 
 
-def _session_of(df: DataFrame) -> SparkSession:
+def _is_connect(value: object) -> bool:
+    return type(value).__module__.startswith("pyspark.sql.connect.")
+
+
+def _backend(is_connect: bool) -> Backend:
+    if not is_connect:
+        return _classic
+    from sluice import _connect  # it needs gRPC
+
+    translate_failed_jobs()
+    return _connect
+
+
+def _backend_of(df: DataFrame) -> Backend:
     if not hasattr(type(df), "sparkSession"):
         raise TypeError(f"Sluice scores a Spark DataFrame, and this is a {type(df).__module__}.{type(df).__name__}.")
-    return df.sparkSession
+    return _backend(_is_connect(df))
 
 
-def _names(given: str | Sequence[str], argument: str) -> list[str]:
-    names = list(given) if hasattr(type(given), "__len__") and not isinstance(given, str) else [given]
-    if not names or not all(isinstance(name, str) for name in names):
-        raise TypeError(f"{argument} must be a string, or a list of at least one string.")
-    return [str(name) for name in names]
+def _listed(given: Any) -> list[Any]:
+    return list(given) if hasattr(type(given), "__len__") and not isinstance(given, str) else [given]
 
 
-def _as_text(key: str, value: object) -> dict[str, str]:
-    if value is None:
-        return {}
-    if isinstance(value, Mapping):
-        if key.lower() == "params":
-            return {key: json.dumps(dict(value), default=_plain)}
-        return {
-            name: text for member, item in value.items() for name, text in _as_text(f"{key}.{member}", item).items()
-        }
-    if key.lower() == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
-        # A label may hold a comma.
-        return {key: json.dumps(_items(value))}
-    return {key: _value_text(value)}
-
-
-def _items(values: Collection[object]) -> list[str]:
-    items = [str(item) for item in values]
-    return sorted(items) if isinstance(values, (set, frozenset)) else items
-
-
-def _value_text(value: object) -> str:
-    if isinstance(value, DataType):
-        return _ddl(value)
-    if isinstance(value, timedelta):
-        return f"{value / timedelta(milliseconds=1):.3f}".removesuffix(".000") + "ms"
-    if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
-        return ",".join(_items(value))
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _ddl(data_type: DataType) -> str:
-    """`simpleString` does not quote a name such as `class label`, and `toDDL` needs a session."""
-    if isinstance(data_type, StructType):
-        return f"struct<{','.join(_member_ddl(field) for field in data_type)}>"
-    if isinstance(data_type, ArrayType):
-        return f"array<{_ddl(data_type.elementType)}>"
-    if isinstance(data_type, MapType):
-        return f"map<{_ddl(data_type.keyType)},{_ddl(data_type.valueType)}>"
-    return data_type.simpleString()
-
-
-def _member_ddl(field: StructField) -> str:
-    text = f"`{field.name.replace('`', '``')}`:{_ddl(field.dataType)}{'' if field.nullable else ' NOT NULL'}"
-    comment = str(field.metadata.get("comment", "")).replace("\\", "\\\\").replace("'", "\\'")
-    return f"{text} COMMENT '{comment}'" if comment else text
-
-
-def _plain(value: Any) -> object:
-    """NumPy's numbers and arrays, for JSON."""
-    if not hasattr(value, "tolist"):
-        raise TypeError(f"params holds a {type(value).__name__}, which JSON lacks. Give a string or a number.")
-    return value.tolist()
+def _features(given: Features) -> list[str | Column]:
+    features = _listed(given)
+    if not features or not all(isinstance(each, (str, Column)) or _is_connect(each) for each in features):
+        raise TypeError("features must be a string or a Column, or a list of at least one of them.")
+    return [str(each) if isinstance(each, str) else each for each in features]

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasInputCols, HasOutputCol
-from pyspark.ml.util import JavaMLReadable, JavaMLWritable
+from pyspark.ml.util import JavaMLReadable, JavaMLReader, JavaMLWritable, JavaMLWriter
 from pyspark.ml.wrapper import JavaTransformer
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
+from pyspark.sql.utils import is_remote
 
-from sluice import _jvm
+from sluice import _classic
+from sluice._errors import SluiceError, mistakes_as_value_errors
 from sluice._scorer import Scorer
 
 __all__ = ["ScoreTransformer"]
@@ -31,7 +34,6 @@ class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadab
         self, *, scorer: Scorer | None = None, inputCols: Sequence[str] | None = None, outputCol: str | None = None
     ) -> None:
         super().__init__()
-        self._java_obj = _jvm.package(SparkSession.active()).ml.ScoreTransformer(self.uid)
         self._setDefault(inputCols=["features"], outputCol="score")
         given = {"scorer": scorer, "inputCols": inputCols, "outputCol": outputCol}
         self._set(**{name: value for name, value in given.items() if value is not None})
@@ -57,19 +59,53 @@ class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadab
     def _transform(self, dataset: DataFrame) -> DataFrame:
         return self.getScorer().score(dataset, self.getInputCols(), self.getOutputCol())
 
+    def write(self) -> JavaMLWriter:
+        """A writer, in a classic session."""
+        _package()
+        return super().write()
+
+    @classmethod
+    def read(cls) -> JavaMLReader[ScoreTransformer]:
+        """A reader, in a classic session."""
+        _package()
+        return super().read()
+
     # PySpark would pickle the scorer on its way to the JVM and back.
 
     def _transfer_params_to_java(self) -> None:
-        stage = self._java_obj
-        assert stage is not None
+        stage = self._java_obj = self._java_obj or _package().ml.ScoreTransformer(self.uid)
         stage.set(self._make_java_param_pair(self.inputCols, self.getInputCols()))
         stage.setOutputCol(self.getOutputCol())
         if self.isSet(self.scorer):
-            stage.setScorer(self.getScorer()._to_java(SparkSession.active()))
+            with mistakes_as_value_errors():
+                stage.setScorer(_classic.to_java(self.getScorer(), _classic.running_session()))
 
     def _transfer_params_from_java(self) -> None:
         stage = self._java_obj
         assert stage is not None
         self._set(inputCols=list(stage.getInputCols()), outputCol=stage.getOutputCol())
         if stage.isSet(stage.scorer()):
-            self._set(scorer=Scorer._from_java(stage.getScorer(), SparkSession.active()))
+            bridge, scorer = _package().internal.PythonBridge, stage.getScorer()
+            self._set(scorer=Scorer(list(bridge.urls(scorer)), **dict(bridge.options(scorer))))
+
+
+def _package() -> Any:
+    if is_remote():
+        raise SluiceError(
+            "Spark Connect saves and loads only Spark's own stages. Use a classic session for that, or save the "
+            "pipeline without ScoreTransformer and call Scorer.score on its result.",
+            "load",
+        )
+    return _classic.package(_classic.running_session())
+
+
+_load = JavaMLReader.load
+
+
+def _load_with_the_jar(self: JavaMLReader[Any], path: str) -> Any:
+    """The JVM loads a whole pipeline before Python sees any of its stages."""
+    _package()
+    return _load(self, path)
+
+
+setattr(JavaMLReader, "load", _load_with_the_jar)  # noqa: B010

@@ -61,10 +61,10 @@ def test_it_loads_beside_rocksjava(launch, spark_line, order):
     assert outcomes(run) == [{"rocks": "stored", "sluice": "scored"}[name] for name in order * 2]
 
 
-def test_it_loads_from_two_class_loaders_and_leaves_no_file(launch, spark_line, tmp_path):
+def test_two_class_loaders_share_one_library_and_leave_no_file(launch, spark_line, tmp_path):
     run = launch.java(spark_line, "sluice.programs.ClassLoaders", options=[f"-Djava.io.tmpdir={tmp_path}"])
     assert outcomes(run) == ["scored"] * 4
-    assert "libraries: 2" in run.output
+    assert "libraries: 1" in run.output
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,5 +1,6 @@
 """The Python package and the published jars, installed outside the checkout as users would."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,10 @@ import sys
 import pytest
 
 from harness import ROOT, VERSION
+from harness.connect import CLUSTER, connect_server, connect_version
+from harness.jvm import NEWEST_OF_EACH_LINE, SETTINGS
+
+CONNECT_CLIENT = ["pandas<3", "pyarrow", "grpcio", "grpcio-status", "googleapis-common-protos", "zstandard"]
 
 
 def run(*command, cwd, env=None):
@@ -26,9 +31,10 @@ def environment_for(spark, python):
     return spark.env | {"PYTHONPATH": spark.home.parent, "PYSPARK_PYTHON": python, "SLUICE_CHECKOUT": ROOT}
 
 
-def run_package_tests(python, spark, example, directory, *args):
+def run_package_tests(python, spark, example, directory, *args, env=None):
     with example.serve(directory) as server:
         model = {"MODEL_URL": server.url(), "MODEL_ROWS": example.model_file.with_name("rows.jsonl")}
+        env = env or {"SPARK_SETTINGS": json.dumps(SETTINGS | {"spark.master": CLUSTER}), "SPARK_HOME": spark.home_in(directory)}
         command = [
             python,
             "-m",
@@ -41,33 +47,41 @@ def run_package_tests(python, spark, example, directory, *args):
             ROOT / "tests/python",
             *args,
         ]
-        assert " passed" in run(*command, cwd=directory, env=environment_for(spark, python) | model)
+        assert " passed" in run(*command, cwd=directory, env=environment_for(spark, python) | model | env)
 
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     directory = tmp_path_factory.mktemp("wheel")
     run("uv", "build", "--wheel", "--out-dir", directory, cwd=ROOT)
-    return new_environment(directory, directory / f"spark_sluice-{VERSION}-py3-none-any.whl")
+    return new_environment(directory, directory / f"spark_sluice-{VERSION}-py3-none-any.whl", *CONNECT_CLIENT, "psutil")
 
 
-def test_the_wheel_works(installed, spark_line, example, tmp_path):
+def test_the_wheel_works_in_a_session_without_the_jar(installed, spark_line, example, tmp_path):
     run_package_tests(installed, spark_line, example, tmp_path)
 
 
-def test_a_missing_jar_gets_its_cure(installed, newest_spark, tmp_path):
-    script = ROOT / "tests/python/unsuitable_session.py"
-    output = run(installed, script, "master", cwd=tmp_path, env=environment_for(newest_spark, installed))
-    assert 'config("spark.jars", sluice.jar_path())' in output
+@pytest.mark.parametrize(
+    "spark",
+    [pytest.param(connect_version(spark), marks=[pytest.mark.release] * (spark.line == "spark3")) for spark in NEWEST_OF_EACH_LINE],
+    ids=lambda spark: spark.version,
+)
+def test_the_wheel_works_through_connect(installed, spark, example, tmp_path):
+    with connect_server(spark, tmp_path) as server:
+        run_package_tests(installed, spark, example, tmp_path, env={"CONNECT_URL": f"sc://127.0.0.1:{server.port}"})
+    assert "marker" not in server.log.read_text()
 
 
 @pytest.mark.release
-def test_spark_connect_gets_its_cure(installed, newest_spark, tmp_path):
-    connect = ["pandas", "pyarrow", "grpcio", "grpcio-status", "googleapis-common-protos", "zstandard"]
-    run("uv", "pip", "install", "--python", installed, *connect, cwd=tmp_path)
-    script = ROOT / "tests/python/unsuitable_session.py"
-    output = run(installed, script, "remote", cwd=tmp_path, env=environment_for(newest_spark, installed))
-    assert "cannot run through Spark Connect. Use a classic session" in output
+def test_a_shared_server_stays_clean(installed, spark_line, tmp_path, example):
+    spark = connect_version(spark_line)
+    with connect_server(spark, tmp_path) as server, example.serve(tmp_path) as model:
+        script = [ROOT / "tests/python/many_sessions.py", server.port, server.process.pid, model.url()]
+        output = run(installed, *map(str, script), cwd=tmp_path, env=environment_for(spark, installed))
+    print(output)
+    first, last = json.loads(output.splitlines()[-1])
+    assert (last["threads"], last["libraries"]) == (first["threads"], first["libraries"]) == (["sluice-io"], 1)
+    assert last["sockets"] <= first["sockets"]
 
 
 @pytest.mark.release

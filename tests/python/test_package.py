@@ -6,12 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sluice import Scorer, SluiceError
-from sluice.ml import ScoreTransformer
 
 CHECKOUT = Path(os.environ["SLUICE_CHECKOUT"])
 
@@ -22,10 +20,13 @@ def assert_right(scored, column="score"):
     assert [row[0] for row in found] == pytest.approx([row[1] for row in found], abs=1e-5)
 
 
-def test_scores_without_a_row_passing_through_python(rows, url):
+def test_scores_without_a_row_passing_through_python(rows, url, capsys):
     scored = Scorer(url, batchSize=100, ordered=True, required=["vector"], sendAs={"vector": "x"}).score(rows, "vector")
     assert scored.columns == ["id", "vector", "expected", "score"]
-    assert "Python" not in scored._jdf.queryExecution().executedPlan().toString()
+    scored.explain()
+    plan = capsys.readouterr().out
+    assert "SluiceScore" in plan
+    assert "Python" not in plan
     assert_right(scored)
 
 
@@ -39,6 +40,7 @@ def test_scores_a_stream(spark, rows, url):
 
 def test_the_readmes_snippet_runs(rows, url):
     (snippet,) = re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+    assert "spark.jars" not in snippet
     names = {"url": url, "customers": rows}
     exec(snippet.replace('"tenure", "monthly_charges"', '"vector"'), names)
     assert_right(names["scored"], "churn")
@@ -57,9 +59,20 @@ def test_bad_rows_can_be_kept(rows, url):
     ]
 
 
-def test_a_failed_action_raises_a_short_python_error(rows, url):
+def test_estimate_counts(rows, url):
+    found = Scorer(url, batchSize=100).estimate(rows, F.col("vector"))
+    assert found == {"rows": 569, "requests": 6, "inputTokens": 0, "outputTokens": 0, "tokens": 0}
+
+
+def test_a_failed_action_raises_a_short_python_error(spark, rows, url, tmp_path):
     scorer = Scorer(url + "-not")
-    for action in (lambda: scorer.score(rows, "vector").collect(), lambda: scorer.check(rows, "vector")):
+    scorer.register("missing")
+    for action in (
+        lambda: scorer.score(rows, "vector").collect(),
+        lambda: scorer.check(rows, "vector"),
+        lambda: spark.sql("SELECT missing(1)").show(),
+        lambda: rows.select(scorer("vector")).write.parquet(str(tmp_path / "scored")),
+    ):
         with pytest.raises(SluiceError, match="answered 404") as caught:
             action()
         assert (caught.value.kind, caught.value.status) == ("status", 404)
@@ -72,7 +85,9 @@ def test_mistakes_are_named_at_once(rows, url):
     with pytest.raises(ValueError, match="id"):
         Scorer(url).score(rows, ["id"])
     with pytest.raises(TypeError, match="features must be a string"):
-        Scorer(url).score(rows, [F.col("vector")])
+        Scorer(url).score(rows, [1])
+    with pytest.raises(ValueError, match="already has a column 'id'"):
+        Scorer(url).score(rows, "vector", outputCol="ID")
     with pytest.raises(TypeError, match="Spark DataFrame"):
         Scorer(url).score([1], "vector")
 
@@ -103,21 +118,3 @@ def test_repr_shows_no_secret():
     assert "marker" not in repr(Scorer("http://me:marker@models/score?key=marker", bearerToken="marker"))
 
 
-def test_a_pipeline_is_saved_for_python_and_for_scala(spark, rows, url, tmp_path):
-    stage = ScoreTransformer(scorer=Scorer(url, batchSize=50), inputCols=["vector"], outputCol="p")
-    Pipeline(stages=[stage]).fit(rows).save(str(tmp_path / "pipeline"))
-    loaded = PipelineModel.load(str(tmp_path / "pipeline"))
-    assert loaded.stages[0].getScorer() == stage.getScorer()
-    assert_right(loaded.transform(rows), "p")
-    in_scala = spark._jvm.org.apache.spark.ml.PipelineModel.load(str(tmp_path / "pipeline"))
-    assert in_scala.transform(rows._jdf).where("abs(p - expected) < 1e-5").count() == 569
-
-    stage.copy({stage.outputCol: "q"}).save(str(tmp_path / "stage"))
-    assert ScoreTransformer.load(str(tmp_path / "stage")).getOutputCol() == "q"
-
-
-def test_a_pipeline_that_scala_saved_loads(spark):
-    (stage,) = PipelineModel.load(str(CHECKOUT / "tests/jvm/saved/pipeline-format-1")).stages
-    urls = [f"http://models-{name}:8099/score?v=2" for name in "ab"]
-    assert stage.getScorer() == Scorer(urls, onError="keep", outputType="float", sendAs={"a": "ä"})
-    assert (stage.getInputCols(), stage.getOutputCol()) == (["a", "b"], "churn")

@@ -17,12 +17,22 @@ from harness.processes import process_group, tail
 # Short runs on few cores finish sooner without the optimizing compiler.
 JVM_OPTIONS = ["-Xcheck:jni", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8"]
 SPARK_JAVA_OPTIONS = (ROOT / "tests/jvm/spark-java.options").read_text().split()
+SETTINGS = {
+    "spark.ui.enabled": "false",
+    "spark.sql.shuffle.partitions": "4",
+    "spark.driver.defaultJavaOptions": " ".join(JVM_OPTIONS),
+    "spark.executor.defaultJavaOptions": " ".join(JVM_OPTIONS),
+}
 JNI_COMPLAINT = re.compile(
     r"^(WARNING in native method|FATAL ERROR in native method|WARNING: JNI|Warning: Calling other JNI|Warning: SIG\w+ "
     r"handler).*(\n\s+at .*)*",
     re.MULTILINE,
 )
 OUR_NATIVE_FRAME = re.compile(r"at sluice\.internal\.(Native|Library)\b")
+
+
+def conf_flags(conf: dict) -> list[str]:
+    return [part for key, value in (SETTINGS | conf).items() for part in ("--conf", f"{key}={value}")]
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,14 @@ class Spark:
             "SPARK_LOCAL_IP": "127.0.0.1",
         }
 
+    def home_in(self, directory: Path) -> Path:
+        """Workers write under the Spark home, so each run has its own."""
+        home = directory / "spark"
+        home.mkdir()
+        for part in ("bin", "jars", "python"):
+            (home / part).symlink_to(self.home / part)
+        return home
+
     def library(self, pattern: str) -> Path:
         """The one jar of this Spark that matches, such as `scala-library-*`."""
         (jar,) = (self.home / "jars").glob(pattern)
@@ -123,19 +141,8 @@ class Launcher:
         `master="local-cluster[2,1,1024]"` gives two executor processes.
         """
         directory = self._new_directory()
-        # Workers write under the Spark home, so each run has its own.
-        home = directory / "spark"
-        home.mkdir()
-        for part in ("bin", "jars", "python"):
-            (home / part).symlink_to(spark.home / part)
-        settings = {
-            "spark.ui.enabled": "false",
-            "spark.sql.shuffle.partitions": "4",
-            "spark.driver.defaultJavaOptions": " ".join(JVM_OPTIONS),
-            "spark.executor.defaultJavaOptions": " ".join(JVM_OPTIONS),
-        } | (conf or {})
-        command = [home / "bin/spark-submit", "--master", master]
-        command += [part for key, value in settings.items() for part in ("--conf", f"{key}={value}")]
+        home = spark.home_in(directory)
+        command = [home / "bin/spark-submit", "--master", master, *conf_flags(conf or {})]
         command += ["--class", main] if main else []
         command += ["--jars", spark.jar] if app != spark.jar else []
         command += [app or spark.test_jar, *args]

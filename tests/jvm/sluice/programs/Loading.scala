@@ -31,7 +31,7 @@ object ClassLoaders {
       loader.loadClass(classOf[ScoreOnce].getName).getConstructor().newInstance().asInstanceOf[Runnable].run()
     }
     val mapped = scala.io.Source.fromFile("/proc/self/maps").mkString
-    println(s"libraries: ${"/\\S+/libsluice.so".r.findAllIn(mapped).toSet.size}")
+    println(s"libraries: ${"/\\S+libsluice.so".r.findAllIn(mapped).toSet.size}")
   }
 }
 

@@ -2,7 +2,12 @@ package sluice.internal
 
 import java.util.{List => JavaList, Map => JavaMap}
 
-import sluice.{Scorer, SluiceException}
+import org.apache.spark.sql.{Column, DataFrame}
+import org.apache.spark.sql.functions.col
+
+import sluice.Scorer
+import sluice.internal.api.{FrameRoute, Questions}
+import sluice.sql.Scoring
 
 /** What the Python package needs beyond the public API, in types that Py4J converts. */
 object PythonBridge {
@@ -22,15 +27,20 @@ object PythonBridge {
     options
   }
 
-  /** Null unless Sluice is what made a job fail. */
-  def causeOf(failure: Throwable): SluiceException =
-    Iterator
-      .iterate(failure)(_.getCause)
-      .takeWhile(_ != null)
-      .take(32)
-      .collectFirst { case e: SluiceException => e }
-      .orNull
+  def score(rows: DataFrame, scorer: Scorer, features: JavaList[AnyRef], outputCol: String): DataFrame =
+    FrameRoute.score(input(rows, scorer, features), outputCol)
 
-  /** 0 for none. */
-  def statusOf(failure: SluiceException): Int = failure.status.getOrElse(0)
+  def answer(method: String, rows: DataFrame, scorer: Scorer, features: JavaList[AnyRef]): String =
+    Questions.answer(method, input(rows, scorer, features))
+
+  def call(scorer: Scorer, features: JavaList[AnyRef]): Column =
+    Scoring.call(scorer, namesOrColumns(features).map(_.fold(col, identity)): _*)
+
+  private def input(rows: DataFrame, scorer: Scorer, features: JavaList[AnyRef]) =
+    FrameRoute.input(rows, scorer, namesOrColumns(features))
+
+  private def namesOrColumns(features: JavaList[AnyRef]): Vector[Either[String, Column]] = features.toArray.toVector.map {
+    case column: Column => Right(column)
+    case name => Left(name.toString)
+  }
 }

@@ -1,9 +1,11 @@
 package sluice.sql
 
-import org.apache.spark.sql.{DataFrame, Dataset, SparkSession}
+import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
 
 import sluice.{Estimate, Scorer}
-import sluice.internal.api.FrameRoute
+import sluice.internal.api.{FrameRoute, SqlFunction}
+import sluice.internal.call.UnresolvedCall
+import sluice.internal.catalyst.Shim
 import sluice.internal.frame.{Check, Estimator}
 
 /** What [[syntax]] calls, in a form that suits Java too. */
@@ -20,7 +22,21 @@ object Scoring {
     *   if the protocol cannot carry a feature or the `outputType`
     */
   def score(rows: Dataset[_], scorer: Scorer, features: java.util.List[String], outputCol: String): DataFrame =
-    FrameRoute.score(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)), outputCol)
+    FrameRoute.score(FrameRoute.input(rows, scorer, names(features)), outputCol)
+
+  /** The same with any expressions as features. Each is sent under the name that `select` would give it. */
+  def score(rows: Dataset[_], scorer: Scorer, features: Array[Column], outputCol: String): DataFrame =
+    FrameRoute.score(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))), outputCol)
+
+  /** The model's answer as a Column. With `onError=keep` or `details=true`, it is a struct of `value`, and `error` or
+    * `details` or both.
+    */
+  @scala.annotation.varargs
+  def call(scorer: Scorer, features: Column*): Column =
+    Shim.column(UnresolvedCall.of(new SqlFunction(DefaultOutputCol, scorer).scalar, features.map(Shim.expression)))
+
+  /** Gives the session a SQL function and a table function of this name, in place of any that it had. */
+  def register(session: SparkSession, scorer: Scorer, name: String): Unit = new SqlFunction(name, scorer).register(session)
 
   /** Scores the first few rows in one task, and describes the protocol, the model, the latency and the scores.
     *
@@ -28,7 +44,10 @@ object Scoring {
     *   with the mismatch, if they cannot be scored
     */
   def checkReport(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): String =
-    Check.report(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)))
+    Check.report(FrameRoute.input(rows, scorer, names(features)))
+
+  def checkReport(rows: Dataset[_], scorer: Scorer, features: Array[Column]): String =
+    Check.report(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
 
   /** Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
     *
@@ -36,10 +55,13 @@ object Scoring {
     *   if none of those rows can be scored
     */
   def estimate(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): Estimate =
-    Estimator.estimate(rows.toDF(), FrameRoute.spec(rows, scorer, names(features)))
+    Estimator.estimate(FrameRoute.input(rows, scorer, names(features)))
+
+  def estimate(rows: Dataset[_], scorer: Scorer, features: Array[Column]): Estimate =
+    Estimator.estimate(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
 
   /** Lets a session run plans that another session scored, such as a global view. `score` prepares its own session. */
   def install(session: SparkSession): Unit = FrameRoute.install(session)
 
-  private def names(features: java.util.List[String]) = features.toArray(Array.empty[String]).toVector
+  private def names(features: java.util.List[String]) = features.toArray(Array.empty[String]).toVector.map(Left(_))
 }

@@ -2,11 +2,11 @@ package sluice.sql
 
 import java.util.Arrays.asList
 
-import org.apache.spark.sql.{DataFrame, Dataset}
+import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
 
 import sluice.{Estimate, Scorer}
 
-/** `import sluice.sql.syntax._` gives every Dataset `score` and `check`, and every Scorer `estimate`. */
+/** `import sluice.sql.syntax._` gives every Dataset `score` and `check`, and lets a Scorer be called and registered. */
 object syntax {
   implicit final class ScoringOps(rows: Dataset[_]) {
 
@@ -14,15 +14,33 @@ object syntax {
     def score(scorer: Scorer, features: Seq[String], outputCol: String = Scoring.DefaultOutputCol): DataFrame =
       Scoring.score(rows, scorer, asList(features: _*), outputCol)
 
+    def score(scorer: Scorer, features: Seq[Column], outputCol: String)(implicit overload: DummyImplicit): DataFrame =
+      Scoring.score(rows, scorer, features.toArray, outputCol)
+
+    def score(scorer: Scorer, features: Seq[Column])(implicit overload: DummyImplicit): DataFrame =
+      score(scorer, features, Scoring.DefaultOutputCol)
+
     /** Scores the first few rows now, and prints what was found. See [[Scoring.checkReport]]. */
     def check(scorer: Scorer, features: Seq[String]): Unit =
       println(Scoring.checkReport(rows, scorer, asList(features: _*)))
+
+    def check(scorer: Scorer, features: Seq[Column])(implicit overload: DummyImplicit): Unit =
+      println(Scoring.checkReport(rows, scorer, features.toArray))
   }
 
   implicit final class ScorerOps(scorer: Scorer) {
 
+    /** The model's answer as a Column. See [[Scoring.call]]. */
+    def apply(features: Column*): Column = Scoring.call(scorer, features: _*)
+
+    /** Makes it a SQL function of the session. See [[Scoring.register]]. */
+    def register(session: SparkSession, name: String): Unit = Scoring.register(session, scorer, name)
+
     /** What scoring the table would take. See [[Scoring.estimate]]. */
     def estimate(rows: Dataset[_], features: Seq[String]): Estimate =
       Scoring.estimate(rows, scorer, asList(features: _*))
+
+    def estimate(rows: Dataset[_], features: Seq[Column])(implicit overload: DummyImplicit): Estimate =
+      Scoring.estimate(rows, scorer, features.toArray)
   }
 }

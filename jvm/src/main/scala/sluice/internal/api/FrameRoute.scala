@@ -1,45 +1,51 @@
 package sluice.internal.api
 
-import org.apache.spark.sql.{DataFrame, Dataset, SparkSession}
+import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
+import org.apache.spark.sql.functions.col
 
 import sluice.Scorer
+import sluice.internal.call.ExtractCalls
 import sluice.internal.catalyst.PlanRoute
-import sluice.internal.frame.{FeatureResolver, FrameSpec, Output, RowRoute, ValueText}
+import sluice.internal.frame.{FeatureResolver, FrameSpec, RowRoute, ScoringInput}
 import sluice.internal.host.{Log, Metrics}
 import sluice.internal.options.{refuse, FrameOptions}
-import sluice.internal.protocol.Protocols
-import sluice.internal.stream.SettingsResolver
 
 /** Plans the scoring of a DataFrame, and chooses between Sluice's plan node and `mapPartitions`. */
 private[sluice] object FrameRoute {
   private var planNodeLinks: Option[Boolean] = None
 
-  def spec(rows: Dataset[_], scorer: Scorer, features: Vector[String]): FrameSpec = {
-    if (rows.getClass.getName.contains(".connect."))
-      refuse("Sluice runs inside Spark's executors, which a Spark Connect client cannot reach. Use spark-submit.")
-    def hasText = FeatureResolver.hasText(rows, features)
-    val general = SettingsResolver.resolve(scorer.urls, scorer.chosen, rows.sparkSession.conf.getAll, hasText)
-    val found = FeatureResolver.resolve(rows, features, general)
-    val settings = general.copy(defaults = general.defaults ++ Protocols.of(general).defaultsFor(found.map(_.field)))
-    FrameSpec(settings, found, Output.resolve(settings, ValueText.zoneOf(rows.sparkSession)))
+  def input(rows: Dataset[_], scorer: Scorer, features: Vector[Either[String, Column]]): ScoringInput = {
+    refuseConnectClient(rows)
+    val columns = features.map(_.fold(name => name -> col(name), column => column.toString -> column))
+    val table = rows.toDF()
+    val spec = FeatureResolver.spec(scorer.urls, scorer.chosen, FeatureResolver.inTable(table, columns), rows.sparkSession)
+    ScoringInput(table, spec.features.zip(columns).map { case (feature, (_, column)) => feature.read(column) }, spec)
   }
+
+  def refuseConnectClient(sessionOrDataset: AnyRef): Unit =
+    if (sessionOrDataset.getClass.getName.contains(".connect."))
+      refuse(
+        "Sluice's Scala API runs on Spark's driver. From a Connect client, add the jar with addArtifact, define a " +
+          "function with CREATE TEMPORARY VIEW ... USING sluice, and use call_function."
+      )
 
   /** @param totals
     *   gets the counts too, whichever route is taken
     */
-  def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics] = None): DataFrame = {
+  def score(input: ScoringInput, outputCol: String, totals: Option[Metrics] = None): DataFrame = {
+    val ScoringInput(rows, _, spec) = input
     checkIsNew(rows, spec, outputCol)
     val scored =
       if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
-        PlanRoute.score(rows, spec, outputCol, totals)
+        PlanRoute.score(input, outputCol, totals)
       else {
         Limits.watch(rows.sparkSession)
-        RowRoute.score(rows, spec, outputCol, totals)
+        RowRoute.score(input, outputCol, totals)
       }
     spec.output.finish(scored, outputCol)
   }
 
-  def install(session: SparkSession): Unit = if (hasPlanNode(session)) PlanRoute.install(session)
+  def install(session: SparkSession): Unit = if (hasPlanNode(session)) ExtractCalls.install(session)
 
   private def checkIsNew(rows: DataFrame, spec: FrameSpec, outputCol: String): Unit = {
     if (outputCol == null || outputCol.trim.isEmpty) refuse("The output column needs a name.")

@@ -1,6 +1,6 @@
 package sluice.internal.api
 
-import com.fasterxml.jackson.databind.ObjectMapper
+import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
 import org.apache.spark.ml.param.Param
 import org.apache.spark.ml.util.Identifiable
 
@@ -33,6 +33,15 @@ private[sluice] final class ScorerParam(stage: Identifiable, name: String, doc: 
       throw new IllegalArgumentException(
         s"This pipeline's scorer was saved in format $version, and this Sluice reads ${ScorerParam.Version}. Upgrade Sluice."
       )
+    ScorerParam.read(saved)
+  }
+}
+
+private[api] object ScorerParam {
+  private val Version = 1
+
+  /** From the members `urls` and `options`. */
+  def read(saved: JsonNode): Scorer = {
     val urls = (0 until saved.path("urls").size).map(saved.path("urls").get(_).asText)
     var scorer = Scorer(urls.headOption.orNull, urls.drop(1): _*)
     saved.path("options").fieldNames.forEachRemaining { key =>
@@ -40,8 +49,4 @@ private[sluice] final class ScorerParam(stage: Identifiable, name: String, doc: 
     }
     scorer
   }
-}
-
-private object ScorerParam {
-  private val Version = 1
 }

@@ -55,9 +55,9 @@ private[catalyst] object ColumnarSource {
     val context = batches.sparkContext
     SQLMetrics.postDriverMetricUpdates(context, context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY), ofFiles)
     val rows = shown.longMetric("numOutputRows")
-    batches.map { batch =>
+    batches.map(new TaskFunction((batch: ColumnarBatch) => {
       rows += batch.numRows.toLong
       batch
-    }
+    }))
   }
 }

@@ -12,6 +12,7 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
   private val keepsAll = layout.kept.map(_.exprId) == layout.input.map(_.exprId)
   private val keptPart = if (keepsAll) null else UnsafeProjection.create(layout.kept, layout.input)
   private lazy val toUnsafe = UnsafeProjection.create(layout.input, layout.input)
+  private val condition = layout.ordinals(layout.condition.toSeq).headOption.getOrElse(-1)
   private var isOpen = true
 
   // A codegen stage adds its whole duration to its metric each time that it says no, so it is asked no further.
@@ -27,12 +28,14 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
         case unsafe: UnsafeRow => unsafe
         case other => toUnsafe(other)
       }
+      val isSent = condition < 0 || row.getBoolean(condition)
       var i = 0
-      while (i < writers.length) {
+      while (isSent && i < writers.length) {
         writers(i).write(row, batch.column(i))
         i += 1
       }
-      more = batch.endRow(kept.add(if (keepsAll) row else keptPart(row))) && hasNext
+      val bytes = kept.add(if (keepsAll) row else keptPart(row), isSent)
+      more = batch.endRows(if (isSent) 1 else 0, bytes.toLong) && hasNext
     }
   }
 }

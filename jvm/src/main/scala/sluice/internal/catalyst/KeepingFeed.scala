@@ -23,14 +23,15 @@ private[catalyst] abstract class KeepingFeed(layout: RowLayout, spec: FrameSpec)
     spare = null
     kept.restart(read)
     copyRows(batch, kept)
-    read += batch.rows
+    read += kept.rows
     lastSize = kept.size
     kept
   }
 
   final def recycle(emitted: KeptRows): Unit = spare = emitted
 
-  final def describe(kept: KeptRows, row: Int): String = {
+  final def describe(kept: KeptRows, placeInBatch: Int): String = {
+    val row = kept.rowAt(placeInBatch)
     val values = kept.point(new UnsafeRow(keptSchema.length), row)
     val id = RowNames.idColumn(keptSchema, spec).map(i => keptSchema(i).name -> values.get(i, keptSchema(i).dataType))
     RowNames.describe(kept.indexOf(row), id)

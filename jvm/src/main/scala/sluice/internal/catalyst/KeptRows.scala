@@ -9,10 +9,18 @@ import org.apache.spark.unsafe.Platform
 private[catalyst] final class KeptRows(expectedBytes: Int) {
   private var bytes = new Array[Byte](expectedBytes)
   private var starts = new Array[Int](16)
-  private var count = 0
+  private var places = new Array[Int](16)
+  private var count, sent = 0
   private var firstIndex = 0L
 
   def size: Int = starts(count)
+
+  def rows: Int = count
+
+  /** The place of a row among those that were sent, or [[KeptRows.Unsent]]. */
+  def placeInBatch(row: Int): Int = places(row)
+
+  def rowAt(placeInBatch: Int): Int = places.indexOf(placeInBatch)
 
   /** The place of a row in its partition. */
   def indexOf(row: Int): Long = firstIndex + row
@@ -20,22 +28,32 @@ private[catalyst] final class KeptRows(expectedBytes: Int) {
   def restart(nextIndex: Long): Unit = {
     firstIndex = nextIndex
     count = 0
+    sent = 0
   }
 
   /** @return the bytes that the row takes here */
-  def add(row: UnsafeRow): Int = {
+  def add(row: UnsafeRow, isSent: Boolean = true): Int = {
     val start = size
     val end = Math.addExact(start, row.getSizeInBytes)
     if (end > bytes.length) bytes = Arrays.copyOf(bytes, math.max(end, bytes.length + bytes.length / 2))
-    if (count + 1 == starts.length) starts = Arrays.copyOf(starts, 2 * starts.length)
+    if (count + 1 == starts.length) {
+      starts = Arrays.copyOf(starts, 2 * starts.length)
+      places = Arrays.copyOf(places, starts.length)
+    }
+    places(count) = if (isSent) sent else KeptRows.Unsent
+    if (isSent) sent += 1
     row.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + start)
     count += 1
     starts(count) = end
-    row.getSizeInBytes + Integer.BYTES
+    row.getSizeInBytes + 2 * Integer.BYTES
   }
 
   def point(view: UnsafeRow, row: Int): UnsafeRow = {
     view.pointTo(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + starts(row), starts(row + 1) - starts(row))
     view
   }
+}
+
+private[catalyst] object KeptRows {
+  val Unsent: Int = -1
 }

@@ -12,7 +12,7 @@ private[catalyst] object OptimizeScore extends Rule[LogicalPlan] with PredicateH
   def apply(plan: LogicalPlan): LogicalPlan =
     if (!plan.exists(_.isInstanceOf[SluiceScore])) plan
     else {
-      val moved = dropUnused(limitFirst(PushDownInputFile(filterFirst(plan))))
+      val moved = dropUnused(limitFirst(ScoreAndSort(PushDownInputFile(filterFirst(plan)))))
       // Spark's own rules have had their turn, so what has just moved needs them again to reach the scan.
       if (moved.fastEquals(plan)) dropColumns(plan) else CollapseProject(ColumnPruning(PushDownPredicates(moved)))
     }
@@ -32,11 +32,12 @@ private[catalyst] object OptimizeScore extends Rule[LogicalPlan] with PredicateH
     * limit never moves: a stateful operator commits only once all of its rows have been read.
     */
   private def limitFirst(plan: LogicalPlan): LogicalPlan = plan.transformDown {
-    case limit @ Limit(rows, above @ Projected(node)) if (limit ne plan) && !limit.isStreaming && isPlain(above) =>
-      withInput(above, Limit(rows, node.child))
+    case limit @ Limit(rows, above @ Projected(node))
+        if ((limit ne plan) || ScoreAndSort.isSorted(node.child)) && !limit.isStreaming && Projected.isPlain(above) =>
+      Projected.withInput(above, Limit(rows, node.child))
     case limit @ LocalLimit(rows @ IntegerLiteral(most), above @ Projected(node))
         if !limit.isStreaming && node.maxRowsPerPartition.forall(_ > most) =>
-      limit.copy(child = withInput(above, LocalLimit(rows, node.child)))
+      limit.copy(child = Projected.withInput(above, LocalLimit(rows, node.child)))
   }
 
   private def dropUnused(plan: LogicalPlan): LogicalPlan = plan.transformDown {
@@ -51,25 +52,5 @@ private[catalyst] object OptimizeScore extends Rule[LogicalPlan] with PredicateH
   }
 
   private def keeping(node: SluiceScore, used: AttributeSet) =
-    node.copy(dropped = node.features.filterNot(used.contains))
-
-  /** The node under any number of projections. */
-  private object Projected {
-    def unapply(plan: LogicalPlan): Option[SluiceScore] = plan match {
-      case node: SluiceScore => Some(node)
-      case project: Project => unapply(project.child)
-      case _ => None
-    }
-  }
-
-  // A value such as spark_partition_id() would change if the rows were gathered first.
-  private def isPlain(projected: LogicalPlan): Boolean = projected match {
-    case project: Project => project.projectList.forall(_.deterministic) && isPlain(project.child)
-    case _ => true
-  }
-
-  private def withInput(projected: LogicalPlan, input: LogicalPlan): LogicalPlan = projected match {
-    case node: SluiceScore => node.copy(child = input)
-    case project => project.mapChildren(withInput(_, input))
-  }
+    node.copy(dropped = (node.features ++ node.condition).filterNot(used.contains))
 }

@@ -3,20 +3,20 @@ package sluice.internal.catalyst
 import java.lang.reflect.Modifier
 
 import org.apache.spark.sql.{DataFrame, SparkSession}
-import org.apache.spark.sql.catalyst.expressions.{Alias, AttributeReference}
+import org.apache.spark.sql.catalyst.expressions.Alias
 import org.apache.spark.sql.catalyst.plans.logical.Project
 import org.apache.spark.sql.functions.col
 
-import sluice.internal.frame.{Feature, FrameSpec, Output}
+import sluice.internal.frame.{Feature, FrameSpec, Output, ScoringInput}
 import sluice.internal.host.Metrics
 import sluice.internal.stream.SettingsResolver
 
 /** Scores with Sluice's own plan node. */
 private[sluice] object PlanRoute {
-  def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {
+  def score(input: ScoringInput, outputCol: String, totals: Option[Metrics]): DataFrame = {
     // Inside foreachBatch the rows belong to a copy of the session, while a join with them may belong to the original.
-    (Seq(rows.sparkSession) ++ SparkSession.getActiveSession ++ SparkSession.getDefaultSession).foreach(install)
-    build(rows, spec, outputCol, totals)
+    (Seq(input.rows.sparkSession) ++ SparkSession.getActiveSession ++ SparkSession.getDefaultSession).foreach(install)
+    build(input, outputCol, totals)
   }
 
   def install(session: SparkSession): Unit = {
@@ -38,20 +38,21 @@ private[sluice] object PlanRoute {
     val options = Map("onError" -> "keep", "protocol" -> "json", "outputType" -> "a map<string,float>")
     val settings = SettingsResolver.resolve(Vector("http://localhost/"), options, Map.empty)
     val spec = FrameSpec(settings, Vector(Feature.of("id", rows.schema.head.dataType, "id")), Output.resolve(settings))
-    val query = build(rows, spec, "score", None).where(col("id") > 0).limit(1)
+    val query = build(ScoringInput(rows, Vector(col("id")), spec), "score", None).where(col("id") > 0).limit(1)
     install(rows.sparkSession)
     query.queryExecution.sparkPlan.collect { case node: SluiceScoreExec => node }.foreach(_.checkLinkage())
   }
 
-  private def build(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {
-    val widened = rows.select(col("*") +: spec.features.map(_.read): _*)
+  private def build(scoring: ScoringInput, outputCol: String, totals: Option[Metrics]): DataFrame = {
+    val ScoringInput(rows, columns, spec) = scoring
+    val widened = rows.select(col("*") +: columns: _*)
     val selection = widened.queryExecution.analyzed.asInstanceOf[Project]
     val (own, features) = selection.projectList.splitAt(rows.columns.length)
     val ownIds = own.map(_.exprId).toSet
     val input = selection.copy(projectList = own ++ features.filterNot(feature => ownIds(feature.exprId)))
     val added = spec.added(outputCol)
-    val produced = added.map(field => AttributeReference(s"sluice_${field.name}", field.dataType)())
-    val node = SluiceScore(features.map(_.toAttribute), produced, dropped = Nil, spec, totals, input)
+    val produced = SluiceScore.newOutput(added)
+    val node = SluiceScore(features.map(_.toAttribute), condition = None, produced, dropped = Nil, spec, totals, input)
     // In a self-join Spark gives an alias a new identity, which it cannot do for the output of a node it does not know.
     val named = produced.zip(added).map { case (attribute, field) => Alias(attribute, field.name)() }
     Shim.frame(rows.sparkSession, Project(own.map(_.toAttribute) ++ named, node))

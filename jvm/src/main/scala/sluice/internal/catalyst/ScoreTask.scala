@@ -10,18 +10,20 @@ import sluice.internal.stream.{Pump, ScoredIterator}
 
 /** What a task of [[SluiceScoreExec]] runs. */
 private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
-  def fromRows(rows: Iterator[InternalRow]): Iterator[InternalRow] = score(new InternalRowFeed(rows, layout, spec))
+  def fromRows: Iterator[InternalRow] => Iterator[InternalRow] =
+    new TaskFunction(rows => score(new InternalRowFeed(rows, layout, spec)))
 
-  def fromBatches(batches: Iterator[ColumnarBatch]): Iterator[InternalRow] = score(
-    new ColumnarFeed(batches, layout, spec)
-  )
+  def fromBatches: Iterator[ColumnarBatch] => Iterator[InternalRow] =
+    new TaskFunction(batches => score(new ColumnarFeed(batches, layout, spec)))
 
   private def score(feed: KeepingFeed): Iterator[InternalRow] = {
     val writer = new ScoredRowWriter(feed.keptSchema, spec)
     new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
+      override protected def rowsOf(batch: ScoredBatch[KeptRows]): Int = batch.kept.rows
+
       protected def emit(batch: ScoredBatch[KeptRows], row: Int): InternalRow = {
         val scored = writer.write(batch, row)
-        if (row == batch.rows - 1) feed.recycle(batch.kept)
+        if (row == batch.kept.rows - 1) feed.recycle(batch.kept)
         scored
       }
     }

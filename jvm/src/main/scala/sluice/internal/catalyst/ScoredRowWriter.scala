@@ -26,12 +26,17 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
   def write(batch: ScoredBatch[KeptRows], row: Int): UnsafeRow = {
     added.reset()
     added.zeroOutNullBytes()
+    val place = batch.kept.placeInBatch(row)
+    if (place == KeptRows.Unsent) addedSchema.indices.foreach(added.setNullAt) else writeResult(batch, place)
+    joiner.join(batch.kept.point(kept, row), added.getRow)
+  }
+
+  private def writeResult(batch: ScoredBatch[KeptRows], row: Int): Unit = {
     if (!batch.hasScore(row)) added.setNullAt(0)
     else if (isStruct) writeStruct(batch, row)
     else outputs(0).write(batch.columns(0), row, 0)
     if (hasErrorColumn) writeError(batch.error(row))
     if (details != null) details.write(batch.columns.last, row, addedSchema.length - 1)
-    joiner.join(batch.kept.point(kept, row), added.getRow)
   }
 
   private def writeStruct(batch: ScoredBatch[KeptRows], row: Int): Unit = {

@@ -1,19 +1,23 @@
 package sluice.internal.catalyst
 
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference, AttributeSet}
 import org.apache.spark.sql.catalyst.plans.logical.{LogicalPlan, UnaryNode}
 import org.apache.spark.sql.execution.{SparkPlan, SparkStrategy}
+import org.apache.spark.sql.types.StructType
 
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.Metrics
 
 /** Appends `produced` to each row of `child`.
   *
+  * @param condition
+  *   a boolean that is never null. A row for which it is false is not sent, and gets nulls.
   * @param dropped
-  *   features that nothing above uses, which need not wait for their score
+  *   inputs that nothing above uses, which need not wait for their score
   */
 private[sluice] final case class SluiceScore(
     features: Seq[Attribute],
+    condition: Option[Attribute],
     produced: Seq[Attribute],
     dropped: Seq[Attribute],
     spec: FrameSpec,
@@ -26,14 +30,20 @@ private[sluice] final case class SluiceScore(
   override def producedAttributes: AttributeSet = AttributeSet(produced)
   override def maxRows: Option[Long] = child.maxRows
   override def maxRowsPerPartition: Option[Long] = child.maxRowsPerPartition
-  override def stringArgs: Iterator[Any] = Iterator(features, produced, spec.toString)
+  override def stringArgs: Iterator[Any] = Iterator(features, condition, produced, spec.toString)
   override protected def withNewChildInternal(newChild: LogicalPlan): SluiceScore = copy(child = newChild)
+}
+
+private[sluice] object SluiceScore {
+  def newOutput(added: StructType): Seq[Attribute] =
+    added.map(field => AttributeReference(s"sluice_${field.name}", field.dataType)())
 }
 
 private[catalyst] object PlanSluiceScore extends SparkStrategy {
   def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
     case node: SluiceScore =>
-      Seq(SluiceScoreExec(node.features, node.kept, node.produced, node.spec, node.totals, planLater(node.child)))
+      import node._
+      Seq(SluiceScoreExec(features, condition, kept, produced, spec, totals, planLater(child)))
     case _ => Nil
   }
 }

@@ -13,6 +13,7 @@ import sluice.internal.host.Metrics
 /** Emits `kept` and then `produced` for each row of `child`, in the same partition and order. */
 private[sluice] final case class SluiceScoreExec(
     features: Seq[Attribute],
+    condition: Option[Attribute],
     kept: Seq[Attribute],
     produced: Seq[Attribute],
     spec: FrameSpec,
@@ -25,27 +26,23 @@ private[sluice] final case class SluiceScoreExec(
   override def outputPartitioning: Partitioning = child.outputPartitioning
 
   override lazy val metrics: Map[String, SQLMetric] = SqlTabMetrics.create(sparkContext)
-  override def stringArgs: Iterator[Any] = Iterator(features, produced, spec.toString)
+  override def stringArgs: Iterator[Any] = Iterator(features, condition, produced, spec.toString)
   override protected def withNewChildInternal(newChild: SparkPlan): SluiceScoreExec = copy(child = newChild)
 
   override protected def doExecute(): RDD[InternalRow] = withBatches { source =>
-    val partition = task(source.columns)
-    source.execute().mapPartitions(partition.fromBatches(_), preservesPartitioning = true)
-  }.getOrElse {
-    val partition = task(child.output)
-    child.execute().mapPartitions(partition.fromRows(_), preservesPartitioning = true)
-  }
+    source.execute().mapPartitions(task(source.columns).fromBatches, preservesPartitioning = true)
+  }.getOrElse(child.execute().mapPartitions(task(child.output).fromRows, preservesPartitioning = true))
 
   // Batches only save time, so a vendor's Spark whose scans differ is read by rows.
   private def withBatches[A](use: ColumnarSource => A): Option[A] =
     try {
       ColumnCopier.checkLinkage()
-      if (spec.features.forall(ColumnCopier.takes)) ColumnarSource.behind(child).map(use) else None
+      if (condition.isEmpty && spec.features.forall(ColumnCopier.takes)) ColumnarSource.behind(child).map(use) else None
     } catch { case _: LinkageError => None }
 
   /** Sets up all that a task would, short of the native library. */
   private[catalyst] def checkLinkage(): Unit = task(withBatches(_.columns).getOrElse(child.output)).checkLinkage()
 
   private def task(input: Seq[Attribute]) =
-    new ScoreTask(RowLayout(input, features, kept), spec, new SqlTabMetrics(metrics, totals))
+    new ScoreTask(RowLayout(input, features, condition, kept), spec, new SqlTabMetrics(metrics, totals))
 }

@@ -15,22 +15,17 @@ import sluice.internal.text.Utf8
 object Engine {
   private val ShutdownDeadlineMillis = 2000
   private val MaintenanceMillis = 250L
+  private val IdleRounds = 20
 
   private val abandoned = new ReferenceQueue[AnyRef]
   private val watches = ConcurrentHashMap.newKeySet[Watch]()
 
   @volatile private var isLoaded = false
+  private var hasHousekeeper = false
 
   private lazy val loadFailure: Option[SluiceException] = {
     val failure = Library.load()
-    if (failure.isEmpty) {
-      isLoaded = true
-      startMaintenance()
-      Host.current.onShutdown { () =>
-        Native.shutdown(ShutdownDeadlineMillis)
-        drainLog()
-      }
-    }
+    isLoaded = failure.isEmpty
     failure
   }
 
@@ -51,6 +46,7 @@ object Engine {
       extends PhantomReference[AnyRef](owner, abandoned)
       with AutoCloseable {
     watches.add(this)
+    startHousekeeper()
 
     def close(): Unit = {
       watches.remove(this)
@@ -63,11 +59,30 @@ object Engine {
     (0 until log.recordsLength).map(i => log.records(i)).foreach(r => Log.write(r.level, Utf8(r.messageAsByteBuffer)))
   }
 
-  private def startMaintenance(): Unit = {
-    val thread = new Thread(() => while (true) maintain(), "sluice-housekeeper")
-    thread.setDaemon(true)
-    thread.setContextClassLoader(getClass.getClassLoader)
-    thread.start()
+  private def startHousekeeper(): Unit = watches.synchronized {
+    if (!hasHousekeeper) {
+      val thread = new Thread(() => keepHouse(), "sluice-housekeeper")
+      thread.setDaemon(true)
+      thread.setContextClassLoader(getClass.getClassLoader)
+      thread.start()
+      hasHousekeeper = true
+    }
+  }
+
+  /** The thread and the hook end soon after the last stream, since either would keep a session's classes for ever. */
+  private def keepHouse(): Unit = {
+    val hook = Host.current.onShutdown { () =>
+      Native.shutdown(ShutdownDeadlineMillis)
+      drainLog()
+    }
+    var idleRounds = 0
+    def goesOn = watches.synchronized {
+      idleRounds = if (watches.isEmpty) idleRounds + 1 else 0
+      hasHousekeeper = idleRounds <= IdleRounds
+      hasHousekeeper
+    }
+    while (goesOn) maintain()
+    hook.close()
   }
 
   private def maintain(): Unit =

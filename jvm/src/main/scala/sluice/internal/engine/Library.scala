@@ -2,8 +2,10 @@ package sluice.internal.engine
 
 import java.io.{File, FileOutputStream, IOException}
 import java.nio.file.Files
+import java.util.zip.{CRC32, CheckedInputStream}
 
 import sluice.SluiceException
+import sluice.internal.Native
 
 /** Extracts the native library from the jar and loads it. */
 private[internal] object Library {
@@ -30,26 +32,35 @@ private[internal] object Library {
 
   private def failure(message: String, cause: Throwable) = new SluiceException("load", None, message, cause)
 
-  // A unique name lets executors share a host, and class loaders a process.
+  // A folder of its own lets executors share a host. By the file's name, the copies of one build know each other.
   private def loadFrom(directory: String, resource: String): Option[Throwable] =
     try {
       val folder = Files.createTempDirectory(new File(directory).toPath, "sluice").toFile
-      val file = new File(folder, FileName)
       try {
-        copy(resource, file)
-        System.load(file.getAbsolutePath)
+        val file = new File(folder, FileName)
+        val named = Files.move(file.toPath, new File(folder, s"${copy(resource, file)}-$FileName").toPath)
+        System.load(named.toAbsolutePath.toString)
         None
-      } finally Seq(file, folder).foreach(_.delete())
-    } catch { case e @ (_: IOException | _: UnsatisfiedLinkError | _: SecurityException) => Some(e) }
+      } finally (folder.listFiles :+ folder).foreach(_.delete())
+    } catch {
+      case _: UnsatisfiedLinkError if isBound => None
+      case e @ (_: IOException | _: UnsatisfiedLinkError | _: SecurityException) => Some(e)
+    }
 
-  // Not Files.copy: its channel closes when the task is killed, and that would look like a lasting failure.
-  private def copy(resource: String, file: File): Unit = {
-    val in = getClass.getResourceAsStream(resource)
+  /** Where another class loader has the engine already, a copy binds [[Native]] to that one and refuses to load. */
+  private def isBound: Boolean =
+    try Native.gauges() != null
+    catch { case _: UnsatisfiedLinkError => false }
+
+  /** Gives the checksum. Not Files.copy: its channel closes when the task is killed, like a lasting failure. */
+  private def copy(resource: String, file: File): Long = {
+    val in = new CheckedInputStream(getClass.getResourceAsStream(resource), new CRC32)
     try {
       val out = new FileOutputStream(file)
       val chunk = new Array[Byte](1 << 16)
       try Iterator.continually(in.read(chunk)).takeWhile(_ >= 0).foreach(out.write(chunk, 0, _))
       finally out.close()
+      in.getChecksum.getValue
     } finally in.close()
   }
 }

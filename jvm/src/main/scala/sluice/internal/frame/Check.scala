@@ -2,7 +2,7 @@ package sluice.internal.frame
 
 import java.util.Locale
 
-import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.sql.Row
 import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.StructType
 
@@ -18,13 +18,14 @@ private[sluice] object Check {
   private val ShownValues = 8
   private val ShownFeatures = 30
 
-  def report(rows: DataFrame, spec: FrameSpec): String = {
+  def report(input: ScoringInput): String = {
+    val (rows, spec) = (input.featureRows, input.spec)
     if (rows.isStreaming)
       refuse("A stream cannot be checked. Read a sample of its source with spark.read, and check that.")
     // Rows that are skipped would show nothing about the model.
-    val skippedOn = spec.features.filter(feature => spec.settings.skipsNulls && !feature.field.required)
-    val sent = skippedOn.map(feature => col(feature.column).isNotNull).reduceOption(_ && _).fold(rows)(rows.where)
-    val sample = sent.select(RowFeed.featureColumns(spec): _*).take(SampleRows)
+    val skippedOn = spec.features.indices.filter(i => spec.settings.skipsNulls && !spec.features(i).field.required)
+    val sent = skippedOn.map(i => col(ScoringInput.nameOf(i)).isNotNull).reduceOption(_ && _).fold(rows)(rows.where)
+    val sample = sent.take(SampleRows)
     val which = if (skippedOn.isEmpty) "" else " without a null feature"
     if (sample.isEmpty) refuse(s"The input has no rows$which, so there is nothing to check.")
     val found = InOneTask(rows.sparkSession.sparkContext.parallelize(sample.toSeq, 1))(score(_, spec))

@@ -24,11 +24,11 @@ private[sluice] object Estimator {
 
   private final case class Cost(isSent: Boolean, inputTokens: Double, outputTokens: Double)
 
-  def estimate(rows: DataFrame, spec: FrameSpec): Estimate = {
+  def estimate(input: ScoringInput): Estimate = {
+    val (rows, spec) = (input.featureRows, input.spec)
     if (rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
     val skips = spec.settings.skipsNulls
     val samples = rows
-      .select(RowFeed.featureColumns(spec): _*)
       .rdd
       .mapPartitionsWithIndex { (partition, own) =>
         var seen = 0L
@@ -45,7 +45,7 @@ private[sluice] object Estimator {
       def total(of: Cost => Double) = math.round(sample.total(costs.map(of)))
       (all, total(cost => if (cost.isSent) 1 else 0).min(sample.count), total(_.inputTokens), total(_.outputTokens))
     }
-    found match { case (all, sent, input, output) => new Estimate(all, requests(rows, spec, sent), input, output) }
+    found match { case (all, sent, in, out) => new Estimate(all, requests(rows, spec, sent), in, out) }
   }
 
   private def requests(rows: DataFrame, spec: FrameSpec, sent: Long): Long = {
@@ -53,7 +53,8 @@ private[sluice] object Estimator {
     val most = protocol.rowsInRequest(spec.features.map(_.field), spec.settings)
     protocol.groupedBy(spec.features.map(_.field)).filter(_ => sent > 0).fold((sent + most - 1) / most) { key =>
       val batch = expr(s"(monotonically_increasing_id() & $RowInPartition) div ${spec.settings(batchSize).max(most)}")
-      val places = rows.select(spark_partition_id().as("task"), batch.as("batch"), spec.features(key).read.as("key"))
+      val grouped = col(ScoringInput.nameOf(key))
+      val places = rows.select(spark_partition_id().as("task"), batch.as("batch"), grouped.as("key"))
       val groups = places.where(col("key").isNotNull).groupBy("task", "batch", "key").agg(count(lit(1)).as("rows"))
       groups.agg(sum(ceil(col("rows") / most))).head().getLong(0)
     }

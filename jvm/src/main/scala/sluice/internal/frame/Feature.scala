@@ -3,7 +3,7 @@ package sluice.internal.frame
 import java.time.ZoneId
 
 import org.apache.spark.sql.Column
-import org.apache.spark.sql.functions.{col, to_json}
+import org.apache.spark.sql.functions.to_json
 import org.apache.spark.sql.types._
 
 import sluice.internal.columns.Field
@@ -12,7 +12,7 @@ import sluice.internal.options.refuse
 /** One feature column.
   *
   * @param column
-  *   its name as `select` takes it
+  *   what the user wrote: a name as `select` takes it, or an expression
   * @param field
   *   how it is sent
   * @param zone
@@ -27,7 +27,7 @@ private[sluice] final case class Feature(
   def holdsTimestamps: Boolean = SparkTypes.holds(dataType)(_ == TimestampType)
 
   /** The column as a feed reads it: a variant is its JSON. */
-  def read: Column = SparkTypes.convert(col(column), dataType) { case SparkTypes.Variant() => to_json(_) }
+  def read(value: Column): Column = SparkTypes.convert(value, dataType) { case SparkTypes.Variant() => to_json(_) }
 
   def timestampText(epochMicros: Long): Array[Byte] = zone match {
     case None => ValueText.instant(epochMicros)

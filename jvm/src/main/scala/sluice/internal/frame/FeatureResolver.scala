@@ -1,25 +1,49 @@
 package sluice.internal.frame
 
-import org.apache.spark.sql.Dataset
-import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.{Column, DataFrame, SparkSession}
 import org.apache.spark.sql.types._
 
 import sluice.internal.options.{refuse, FailureOptions, FrameOptions, Settings}
 import sluice.internal.protocol.{InputColumn, Protocols, Timestamps}
+import sluice.internal.stream.SettingsResolver
 
-/** Resolves feature names on the driver, and refuses what the protocol cannot carry. */
+/** Resolves features on the driver, and refuses what the protocol cannot carry. */
 private[sluice] object FeatureResolver {
-  def resolve(rows: Dataset[_], columns: Vector[String], settings: Settings): Vector[Feature] = {
-    if (columns.isEmpty) refuse("There are no features. Name at least one column.")
-    columns.find(_.endsWith("*")).foreach(star => refuse(s"'$star' is not one column. Name each feature."))
+
+  /** @param columns
+    *   each with what the user wrote for it
+    */
+  def inTable(rows: DataFrame, columns: Vector[(String, Column)]): Vector[Feature] = {
+    for ((star, _) <- columns.find(_._1.endsWith("*"))) refuse(s"'$star' is not one column. Name each feature.")
     val own = rows.columns
-    val found = columns.zip(rows.select(columns.map(col): _*).schema).map { case (column, resolved) =>
+    val selected = rows.select(columns.map(_._2): _*).schema
+    if (selected.size != columns.size) refuse("A feature must be one column. Name each of them.")
+    columns.map(_._1).zip(selected).map { case (column, resolved) =>
       // Spark spells a column as it was asked for, but a model knows it by the table's own spelling.
       val name = own.find(_ == resolved.name).orElse(own.find(_.equalsIgnoreCase(column.replace("`", ""))))
       Feature.of(column, resolved.dataType, name.getOrElse(resolved.name))
     }
+  }
+
+  /** Joins a scorer's URLs and options with its features and the session's configuration. */
+  def spec(
+      urls: Vector[String],
+      chosen: Map[String, String],
+      found: Vector[Feature],
+      session: SparkSession
+  ): FrameSpec = {
+    if (found.isEmpty) refuse("There are no features. Name at least one column.")
+    val hasText = found.exists(_.dataType.isInstanceOf[StringType])
+    val general = SettingsResolver.resolve(urls, chosen, session.conf.getAll, hasText)
+    val features = resolve(found, general, session)
+    val defaults = general.defaults ++ Protocols.of(general).defaultsFor(features.map(_.field))
+    val settings = general.copy(defaults = defaults)
+    FrameSpec(settings, features, Output.resolve(settings, ValueText.zoneOf(session)))
+  }
+
+  private def resolve(found: Vector[Feature], settings: Settings, session: SparkSession): Vector[Feature] = {
     val protocol = Protocols.of(settings)
-    val features = withOptions(found, settings).map(withClock(_, protocol.timestamps, rows))
+    val features = withOptions(found, settings).map(withClock(_, protocol.timestamps, session))
     for (feature <- features if !protocol.carries(feature.field))
       refuse(
         s"The feature '${feature.column}' is ${feature.dataType.simpleString}, which the protocol ${protocol.name} " +
@@ -32,9 +56,6 @@ private[sluice] object FeatureResolver {
     if (refusesNulls) features.map(feature => feature.copy(field = feature.field.copy(required = true))) else features
   }
 
-  def hasText(rows: Dataset[_], columns: Vector[String]): Boolean =
-    rows.select(columns.map(col): _*).schema.exists(_.dataType.isInstanceOf[StringType])
-
   private def cure(dataType: DataType): String = dataType match {
     case _: StructType => "List its fields as features, each as COLUMN.FIELD."
     case ArrayType(_: ArrayType, _) => "Make it one list with flatten."
@@ -42,12 +63,12 @@ private[sluice] object FeatureResolver {
     case _ => "Select its parts as columns, or make it text with to_json."
   }
 
-  private def withClock(feature: Feature, timestamps: Timestamps, rows: Dataset[_]): Feature =
+  private def withClock(feature: Feature, timestamps: Timestamps, session: SparkSession): Feature =
     if (!feature.holdsTimestamps || timestamps == Timestamps.InUtc) feature
     else
       feature.copy(
         field = feature.field.copy(twoClocks = timestamps == Timestamps.BothWays),
-        zone = Some(ValueText.zoneOf(rows.sparkSession))
+        zone = Some(ValueText.zoneOf(session))
       )
 
   private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {

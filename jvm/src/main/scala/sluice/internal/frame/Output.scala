@@ -4,7 +4,7 @@ import java.time.{Instant, ZoneId, ZoneOffset}
 
 import scala.util.Try
 
-import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.functions.{call_function, col}
 import org.apache.spark.sql.types._
 
@@ -22,14 +22,13 @@ private[sluice] final case class Output(dataType: DataType, fields: Vector[Field
   /** What a route writes: a variant is its JSON. */
   def written: DataType = SparkTypes.withStrings(dataType)(SparkTypes.Variant.unapply)
 
-  /** Gives the column that a route has written its own type. */
-  def finish(scored: DataFrame, name: String): DataFrame = if (written == dataType) scored
-  else {
-    val parsed = SparkTypes.convert(col(s"`${name.replace("`", "``")}`"), dataType) { case SparkTypes.Variant() =>
-      call_function("parse_json", _)
-    }
-    scored.withColumn(name, parsed)
+  /** Gives what a route has written its own type. */
+  def parsed(value: Column): Column = SparkTypes.convert(value, dataType) { case SparkTypes.Variant() =>
+    call_function("parse_json", _)
   }
+
+  def finish(scored: DataFrame, name: String): DataFrame =
+    if (written == dataType) scored else scored.withColumn(name, parsed(col(s"`${name.replace("`", "``")}`")))
 
   /** Of a value of `wire.Type.Timestamp`. */
   def epochMicros(stored: Long): Long = if ((stored & 1) == 0) stored >> 1

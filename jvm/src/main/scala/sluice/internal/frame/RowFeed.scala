@@ -6,8 +6,7 @@ import java.time.{LocalDate, LocalDateTime}
 import scala.collection.mutable.ArrayBuffer
 
 import org.apache.spark.{ml, mllib}
-import org.apache.spark.sql.{Column, Row}
-import org.apache.spark.sql.functions.unix_micros
+import org.apache.spark.sql.Row
 import org.apache.spark.sql.types._
 
 import sluice.internal.wire
@@ -19,7 +18,7 @@ private[frame] final class HeldRows(val first: Long) {
   val rows: ArrayBuffer[Array[Any]] = ArrayBuffer.empty
 }
 
-/** Feeds rows that hold the `kept` columns and then [[RowFeed.featureColumns]]. */
+/** Feeds rows that hold the `kept` columns and then [[ScoringInput.rowColumns]]. */
 private[frame] final class RowFeed(rows: Iterator[Row], kept: StructType, spec: FrameSpec) extends Feed[HeldRows] {
   private val writers = spec.features.map(feature => RowFeed.writer(feature.dataType, feature)).toArray
   private var read = 0L
@@ -57,11 +56,6 @@ private[frame] final class RowFeed(rows: Iterator[Row], kept: StructType, spec: 
 private[frame] object RowFeed {
   private type Writer = (ColumnWriter, Any) => Unit
   private val ObjectBytes = 24L
-
-  /** Timestamps come as numbers, because `java.sql.Timestamp` shifts old ones to another calendar. */
-  def featureColumns(spec: FrameSpec): Vector[Column] = spec.features.map { feature =>
-    SparkTypes.convert(feature.read, feature.dataType) { case TimestampType => unix_micros(_) }
-  }
 
   private def writer(dataType: DataType, feature: Feature): Writer = {
     val parts = SparkTypes.partsOf(dataType).map(writer(_, feature)).toArray

@@ -1,5 +1,7 @@
 package sluice.internal.frame
 
+import java.util.regex.Pattern
+
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.types.{IntegerType, LongType, StringType, StructField}
 
@@ -10,8 +12,11 @@ private[sluice] object RowNames {
 
   /** The position of the first column with a name like `id`, `customer_id` or `customerID`. */
   def idColumn(columns: Seq[StructField], spec: FrameSpec): Option[Int] = {
-    val paths = spec.features.map(_.column.replace("`", ""))
-    def isFeature(name: String) = paths.exists(path => (path +: path.split('.')).exists(name.equalsIgnoreCase))
+    // A feature may be an expression, so any name within it counts.
+    def isFeature(name: String) = {
+      val whole = s"(?iU)(?<!\\w)${Pattern.quote(name)}(?!\\w)".r
+      spec.features.exists(feature => whole.findFirstIn(feature.column).isDefined)
+    }
     val index = columns.indexWhere { column =>
       IdName.matcher(column.name).matches && Seq(StringType, IntegerType, LongType).contains(column.dataType) &&
       !isFeature(column.name)

@@ -16,7 +16,8 @@ import sluice.internal.stream.{PartitionScorer, Pump, ScoredIterator}
 
 /** Scores with `mapPartitions`, which any Spark has. */
 private[sluice] object RowRoute {
-  def score(rows: DataFrame, spec: FrameSpec, outputCol: String, totals: Option[Metrics]): DataFrame = {
+  def score(input: ScoringInput, outputCol: String, totals: Option[Metrics]): DataFrame = {
+    val ScoringInput(rows, _, spec) = input
     val kept = rows.schema
     val wanted = kept ++ spec.added(outputCol)
     val metrics = totals.getOrElse(Host.current.newMetrics())
@@ -30,7 +31,7 @@ private[sluice] object RowRoute {
       (plan, partition) => scoredRows(new Pump(plan, new RowFeed(partition, kept, spec), metrics), spec)
     )
     val scored = rows
-      .select(col("*") +: RowFeed.featureColumns(spec): _*)
+      .select(col("*") +: input.rowColumns: _*)
       .mapPartitions(scorer)(Encoders.row(numbered))
     // An encoder drops metadata, that of a struct's fields too.
     scored.select(scored.schema.zip(wanted).zipWithIndex.map { case ((from, to), i) =>

@@ -12,7 +12,11 @@ private[sluice] trait Host {
   /** The task that this thread runs. */
   def currentTask: Task
 
-  def onShutdown(hook: Runnable): Unit
+  /** Closing the result removes the hook. Neither throws once shutdown has begun, as nothing depends on a hook. */
+  def onShutdown(hook: Runnable): AutoCloseable
+
+  /** Whether the jar came after the application's start. The driver's own threads then lack its classes. */
+  def jarWasAdded: Boolean
 }
 
 private[sluice] trait Task {
@@ -31,13 +35,14 @@ private[sluice] object Host {
     def configuration: Map[String, String] = Map.empty
     def newMetrics(): Metrics = Metrics.Discard
     def currentTask: Task = this
+    def jarWasAdded: Boolean = false
     def isKilled: Boolean = false
     def onCompletion(action: AutoCloseable): Unit = ()
 
-    // Registering fails once shutdown has begun, and nothing depends on the hook.
-    def onShutdown(hook: Runnable): Unit = {
-      Try(Runtime.getRuntime.addShutdownHook(new Thread(hook, "sluice-shutdown")))
-      ()
+    def onShutdown(hook: Runnable): AutoCloseable = {
+      val thread = new Thread(hook, "sluice-shutdown")
+      Try(Runtime.getRuntime.addShutdownHook(thread))
+      () => { Try(Runtime.getRuntime.removeShutdownHook(thread)); () }
     }
   }
 }

@@ -42,11 +42,11 @@ private[sluice] object Job {
     val destination = arguments.output.map(new Destination(spark, _, arguments.overwrite))
     destination.foreach(_.refuseUnlessFree(arguments.input))
     val input = Input.read(spark, arguments)
-    val spec = FrameRoute.spec(input.rows, arguments.scorer, input.features)
-    val lines = destination.fold(Seq(Check.report(input.rows, spec))) { output =>
+    val scoring = FrameRoute.input(input.rows, arguments.scorer, input.features.map(Left(_)))
+    val lines = destination.fold(Seq(Check.report(scoring))) { output =>
       output.refuseIfRead(input.rows)
       val totals = new Accumulators(spark.sparkContext)
-      val scored = FrameRoute.score(input.rows, spec, arguments.outputCol, Some(totals))
+      val scored = FrameRoute.score(scoring, arguments.outputCol, Some(totals))
       val progress = new Progress(totals.idOf(Metric.Rows), err)
       spark.sparkContext.addSparkListener(progress)
       try {

@@ -27,14 +27,10 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
   private val pools = mutable.LongMap.empty[Pool]
   private val newPools = new Semaphore(0)
   private var reports = 0L
-
-  // Each class loader's copy of the engine counts its pools from 1.
-  private val firstPool = scala.util.Random.nextLong()
   @volatile private var closed = false
 
-  private val thread = new Thread(() => while (!closed) serve(), "sluice-leases")
-  thread.setDaemon(true)
-  thread.start()
+  // Only while there are pools, or it would keep a session's classes for ever.
+  private var thread = Option.empty[Thread]
 
   def add(stream: Long, claim: ServiceLimit, budget: Option[BudgetLimit]): Unit = synchronized {
     val id = Native.serviceOf(stream)
@@ -44,6 +40,12 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     pool.streams(stream) = claim
     pool.budgets ++= budget.map(limit => limit.id -> limit)
     pool.demand.expectWork(now)
+    if (thread.isEmpty) {
+      val started = new Thread(() => while (goesOn) serve(), "sluice-leases")
+      started.setDaemon(true)
+      started.start()
+      thread = Some(started)
+    }
   }
 
   /** Call it before the stream is freed. */
@@ -56,15 +58,17 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
       pool.streams.keys.foreach(Native.cancel)
       Native.lease(pool.id, encode(LeaseGrant(Share.Zero, Duration.Zero, Duration.Zero)))
     }
-    thread.interrupt()
+    thread.foreach(_.interrupt())
+  }
+
+  private def goesOn: Boolean = synchronized {
+    if (closed || pools.isEmpty) thread = None
+    thread.isDefined
   }
 
   private def serve(): Unit =
     try {
-      synchronized(pools.values.toList).map(renew) match {
-        case Nil => newPools.acquire()
-        case pauses => newPools.tryAcquire(pauses.min.toMillis, TimeUnit.MILLISECONDS)
-      }
+      newPools.tryAcquire(synchronized(pools.values.toList).map(renew).min.toMillis, TimeUnit.MILLISECONDS)
       newPools.drainPermits()
       ()
     } catch {
@@ -96,7 +100,7 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     val budgets = Vector.tabulate(use.budgetsLength)(use.budgets(_)).flatMap { own =>
       pool.budgets.get(own.id).map(BudgetUse(_, own.requests, own.tokens, own.inFlight, own.waiting))
     }
-    LeaseReport(LeaseHolder(executor, firstPool + pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
+    LeaseReport(LeaseHolder(executor, LeaseClient.Id + pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
   }
 
   private def encode(grant: LeaseGrant): Array[Byte] = {
@@ -115,4 +119,10 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
   }
 
   private def now = System.nanoTime().nanos
+}
+
+private[sluice] object LeaseClient {
+
+  /** Tells this class loader's clients from the others in the process. */
+  val Id: Long = scala.util.Random.nextLong()
 }

@@ -40,9 +40,11 @@ private[lease] object SparkLeases {
   private def serve(spark: SparkEnv): Unit = {
     val coordinator = new LeaseCoordinator
     val context = SparkContext.getOrCreate()
-    if (DriverRpc.serve(spark, Endpoint, coordinator.answer(_))) reportRemovals(context, coordinator)
-    context.addSparkListener(new SparkListener {
-      override def onApplicationEnd(event: SparkListenerApplicationEnd): Unit = JobLimits.install(None)
-    })
+    if (DriverRpc.serve(spark, Endpoint, coordinator.answer(_))) {
+      reportRemovals(context, coordinator)
+      context.addSparkListener(new SparkListener {
+        override def onApplicationEnd(event: SparkListenerApplicationEnd): Unit = JobLimits.install(None)
+      })
+    }
   }
 }

@@ -4,12 +4,15 @@ package sluice.internal.options
   *
   * @param defaults
   *   the protocol's own, which replace those that the options declare
+  * @param jarWasAdded
+  *   see `Host.jarWasAdded`
   */
 @SerialVersionUID(1L)
 private[sluice] final case class Settings(
     urls: Vector[ServiceUrl],
     values: Map[String, String],
-    defaults: Map[String, String] = Map.empty
+    defaults: Map[String, String] = Map.empty,
+    jarWasAdded: Boolean = false
 ) {
   def get[T](key: Key[T]): Option[T] =
     values.get(key.name).orElse(defaults.get(key.name)).orElse(key.default).map(key.parse)

@@ -6,7 +6,7 @@ import sluice.internal.columns.BatchWriter
 private[sluice] abstract class Feed[Kept] {
   def hasNext: Boolean
 
-  /** Writes at least one row, and more while there are any and `batch.endRow` says so. */
+  /** Takes at least one row, and more while there are any and `batch.endRow` says so. It need not write them all. */
   def fill(batch: BatchWriter): Kept
 
   /** Names a row for an error, as in "the row with id '7'", without its feature values. */

@@ -16,6 +16,8 @@ import sluice.internal.text.Utf8
 private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metrics: Metrics) extends AutoCloseable {
   import Pump._
 
+  if (plan.settings.jarWasAdded) SluiceException.travelsAsText = true
+
   private val task = Host.current.currentTask
   private val counters = new StreamCounters(metrics)
   private val handle = { Engine.start(); new StreamHandle(plan, counters) }

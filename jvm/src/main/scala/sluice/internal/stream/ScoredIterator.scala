@@ -11,6 +11,9 @@ private[sluice] abstract class ScoredIterator[Kept, Out](pump: Pump[Kept])
 
   protected def emit(batch: ScoredBatch[Kept], row: Int): Out
 
+  /** At least one. A feed may keep more rows than it has sent. */
+  protected def rowsOf(batch: ScoredBatch[Kept]): Int = batch.rows
+
   final def hasNext: Boolean = row < rows || advance()
 
   final def next(): Out = {
@@ -24,7 +27,7 @@ private[sluice] abstract class ScoredIterator[Kept, Out](pump: Pump[Kept])
   private def advance(): Boolean = {
     batch = pump.next()
     row = 0
-    rows = if (batch == null) 0 else batch.rows
+    rows = if (batch == null) 0 else rowsOf(batch)
     batch != null
   }
 }

@@ -9,6 +9,11 @@ import sluice.internal.protocol.{ProtocolOptions, Protocols}
 private[sluice] object SettingsResolver {
   private val Prefix = "spark.sluice."
 
+  /** Keys under it define SQL functions, and are no options. */
+  val FunctionPrefix: String = Prefix + "function."
+
+  def startsWith(key: String, prefix: String): Boolean = key.regionMatches(true, 0, prefix, 0, prefix.length)
+
   def resolve(urls: Vector[String], chosen: Map[String, String]): Settings =
     resolve(urls, chosen, Host.current.configuration)
 
@@ -19,14 +24,14 @@ private[sluice] object SettingsResolver {
       hasText: => Boolean = false
   ): Settings = {
     val configured = configuration.collect {
-      case (name, value) if name.regionMatches(true, 0, Prefix, 0, Prefix.length) =>
+      case (name, value) if startsWith(name, Prefix) && !startsWith(name, FunctionPrefix) =>
         try OptionTable.checkedInPublic(name.drop(Prefix.length), value)
         catch { case e: IllegalArgumentException => refuse(s"$name: ${e.getMessage}") }
     }
     val stated = Protocols.settled(Settings(urls.map(ServiceUrl(_)), configured ++ chosen), chosen.keySet, hasText)
     Zones.check(stated)
     SecurityOptions.check(stated)
-    val settings = stated.copy(defaults = Protocols.of(stated).defaults(stated))
+    val settings = stated.copy(defaults = Protocols.of(stated).defaults(stated), jarWasAdded = Host.current.jarWasAdded)
     ProtocolOptions.check(settings, chosen.keySet)
     JobLimits.leaseClientFor(settings)
     settings

@@ -4,7 +4,7 @@ import com.google.flatbuffers.FlatBufferBuilder
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.lease.JobLimits
+import sluice.internal.lease.{JobLimits, LeaseClient}
 import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
 import sluice.internal.protocol.ProtocolOptions
 import sluice.internal.security.{Credentials, ServiceConfig}
@@ -31,6 +31,7 @@ private[sluice] final case class StreamPlan(
   def encode(credentials: Credentials): Array[Byte] = {
     val config = new wire.StreamConfigT
     config.setService(ServiceConfig(settings))
+    if (settings.jarWasAdded && JobLimits.areSet(settings)) config.getService.setLeaseHolder(LeaseClient.Id)
     config.setCredentials(credentials.toWire)
     config.setProtocol(ProtocolOptions.config(settings))
     config.setInputs(inputs.map(toWire).toArray)

@@ -1,0 +1,45 @@
+package sluice
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.{Row, SQLContext}
+import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
+import org.apache.spark.sql.sources.{BaseRelation, RelationProvider, TableScan}
+import org.apache.spark.sql.types.{StringType, StructType}
+
+import sluice.internal.api.{ConnectRequest, SqlFunction}
+import sluice.internal.call.ExtractCalls
+import sluice.internal.options.refuse
+
+/** `USING sluice`, which defines a function. Spark finds the class by this name, and any client can reach it. */
+private[sluice] final class DefaultSource extends RelationProvider {
+  override def createRelation(context: SQLContext, parameters: Map[String, String]): BaseRelation = {
+    // Spark Connect may load the jar anew for each request, but a session's rules know only the calls of their own copy.
+    val rules = context.sparkSession.experimental.extraOptimizations.map(_.getClass)
+    rules.find(rule => rule.getName == ExtractCalls.getClass.getName && rule != ExtractCalls.getClass) match {
+      case Some(installed) if !rules.contains(ExtractCalls.getClass) =>
+        val first = installed.getClassLoader.loadClass(getClass.getName).getConstructor().newInstance()
+        first.asInstanceOf[RelationProvider].createRelation(context, parameters)
+      case _ =>
+        val answer = parameters.get(ConnectRequest.Key).fold(define(context, parameters))(ConnectRequest(context.sparkSession, _))
+        new OneValue(context, answer)
+    }
+  }
+
+  private def define(context: SQLContext, parameters: Map[String, String]): () => String = {
+    // The name in `sendAs.NAME` may have to match by its letter case.
+    val written = parameters match {
+      case spelled: CaseInsensitiveMap[String @unchecked] => spelled.originalMap
+      case plain => plain
+    }
+    val name = parameters.getOrElse("function", refuse("Name the function: OPTIONS (function 'churn', url '...')."))
+    val function = SqlFunction.of(name, written.filter(!_._1.equalsIgnoreCase("function")))
+    function.register(context.sparkSession)
+    () => s"$name: ${function.scorer}"
+  }
+
+  private final class OneValue(val sqlContext: SQLContext, value: () => String) extends BaseRelation with TableScan {
+    override def schema: StructType = new StructType().add("value", StringType)
+    override def buildScan(): RDD[Row] = sqlContext.sparkContext.parallelize(Seq(Row(value())), 1)
+    override def toString: String = "Sluice"
+  }
+}

@@ -1,0 +1,30 @@
+package sluice.internal.api
+
+import com.fasterxml.jackson.databind.ObjectMapper
+import org.apache.spark.sql.SparkSession
+
+import sluice.internal.call.{CallBuilder, CallInput, ExtractCalls}
+import sluice.sql.Scoring
+
+/** What the Python package asks of a Connect server, as JSON in one option of the data source. */
+private[sluice] object ConnectRequest {
+  val Key = "_request"
+
+  /** Defines a function now, or gives the work that answers a question. */
+  def apply(session: SparkSession, json: String): () => String = {
+    val request = new ObjectMapper().readTree(json)
+    def text(member: String) = Option(request.get(member)).map(_.asText)
+    text("method").get match {
+      case "register" =>
+        new SqlFunction(text("name").get, ScorerParam.read(request)).register(session)
+        () => ""
+      case "define" =>
+        val scorer = ScorerParam.read(request)
+        val builder = new CallBuilder(Scoring.DefaultOutputCol, scorer.urls, scorer.chosen, text("outputCol"))
+        ExtractCalls.install(session)
+        session.sessionState.functionRegistry.createOrReplaceTempFunction(text("name").get, builder, "")
+        () => ""
+      case method => () => Questions.answer(method, CallInput.of(session.table(text("view").get)))
+    }
+  }
+}

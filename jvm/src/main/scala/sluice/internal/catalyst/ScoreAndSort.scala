@@ -1,0 +1,43 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.sql.catalyst.expressions.{Expression, IntegerLiteral, Literal, SortOrder}
+import org.apache.spark.sql.catalyst.plans.logical._
+
+/** Keeps a sort above the node from sending more rows than the query needs. */
+private[catalyst] object ScoreAndSort {
+  def apply(plan: LogicalPlan): LogicalPlan = if (plan.isStreaming) plan else rewrite(plan, None)
+
+  def isSorted(plan: LogicalPlan): Boolean = plan match {
+    case sort: Sort => sort.global
+    case project: Project => isSorted(project.child)
+    case _ => false
+  }
+
+  private def rewrite(plan: LogicalPlan, limit: Option[Int]): LogicalPlan = plan match {
+    case LocalLimit(IntegerLiteral(rows), _) => plan.mapChildren(rewrite(_, Some(rows)))
+    case _: Project => plan.mapChildren(rewrite(_, limit))
+    case sort: Sort if sort.global =>
+      val input = limit.fold(scoredOnce(sort.child, sort.order.map(_.child)))(topFirst(sort.child, sort.order, _))
+      sort.withNewChildren(Seq(rewrite(input, None)))
+    case _ => plan.mapChildren(rewrite(_, None))
+  }
+
+  /** Where the order does not depend on the score, only the first rows are scored. */
+  private def topFirst(input: LogicalPlan, order: Seq[SortOrder], rows: Int): LogicalPlan = input match {
+    case Projected(node) if Projected.isPlain(input) && node.maxRows.forall(_ > rows) =>
+      val below = order.map(key => key.copy(child = Projected.atNode(key.child, input), sameOrderExpressions = Nil))
+      if (!below.forall(key => key.deterministic && key.references.subsetOf(node.child.outputSet))) input
+      else Projected.withInput(input, Limit(Literal(rows), Sort(below, global = true, node.child)))
+    case _ => input
+  }
+
+  /** A sort reads its input twice, the first time for a sample. A shuffle's files can be read twice for nothing. */
+  private def scoredOnce(input: LogicalPlan, keys: Seq[Expression]): LogicalPlan =
+    if (scoresInLastStage(input)) RepartitionByExpression(keys, input, None) else input
+
+  private def scoresInLastStage(plan: LogicalPlan): Boolean = plan match {
+    case _: SluiceScore => true
+    case _: Project | _: Filter | _: Generate | _: Union => plan.children.exists(scoresInLastStage)
+    case _ => false
+  }
+}

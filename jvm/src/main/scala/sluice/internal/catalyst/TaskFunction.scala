@@ -1,0 +1,8 @@
+package sluice.internal.catalyst
+
+/** Spark looks up a closure's class by the calling thread's class loader, which may lack a jar that a session has added.
+  * It leaves a function of a named class alone.
+  */
+private[catalyst] final class TaskFunction[In, Out](function: In => Out) extends (In => Out) with Serializable {
+  def apply(input: In): Out = function(input)
+}

@@ -1,0 +1,24 @@
+package sluice.internal.frame
+
+import org.apache.spark.sql.{Column, DataFrame}
+import org.apache.spark.sql.functions.unix_micros
+import org.apache.spark.sql.types.TimestampType
+
+/** A table, and how to score it.
+  *
+  * @param columns
+  *   one for each of the spec's features, as [[Feature.read]] gives it
+  */
+private[sluice] final case class ScoringInput(rows: DataFrame, columns: Vector[Column], spec: FrameSpec) {
+
+  /** For a [[RowFeed]]. Timestamps come as numbers, because `java.sql.Timestamp` shifts old ones to another calendar. */
+  def rowColumns: Vector[Column] = columns.zip(spec.features).zipWithIndex.map { case ((column, feature), i) =>
+    SparkTypes.convert(column, feature.dataType) { case TimestampType => unix_micros(_) }.as(ScoringInput.nameOf(i))
+  }
+
+  def featureRows: DataFrame = rows.select(rowColumns: _*)
+}
+
+private[sluice] object ScoringInput {
+  def nameOf(feature: Int): String = s"sluice_feature_$feature"
+}

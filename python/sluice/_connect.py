@@ -1,0 +1,98 @@
+"""Reaches the jar on a Spark Connect server, through the data source `sluice` and the functions that it defines."""
+
+from __future__ import annotations
+
+import json
+import threading
+import uuid
+import weakref
+from typing import TYPE_CHECKING, Any
+
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.connect.column import Column as ConnectColumn
+from pyspark.sql.connect.expressions import CallFunction
+from pyspark.sql.connect.plan import DataSource
+
+from sluice._errors import mistakes_as_value_errors
+from sluice._jars import jar_for
+
+if TYPE_CHECKING:
+    from sluice._scorer import Scorer
+
+_lock = threading.Lock()
+_defined: weakref.WeakKeyDictionary[Any, dict[tuple[Scorer, str | None], str]] = weakref.WeakKeyDictionary()
+
+
+class _Call(CallFunction):
+    """Defines its function in whichever session it is sent to, since a Column belongs to none."""
+
+    def __init__(self, scorer: Scorer, features: list[str | Column], output: str | None) -> None:
+        columns: list[Any] = [F.col(each) if isinstance(each, str) else each for each in features]
+        super().__init__("score", [column._expr for column in columns])
+        self._key = (scorer, output)
+
+    def to_plan(self, session: Any) -> Any:
+        with _lock, mistakes_as_value_errors():
+            names = _defined.setdefault(session, {})
+            if self._key not in names:
+                scorer, output = self._key
+                name = f"sluice_{uuid.uuid4().hex}"
+                _send(session, scorer, method="define", name=name, **({} if output is None else {"outputCol": output}))
+                names[self._key] = name
+        plan = super().to_plan(session)
+        plan.call_function.function_name = names[self._key]
+        return plan
+
+
+def call(scorer: Scorer, features: list[str | Column], output: str | None = None) -> Column:
+    return ConnectColumn(_Call(scorer, features, output))
+
+
+def register(scorer: Scorer, session: SparkSession, name: str) -> None:
+    with _lock:
+        _send(session.client, scorer, method="register", name=name)
+
+
+def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
+    _refuse_stars(features)
+    scored = df.select("*", call(scorer, features, output))
+    names, own = scored.columns, len(df.columns)
+    fold = str if df.sparkSession.conf.get("spark.sql.caseSensitive") == "true" else str.lower
+    for taken in names[:own]:
+        if fold(taken) in map(fold, names[own:]):
+            raise ValueError(f"The input already has a column '{taken}'. Choose another output column, or drop that one.")
+    return scored
+
+
+def answer(scorer: Scorer, df: DataFrame, features: list[str | Column], method: str) -> str:
+    _refuse_stars(features)
+    session, view = df.sparkSession, f"sluice_{uuid.uuid4().hex}"
+    # Dropping a view drops any cache of an equal plan, which the constant rules out.
+    df.select(call(scorer, features).alias("score"), F.lit(view).alias("view")).createTempView(view)
+    try:
+        request = json.dumps({"method": method, "view": view})
+        return str(session.read.format("sluice").option("_request", request).load().collect()[0][0])
+    finally:
+        session.catalog.dropTempView(view)
+
+
+def _refuse_stars(features: list[str | Column]) -> None:
+    for name in features:
+        if isinstance(name, str) and name.endswith("*"):
+            raise ValueError(f"'{name}' is not one column. Name each feature.")
+
+
+def _send(client: Any, scorer: Scorer, **request: str) -> None:
+    """The plan is only analysed: a server shows the plans that it executes, and this one may hold a credential."""
+    text = json.dumps({"urls": scorer._urls, "options": scorer._options, **request})
+    plan = DataSource("sluice", options={"_request": text}).to_proto(client)
+    try:
+        client.schema(plan)
+    except PySparkException as error:
+        if "DATA_SOURCE_NOT_FOUND" not in str(error):
+            raise
+        jar = jar_for(client._analyze(method="spark_version").spark_version)
+        client.add_artifacts(str(jar), pyfile=False, archive=False, file=False)
+        client.schema(plan)

@@ -1,0 +1,64 @@
+"""Python's values as the texts that options are."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+from datetime import timedelta
+from typing import Any
+
+from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
+
+
+def as_text(key: str, value: object) -> dict[str, str]:
+    if value is None:
+        return {}
+    if isinstance(value, Mapping):
+        if key.lower() == "params":
+            return {key: json.dumps(dict(value), default=_plain)}
+        return {
+            name: text for member, item in value.items() for name, text in as_text(f"{key}.{member}", item).items()
+        }
+    if key.lower() == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+        # A label may hold a comma.
+        return {key: json.dumps(_items(value))}
+    return {key: _value_text(value)}
+
+
+def _items(values: Collection[object]) -> list[str]:
+    items = [str(item) for item in values]
+    return sorted(items) if isinstance(values, (set, frozenset)) else items
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, DataType):
+        return _ddl(value)
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(milliseconds=1):.3f}".removesuffix(".000") + "ms"
+    if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+        return ",".join(_items(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _ddl(data_type: DataType) -> str:
+    """`simpleString` does not quote a name such as `class label`, and `toDDL` needs a session."""
+    if isinstance(data_type, StructType):
+        return f"struct<{','.join(_member_ddl(field) for field in data_type)}>"
+    if isinstance(data_type, ArrayType):
+        return f"array<{_ddl(data_type.elementType)}>"
+    if isinstance(data_type, MapType):
+        return f"map<{_ddl(data_type.keyType)},{_ddl(data_type.valueType)}>"
+    return data_type.simpleString()
+
+
+def _member_ddl(field: StructField) -> str:
+    text = f"`{field.name.replace('`', '``')}`:{_ddl(field.dataType)}{'' if field.nullable else ' NOT NULL'}"
+    comment = str(field.metadata.get("comment", "")).replace("\\", "\\\\").replace("'", "\\'")
+    return f"{text} COMMENT '{comment}'" if comment else text
+
+
+def _plain(value: Any) -> object:
+    """NumPy's numbers and arrays, for JSON."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"params holds a {type(value).__name__}, which JSON lacks. Give a string or a number.")
+    return value.tolist()

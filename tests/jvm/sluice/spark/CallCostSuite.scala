@@ -1,0 +1,104 @@
+package sluice.spark
+
+import org.apache.spark.sql.functions.{col, rand, when}
+
+import sluice.sql.syntax._
+
+/** Counts at the server the rows that a query pays for. `t` has 100 rows, and `u` 10 whose ids are among them. */
+class CallCostSuite extends CallSuite {
+  private val leavesFilterAbove = org.apache.spark.SPARK_VERSION >= "4.2"
+
+  private val costs = Seq(
+    "SELECT id, f(id, k) FROM t" -> 100,
+    "SELECT count(*) FROM (SELECT f(id, k) FROM t)" -> 0,
+    "SELECT f(id, k), f(id, k) + 1, f(t.id, t.k) FROM t" -> 100,
+    "SELECT f(f(id, k), 1), f(id, k) FROM t" -> 200,
+    "SELECT * FROM (SELECT id, f(id, k) AS p FROM t) WHERE p > 50" -> 100,
+    "SELECT * FROM (SELECT id, f(id + 1, k) AS p FROM t) WHERE p > 50 AND id < 60 AND p < 70" -> 60,
+    "SELECT * FROM (SELECT CASE WHEN id < 10 THEN f(id, k) END AS p FROM t) WHERE p > 5" -> 10,
+    "SELECT f(id, k) AS p, p + 1 FROM t" -> 100,
+    "SELECT CASE WHEN id < 10 THEN f(id, k) END FROM t" -> 10,
+    "SELECT CASE WHEN id >= 30 THEN 0 WHEN n > 0 THEN 1 ELSE f(id, k) END FROM t" -> 9,
+    "SELECT CASE WHEN id >= 10 THEN 0 WHEN f(id, k) > 12 THEN f(k, 1) END FROM t" -> 15,
+    "SELECT CASE WHEN id < 0 THEN f(id, k) END FROM t" -> 0,
+    "SELECT IF(id < 10, f(id, k), 0), IF(id < 5 OR id >= 90, f(id, k), 0) FROM t" -> 20,
+    "SELECT IF(f(id, 0) < 10, f(id, 1), 0), IF(f(id, 1) >= 7, f(id, 0), 0) FROM t" -> 200,
+    "SELECT IF(k = 0, 0, f(id / k, 1)) > 1000 FROM t" -> 90,
+    "SELECT coalesce(n, f(id, k)) FROM t" -> 14,
+    "SELECT nvl(n, f(id, k)), nvl2(n, 0, f(id, k)) FROM t" -> 14,
+    "SELECT id < 10 AND f(id, k) > 5 FROM t" -> 10,
+    "SELECT id >= 10 OR f(id, k) > 5 FROM t" -> 10,
+    "SELECT id FROM t WHERE f(id, k) > 5 AND id < 10" -> 10,
+    "SELECT id FROM t WHERE k > 0 OR n = 0 AND f(id, k) > 5" -> 2,
+    "SELECT id FROM t WHERE f(id, k) BETWEEN 5 AND 20" -> 100,
+    "SELECT id, f(id, k) FROM t WHERE id < 10 OR f(id, k) > 90" -> 100,
+    "SELECT k, avg(f(id, n)), max(f(id, n)) FROM t GROUP BY k" -> 100,
+    "SELECT sum(f(id, k)) FILTER (WHERE id < 10) FROM t" -> 10,
+    "SELECT count(DISTINCT f(k, 1)), count(DISTINCT n) FROM t" -> 100,
+    "SELECT f(k, sum(id)) FROM t GROUP BY k HAVING f(k, sum(id)) > 950" -> 10,
+    "SELECT f(k, 1), count(*) FROM t GROUP BY f(k, 1)" -> 100,
+    "SELECT f(k, 1), count(*) FROM t GROUP BY ROLLUP (k)" -> 11,
+    "SELECT * FROM (SELECT k, f(k, 1) AS p FROM (SELECT DISTINCT id % 10 AS k FROM t)) WHERE p > 5" -> 10,
+    "SELECT id FROM t ORDER BY f(id, k) DESC, id" -> 100,
+    "SELECT id, f(id, k) AS p FROM t ORDER BY p, id LIMIT 3" -> 100,
+    "SELECT id, f(id, k) FROM t ORDER BY k DESC, id" -> 100,
+    "SELECT f(id, k) FROM t ORDER BY n DESC, id LIMIT 3" -> 3,
+    "SELECT f(id, k) FROM (SELECT * FROM t ORDER BY id DESC LIMIT 3)" -> 3,
+    "SELECT id, rank() OVER (PARTITION BY k ORDER BY f(id, n)), f(id, n) FROM t" -> 100,
+    "SELECT f(id, sum(n) OVER (PARTITION BY k)) FROM t" -> 100,
+    "SELECT id FROM t WHERE id > (SELECT max(f(id, v)) / 2 FROM u)" -> 10,
+    "SELECT id FROM t WHERE id IN (SELECT f(id, v) FROM u)" -> 10,
+    "SELECT id, (SELECT max(f(id, v)) FROM u WHERE v = k) FROM t" -> 10,
+    "SELECT id FROM u WHERE EXISTS (SELECT 1 FROM t WHERE t.id = f(u.id, v))" -> 10,
+    "SELECT f(a, b) FROM VALUES (1, 2), (3, NULL) AS rows(a, b)" -> 2,
+    "SELECT f(1, 2)" -> 1,
+    "SELECT explode(array(f(id, v), 1)) FROM u" -> 10,
+    "SELECT transform(array(1, 2), x -> IF(x > 1, f(id, v), x)) FROM u" -> 10,
+    "SELECT f(k, v) FROM t JOIN u USING (id) WHERE f(k, v) > 5" -> 10,
+    "SELECT f(v, 1) FROM t LEFT JOIN (SELECT * FROM u WHERE f(v, 1) > 5) USING (id)" -> 110,
+    "SELECT k FROM u JOIN t USING (id) WHERE f(id, 1) > 50" -> 10,
+    "SELECT k FROM t JOIN u ON t.id = u.id WHERE f(u.id, 1) > 50" -> 10,
+    // Spark moves these filters below the join.
+    "SELECT * FROM (SELECT f(t.id, k) AS p FROM t JOIN u USING (id)) WHERE p > 5" -> (if (leavesFilterAbove) 10 else 100),
+    "SELECT v FROM t JOIN u USING (id) WHERE f(n, k) > 0" -> 100
+  )
+
+  for (group <- costs.grouped(13))
+    test(s"queries pay for the rows that need it, from: ${group.head._1}") {
+      val differing = interpreted(group.map { case (query, rows) => (query, rows.toLong, assertLikeTwin(query)) })
+      assertEquals(differing.filter(found => found._2 != found._3).mkString("\n"), "", "query, needed, sent")
+    }
+
+  test("the table function scores the rows that it is given, whatever follows") {
+    val joined = "f(TABLE(SELECT * FROM t JOIN u USING (id)), 'id', 'k')"
+    val wanted = (1 to 9).map(i => s"[${10.0 * i}]").toVector
+    assertEquals(sentBy(assertEquals(texts(spark.sql(s"SELECT score FROM $joined WHERE score > 5")).sorted, wanted)), 10L)
+    assertEquals(sentBy(spark.sql(s"SELECT * FROM $joined WHERE v < 3").collect()), 3L)
+    assertEquals(sentBy(assertEquals(spark.sql(s"SELECT * FROM $joined").count(), 10L)), 0L)
+    assertEquals(sentBy(spark.sql("SELECT sum(score) FROM (SELECT * FROM f(TABLE(u)) LIMIT 4)").collect()), 4L)
+  }
+
+  test("a random condition is drawn once") {
+    val drawn = spark.range(2000).select(when(rand() < 0.1, scorer(col("id"), col("id") * 0 + 1)).otherwise(-1).as("p"))
+    var scores = Array.empty[Any]
+    val sent = sentBy { scores = drawn.collect().map(_.get(0)) }
+    assert(!scores.contains(null) && sent > 0)
+    assertEquals(scores.count(_ != -1.0).toLong, sent)
+  }
+
+  test("long runs of rows that are not sent keep their order, and wait in bounded batches") {
+    scorer.option("maxMemory", "1m").option("details", true).register(spark, "f")
+    val query = "SELECT id, IF(id % 100000 = 99999, f(id, 0).value, -id), repeat('x', id % 50) FROM range(0, 350000, 1, 1)"
+    val sent = sentBy {
+      val found = spark.sql(query).collect().map(row => row.getLong(0) -> row.getDouble(1).toLong)
+      assert(found.sameElements((0L until 350000).map(id => id -> (if (id % 100000 == 99999) id else -id))))
+    }
+    assertEquals(sent, 3L)
+  }
+
+  test("a cached result is not scored again") {
+    val cached = spark.table("t").withColumn("p", scorer(col("id"), col("k"))).persist()
+    try assertEquals(sentBy((cached.collect(), cached.where("p > 5").collect())), 100L)
+    finally cached.unpersist()
+  }
+}

@@ -1,0 +1,84 @@
+import os
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from pyspark.errors import AnalysisException
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from sluice import Scorer
+
+TEXT = {"protocol": "rest", "replyFormat": "text", "outputType": "string"}
+
+
+def first_column(df):
+    return [row[0] for row in df.collect()]
+
+
+def another_session(spark):
+    return SparkSession.builder.remote(os.environ["CONNECT_URL"]).create() if "CONNECT_URL" in os.environ else spark.newSession()
+
+
+def in_a_new_thread(action):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(action).result()
+
+
+def test_a_column_is_made_on_one_thread_and_run_on_another(spark, echo):
+    column = in_a_new_thread(lambda: Scorer(echo.url, **TEXT)("id", (F.col("id") * 2).alias("Twice"), same="id"))
+    query = spark.range(10).select(F.when(F.col("id") == 3, column))
+    assert in_a_new_thread(lambda: first_column(query)) == [None] * 3 + ['{"id":3,"Twice":6,"same":3}'] + [None] * 6
+    assert len(echo.seen) == 1
+
+
+def test_score_takes_columns_and_pays_for_what_is_used(spark, echo):
+    joined = spark.range(100).withColumn("n", F.col("id") + 1).join(spark.range(3), "id")
+    scored = Scorer(echo.url, **TEXT, onError="keep").score(joined, ["N", (F.col("id") / 2).alias("half")], "p")
+    assert scored.columns == ["id", "n", "p", "p_error"]
+    assert scored.count() == 3
+    assert first_column(scored.where("p like '%.5}'").select("p")) == ['{"n":2,"half":0.5}']
+    assert len(echo.seen) == 3
+
+
+def test_a_session_has_its_own_functions_and_credentials(spark, echo, capsys):
+    other = another_session(spark)
+    Scorer(echo.url, **TEXT, bearerToken="first-marker").register("model", spark)
+    with pytest.raises(AnalysisException, match="model"):
+        other.sql("SELECT model(id) FROM range(1)").collect()
+    Scorer(echo.url, **TEXT, bearerToken="second-marker").register("model", other)
+    for session in (spark, other):
+        assert first_column(session.sql("SELECT model(key => id) FROM range(1)")) == ['{"key":0}']
+    assert echo.seen == ["Bearer first-marker", "Bearer second-marker"]
+
+    spark.sql("DESCRIBE FUNCTION model").show(truncate=False)
+    spark.range(1).select(Scorer(echo.url, **TEXT, bearerToken="marker")("id")).explain("extended")
+    shown = capsys.readouterr().out
+    assert shown.count(echo.url) > 1
+    assert "marker" not in shown
+
+
+def test_a_column_and_a_job_limit_serve_any_session(spark, echo):
+    column = Scorer(echo.url, **TEXT, jobConcurrency=2, budgetRequests=10)("id")
+    for session in (another_session(spark), spark):
+        assert first_column(session.range(1).select(column)) == ['{"id":0}']
+        if session is not spark and "CONNECT_URL" in os.environ:
+            session.stop()
+
+
+def test_the_table_function_and_plain_sql(spark, echo):
+    Scorer(echo.url).register("adds_the_jar", spark)
+    options = ", ".join(f"{key} '{value}'" for key, value in {**TEXT, "url": echo.url, "function": "plain"}.items())
+    spark.sql(f"CREATE TEMPORARY VIEW plain_model USING sluice OPTIONS ({options})")
+    assert first_column(spark.sql("SELECT score FROM plain(TABLE(SELECT 1 AS a), b => 'a + 1')")) == ['{"b":2}']
+
+
+@pytest.mark.connect
+def test_a_function_outlives_another_jar(spark, echo, tmp_path):
+    scorer = Scorer(echo.url, **TEXT)
+    scorer.register("earlier", spark)
+    with zipfile.ZipFile(tmp_path / "other.jar", "w") as jar:
+        jar.writestr("other.txt", "other")
+    spark.addArtifact(str(tmp_path / "other.jar"))
+    query = spark.range(1).select(scorer(inner=F.call_function("earlier", F.col("id"))))
+    assert first_column(query) == [r'{"inner":"{\"id\":0}"}']
