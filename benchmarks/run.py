@@ -16,11 +16,11 @@ from measure import FULL, QUICK, Effort, print_machine, print_table
 from processes import ROOT, scratch
 from rivalry import RIVALRIES, cold
 from services import services
-from steadiness import connections, pyspark, tasks
+from steadiness import connections, forms, pyspark, tasks
 from turns import HEADING, Result
 
 COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
-COMPARISONS |= {case.__name__: case for case in (cold, pyspark, tasks, connections)}
+COMPARISONS |= {case.__name__: case for case in (cold, forms, pyspark, tasks, connections)}
 TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}

@@ -5,7 +5,7 @@ from functools import partial
 
 from clients import Client
 from measure import Effort
-from processes import LoadServer
+from processes import LoadServer, Run
 from rivalry import SHARED
 from turns import Contender, Result, take_turns
 
@@ -29,6 +29,19 @@ def pyspark(effort: Effort) -> Iterator[Result]:
         Client("sluice", "dataframe", table_rows=effort.table_rows) as scala,
     ):
         yield compare(effort, "raw, PySpark", contender(python, server), "Scala", contender(scala, server))
+
+
+def forms(effort: Effort) -> Iterator[Result]:
+    """A Column and a SQL function, beside score"""
+    with LoadServer() as server, Client("sluice", "dataframe", table_rows=effort.table_rows) as client:
+
+        def by(route: str, rows: float) -> Run:
+            client.route = route
+            return contender(client, server)(rows)
+
+        runs = take_turns(effort, {route: partial(by, route) for route in ("column", "sql", "dataframe")})
+    for route, title in (("column", "raw, a Column"), ("sql", "raw, a SQL function")):
+        yield Result(title, BATCH_SIZE, "score", False, runs[route], runs["dataframe"])
 
 
 def tasks(effort: Effort) -> Iterator[Result]:

@@ -85,6 +85,11 @@ object Tables {
       case ("embeddings", false) =>
         table.as(features).mapPartitions(Client.rival(job, Wire.JsonEmbeddings))(embedded).toDF()
       case ("lookup", _) => Lookups.scored(job, table)
+      case ("column", _) => table.withColumn("score", scorer("float")(col("vector")))
+      case ("sql", _) =>
+        scorer("float").register(spark, "model")
+        table.createOrReplaceTempView("rows")
+        spark.sql("SELECT id, model(vector) AS score FROM rows")
       case ("dataframe", true) => table.score(scorer("float"), Seq("vector"))
       case _ => typed(table)
     }

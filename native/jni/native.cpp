@@ -235,8 +235,8 @@ jint register_methods(JNIEnv* env) {
 }  // namespace
 }  // namespace sluice
 
-// A process has one engine. A later copy binds its class to the first copy's methods, and fails, so that the JVM unloads
-// it at once.
+// A process has one engine. A later copy binds its class to the first copy's methods, and fails, so that the JVM
+// unloads it at once.
 extern "C" JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* reserved) {
   if (void* first = sluice::in_first_copy("JNI_OnLoad"); !sluice::is_in_this_copy(first)) {
     if (first != nullptr) {

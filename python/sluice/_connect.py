@@ -62,7 +62,9 @@ def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: s
     fold = str if df.sparkSession.conf.get("spark.sql.caseSensitive") == "true" else str.lower
     for taken in names[:own]:
         if fold(taken) in map(fold, names[own:]):
-            raise ValueError(f"The input already has a column '{taken}'. Choose another output column, or drop that one.")
+            raise ValueError(
+                f"The input already has a column '{taken}'. Choose another output column, or drop that one."
+            )
     return scored
 
 

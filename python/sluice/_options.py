@@ -16,9 +16,7 @@ def as_text(key: str, value: object) -> dict[str, str]:
     if isinstance(value, Mapping):
         if key.lower() == "params":
             return {key: json.dumps(dict(value), default=_plain)}
-        return {
-            name: text for member, item in value.items() for name, text in as_text(f"{key}.{member}", item).items()
-        }
+        return {name: text for member, item in value.items() for name, text in as_text(f"{key}.{member}", item).items()}
     if key.lower() == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
         # A label may hold a comma.
         return {key: json.dumps(_items(value))}

@@ -9,18 +9,31 @@ import functools
 
 import pytest
 
-from harness import ROOT
-from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS
+from harness import CACHE, ROOT
+from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Spark
 from harness.processes import tail
 
 PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS, "sluice.cluster.": NEWEST_OF_EACH_LINE}
 CASES = [
-    pytest.param(package, spark, suite, id=f"{suite.removeprefix('sluice.')}-{spark.version}")
+    pytest.param(
+        package,
+        spark,
+        suite,
+        id=f"{suite.removeprefix('sluice.')}-{spark.version}",
+        marks=[] if spark in NEWEST_OF_EACH_LINE else [pytest.mark.release],
+    )
     for package, sparks in PACKAGES.items()
     for spark in sparks
     for suite in spark.suites
     if suite.startswith(package)
 ]
+TABLE_FORMATS = {
+    "delta": ("io.delta.sql.DeltaSparkSessionExtension", "org.apache.spark.sql.delta.catalog.DeltaCatalog"),
+    "iceberg": (
+        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "org.apache.iceberg.spark.SparkCatalog",
+    ),
+}
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +60,27 @@ def test_suite(run_package, package, spark, suite):
     run = run_package(package, spark)
     if isinstance(run, BaseException):
         pytest.fail(str(run), pytrace=False)
+    assert_passed(run, suite)
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("name", TABLE_FORMATS)
+@pytest.mark.parametrize("version", ["3.5.10", "4.0.5"])
+def test_table_formats(launch, version, name, tmp_path):
+    (extension, catalog), key = TABLE_FORMATS[name], "spark.sql.catalog.spark_catalog"
+    settings = {
+        "sluice.format": name,
+        "spark.sql.extensions": extension,
+        "spark.databricks.delta.snapshotPartitions": 1,
+    }
+    settings |= {key: catalog, f"{key}.type": "hadoop", f"{key}.warehouse": tmp_path}
+    options = [f"-D{key}={value}" for key, value in settings.items()]
+    suite, jars = "sluice.tables.TableFormatSuite", [CACHE / f"{name}-{version}/*"]
+    command = [Spark(version), "sluice.testing.SuiteRunner", ".", "", suite]
+    assert_passed(launch.java(*command, with_spark=True, classpath=jars, options=options), suite)
+
+
+def assert_passed(run, suite):
     count, _, failures = (run.directory / suite).read_text().partition("\n")
     if failures:
         pytest.fail(f"{failures}\nThe JVM's output is in {run.directory}/jvm.log", pytrace=False)
@@ -54,4 +88,4 @@ def test_suite(run_package, package, spark, suite):
 
 
 def test_every_suite_is_in_a_package_that_runs(spark_line):
-    assert [suite for suite in spark_line.suites if not suite.startswith(tuple(PACKAGES))] == []
+    assert [suite for suite in spark_line.suites if not suite.startswith((*PACKAGES, "sluice.tables."))] == []

@@ -34,7 +34,10 @@ def environment_for(spark, python):
 def run_package_tests(python, spark, example, directory, *args, env=None):
     with example.serve(directory) as server:
         model = {"MODEL_URL": server.url(), "MODEL_ROWS": example.model_file.with_name("rows.jsonl")}
-        env = env or {"SPARK_SETTINGS": json.dumps(SETTINGS | {"spark.master": CLUSTER}), "SPARK_HOME": spark.home_in(directory)}
+        env = env or {
+            "SPARK_SETTINGS": json.dumps(SETTINGS | {"spark.master": CLUSTER}),
+            "SPARK_HOME": spark.home_in(directory),
+        }
         command = [
             python,
             "-m",
@@ -63,7 +66,10 @@ def test_the_wheel_works_in_a_session_without_the_jar(installed, spark_line, exa
 
 @pytest.mark.parametrize(
     "spark",
-    [pytest.param(connect_version(spark), marks=[pytest.mark.release] * (spark.line == "spark3")) for spark in NEWEST_OF_EACH_LINE],
+    [
+        pytest.param(connect_version(spark), marks=[pytest.mark.release] * (spark.line == "spark3"))
+        for spark in NEWEST_OF_EACH_LINE
+    ],
     ids=lambda spark: spark.version,
 )
 def test_the_wheel_works_through_connect(installed, spark, example, tmp_path):
@@ -73,15 +79,15 @@ def test_the_wheel_works_through_connect(installed, spark, example, tmp_path):
 
 
 @pytest.mark.release
-def test_a_shared_server_stays_clean(installed, spark_line, tmp_path, example):
+def test_a_shared_server_stays_clean(installed, spark_line, tmp_path):
     spark = connect_version(spark_line)
-    with connect_server(spark, tmp_path) as server, example.serve(tmp_path) as model:
-        script = [ROOT / "tests/python/many_sessions.py", server.port, server.process.pid, model.url()]
+    with connect_server(spark, tmp_path) as server:
+        script = [ROOT / "tests/python/many_sessions.py", server.port, server.process.pid]
         output = run(installed, *map(str, script), cwd=tmp_path, env=environment_for(spark, installed))
     print(output)
     first, last = json.loads(output.splitlines()[-1])
     assert (last["threads"], last["libraries"]) == (first["threads"], first["libraries"]) == (["sluice-io"], 1)
-    assert last["sockets"] <= first["sockets"]
+    assert last["sockets to the model"] <= 4
 
 
 @pytest.mark.release

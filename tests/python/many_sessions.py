@@ -3,7 +3,10 @@
 import json
 import subprocess
 import sys
+import threading
 import time
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 from pyspark.sql import SparkSession
@@ -11,32 +14,48 @@ from pyspark.sql import functions as F
 
 from sluice import Scorer
 
-port, server, url = sys.argv[1:]
+port, server = sys.argv[1:]
+
+
+class Model(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"  # which keeps connections open
+
+    def do_PUT(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+
+
+model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+threading.Thread(target=model.serve_forever, daemon=True).start()
+scorer = Scorer(f"http://127.0.0.1:{model.server_port}/score", concurrency=4)
 
 
 def use_a_session():
     spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
-    rows = spark.range(1000).select(F.array_repeat(F.col("id").cast("float"), 30).alias("vector"))
-    assert rows.select(F.count(Scorer(url)("vector"))).collect()[0][0] == 1000
+    assert spark.range(1000).select(F.sum(scorer("id"))).collect()[0][0] == 499500
     spark.stop()
 
 
 def held():
     (executor,) = (one for one in psutil.Process(int(server)).children(True) if "ExecutorBackend" in str(one.cmdline()))
     deadline = time.monotonic() + 30
-    while len(ours := [name for name in threads(executor) if name.startswith("sluice")]) > 1 and time.monotonic() < deadline:
+    while (
+        len(ours := [name for name in threads(executor) if name.startswith("sluice")]) > 1
+        and time.monotonic() < deadline
+    ):
         time.sleep(0.5)
     return {
         "threads": ours,
-        "all threads": executor.num_threads(),
+        "all threads": Counter(name.rstrip("-0123456789") for name in threads(executor)),
         "libraries": len({part.path for part in executor.memory_maps() if "libsluice" in part.path}),
-        "sockets": len(executor.net_connections()),
+        "sockets to the model": sum(model.server_port in one.raddr for one in executor.net_connections()),
+        "all sockets": len(executor.net_connections()),
         "resident MiB": executor.memory_info().rss >> 20,
     }
 
 
 def threads(process):
-    return subprocess.check_output(["ps", "-Lo", "comm=", str(process.pid)], text=True).split()
+    return subprocess.check_output(["ps", "-Lo", "comm=", str(process.pid)], text=True).splitlines()
 
 
 use_a_session()

@@ -17,7 +17,11 @@ def first_column(df):
 
 
 def another_session(spark):
-    return SparkSession.builder.remote(os.environ["CONNECT_URL"]).create() if "CONNECT_URL" in os.environ else spark.newSession()
+    return (
+        SparkSession.builder.remote(os.environ["CONNECT_URL"]).create()
+        if "CONNECT_URL" in os.environ
+        else spark.newSession()
+    )
 
 
 def in_a_new_thread(action):

@@ -116,5 +116,3 @@ def test_a_spark_type_is_the_scores_type(rows, url):
 
 def test_repr_shows_no_secret():
     assert "marker" not in repr(Scorer("http://me:marker@models/score?key=marker", bearerToken="marker"))
-
-

@@ -20,6 +20,6 @@ def connect_server(spark: Spark, directory: Path, conf=None, *flags):
     command = [home / "bin/spark-submit", "--master", CLUSTER, *conf_flags(settings | (conf or {})), *flags]
     if spark.line == "spark3":
         (jar,) = (CACHE / "connect-3.5").glob("*.jar")
-        command += ["--driver-class-path", jar]
+        command += ["--driver-class-path", jar, "--conf", f"spark.executor.extraClassPath={jar}"]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
     return serve(command, port, directory, env=spark.env | {"SPARK_HOME": home})

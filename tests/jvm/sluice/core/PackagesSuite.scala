@@ -15,7 +15,18 @@ class PackagesSuite extends munit.FunSuite {
 
   /** All may use these, which use no package in turn. */
   private val Leaves =
-    Set("wire", "Native", "DriverRpc", "Placeholder", "Estimate", "SluiceException", "Features", "Score", "ScoreError", "ScoreResult")
+    Set(
+      "wire",
+      "Native",
+      "DriverRpc",
+      "Placeholder",
+      "Estimate",
+      "SluiceException",
+      "Features",
+      "Score",
+      "ScoreError",
+      "ScoreResult"
+    )
 
   /** The public classes that are built on `api`, and count as part of it. */
   private val Facade = Set("Scorer", "sql", "ml")
@@ -41,7 +52,10 @@ class PackagesSuite extends munit.FunSuite {
   test("every package has its place in the order") {
     assertEquals(packages.map(_.getName).toSet, Order.toSet)
     // Native code and Python find two of these by name, and Scala cannot write the others.
-    assertEquals(looseFiles.map(_.getName).toSet, Set("Native.java", "PythonBridge.scala", "DriverRpc.java", "Placeholder.java"))
+    assertEquals(
+      looseFiles.map(_.getName).toSet,
+      Set("Native.java", "PythonBridge.scala", "DriverRpc.java", "Placeholder.java")
+    )
   }
 
   test("a package uses only those before it") {

@@ -1,9 +1,10 @@
 package sluice.spark
 
-import org.apache.spark.sql.{AnalysisException, Row}
+import org.apache.spark.SparkEnv
+import org.apache.spark.sql.{AnalysisException, Row, SparkSession}
 import org.apache.spark.sql.functions.{col, lit, sum, when}
 
-import sluice.Scorer
+import sluice.{Scorer, SluiceExtensions}
 import sluice.sql.syntax._
 import sluice.testing.Reply
 
@@ -28,7 +29,8 @@ class CallApiSuite extends CallSuite {
     rows.createOrReplaceTempView("customers")
     val model = echo.option("sendAs.address.zip", "Zip")
     model.register(spark, "echo")
-    val features = Seq(col("CONTRACT"), (col("cents") / 100).as("per month"), col("address.zip"), rows("cents").cast("string"))
+    val features =
+      Seq(col("CONTRACT"), (col("cents") / 100).as("per month"), col("address.zip"), rows("cents").cast("string"))
     val queries = Seq(
       rows.select(model(features: _*)),
       rows.score(model, features).select("score"),
@@ -38,7 +40,8 @@ class CallApiSuite extends CallSuite {
           "cents => 'string(cents)', outputCol => 'p')"
       )
     )
-    for (query <- queries) assertEquals(query.head().getString(0), """{"Contract":"a","per month":2.5,"Zip":7,"cents":"250"}""")
+    for (query <- queries)
+      assertEquals(query.head().getString(0), """{"Contract":"a","per month":2.5,"Zip":7,"cents":"250"}""")
   }
 
   test("a Column belongs to no session, and takes the configuration of the one that runs it") {
@@ -56,14 +59,25 @@ class CallApiSuite extends CallSuite {
     val calls = spark.table("t").where("id < 5").select(when(col("id") > 1, kept(col("n"))).as("c"))
     assertEquals(
       calls.select("c.value", "c.error.kind", "c.details.attempts").collect().toSeq,
-      Seq(Row(null, null, null), Row(null, null, null), Row("""{"n":2}""", null, 1), Row(null, "invalid", 0), Row("""{"n":4}""", null, 1))
+      Seq(
+        Row(null, null, null),
+        Row(null, null, null),
+        Row("""{"n":2}""", null, 1),
+        Row(null, "invalid", 0),
+        Row("""{"n":4}""", null, 1)
+      )
     )
     kept.register(spark, "kept")
-    assertEquals(spark.sql("SELECT * FROM kept(TABLE(t), 'n')").columns.toSeq.drop(3), Seq("score", "score_error", "score_details"))
+    assertEquals(
+      spark.sql("SELECT * FROM kept(TABLE(t), 'n')").columns.toSeq.drop(3),
+      Seq("score", "score_error", "score_details")
+    )
   }
 
   test("a bad row under a condition is named by its own id and place") {
-    val failure = taskFailure(spark.table("t").select(col("id"), when(col("id") > 60, echo.option("required", "n")(col("n")))).collect())
+    val failure = taskFailure(
+      spark.table("t").select(col("id"), when(col("id") > 60, echo.option("required", "n")(col("n")))).collect()
+    )
     assertContains(failure.getMessage, "id '66' (row 17 of partition 1)")
   }
 
@@ -83,7 +97,9 @@ class CallApiSuite extends CallSuite {
   }
 
   test("a call works in a view, under a common table expression, and in a stream") {
-    spark.sql("CREATE OR REPLACE TEMPORARY VIEW scored AS WITH c AS (SELECT * FROM u) SELECT v, score FROM f(TABLE(c)) WHERE f(v, 0) < 2")
+    spark.sql(
+      "CREATE OR REPLACE TEMPORARY VIEW scored AS WITH c AS (SELECT * FROM u) SELECT v, score FROM f(TABLE(c)) WHERE f(v, 0) < 2"
+    )
     assertEquals(texts(spark.table("scored")).sorted, Vector("[0,0.0]", "[1,12.0]"))
 
     val path = newDirectory().resolve("t").toString
@@ -106,12 +122,40 @@ class CallApiSuite extends CallSuite {
     assertEquals(texts(spark.sql("SELECT plain(id) FROM range(1)")), Vector("""[{"Id":0}]"""))
     assertContains(texts(spark.table("model")).head, url)
 
-    Scorer(s"$url?key=marker").option("bearerToken", "marker").option("header.X-Key", "marker").register(spark, "hidden")
+    Scorer(s"$url?key=marker")
+      .option("bearerToken", "marker")
+      .option("header.X-Key", "marker")
+      .register(spark, "hidden")
     val queries = Seq("SELECT hidden(id) FROM t", "SELECT * FROM hidden(TABLE(t), 'id')")
-    val statements = "DESCRIBE FUNCTION EXTENDED hidden" +: Seq("EXTENDED", "FORMATTED").flatMap(mode => queries.map(s"EXPLAIN $mode " + _))
+    val statements = "DESCRIBE FUNCTION EXTENDED hidden" +: Seq("EXTENDED", "FORMATTED").flatMap(mode =>
+      queries.map(s"EXPLAIN $mode " + _)
+    )
     for (shown <- statements.map(statement => texts(spark.sql(statement)).mkString)) {
       assertContains(shown, url)
       assert(!shown.contains("marker"), shown)
+    }
+  }
+
+  test("the extension gives each session the configured functions, and a mistake fails only its own") {
+    val settings = Map("model.url" -> scorer.urls.head, "Model.outputType" -> "float", "wrong.url" -> "models")
+    val conf = SparkEnv.get.conf
+    settings.foreach { case (key, value) => conf.set(s"spark.sluice.function.$key", value) }
+    SparkSession.clearActiveSession()
+    SparkSession.clearDefaultSession()
+    try {
+      val session = SparkSession.builder().withExtensions(new SluiceExtensions).getOrCreate().newSession()
+      assertEquals(
+        session.sql("SELECT model(1, 2), score FROM model(TABLE(SELECT 3 AS a, 4 AS b))").head(),
+        Row(5f, 11f)
+      )
+      assertNotAnalysed("spark.sluice.function.wrong", "must start with")(session.sql("SELECT wrong(1)"))
+      assertNotAnalysed("both tables")(
+        session.sql("SELECT 1 FROM range(1) a LEFT JOIN range(1) b ON model(a.id, b.id) > 1")
+      )
+    } finally {
+      settings.keys.foreach(key => conf.remove(s"spark.sluice.function.$key"))
+      SparkSession.setDefaultSession(spark)
+      SparkSession.setActiveSession(spark)
     }
   }
 
@@ -126,7 +170,9 @@ class CallApiSuite extends CallSuite {
 
   test("a place where a call cannot run is named before any row is sent") {
     val sent = sentBy {
-      assertNotAnalysed("Cannot call f", "lambda", "Explode")(spark.sql("SELECT transform(array(id), x -> f(x, 1)) FROM t"))
+      assertNotAnalysed("Cannot call f", "lambda", "Explode")(
+        spark.sql("SELECT transform(array(id), x -> f(x, 1)) FROM t")
+      )
       assertNotAnalysed("Cannot call f", "no features")(spark.sql("SELECT f() FROM t"))
       assertNotAnalysed("Cannot call f", "'s' is string")(spark.sql("SELECT f(s) FROM (SELECT 'a' AS s)"))
       assertNotAnalysed("must be a table", "TABLE(customers)")(spark.sql("SELECT * FROM f(1, 2)"))

@@ -59,7 +59,8 @@ class CallCostSuite extends CallSuite {
     "SELECT k FROM u JOIN t USING (id) WHERE f(id, 1) > 50" -> 10,
     "SELECT k FROM t JOIN u ON t.id = u.id WHERE f(u.id, 1) > 50" -> 10,
     // Spark moves these filters below the join.
-    "SELECT * FROM (SELECT f(t.id, k) AS p FROM t JOIN u USING (id)) WHERE p > 5" -> (if (leavesFilterAbove) 10 else 100),
+    "SELECT * FROM (SELECT f(t.id, k) AS p FROM t JOIN u USING (id)) WHERE p > 5" -> (if (leavesFilterAbove) 10
+                                                                                      else 100),
     "SELECT v FROM t JOIN u USING (id) WHERE f(n, k) > 0" -> 100
   )
 
@@ -72,7 +73,10 @@ class CallCostSuite extends CallSuite {
   test("the table function scores the rows that it is given, whatever follows") {
     val joined = "f(TABLE(SELECT * FROM t JOIN u USING (id)), 'id', 'k')"
     val wanted = (1 to 9).map(i => s"[${10.0 * i}]").toVector
-    assertEquals(sentBy(assertEquals(texts(spark.sql(s"SELECT score FROM $joined WHERE score > 5")).sorted, wanted)), 10L)
+    assertEquals(
+      sentBy(assertEquals(texts(spark.sql(s"SELECT score FROM $joined WHERE score > 5")).sorted, wanted)),
+      10L
+    )
     assertEquals(sentBy(spark.sql(s"SELECT * FROM $joined WHERE v < 3").collect()), 3L)
     assertEquals(sentBy(assertEquals(spark.sql(s"SELECT * FROM $joined").count(), 10L)), 0L)
     assertEquals(sentBy(spark.sql("SELECT sum(score) FROM (SELECT * FROM f(TABLE(u)) LIMIT 4)").collect()), 4L)
@@ -88,7 +92,8 @@ class CallCostSuite extends CallSuite {
 
   test("long runs of rows that are not sent keep their order, and wait in bounded batches") {
     scorer.option("maxMemory", "1m").option("details", true).register(spark, "f")
-    val query = "SELECT id, IF(id % 100000 = 99999, f(id, 0).value, -id), repeat('x', id % 50) FROM range(0, 350000, 1, 1)"
+    val query =
+      "SELECT id, IF(id % 100000 = 99999, f(id, 0).value, -id), repeat('x', id % 50) FROM range(0, 350000, 1, 1)"
     val sent = sentBy {
       val found = spark.sql(query).collect().map(row => row.getLong(0) -> row.getDouble(1).toLong)
       assert(found.sameElements((0L until 350000).map(id => id -> (if (id % 100000 == 99999) id else -id))))

@@ -28,7 +28,9 @@ abstract class CallSuite extends FrameSuite {
 
   // From an RDD, so that Spark knows nothing of the values.
   private def view(name: String, ddl: String, rows: Seq[Row]): Unit =
-    spark.createDataFrame(spark.sparkContext.parallelize(rows, 2), StructType.fromDDL(ddl)).createOrReplaceTempView(name)
+    spark
+      .createDataFrame(spark.sparkContext.parallelize(rows, 2), StructType.fromDDL(ddl))
+      .createOrReplaceTempView(name)
 
   /** Compiling each small query would take most of the time. */
   protected def interpreted[T](body: => T): T =
@@ -45,7 +47,8 @@ abstract class CallSuite extends FrameSuite {
 
   /** Gives the rows that were sent. */
   protected def assertLikeTwin(query: String)(implicit at: munit.Location): Long = {
-    def result(text: String) = Some(texts(spark.sql(text))).map(rows => if (text.contains("ORDER BY")) rows else rows.sorted).get
+    def result(text: String) =
+      Some(texts(spark.sql(text))).map(rows => if (text.contains("ORDER BY")) rows else rows.sorted).get
     val wanted = result(query.replaceAll("""\bf\(""", "twin("))
     sentBy(assertEquals(result(query), wanted, query))
   }

@@ -19,7 +19,9 @@ class LinkageSuite extends munit.FunSuite {
       for (file <- Option(getClass.getResourceAsStream(s"/$owner.class"))) {
         val reader = new ClassReader(file)
         reader.accept(visiting { method => found += method; null }, 0)
-        found ++= (Option(reader.getSuperName) ++ reader.getInterfaces).flatMap(methodsOf).filterNot(_.startsWith("<init>"))
+        found ++= (Option(reader.getSuperName) ++ reader.getInterfaces)
+          .flatMap(methodsOf)
+          .filterNot(_.startsWith("<init>"))
       }
       declared(owner) = found.toSet
       declared(owner)
@@ -38,7 +40,10 @@ class LinkageSuite extends munit.FunSuite {
         if (owner.startsWith("org/apache/") || owner.startsWith("sluice/")) called += owner -> (name + descriptor)
     }
     val jar = new JarFile(classOf[Scorer].getProtectionDomain.getCodeSource.getLocation.getPath)
-    try jar.stream.filter(_.getName.endsWith(".class")).forEach(entry => new ClassReader(jar.getInputStream(entry)).accept(visiting(_ => calls), 0))
+    try
+      jar.stream
+        .filter(_.getName.endsWith(".class"))
+        .forEach(entry => new ClassReader(jar.getInputStream(entry)).accept(visiting(_ => calls), 0))
     finally jar.close()
     assert(called.exists(_._1.startsWith("org/apache/spark/sql/catalyst")))
     // Scala writes a forwarder for each method of a trait. Nothing calls this one, whose parameter has changed.

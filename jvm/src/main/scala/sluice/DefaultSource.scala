@@ -20,7 +20,8 @@ private[sluice] final class DefaultSource extends RelationProvider {
         val first = installed.getClassLoader.loadClass(getClass.getName).getConstructor().newInstance()
         first.asInstanceOf[RelationProvider].createRelation(context, parameters)
       case _ =>
-        val answer = parameters.get(ConnectRequest.Key).fold(define(context, parameters))(ConnectRequest(context.sparkSession, _))
+        val answer =
+          parameters.get(ConnectRequest.Key).fold(define(context, parameters))(ConnectRequest(context.sparkSession, _))
         new OneValue(context, answer)
     }
   }

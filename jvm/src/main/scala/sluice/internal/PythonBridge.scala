@@ -39,8 +39,9 @@ object PythonBridge {
   private def input(rows: DataFrame, scorer: Scorer, features: JavaList[AnyRef]) =
     FrameRoute.input(rows, scorer, namesOrColumns(features))
 
-  private def namesOrColumns(features: JavaList[AnyRef]): Vector[Either[String, Column]] = features.toArray.toVector.map {
-    case column: Column => Right(column)
-    case name => Left(name.toString)
-  }
+  private def namesOrColumns(features: JavaList[AnyRef]): Vector[Either[String, Column]] =
+    features.toArray.toVector.map {
+      case column: Column => Right(column)
+      case name => Left(name.toString)
+    }
 }

@@ -36,7 +36,8 @@ object Scoring {
     Shim.column(UnresolvedCall.of(new SqlFunction(DefaultOutputCol, scorer).scalar, features.map(Shim.expression)))
 
   /** Gives the session a SQL function and a table function of this name, in place of any that it had. */
-  def register(session: SparkSession, scorer: Scorer, name: String): Unit = new SqlFunction(name, scorer).register(session)
+  def register(session: SparkSession, scorer: Scorer, name: String): Unit =
+    new SqlFunction(name, scorer).register(session)
 
   /** Scores the first few rows in one task, and describes the protocol, the model, the latency and the scores.
     *

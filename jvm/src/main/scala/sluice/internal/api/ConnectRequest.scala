@@ -3,6 +3,7 @@ package sluice.internal.api
 import com.fasterxml.jackson.databind.ObjectMapper
 import org.apache.spark.sql.SparkSession
 
+import sluice.SluiceException
 import sluice.internal.call.{CallBuilder, CallInput, ExtractCalls}
 import sluice.sql.Scoring
 
@@ -24,7 +25,11 @@ private[sluice] object ConnectRequest {
         ExtractCalls.install(session)
         session.sessionState.functionRegistry.createOrReplaceTempFunction(text("name").get, builder, "")
         () => ""
-      case method => () => Questions.answer(method, CallInput.of(session.table(text("view").get)))
+      case method =>
+        () =>
+          try Questions.answer(method, CallInput.of(session.table(text("view").get)))
+          // The client gets a message alone, so that must hold the kind.
+          catch { case failure: SluiceException => throw new RuntimeException(failure.toString) }
     }
   }
 }

@@ -18,7 +18,8 @@ private[sluice] object FrameRoute {
     refuseConnectClient(rows)
     val columns = features.map(_.fold(name => name -> col(name), column => column.toString -> column))
     val table = rows.toDF()
-    val spec = FeatureResolver.spec(scorer.urls, scorer.chosen, FeatureResolver.inTable(table, columns), rows.sparkSession)
+    val spec =
+      FeatureResolver.spec(scorer.urls, scorer.chosen, FeatureResolver.inTable(table, columns), rows.sparkSession)
     ScoringInput(table, spec.features.zip(columns).map { case (feature, (_, column)) => feature.read(column) }, spec)
   }
 

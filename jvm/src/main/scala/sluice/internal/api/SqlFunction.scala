@@ -32,7 +32,8 @@ private[sluice] object SqlFunction {
   /** From `url`, which may list several between commas, and options. Others can read SQL and the configuration. */
   def of(name: String, values: Map[String, String]): SqlFunction = {
     val (url, options) = values.partition(_._1.equalsIgnoreCase("url"))
-    val urls = url.values.headOption.getOrElse(refuse(s"The function $name needs a url.")).split("(?i),(?=\\s*https?://)")
+    val urls =
+      url.values.headOption.getOrElse(refuse(s"The function $name needs a url.")).split("(?i),(?=\\s*https?://)")
     val checked = options.map { case (key, value) => OptionTable.checkedInPublic(key, value) }
     new SqlFunction(name, Scorer(urls.head, urls.toSeq.tail: _*).options(checked))
   }
@@ -44,7 +45,12 @@ private[sluice] object SqlFunction {
   }
 
   /** The registry qualifies a temporary function's name in a way that changes with Spark's version. */
-  private def add[T](registry: FunctionRegistryBase[T], name: String, info: ExpressionInfo, builder: Seq[Expression] => T) = {
+  private def add[T](
+      registry: FunctionRegistryBase[T],
+      name: String,
+      info: ExpressionInfo,
+      builder: Seq[Expression] => T
+  ) = {
     registry.createOrReplaceTempFunction(name, builder, "")
     registry
       .listFunction()

@@ -23,7 +23,9 @@ private[sluice] final class CallBuilder(
 
   def apply(arguments: Seq[Expression]): Expression =
     try build(arguments)
-    catch { case mistake: IllegalArgumentException => throw new RefusedCall(s"Cannot call $name: ${mistake.getMessage}") }
+    catch {
+      case mistake: IllegalArgumentException => throw new RefusedCall(s"Cannot call $name: ${mistake.getMessage}")
+    }
 
   override def toString: String = name
 
@@ -34,7 +36,8 @@ private[sluice] final class CallBuilder(
     val (features, values) = arguments.toVector.map(feature).unzip
     val spec = FeatureResolver.spec(urls, chosen, features, SparkSession.active)
     val read = spec.features.zip(values).map { case (feature, value) =>
-      if (SparkTypes.holds(feature.dataType)(SparkTypes.Variant.unapply)) Shim.expression(feature.read(Shim.column(value)))
+      if (SparkTypes.holds(feature.dataType)(SparkTypes.Variant.unapply))
+        Shim.expression(feature.read(Shim.column(value)))
       else value
     }
     val call = ScoreCall(name, spec, read)
@@ -44,7 +47,9 @@ private[sluice] final class CallBuilder(
     val added = spec.added(outputCol.getOrElse("value")).fieldNames.toSeq
     val parts = if (added.size == 1) Seq(call) else added.indices.map(GetStructField(call, _))
     def all = (if (isParsed) Shim.expression(spec.output.parsed(Shim.column(parts.head))) else parts.head) +: parts.tail
-    def struct(names: Seq[String]) = CreateNamedStruct(names.zip(all).flatMap { case (n, part) => Seq(Literal(n), part) })
+    def struct(names: Seq[String]) = CreateNamedStruct(
+      names.zip(all).flatMap { case (n, part) => Seq(Literal(n), part) }
+    )
     if (outputCol.isDefined) Inline(CreateArray(Seq(struct(added))))
     else if (!isParsed) call
     else if (added.size == 1) all.head

@@ -13,20 +13,20 @@ private[call] object CallFilters extends PredicateHelper {
 
   def apply(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case join: Join if join.joinType != FullOuter => withoutCopies(join)
-    case aggregate: Aggregate if aggregate.groupingExpressions.nonEmpty && !aggregate.isStreaming => filterGroups(aggregate)
+    case aggregate: Aggregate if aggregate.groupingExpressions.nonEmpty && !aggregate.isStreaming =>
+      filterGroups(aggregate)
   }
 
   /** The generator of [[CallBuilder]] has kept filters above it, and is a plain projection from now on. */
-  def withoutGenerators(plan: LogicalPlan): LogicalPlan = plan.transformUp {
-    case generate: Generate =>
-      generate.generator match {
-        case Inline(CreateArray(Seq(row: CreateNamedStruct), _)) if ScoreCall.isIn(row) =>
-          val added = row.valExprs.zip(generate.generatorOutput).map { case (value, column) =>
-            Alias(value, column.name)(column.exprId)
-          }
-          Project(generate.requiredChildOutput ++ added, generate.child)
-        case _ => generate
-      }
+  def withoutGenerators(plan: LogicalPlan): LogicalPlan = plan.transformUp { case generate: Generate =>
+    generate.generator match {
+      case Inline(CreateArray(Seq(row: CreateNamedStruct), _)) if ScoreCall.isIn(row) =>
+        val added = row.valExprs.zip(generate.generatorOutput).map { case (value, column) =>
+          Alias(value, column.name)(column.exprId)
+        }
+        Project(generate.requiredChildOutput ++ added, generate.child)
+      case _ => generate
+    }
   }
 
   /** A filter on a join's key is copied to the other side. */
@@ -64,14 +64,20 @@ private[call] object CallFilters extends PredicateHelper {
     plan match {
       case _ if !plan.expressions.forall(_.deterministic) => plan -> Nil
       case filter: Filter =>
-        val (taken, rest) = splitConjunctivePredicates(filter.condition).partition(p => ScoreCall.isIn(p) && isChosen(p))
+        val (taken, rest) =
+          splitConjunctivePredicates(filter.condition).partition(p => ScoreCall.isIn(p) && isChosen(p))
         val (input, lower) = takeOut(filter.child)(isChosen)
-        (if (taken.isEmpty) filter.withNewChildren(Seq(input)) else rest.reduceOption(And).fold(input)(Filter(_, input)), lower ++ taken)
+        (
+          if (taken.isEmpty) filter.withNewChildren(Seq(input))
+          else rest.reduceOption(And).fold(input)(Filter(_, input)),
+          lower ++ taken
+        )
       case project: Project =>
         val aliases = project.projectList.collect { case alias: Alias if !alias.child.foldable => alias }
         def above(predicate: Expression) = predicate.transformDown {
           case column: Attribute if project.outputSet.contains(column) => column
-          case part => aliases.find(alias => !ScoreCall.isIn(part) && alias.child.semanticEquals(part)).fold(part)(_.toAttribute)
+          case part =>
+            aliases.find(alias => !ScoreCall.isIn(part) && alias.child.semanticEquals(part)).fold(part)(_.toAttribute)
         }
         val (input, taken) = takeOut(project.child)(predicate => isChosen(above(predicate)))
         project.withNewChildren(Seq(input)) -> taken.map(above)

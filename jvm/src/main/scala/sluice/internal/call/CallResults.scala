@@ -53,7 +53,10 @@ private[call] final class CallResults extends AliasHelper {
       call: Expression,
       needed: Seq[Seq[Expression]]
   ): Option[(LogicalPlan, Result, Seq[Seq[Expression]])] = {
-    def search(at: LogicalPlan, translated: Expression => Expression): Option[(LogicalPlan, Result, Seq[Seq[Expression]])] = {
+    def search(
+        at: LogicalPlan,
+        translated: Expression => Expression
+    ): Option[(LogicalPlan, Result, Seq[Seq[Expression]])] = {
       def below(child: LogicalPlan, next: Expression => Expression)(rebuilt: (LogicalPlan, Result) => LogicalPlan) =
         search(child, next)
           .map { case (found, result, missing) => (rebuilt(found, result), result, missing) }
@@ -89,7 +92,12 @@ private[call] final class CallResults extends AliasHelper {
 private object CallResults {
 
   /** `value` is the call's wherever `isThere` holds, as it does for the rows that `scored` describes. */
-  private final case class Result(call: ScoreCall, scored: Seq[Seq[Expression]], isThere: Expression, value: Expression) {
+  private final case class Result(
+      call: ScoreCall,
+      scored: Seq[Seq[Expression]],
+      isThere: Expression,
+      value: Expression
+  ) {
     def columns: AttributeSet = value.references ++ isThere.references
 
     def covers(conditions: Seq[Expression]): Boolean = scored.exists(_.forall(ExpressionSet(conditions).contains))

@@ -36,7 +36,8 @@ private[call] object CallSites {
         def withChildren = {
           val children = expression.children
           val branches = branchesOf(expression, isPredicate)
-          val deciding = children.zip(branches).collect { case (child, own) if ScoreCall.isIn(child) => own.tests }.flatten
+          val deciding =
+            children.zip(branches).collect { case (child, own) if ScoreCall.isIn(child) => own.tests }.flatten
           expression.withNewChildren(children.zip(branches).map { case (child, branch) =>
             val conditions = reached ++ branch.tests.map(_._2)
             // Evaluated twice, it might send one set of rows and use the scores of another.
@@ -45,7 +46,10 @@ private[call] object CallSites {
             else visit(child, conditions, branch.isPredicate)
           })
         }
-        Some(expression).filter(_.isInstanceOf[ScoreCall]).flatMap(call => valueOf(CallSite(call, reached))).getOrElse(withChildren)
+        Some(expression)
+          .filter(_.isInstanceOf[ScoreCall])
+          .flatMap(call => valueOf(CallSite(call, reached)))
+          .getOrElse(withChildren)
     }
     node.mapExpressions(root => visit(root, conditionsOfRoot(node, root), isPredicate))
   }

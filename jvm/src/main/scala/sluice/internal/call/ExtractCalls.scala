@@ -68,7 +68,10 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
     val keys = aggregate.groupingExpressions.filter(ScoreCall.isIn).map(Alias(_, "sluice_key")())
     val prepared = aggregate.withNewChildren(Seq(Project(aggregate.child.output ++ keys, aggregate.child)))
     if (keys.isEmpty) None
-    else Some(prepared.transformExpressionsDown { case part => keys.find(_.child.semanticEquals(part)).fold(part)(_.toAttribute) })
+    else
+      Some(prepared.transformExpressionsDown { case part =>
+        keys.find(_.child.semanticEquals(part)).fold(part)(_.toAttribute)
+      })
   }
 
   /** A call outside of the aggregate functions is made once for each group. */
@@ -89,7 +92,8 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
         column.toAttribute
       }
     }
-    if (outer.exists(ScoreCall.isIn)) Some(Project(outer, aggregate.copy(aggregateExpressions = inner.toVector))) else None
+    if (outer.exists(ScoreCall.isIn)) Some(Project(outer, aggregate.copy(aggregateExpressions = inner.toVector)))
+    else None
   }
 
   @tailrec private def extract(node: LogicalPlan, results: CallResults): LogicalPlan = {
@@ -98,7 +102,9 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
     else {
       // One node serves all uses of a call, if none of them waits for another call.
       val chosen = ready.find(site => !waiting.exists(site.isLike)).orElse(ready.headOption).getOrElse {
-        throw new RefusedCall(s"Cannot call ${waiting.head.expression.prettyName} here. Call it in a subquery's select list.")
+        throw new RefusedCall(
+          s"Cannot call ${waiting.head.expression.prettyName} here. Call it in a subquery's select list."
+        )
       }
       val input = inputOf(node, chosen.expression)
       val needed = ready.filter(chosen.isLike).map(_.conditions.filter(_.references.subsetOf(input.outputSet)))

@@ -28,8 +28,7 @@ private[sluice] object Estimator {
     val (rows, spec) = (input.featureRows, input.spec)
     if (rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
     val skips = spec.settings.skipsNulls
-    val samples = rows
-      .rdd
+    val samples = rows.rdd
       .mapPartitionsWithIndex { (partition, own) =>
         var seen = 0L
         val sent = own.filter { row => seen += 1; !skips || !row.anyNull }

@@ -9,7 +9,8 @@ private[sluice] object Shim {
   def frame(session: SparkSession, plan: LogicalPlan): DataFrame =
     new classic.Dataset(session.asInstanceOf[classic.SparkSession], plan, Encoders.row(plan.schema))
 
-  def column(expression: Expression): Column = new classic.ClassicConversions.ColumnConstructorExt(null).apply(expression)
+  def column(expression: Expression): Column =
+    new classic.ClassicConversions.ColumnConstructorExt(null).apply(expression)
 
   def expression(column: Column): Expression = classic.ColumnConversions.expression(column)
 }
