@@ -84,8 +84,7 @@ install_jars() {
   rm -rf "$directory" && mkdir -p "$directory/project"
   cp project/build.properties "$directory/project"
   cd "$directory" || exit
-  # shellcheck disable=SC2046 # each part is an argument
-  printf 'libraryDependencies += ("%s" %% "%s" %% "%s").intransitive()\n' $(tr ':' ' ' <<<"${*:1:$#-1}") >build.sbt
+  printf '%s\n' "${@:1:$#-1}" | sed -E 's/(.*):(.*):(.*)/libraryDependencies += ("\1" % "\2" % "\3").intransitive()/' >build.sbt
   echo 'autoScalaLibrary := false' >>build.sbt
   sbt --batch --error 'export externalDependencyClasspath' </dev/null | tail -n 1 | tr ':' '\n' | xargs cp -t .
   rm -rf project target build.sbt
