@@ -68,15 +68,24 @@ bool BatchScorer::prepare(TimePoint now) {
   return is_prepared_;
 }
 
-BatchScorer::Encoded BatchScorer::start(Batch& batch) {
+BatchScorer::Encoded BatchScorer::start(Batch& batch, const wire::Batch& description) {
   RowFaults faults;
   screen_required(batch.input()->table, faults);
   std::vector<std::uint32_t> skipped = screen_missing(batch.input()->table, codec_, config_.skip_nulls, faults);
   codec_.screen(batch.input()->table, faults);
+  if (description.ends_with_good_row() && batch.original_rows() > 0) {
+    const auto last = static_cast<std::uint32_t>(batch.original_rows() - 1);
+    if (skipped.empty() || skipped.back() != last) {
+      if (!faults.contains(last) && !profile_.has_known_good()) {
+        keep_as_known_good(batch.input()->table, last);
+      }
+      skipped.push_back(last);
+    }
+  }
   for (const std::size_t row : skipped) {
     faults.erase(row);
   }
-  bad_rows_.add_rows(batch.original_rows());
+  bad_rows_.add_rows(batch.original_rows() + description.cached_rows());
   for (const auto& [row, reason] : faults) {
     bad_rows_.add_bad_row(batch.id(), row, {FailureKind::kInvalid, reason});
   }
@@ -263,12 +272,16 @@ void BatchScorer::remember_good_row(const Batch& batch, Range rows, const RowSin
     }
   }
   if (chosen) {
-    Request request = codec_.encode(table, {*chosen, *chosen + 1});
-    request.text.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
-    request.borrowed = {};
-    profile_.set_known_good(std::make_shared<Request>(std::move(request)));
+    keep_as_known_good(table, *chosen);
     has_scored_ = true;
   }
+}
+
+void BatchScorer::keep_as_known_good(const Table& table, std::size_t row) {
+  Request request = codec_.encode(table, {row, row + 1});
+  request.text.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
+  request.borrowed = {};
+  profile_.set_known_good(std::make_shared<Request>(std::move(request)));
 }
 
 void BatchScorer::fail_rows(Batch& batch, Range rows, const Failure& failure) {

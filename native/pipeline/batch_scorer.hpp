@@ -46,7 +46,7 @@ class BatchScorer {
     std::size_t body_bytes = 0;
     std::size_t owned_bytes = 0;
   };
-  Encoded start(Batch& batch);
+  Encoded start(Batch& batch, const wire::Batch& description);
 
   // Gives the batch if it has got scores.
   const Batch* receive(CallPtr call, TimePoint now);
@@ -61,6 +61,7 @@ class BatchScorer {
   void count_usage(const Usage& usage, const Call& call, const Batch& batch);
   void take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now);
   void remember_good_row(const Batch& batch, Range rows, const RowSink& reply);
+  void keep_as_known_good(const Table& table, std::size_t row);
   void react_to_failure(CallPtr call, Batch& batch, TimePoint now);
   void weigh_unexplained(CallPtr call, TimePoint now);
   // Unlike halve(), it holds nothing against the request's size.

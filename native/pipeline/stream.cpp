@@ -112,7 +112,7 @@ void Stream::submit(const wire::Batch& description) {
     batch.tuned_rows = tuned_rows_;
     batch.row_reply_charge = context_->settings().profile->row_reply;
     rows_read_ += rows;
-    const BatchScorer::Encoded encoded = scorer_->start(batch);
+    const BatchScorer::Encoded encoded = scorer_->start(batch, description);
     const std::size_t reply_bytes = scaled(rows, batch.row_reply_charge);
     charge(batch, input_bytes + encoded.owned_bytes + reply_bytes + kBatchOverhead);
     // A batch without rows keeps the place of rows that the JVM does not send.

@@ -56,7 +56,6 @@ def register(scorer: Scorer, session: SparkSession, name: str) -> None:
 
 
 def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
-    _refuse_stars(features)
     scored = df.select("*", call(scorer, features, output))
     names, own = scored.columns, len(df.columns)
     fold = str if df.sparkSession.conf.get("spark.sql.caseSensitive") == "true" else str.lower
@@ -69,7 +68,6 @@ def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: s
 
 
 def answer(scorer: Scorer, df: DataFrame, features: list[str | Column], method: str) -> str:
-    _refuse_stars(features)
     session, view = df.sparkSession, f"sluice_{uuid.uuid4().hex}"
     # Dropping a view drops any cache of an equal plan, which the constant rules out.
     df.select(call(scorer, features).alias("score"), F.lit(view).alias("view")).createTempView(view)
@@ -78,12 +76,6 @@ def answer(scorer: Scorer, df: DataFrame, features: list[str | Column], method: 
         return str(session.read.format("sluice").option("_request", request).load().collect()[0][0])
     finally:
         session.catalog.dropTempView(view)
-
-
-def _refuse_stars(features: list[str | Column]) -> None:
-    for name in features:
-        if isinstance(name, str) and name.endswith("*"):
-            raise ValueError(f"'{name}' is not one column. Name each feature.")
 
 
 def _send(client: Any, scorer: Scorer, **request: str) -> None:

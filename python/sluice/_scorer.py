@@ -140,4 +140,6 @@ def _features(given: Features) -> list[str | Column]:
     features = _listed(given)
     if not features or not all(isinstance(each, (str, Column)) or _is_connect(each) for each in features):
         raise TypeError("features must be a string or a Column, or a list of at least one of them.")
+    for star in (each for each in features if isinstance(each, str) and each.endswith("*")):
+        raise ValueError(f"'{star}' is not one column. Name each feature.")
     return [str(each) if isinstance(each, str) else each for each in features]

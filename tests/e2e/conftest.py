@@ -12,6 +12,8 @@ from harness.model_servers import run_jobs
 PYSPARK = Spark("4.3.0")
 sys.path.append(str(PYSPARK.home.parent))
 os.environ.update(SPARK_HOME=str(PYSPARK.home), SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+# No AWS SDK may look for a metadata address.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 # A shell starts a background job with these ignored. Children would inherit that, and -Xcheck:jni complain of it.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):

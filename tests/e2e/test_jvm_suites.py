@@ -11,7 +11,6 @@ import pytest
 
 from harness import CACHE, ROOT
 from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Spark
-from harness.processes import tail
 
 PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS, "sluice.cluster.": NEWEST_OF_EACH_LINE}
 CASES = [
@@ -60,7 +59,7 @@ def test_suite(run_package, package, spark, suite):
     run = run_package(package, spark)
     if isinstance(run, BaseException):
         pytest.fail(str(run), pytrace=False)
-    assert_passed(run, suite)
+    run.assert_passed(suite)
 
 
 @pytest.mark.release
@@ -77,14 +76,7 @@ def test_table_formats(launch, version, name, tmp_path):
     options = [f"-D{key}={value}" for key, value in settings.items()]
     suite, jars = "sluice.tables.TableFormatSuite", [CACHE / f"{name}-{version}/*"]
     command = [Spark(version), "sluice.testing.SuiteRunner", ".", "", suite]
-    assert_passed(launch.java(*command, with_spark=True, classpath=jars, options=options), suite)
-
-
-def assert_passed(run, suite):
-    count, _, failures = (run.directory / suite).read_text().partition("\n")
-    if failures:
-        pytest.fail(f"{failures}\nThe JVM's output is in {run.directory}/jvm.log", pytrace=False)
-    assert int(count) > 0, f"No test ran. {tail(run.directory / 'jvm.log')}"
+    launch.java(*command, with_spark=True, classpath=jars, options=options).assert_passed(suite)
 
 
 def test_every_suite_is_in_a_package_that_runs(spark_line):

@@ -50,6 +50,13 @@ class Run:
     def executor_output(self) -> str:
         return "\n".join(log.read_text(errors="replace") for log in self.directory.glob("spark/work/*/*/std*"))
 
+    def assert_passed(self, suite: str) -> None:
+        """For a run of sluice.testing.SuiteRunner."""
+        count, _, failures = (self.directory / suite).read_text().partition("\n")
+        if failures:
+            pytest.fail(f"{failures}\nThe JVM's output is in {self.directory}/jvm.log", pytrace=False)
+        assert int(count) > 0, f"No test ran. {tail(self.directory / 'jvm.log')}"
+
     def jni_complaints(self) -> list[str]:
         found = [match.group() for match in JNI_COMPLAINT.finditer(self.output + "\n" + self.executor_output)]
         # Java 8's launcher, the JDK and Spark's own native libraries draw warnings too: the frames tell whose one is.

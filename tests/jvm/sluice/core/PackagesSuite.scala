@@ -11,7 +11,7 @@ class PackagesSuite extends munit.FunSuite {
 
   /** Each may use only those before it. */
   private val Order =
-    "text host options engine columns protocol security lease stream frame catalyst call api job".split(' ')
+    "text host options engine columns protocol security lease stream frame cache catalyst call api job".split(' ')
 
   /** All may use these, which use no package in turn. */
   private val Leaves =

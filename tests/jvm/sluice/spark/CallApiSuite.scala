@@ -44,6 +44,12 @@ class CallApiSuite extends CallSuite {
       assertEquals(query.head().getString(0), """{"Contract":"a","per month":2.5,"Zip":7,"cents":"250"}""")
   }
 
+  test("an expression without a name gets that of select") {
+    val rows = spark.range(1)
+    for (query <- Seq(rows.select(echo(col("id") + 1)), rows.score(echo, Seq(col("id") + 1)).select("score")))
+      assertEquals(query.head().getString(0), """{"(id + 1)":1}""")
+  }
+
   test("a Column belongs to no session, and takes the configuration of the one that runs it") {
     val other = spark.newSession()
     other.conf.set("spark.sluice.details", "true")

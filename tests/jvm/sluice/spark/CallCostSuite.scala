@@ -58,6 +58,13 @@ class CallCostSuite extends CallSuite {
     "SELECT f(v, 1) FROM t LEFT JOIN (SELECT * FROM u WHERE f(v, 1) > 5) USING (id)" -> 110,
     "SELECT k FROM u JOIN t USING (id) WHERE f(id, 1) > 50" -> 10,
     "SELECT k FROM t JOIN u ON t.id = u.id WHERE f(u.id, 1) > 50" -> 10,
+    "SELECT k, f(k, 1) AS p FROM t GROUP BY k HAVING p > 4" -> 10,
+    "SELECT k, sum(IF(k = 0, raise_error('zero'), 1)) FROM t WHERE f(k, 0) > 0 GROUP BY k" -> 100,
+    "SELECT k, sum(f(id, 1)) FROM t WHERE f(k, 0) > 7 GROUP BY k" -> 120,
+    "SELECT k, sum(f(id, 1)) FROM t GROUP BY CUBE (k, n)" -> 100,
+    "SELECT id FROM t WHERE f(id, k) > 0 AND EXISTS (SELECT 1 FROM u WHERE u.id = t.id)" -> 10,
+    "SELECT f(t.id, 1) FROM t JOIN u ON t.id = u.id AND f(t.id, 1) > v + 20" -> 10,
+    "SELECT /*+ BROADCAST(u) */ id FROM t JOIN u USING (id) WHERE f(n, k) > 0 ORDER BY id" -> 100,
     // Spark moves these filters below the join.
     "SELECT * FROM (SELECT f(t.id, k) AS p FROM t JOIN u USING (id)) WHERE p > 5" -> (if (leavesFilterAbove) 10
                                                                                       else 100),
@@ -80,6 +87,15 @@ class CallCostSuite extends CallSuite {
     assertEquals(sentBy(spark.sql(s"SELECT * FROM $joined WHERE v < 3").collect()), 3L)
     assertEquals(sentBy(assertEquals(spark.sql(s"SELECT * FROM $joined").count(), 10L)), 0L)
     assertEquals(sentBy(spark.sql("SELECT sum(score) FROM (SELECT * FROM f(TABLE(u)) LIMIT 4)").collect()), 4L)
+  }
+
+  test("a sorted write and a partitioning by range score each row once") {
+    val scored = spark.table("t").score(scorer, Seq("id", "k"))
+    assertEquals(
+      sentBy(scored.orderBy("id").write.partitionBy("k").parquet(newDirectory().resolve("t").toString)),
+      100L
+    )
+    assertEquals(sentBy(scored.repartitionByRange(2, col("score")).collect()), 100L)
   }
 
   test("a random condition is drawn once") {

@@ -18,6 +18,35 @@ class ReadyJobSuite extends JobSuite {
   private def score(from: String, to: String, more: String*) =
     job(Seq("--url", serve().url, "--input", from, "--output", to) ++ more: _*)
 
+  test("with a cache, a job that fails says that it resumes, and does") {
+    @volatile var isPaid = false
+    val server = serve(request =>
+      if (isPaid || request.number <= 3) sluice.testing.Model.handler(1)(request)
+      else sluice.testing.Reply.text(402, "pay")
+    )
+    val flags = Seq(
+      "--url",
+      server.url,
+      "--input",
+      file("rows.csv", (0 until 100).mkString("x\n", "\n", "")),
+      "--features",
+      "x"
+    ) ++
+      Seq(
+        "--output",
+        newPath("scored.parquet"),
+        "--option",
+        s"cache=${newPath("cache")}",
+        "--option",
+        "batchSize=10",
+        "--option",
+        "prefetch=1"
+      )
+    job(flags: _*).failed("402", "The same command resumes")
+    isPaid = true
+    job(flags: _*).succeeded("rows: 100", "cached rows: 30")
+  }
+
   test("each format is written and read again by its ending") {
     val last = Seq("a.orc", "b.jsonl", "c.CSV", "d.json.gz", "e.parquet/").zipWithIndex.foldLeft(input) {
       case (from, (name, step)) =>

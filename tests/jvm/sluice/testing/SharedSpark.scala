@@ -13,5 +13,6 @@ object SharedSpark {
     .config("spark.log.level", "WARN")
     .config("spark.sql.shuffle.partitions", 4L)
     .config("spark.sql.warehouse.dir", Files.createTempDirectory("sluice-warehouse").toString)
+    .config("spark.hadoop.fs.faulty.impl", classOf[FaultyDisk].getName)
     .getOrCreate()
 }

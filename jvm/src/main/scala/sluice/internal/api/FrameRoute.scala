@@ -8,7 +8,7 @@ import sluice.internal.call.ExtractCalls
 import sluice.internal.catalyst.PlanRoute
 import sluice.internal.frame.{FeatureResolver, FrameSpec, RowRoute, ScoringInput}
 import sluice.internal.host.{Log, Metrics}
-import sluice.internal.options.{refuse, FrameOptions}
+import sluice.internal.options.{refuse, CacheOptions, FrameOptions}
 
 /** Plans the scoring of a DataFrame, and chooses between Sluice's plan node and `mapPartitions`. */
 private[sluice] object FrameRoute {
@@ -40,6 +40,11 @@ private[sluice] object FrameRoute {
       if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
         PlanRoute.score(input, outputCol, totals)
       else {
+        CacheOptions.refuseOn(
+          "the route mapPartitions",
+          "Leave route out, on a Spark that has Apache's internals.",
+          spec.settings
+        )
         Limits.watch(rows.sparkSession)
         RowRoute.score(input, outputCol, totals)
       }

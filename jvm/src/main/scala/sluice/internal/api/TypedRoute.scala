@@ -4,7 +4,7 @@ import sluice.{Features, Score, ScoreResult, SluiceException}
 import sluice.internal.wire
 import sluice.internal.columns.{BatchWriter, Field, ScoredBatch}
 import sluice.internal.host.{Host, Metrics}
-import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
+import sluice.internal.options.{CacheOptions, FailureOptions, FlowOptions, Settings}
 import sluice.internal.stream.{Feed, PartitionScorer, Pump, ScoredIterator, StreamPlan}
 
 /** `Features` in, `Score` or `ScoreResult` out. */
@@ -35,6 +35,7 @@ private[sluice] object TypedRoute {
   )
 
   private def scorer[Out](plan: StreamPlan, score: (StreamPlan, Iterator[Features]) => Iterator[Out]) = {
+    CacheOptions.refuseOn("an iterator of Features", "Score a DataFrame.", plan.settings)
     if (Host.current ne Host.Plain) Limits.watchCurrentSession()
     new PartitionScorer(plan, score)
   }

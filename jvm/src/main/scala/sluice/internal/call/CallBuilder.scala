@@ -33,6 +33,8 @@ private[sluice] final class CallBuilder(
     if (arguments.exists(CallSites.usesLambdaVariable))
       refuse("It cannot take a lambda's variable. Explode the array, call it on the rows, and collect_list the scores.")
     if (outputCol.exists(_.trim.isEmpty)) refuse("The output column needs a name.")
+    if (outputCol.isDefined && arguments.exists(_.exists(_.isInstanceOf[WindowExpression])))
+      refuse("A feature cannot be a window function here. Select it as a column first.")
     val (features, values) = arguments.toVector.map(feature).unzip
     val spec = FeatureResolver.spec(urls, chosen, features, SparkSession.active)
     val read = spec.features.zip(values).map { case (feature, value) =>
@@ -41,7 +43,7 @@ private[sluice] final class CallBuilder(
       else value
     }
     val call = ScoreCall(name, spec, read)
-    CallFilters.noteWritten(call)
+    CopiedFilters.noteWritten(call)
 
     val isParsed = spec.output.written != spec.output.dataType
     val added = spec.added(outputCol.getOrElse("value")).fieldNames.toSeq
@@ -68,10 +70,11 @@ private[sluice] final class CallBuilder(
     }
   }
 
-  /** Without the marks that the analyser puts on a column, so that a call is the same in every clause. */
+  /** Without the marks and casts that the analyser adds, so that a call is the same in every clause. */
   private def asWritten(value: Expression): Expression = value.transformUp {
     case marked: TempResolvedColumn => marked.child
     case OuterReference(column) => column
+    case cast: Cast if cast.getTagValue(Cast.USER_SPECIFIED_CAST).isEmpty => cast.child
     case lateral: LateralColumnAliasReference => lateral.a
   }
 

@@ -5,7 +5,7 @@ import scala.collection.mutable
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.Literal.TrueLiteral
 import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftOuter, RightOuter}
-import org.apache.spark.sql.catalyst.plans.logical.{Join, LogicalPlan, Project}
+import org.apache.spark.sql.catalyst.plans.logical.{Expand, Join, LogicalPlan, Project}
 
 import sluice.internal.catalyst.SluiceScore
 
@@ -21,16 +21,26 @@ private[call] final class CallResults extends AliasHelper {
     *   `input` with more columns, and the value in terms of them
     */
   def add(input: LogicalPlan, expression: Expression, needed: Seq[Seq[Expression]]): (LogicalPlan, Expression) =
-    expression match {
-      case call: ScoreCall =>
+    (expression, input) match {
+      // ROLLUP and its kin repeat each row.
+      case (call: ScoreCall, expand: Expand) if (call +: needed.flatten).forall(isPassedOn(expand)) =>
+        val (plan, value) = add(expand.child, call, needed)
+        val columns = (value.references -- expand.outputSet).toSeq
+        Expand(expand.projections.map(_ ++ columns), expand.output ++ columns, plan) -> value
+      case (call: ScoreCall, _) =>
         find(input, call, needed) match {
           case Some((plan, known, Nil)) => plan -> known.value
           case Some((plan, known, missing)) => score(plan, call, missing, Some(known))
           case None => score(input, call, needed, None)
         }
-      case other =>
+      case (other, _) =>
         val (plan, columns) = withColumns(input, Seq(only(anyOf(needed), other)), "sluice_condition")
         plan -> columns.head
+    }
+
+  private def isPassedOn(expand: Expand)(expression: Expression) =
+    expression.deterministic && expression.references.forall { column =>
+      expand.projections.forall(_(expand.output.indexWhere(_.exprId == column.exprId)).semanticEquals(column))
     }
 
   private def score(input: LogicalPlan, call: ScoreCall, needed: Seq[Seq[Expression]], known: Option[Result]) = {

@@ -1,11 +1,9 @@
 package sluice.internal.call
 
 import scala.annotation.tailrec
-import scala.collection.mutable
 
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression
 import org.apache.spark.sql.catalyst.optimizer._
 import org.apache.spark.sql.catalyst.plans.InnerLike
 import org.apache.spark.sql.catalyst.plans.logical._
@@ -29,7 +27,7 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
     case subquery: Subquery if subquery.correlated => plan
     case _ if !plan.containsPattern(TreePattern.SCALA_UDF) || !plan.exists(hasCalls) => plan
     case _ =>
-      val extracted = extractAll(CallFilters(CallFilters.withoutGenerators(plan)), new CallResults)
+      val extracted = extractAll(LiftFilters(CopiedFilters(withoutGenerators(plan))), new CallResults)
       CollapseProject(RemoveNoopOperators(ColumnPruning(SimplifyExtractValueOps(extracted))))
   }
 
@@ -44,6 +42,18 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
   private def hasCalls(node: LogicalPlan) =
     !node.isInstanceOf[Command] && node.children.nonEmpty && node.expressions.exists(ScoreCall.isIn)
 
+  /** The generator of [[CallBuilder]] has kept filters above it, and is a plain projection from now on. */
+  private def withoutGenerators(plan: LogicalPlan): LogicalPlan = plan.transformUp { case generate: Generate =>
+    generate.generator match {
+      case Inline(CreateArray(Seq(row: CreateNamedStruct), _)) if ScoreCall.isIn(row) =>
+        val added = row.valExprs.zip(generate.generatorOutput).map { case (value, column) =>
+          Alias(value, column.name)(column.exprId)
+        }
+        Project(generate.requiredChildOutput ++ added, generate.child)
+      case _ => generate
+    }
+  }
+
   private def extractAll(plan: LogicalPlan, results: CallResults): LogicalPlan = plan.transformUp {
     case node if hasCalls(node) =>
       val extracted = split(node).fold(extract(node, results))(extractAll(_, results))
@@ -56,44 +66,18 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
       val (first, rest) = splitConjunctivePredicates(condition).partition(p => p.deterministic && !ScoreCall.isIn(p))
       Some((first.reduceOption(And) ++ rest).foldLeft(child)((input, predicate) => Filter(predicate, input)))
     case join: Join if join.joinType.isInstanceOf[InnerLike] =>
-      val (after, during) = splitConjunctivePredicates(join.condition.get).partition { predicate =>
-        ScoreCall.allIn(predicate).exists(call => !join.children.exists(call.references subsetOf _.outputSet))
+      def isOneSided(part: Expression) = join.children.exists(part.references subsetOf _.outputSet)
+      def isKey(predicate: Expression) = predicate match {
+        case Equality(one, other) => isOneSided(one) && isOneSided(other)
+        case _ => false
+      }
+      val predicates = splitConjunctivePredicates(join.condition.get)
+      // Where there are keys, fewer rows leave the join than enter it, as a rule.
+      val (after, during) = predicates.partition { predicate =>
+        ScoreCall.allIn(predicate).exists(!isOneSided(_) || (!isKey(predicate) && predicates.exists(isKey)))
       }
       after.reduceOption(And).map(Filter(_, join.copy(condition = during.reduceOption(And))))
-    case aggregate: Aggregate => withKeysBefore(aggregate).orElse(withCallsAfter(aggregate))
-    case _ => None
-  }
-
-  private def withKeysBefore(aggregate: Aggregate): Option[LogicalPlan] = {
-    val keys = aggregate.groupingExpressions.filter(ScoreCall.isIn).map(Alias(_, "sluice_key")())
-    val prepared = aggregate.withNewChildren(Seq(Project(aggregate.child.output ++ keys, aggregate.child)))
-    if (keys.isEmpty) None
-    else
-      Some(prepared.transformExpressionsDown { case part =>
-        keys.find(_.child.semanticEquals(part)).fold(part)(_.toAttribute)
-      })
-  }
-
-  /** A call outside of the aggregate functions is made once for each group. */
-  private def withCallsAfter(aggregate: Aggregate): Option[LogicalPlan] = {
-    def callsAfter(part: Expression): Boolean =
-      part.isInstanceOf[ScoreCall] || (!part.isInstanceOf[AggregateExpression] && part.children.exists(callsAfter))
-    val inner = mutable.Buffer.empty[NamedExpression]
-    def ofGroup(part: Expression): Expression =
-      if (part.isInstanceOf[AggregateExpression] || aggregate.groupingExpressions.exists(_.semanticEquals(part))) {
-        if (!inner.exists(_.children.exists(_.semanticEquals(part))))
-          inner += Alias(part, Some(part).collect { case key: Attribute => key.name }.getOrElse("sluice_aggregate"))()
-        inner.find(_.children.exists(_.semanticEquals(part))).getOrElse(inner.last).toAttribute
-      } else part.mapChildren(ofGroup)
-    val outer = aggregate.aggregateExpressions.map { column =>
-      if (callsAfter(column)) column.mapChildren(ofGroup).asInstanceOf[NamedExpression]
-      else {
-        inner += column
-        column.toAttribute
-      }
-    }
-    if (outer.exists(ScoreCall.isIn)) Some(Project(outer, aggregate.copy(aggregateExpressions = inner.toVector)))
-    else None
+    case _ => SplitAggregate.unapply(node)
   }
 
   @tailrec private def extract(node: LogicalPlan, results: CallResults): LogicalPlan = {

@@ -12,7 +12,7 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
   private val keepsAll = layout.kept.map(_.exprId) == layout.input.map(_.exprId)
   private val keptPart = if (keepsAll) null else UnsafeProjection.create(layout.kept, layout.input)
   private lazy val toUnsafe = UnsafeProjection.create(layout.input, layout.input)
-  private val condition = layout.ordinals(layout.condition.toSeq).headOption.getOrElse(-1)
+  private val condition = layout.conditionOrdinal
   private var isOpen = true
 
   // A codegen stage adds its whole duration to its metric each time that it says no, so it is asked no further.
@@ -34,7 +34,8 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
         writers(i).write(row, batch.column(i))
         i += 1
       }
-      val bytes = kept.add(if (keepsAll) row else keptPart(row), isSent)
+      val waiting = if (keepsAll) row else keptPart(row)
+      val bytes = if (isSent) kept.add(waiting) else kept.addUnsent(waiting, KeptRows.Unsent)
       more = batch.endRows(if (isSent) 1 else 0, bytes.toLong) && hasNext
     }
   }

@@ -1,7 +1,6 @@
 package sluice.internal.catalyst
 
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
-import org.apache.spark.sql.types.{StructField, StructType}
 
 import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.{FrameSpec, RowNames}
@@ -9,8 +8,6 @@ import sluice.internal.stream.Feed
 
 /** Spark reuses the memory of its rows and batches, so what must wait for a score is copied before more is asked for. */
 private[catalyst] abstract class KeepingFeed(layout: RowLayout, spec: FrameSpec) extends Feed[KeptRows] {
-  val keptSchema: StructType = StructType(layout.kept.map(column => StructField(column.name, column.dataType)))
-
   // One is enough, as batches leave and enter by turns, and more would escape the memory bound.
   private var spare: KeptRows = _
   private var lastSize = 0
@@ -32,8 +29,6 @@ private[catalyst] abstract class KeepingFeed(layout: RowLayout, spec: FrameSpec)
 
   final def describe(kept: KeptRows, placeInBatch: Int): String = {
     val row = kept.rowAt(placeInBatch)
-    val values = kept.point(new UnsafeRow(keptSchema.length), row)
-    val id = RowNames.idColumn(keptSchema, spec).map(i => keptSchema(i).name -> values.get(i, keptSchema(i).dataType))
-    RowNames.describe(kept.indexOf(row), id)
+    RowNames.describe(kept.indexOf(row), layout.idOf(kept.point(new UnsafeRow(layout.kept.size), row), spec))
   }
 }

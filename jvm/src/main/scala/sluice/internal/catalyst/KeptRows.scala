@@ -17,7 +17,7 @@ private[catalyst] final class KeptRows(expectedBytes: Int) {
 
   def rows: Int = count
 
-  /** The place of a row among those that were sent, or [[KeptRows.Unsent]]. */
+  /** The place of a row among those that were sent, or its mark. */
   def placeInBatch(row: Int): Int = places(row)
 
   def rowAt(placeInBatch: Int): Int = places.indexOf(placeInBatch)
@@ -32,7 +32,17 @@ private[catalyst] final class KeptRows(expectedBytes: Int) {
   }
 
   /** @return the bytes that the row takes here */
-  def add(row: UnsafeRow, isSent: Boolean = true): Int = {
+  def add(row: UnsafeRow): Int = {
+    sent += 1
+    append(row, sent - 1)
+  }
+
+  /** @param mark
+    *   a negative number that stands for its place
+    */
+  def addUnsent(row: UnsafeRow, mark: Int): Int = append(row, mark)
+
+  private def append(row: UnsafeRow, place: Int): Int = {
     val start = size
     val end = Math.addExact(start, row.getSizeInBytes)
     if (end > bytes.length) bytes = Arrays.copyOf(bytes, math.max(end, bytes.length + bytes.length / 2))
@@ -40,8 +50,7 @@ private[catalyst] final class KeptRows(expectedBytes: Int) {
       starts = Arrays.copyOf(starts, 2 * starts.length)
       places = Arrays.copyOf(places, starts.length)
     }
-    places(count) = if (isSent) sent else KeptRows.Unsent
-    if (isSent) sent += 1
+    places(count) = place
     row.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + start)
     count += 1
     starts(count) = end
@@ -56,4 +65,10 @@ private[catalyst] final class KeptRows(expectedBytes: Int) {
 
 private[catalyst] object KeptRows {
   val Unsent: Int = -1
+
+  /** It has the input of the last row that was sent. */
+  val Repeat: Int = -2
+
+  /** Its result was there already. */
+  val Known: Int = -3
 }

@@ -33,12 +33,15 @@ private[catalyst] object OptimizeScore extends Rule[LogicalPlan] with PredicateH
     */
   private def limitFirst(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case limit @ Limit(rows, above @ Projected(node))
-        if ((limit ne plan) || ScoreAndSort.isSorted(node.child)) && !limit.isStreaming && Projected.isPlain(above) =>
+        if ((limit ne plan) || readsAll(node, rows)) && !limit.isStreaming && Projected.isPlain(above) =>
       Projected.withInput(above, Limit(rows, node.child))
     case limit @ LocalLimit(rows @ IntegerLiteral(most), above @ Projected(node))
         if !limit.isStreaming && node.maxRowsPerPartition.forall(_ > most) =>
       limit.copy(child = Projected.withInput(above, LocalLimit(rows, node.child)))
   }
+
+  private def readsAll(node: SluiceScore, limit: Expression): Boolean = ScoreAndSort.isSorted(node.child) ||
+    (node.spec.needsKeys && IntegerLiteral.unapply(limit).exists(_ > StartSmall.MostPreviewRows))
 
   private def dropUnused(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case project @ Project(_, node: SluiceScore) if project.references.intersect(node.producedAttributes).isEmpty =>

@@ -3,6 +3,8 @@ package sluice.internal.catalyst
 import org.apache.spark.sql.catalyst.expressions.{Expression, IntegerLiteral, Literal, SortOrder}
 import org.apache.spark.sql.catalyst.plans.logical._
 
+import sluice.internal.options.CacheOptions
+
 /** Keeps a sort above the node from sending more rows than the query needs. */
 private[catalyst] object ScoreAndSort {
   def apply(plan: LogicalPlan): LogicalPlan = if (plan.isStreaming) plan else rewrite(plan, None)
@@ -19,6 +21,8 @@ private[catalyst] object ScoreAndSort {
     case sort: Sort if sort.global =>
       val input = limit.fold(scoredOnce(sort.child, sort.order.map(_.child)))(topFirst(sort.child, sort.order, _))
       sort.withNewChildren(Seq(rewrite(input, None)))
+    case ranged: RepartitionByExpression if ranged.partitionExpressions.exists(_.isInstanceOf[SortOrder]) =>
+      plan.mapChildren(input => rewrite(scoredOnce(input, ranged.partitionExpressions.flatMap(_.children)), None))
     case _ => plan.mapChildren(rewrite(_, None))
   }
 
@@ -36,8 +40,9 @@ private[catalyst] object ScoreAndSort {
     if (scoresInLastStage(input)) RepartitionByExpression(keys, input, None) else input
 
   private def scoresInLastStage(plan: LogicalPlan): Boolean = plan match {
-    case _: SluiceScore => true
-    case _: Project | _: Filter | _: Generate | _: Union => plan.children.exists(scoresInLastStage)
-    case _ => false
+    case node: SluiceScore => !node.spec.settings.isSet(CacheOptions.cache)
+    case _: Aggregate | _: Window | _: Sort | _: GlobalLimit | _: RebalancePartitions => false
+    case moved: RepartitionOperation if moved.shuffle => false
+    case _ => plan.children.exists(scoresInLastStage)
   }
 }

@@ -1,6 +1,8 @@
 package sluice.internal.catalyst
 
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import sluice.internal.columns.ScoredBatch
@@ -17,12 +19,16 @@ private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metri
     new TaskFunction(batches => score(new ColumnarFeed(batches, layout, spec)))
 
   private def score(feed: KeepingFeed): Iterator[InternalRow] = {
-    val writer = new ScoredRowWriter(feed.keptSchema, spec)
+    val results = new ResultWriter(spec)
+    val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
+    val kept = new UnsafeRow(layout.kept.size)
     new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
       override protected def rowsOf(batch: ScoredBatch[KeptRows]): Int = batch.kept.rows
 
       protected def emit(batch: ScoredBatch[KeptRows], row: Int): InternalRow = {
-        val scored = writer.write(batch, row)
+        val place = batch.kept.placeInBatch(row)
+        val result = if (place == KeptRows.Unsent) results.nulls else results.write(batch, place)
+        val scored = joiner.join(batch.kept.point(kept, row), result)
         if (row == batch.kept.rows - 1) feed.recycle(batch.kept)
         scored
       }
@@ -30,7 +36,8 @@ private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metri
   }
 
   def checkLinkage(): Unit = {
-    new ScoredRowWriter(new InternalRowFeed(Iterator.empty, layout, spec).keptSchema, spec)
+    new InternalRowFeed(Iterator.empty, layout, spec)
+    GenerateUnsafeRowJoiner.create(layout.keptSchema, new ResultWriter(spec).schema)
     ()
   }
 }

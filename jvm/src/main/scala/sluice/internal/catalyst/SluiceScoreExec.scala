@@ -1,5 +1,6 @@
 package sluice.internal.catalyst
 
+import org.apache.spark.SparkException
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, SortOrder}
@@ -7,8 +8,11 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.SQLMetric
 
+import sluice.SluiceException
+import sluice.internal.cache.SegmentStore
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.Metrics
+import sluice.internal.options.CacheOptions
 
 /** Emits `kept` and then `produced` for each row of `child`, in the same partition and order. */
 private[sluice] final case class SluiceScoreExec(
@@ -29,9 +33,21 @@ private[sluice] final case class SluiceScoreExec(
   override def stringArgs: Iterator[Any] = Iterator(features, condition, produced, spec.toString)
   override protected def withNewChildInternal(newChild: SparkPlan): SluiceScoreExec = copy(child = newChild)
 
-  override protected def doExecute(): RDD[InternalRow] = withBatches { source =>
-    source.execute().mapPartitions(task(source.columns).fromBatches, preservesPartitioning = true)
-  }.getOrElse(child.execute().mapPartitions(task(child.output).fromRows, preservesPartitioning = true))
+  override protected def doExecute(): RDD[InternalRow] =
+    if (spec.needsKeys) keyed()
+    else
+      withBatches { source =>
+        source.execute().mapPartitions(task(source.columns).fromBatches, preservesPartitioning = true)
+      }.getOrElse(child.execute().mapPartitions(task(child.output).fromRows, preservesPartitioning = true))
+
+  private def keyed(): RDD[InternalRow] = {
+    val store =
+      try spec.settings.get(CacheOptions.cache).map(SegmentStore.open(_, spec, session))
+      // As a task's failure is quoted, which is what a Connect client can read.
+      catch { case failure: SluiceException => throw new SparkException(failure.toString, failure) }
+    val scoring = new KeyedScoring(layout(child.output), produced, spec, store, new SqlTabMetrics(metrics, totals))
+    scoring(child.execute(), math.max(conf.numShufflePartitions, sparkContext.defaultParallelism))
+  }
 
   // Batches only save time, so a vendor's Spark whose scans differ is read by rows.
   private def withBatches[A](use: ColumnarSource => A): Option[A] =
@@ -44,5 +60,7 @@ private[sluice] final case class SluiceScoreExec(
   private[catalyst] def checkLinkage(): Unit = task(withBatches(_.columns).getOrElse(child.output)).checkLinkage()
 
   private def task(input: Seq[Attribute]) =
-    new ScoreTask(RowLayout(input, features, condition, kept), spec, new SqlTabMetrics(metrics, totals))
+    new ScoreTask(layout(input), spec, new SqlTabMetrics(metrics, totals))
+
+  private def layout(input: Seq[Attribute]) = RowLayout(input, features, condition, kept)
 }

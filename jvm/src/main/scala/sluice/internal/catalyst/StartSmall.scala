@@ -9,6 +9,10 @@ import sluice.internal.stream.PartitionScorer
 
 /** Marks the scoring that a limit may cut short, where rows that were read ahead would be paid for and thrown away. */
 private[sluice] object StartSmall extends Rule[LogicalPlan] {
+
+  /** A notebook's table asks for one row more than it shows. */
+  val MostPreviewRows = 10001
+
   def install(session: SparkSession): Unit = {
     val hooks = session.experimental
     hooks.synchronized {
@@ -30,7 +34,8 @@ private[sluice] object StartSmall extends Rule[LogicalPlan] {
   private def mark(plan: LogicalPlan, limit: Option[Int]): LogicalPlan = {
     def small = limit.exists(rows => plan.maxRowsPerPartition.forall(_ > rows))
     plan.mapChildren(mark(_, limitOnInput(plan, limit))) match {
-      case node: SluiceScore => node.copy(spec = node.spec.copy(startsSmall = small))
+      case node: SluiceScore =>
+        node.copy(spec = node.spec.copy(startsSmall = small, isPreview = limit.exists(_ <= MostPreviewRows)))
       case node: MapPartitions if isScoring(node) =>
         node.copy(func = node.func.asInstanceOf[PartitionScorer[Any, Any]].startingSmall(small))
       case other => other

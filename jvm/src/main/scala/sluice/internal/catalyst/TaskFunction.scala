@@ -6,3 +6,9 @@ package sluice.internal.catalyst
 private[catalyst] final class TaskFunction[In, Out](function: In => Out) extends (In => Out) with Serializable {
   def apply(input: In): Out = function(input)
 }
+
+private[catalyst] final class IndexedTaskFunction[In, Out](function: (Int, In) => Out)
+    extends ((Int, In) => Out)
+    with Serializable {
+  def apply(partition: Int, input: In): Out = function(partition, input)
+}

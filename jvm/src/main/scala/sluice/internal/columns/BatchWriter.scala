@@ -19,7 +19,8 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   private val numberBytes = columns.map(_.fixedBytes.toLong).sum
   private val builder = new FlatBufferBuilder(256)
   private var rowLimit, rowCount = 0
-  private var byteLimit, keptBytes = 0L
+  private var byteLimit, keptBytes, cachedRows = 0L
+  private var endsWithGoodRow = false
   clear()
 
   /** The same writer for every batch. */
@@ -50,6 +51,15 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     keptBytes += kept
     rowsLeft > 0 && bytesLeft > 0
   }
+
+  /** Ends a last row that has passed in an earlier run. It is sent only to tell a bad row from a bad service. */
+  def endGoodRow(): Unit = {
+    rowCount += 1
+    endsWithGoodRow = true
+  }
+
+  /** Rows that needed no request count for `maxErrorRatio` too. */
+  def addCachedRows(rows: Long): Unit = cachedRows += rows
 
   private[internal] def begin(rows: Int, bytes: Long): Unit = {
     rowLimit = rows
@@ -84,7 +94,9 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
       )
       i -= 1
     }
-    builder.finish(wire.Batch.createBatch(builder, rowCount.toLong, builder.endVector(), keptBytes))
+    builder.finish(
+      wire.Batch.createBatch(builder, rowCount.toLong, builder.endVector(), keptBytes, cachedRows, endsWithGoodRow)
+    )
   }
 
   /** Gives the buffer's place in the lent one. */
@@ -115,5 +127,7 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     }
     rowCount = 0
     keptBytes = 0
+    cachedRows = 0
+    endsWithGoodRow = false
   }
 }

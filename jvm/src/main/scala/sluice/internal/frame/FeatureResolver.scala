@@ -73,8 +73,11 @@ private[sluice] object FeatureResolver {
 
   private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {
     def named(option: String, name: String): Feature = {
+      // A call knows a column without its backticks and its table's name.
+      val bare =
+        if (name.endsWith("`")) name.init.split('`').lastOption.mkString else name.split('.').lastOption.mkString
       def spelled(same: String => Boolean) = features.find(f => same(f.column) || same(f.field.name))
-      spelled(_ == name).orElse(spelled(_.equalsIgnoreCase(name))).getOrElse {
+      spelled(_ == name).orElse(spelled(_.equalsIgnoreCase(name))).orElse(spelled(_.equalsIgnoreCase(bare))).getOrElse {
         refuse(s"The option $option names '$name', but the features are ${features.map(_.column).mkString(", ")}.")
       }
     }

@@ -4,16 +4,21 @@ import org.apache.spark.sql.types.{StructField, StructType}
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.options.{FrameOptions, Settings}
+import sluice.internal.options.{CacheOptions, FrameOptions, Settings}
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{OptionTable, StreamPlan}
 
-/** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle. */
+/** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle.
+  *
+  * @param isPreview
+  *   a limit wants so few rows that none should wait for a shuffle
+  */
 private[sluice] final case class FrameSpec(
     settings: Settings,
     features: Vector[Feature],
     output: Output,
-    startsSmall: Boolean = false
+    startsSmall: Boolean = false,
+    isPreview: Boolean = false
 ) {
 
   /** Scalars that are all floats or all doubles go as one list, where that is already the request's layout. A null
@@ -29,6 +34,8 @@ private[sluice] final case class FrameSpec(
   }
 
   def hasDetails: Boolean = settings(FrameOptions.details)
+
+  def needsKeys: Boolean = CacheOptions.needKeys(settings)
 
   def plan: StreamPlan = StreamPlan(
     settings,

@@ -27,8 +27,8 @@ private[sluice] object RowNames {
   /** @param index
     *   among the partition's scored rows, from 0
     */
-  def describe(index: Long, id: Option[(String, Any)]): String = {
-    val place = s"row ${index + 1} of partition ${TaskContext.getPartitionId()}"
+  def describe(index: Long, id: Option[(String, Any)], partition: Int = TaskContext.getPartitionId()): String = {
+    val place = s"row ${index + 1} of partition $partition"
     id.fold(place) { case (name, value) =>
       s"the row with $name '${String.valueOf(value).take(ShownIdLength)}' ($place)"
     }

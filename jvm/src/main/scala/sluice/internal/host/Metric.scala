@@ -22,8 +22,9 @@ private[sluice] object Metric {
   val WaitTime: Metric = Metric(10, "time waiting for the server", Nanos)
   val InputTokens: Metric = Metric(11, "input tokens", Count)
   val OutputTokens: Metric = Metric(12, "output tokens", Count)
+  val CachedRows: Metric = Metric(13, "cached rows", Count)
 
   val all: Vector[Metric] =
     Vector(Rows, FailedRows, Requests, Retries, BytesSent, BytesReceived) ++
-      Vector(RequestTime, ReadTime, EncodeTime, DecodeTime, WaitTime, InputTokens, OutputTokens)
+      Vector(RequestTime, ReadTime, EncodeTime, DecodeTime, WaitTime, InputTokens, OutputTokens, CachedRows)
 }

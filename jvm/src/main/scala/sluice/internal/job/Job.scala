@@ -10,6 +10,7 @@ import sluice.SluiceException
 import sluice.internal.api.FrameRoute
 import sluice.internal.frame.Check
 import sluice.internal.host.{Accumulators, Metric}
+import sluice.internal.options.CacheOptions
 
 /** The ready job, from its command line to its exit status. */
 private[sluice] object Job {
@@ -52,7 +53,13 @@ private[sluice] object Job {
       try {
         err.println(s"Scoring ${arguments.input} with ${arguments.scorer}")
         val started = System.nanoTime()
-        output.write(scored)
+        try output.write(scored)
+        catch {
+          case NonFatal(failure) =>
+            for (cache <- scoring.spec.settings.get(CacheOptions.cache) if !causes(failure).exists(isAboutCache))
+              err.println(s"The answers so far are in $cache. The same command resumes, and sends only the other rows.")
+            throw failure
+        }
         val elapsed = System.nanoTime() - started
         Summary(totals.total, totals.mean, elapsed, progress.taskNanos(totals.total(Metric.Rows))).lines(arguments)
       } finally spark.sparkContext.removeSparkListener(progress)
@@ -60,9 +67,16 @@ private[sluice] object Job {
     (lines ++ input.notes).mkString("\n")
   }
 
+  private def causes(failure: Throwable) = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).take(20).toVector
+
+  private def isAboutCache(failure: Throwable) = failure match {
+    case ours: SluiceException => ours.kind == "cache"
+    case _ => false
+  }
+
   /** Spark wraps a task's failure several times, and its messages go on with plans and stack traces. */
   private def reason(failure: Throwable): String = {
-    val chain = Iterator.iterate(failure)(_.getCause).takeWhile(_ != null).take(20).toVector
+    val chain = causes(failure)
     chain.collectFirst { case ours: SluiceException => ours.getMessage }.getOrElse {
       val messages = chain.collect {
         case analysis: AnalysisException => analysis.getSimpleMessage

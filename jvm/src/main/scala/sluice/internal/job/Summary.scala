@@ -26,7 +26,7 @@ private[job] final case class Summary(
       s"rows: ${number(rows)}",
       s"failed rows: $failures",
       s"rate: ${number(math.round(rows / seconds))} rows/s over ${tenths(seconds)} s"
-    )
+    ) ++ Some(total(Metric.CachedRows)).filter(_ > 0).map(cached => s"cached rows: ${number(cached)}")
     if (requests == 0) counts
     else {
       val latency = tenths(total(Metric.RequestTime) / 1e6 / requests)

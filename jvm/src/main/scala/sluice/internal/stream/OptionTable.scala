@@ -4,6 +4,7 @@ import java.util.Locale
 
 import sluice.internal.options.{
   refuse,
+  CacheOptions,
   FailureOptions,
   FleetOptions,
   FlowOptions,
@@ -18,7 +19,7 @@ import sluice.internal.protocol.ProtocolOptions
 /** The table of all options. */
 private[sluice] object OptionTable {
   val groups: Vector[KeyGroup] =
-    Vector(ProtocolOptions, FrameOptions, FlowOptions, FailureOptions, FleetOptions, SecurityOptions)
+    Vector(ProtocolOptions, FrameOptions, CacheOptions, FlowOptions, FailureOptions, FleetOptions, SecurityOptions)
 
   private val all = groups.flatMap(_.keys)
 

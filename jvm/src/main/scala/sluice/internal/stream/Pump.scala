@@ -70,12 +70,12 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     if (submitted == 0 && !inputEnded) timeInput(System.nanoTime())
     while (scored == null && !(inputEnded && waiting.isEmpty)) {
       if (task.isKilled || Thread.currentThread.isInterrupted) throw new InterruptedException("Scoring was cancelled.")
-      read(Native.next(handle.id, !inputEnded, WaitSliceMillis, message.array))
+      read(Native.next(handle.id, !inputEnded && !feed.isWaiting, WaitSliceMillis, message.array))
       if (step.failure != null) throw exception(step.failure)
       val result = step.result
       if (result != null) {
         scored = new ScoredBatch(waiting.remove(result.batch).get, resultFields, result, message)
-        counters.add(Metric.Rows, scored.rows.toLong)
+        counters.add(Metric.Rows, feed.rowsSent(scored).toLong)
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
       }

@@ -9,13 +9,11 @@ import sluice.ScoreError
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.frame.{FrameSpec, Output}
 
-/** Joins a kept row with its score, its error and its details. The row that it returns is overwritten by the next. */
-private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: FrameSpec) {
-  private val addedSchema = spec.added("score")
+/** Writes a row of a score, its error and its details. The row that it returns is overwritten by the next. */
+private[catalyst] final class ResultWriter(spec: FrameSpec) {
+  val schema: StructType = spec.added("score")
   private val hasErrorColumn = spec.settings.keepsFailedRows
-  private val joiner = GenerateUnsafeRowJoiner.create(keptSchema, addedSchema)
-  private val kept = new UnsafeRow(keptSchema.length)
-  private val added = new UnsafeRowWriter(addedSchema.length)
+  private val added = new UnsafeRowWriter(schema.length)
   private val errorStruct = new UnsafeRowWriter(added, Output.ErrorType.length)
 
   private val isStruct = spec.output.dataType.isInstanceOf[StructType]
@@ -23,23 +21,26 @@ private[catalyst] final class ScoredRowWriter(keptSchema: StructType, spec: Fram
   private val outputs = spec.output.fields.map(new OutputWriter(_, scoreParent, spec.output)).toArray
   private val details = if (spec.hasDetails) new OutputWriter(Details.field, added, spec.output) else null
 
-  def write(batch: ScoredBatch[KeptRows], row: Int): UnsafeRow = {
+  /** For a row that is not sent. */
+  val nulls: UnsafeRow = {
     added.reset()
     added.zeroOutNullBytes()
-    val place = batch.kept.placeInBatch(row)
-    if (place == KeptRows.Unsent) addedSchema.indices.foreach(added.setNullAt) else writeResult(batch, place)
-    joiner.join(batch.kept.point(kept, row), added.getRow)
+    schema.indices.foreach(added.setNullAt)
+    added.getRow.copy()
   }
 
-  private def writeResult(batch: ScoredBatch[KeptRows], row: Int): Unit = {
+  def write(batch: ScoredBatch[_], row: Int): UnsafeRow = {
+    added.reset()
+    added.zeroOutNullBytes()
     if (!batch.hasScore(row)) added.setNullAt(0)
     else if (isStruct) writeStruct(batch, row)
     else outputs(0).write(batch.columns(0), row, 0)
     if (hasErrorColumn) writeError(batch.error(row))
-    if (details != null) details.write(batch.columns.last, row, addedSchema.length - 1)
+    if (details != null) details.write(batch.columns.last, row, schema.length - 1)
+    added.getRow
   }
 
-  private def writeStruct(batch: ScoredBatch[KeptRows], row: Int): Unit = {
+  private def writeStruct(batch: ScoredBatch[_], row: Int): Unit = {
     val start = added.cursor
     scoreParent.resetRowWriter()
     var i = 0

@@ -1,0 +1,117 @@
+package sluice.internal.cache
+
+import java.nio.{ByteBuffer, ByteOrder}
+import java.nio.charset.StandardCharsets.US_ASCII
+import java.security.MessageDigest
+
+import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeArrayData, UnsafeRow}
+import org.apache.spark.sql.catalyst.util.ArrayData
+import org.apache.spark.sql.types._
+import org.apache.spark.unsafe.Platform
+
+import sluice.internal.frame.{FrameSpec, SparkTypes}
+
+/** Hashes a row's features. The bytes are part of the stored format, so they are not those of Spark's own rows. */
+private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
+  private trait Writer { def put(from: SpecializedGetters, i: Int): Unit }
+
+  private val sha256 = MessageDigest.getInstance("SHA-256")
+  private val definition = Definition.digest(spec)
+  private var bytes = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN).put(definition)
+  private val features = spec.features.map(feature => nullable(feature.dataType)).toArray
+
+  def of(row: UnsafeRow): Array[Byte] = {
+    bytes.position(definition.length)
+    var i = 0
+    while (i < features.length) {
+      features(i).put(row, ordinals(i))
+      i += 1
+    }
+    sha256.update(bytes.array, 0, bytes.position())
+    sha256.digest()
+  }
+
+  private def room(more: Int): ByteBuffer = {
+    if (bytes.remaining < more) {
+      val size = math.max(Math.addExact(bytes.position(), more), 2 * bytes.capacity)
+      bytes = ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN).put(bytes.array, 0, bytes.position())
+    }
+    bytes
+  }
+
+  private def putFlag(flag: Boolean): Unit = room(1).put((if (flag) 1 else 0).toByte)
+
+  private def putBytes(value: Array[Byte]): Unit = room(4 + value.length).putInt(value.length).put(value)
+
+  private def nullable(dataType: DataType): Writer = {
+    val present = value(dataType)
+    (from, i) => {
+      putFlag(!from.isNullAt(i))
+      if (!from.isNullAt(i)) present.put(from, i)
+    }
+  }
+
+  private def value(dataType: DataType): Writer = dataType match {
+    case BooleanType => (from, i) => putFlag(from.getBoolean(i))
+    case ByteType => (from, i) => room(1).put(from.getByte(i))
+    case ShortType => (from, i) => room(2).putShort(from.getShort(i))
+    case IntegerType | DateType => (from, i) => room(4).putInt(from.getInt(i))
+    case LongType | TimestampType | TimestampNTZType => (from, i) => room(8).putLong(from.getLong(i))
+    case FloatType => (from, i) => room(4).putFloat(from.getFloat(i))
+    case DoubleType => (from, i) => room(8).putDouble(from.getDouble(i))
+    case decimal: DecimalType =>
+      (from, i) =>
+        putBytes(from.getDecimal(i, decimal.precision, decimal.scale).toJavaBigDecimal.toPlainString.getBytes(US_ASCII))
+    case ArrayType(element, _) =>
+      val items = list(element)
+      (from, i) => items(from.getArray(i))
+    case MapType(key, entry, _) =>
+      val (keys, values) = (list(key), list(entry))
+      (from, i) => { keys(from.getMap(i).keyArray()); values(from.getMap(i).valueArray()) }
+    case StructType(fields) =>
+      val members = fields.map(field => nullable(field.dataType))
+      (from, i) => {
+        val struct = from.getStruct(i, members.length)
+        members.indices.foreach(member => members(member).put(struct, member))
+      }
+    case SparkTypes.MlVector() => value(dataType.asInstanceOf[UserDefinedType[_]].sqlType)
+    case _ => (from, i) => putBytes(from.getBinary(i))
+  }
+
+  private def list(element: DataType): ArrayData => Unit = {
+    val item = nullable(element)
+    val width = if (element == FloatType || element == DoubleType) element.defaultSize else 0
+    data => {
+      val items = data.asInstanceOf[UnsafeArrayData]
+      val count = items.numElements
+      var present = 0
+      while (width > 0 && present < count && !items.isNullAt(present)) present += 1
+      val isPacked = width > 0 && present == count
+      room(4).putInt(count)
+      putFlag(isPacked)
+      if (!isPacked) (0 until count).foreach(item.put(items, _))
+      else {
+        val to = room(count * width)
+        val first = items.getBaseOffset + UnsafeArrayData.calculateHeaderPortionInBytes(count)
+        Platform.copyMemory(
+          items.getBaseObject,
+          first,
+          to.array,
+          Platform.BYTE_ARRAY_OFFSET.toLong + to.position(),
+          count.toLong * width
+        )
+        to.position(to.position() + count * width)
+      }
+    }
+  }
+}
+
+/** A key's first 15 hexadecimal digits, by which rows are shuffled and sorted. Keys may share one. */
+private[sluice] object Position {
+  def of(key: Array[Byte]): Long = ByteBuffer.wrap(key).getLong >>> 4
+
+  def bucket(position: Long): Int = (position >>> 56).toInt
+
+  /** Which of so many equal ranges holds it. */
+  def range(position: Long, ranges: Int): Int = ((position >>> 28) * ranges >>> 32).toInt
+}

@@ -1,0 +1,30 @@
+package sluice.internal.cache
+
+import java.util.UUID
+
+import org.apache.hadoop.fs.Path
+
+/** An immutable file of answers in the order of their positions, which lie in one bucket.
+  *
+  * @param weight
+  *   about the memory that its rows take
+  * @param checksum
+  *   the file's CRC-32
+  */
+private[cache] final case class Segment(first: Long, last: Long, weight: Long, checksum: Long, path: Path) {
+  def covers(position: Long): Boolean = first <= position && position <= last
+}
+
+private[cache] object Segment {
+  val MostWeight: Long = 16L << 20
+
+  private val Name = """([0-9a-f]{15})-([0-9a-f]{15})-(\d{1,18})-([0-9a-f]{8})-[0-9a-f]+\.parquet""".r
+
+  def name(first: Long, last: Long, weight: Long, checksum: Long): String =
+    f"$first%015x-$last%015x-${weight.toString}-$checksum%08x-${UUID.randomUUID.toString.replace("-", "")}.parquet"
+
+  def at(path: Path): Option[Segment] = Some(path.getName).collect { case Name(first, last, weight, checksum) =>
+    def hex(digits: String) = java.lang.Long.parseLong(digits, 16)
+    Segment(hex(first), hex(last), weight.toLong, hex(checksum), path)
+  }
+}

@@ -1,0 +1,45 @@
+package sluice.internal.cache
+
+import scala.util.control.NonFatal
+
+import org.apache.spark.sql.catalyst.InternalRow
+
+import sluice.internal.host.{Host, Log}
+
+/** Goes through a segment's rows. It opens the file at its first step, and ends early if that cannot be read. */
+private[cache] final class SegmentCursor(store: SegmentStore, val segment: Segment) extends AutoCloseable {
+  private var rows: Iterator[InternalRow] = _
+
+  var position: Long = -1
+  var key: Array[Byte] = _
+  var row: InternalRow = _
+  var isDamaged, wasCompacted = false
+
+  def hasEnded: Boolean = position == Long.MaxValue
+
+  def advance(): Unit =
+    try {
+      if (rows == null) rows = store.read(segment)
+      if (!rows.hasNext) close()
+      else {
+        row = rows.next()
+        key = row.getBinary(0)
+        position = Position.of(key)
+      }
+    } catch {
+      case NonFatal(failure) if !Host.current.currentTask.isKilled =>
+        wasCompacted = !store.files.exists(segment.path)
+        isDamaged = !wasCompacted
+        if (isDamaged)
+          Log.warn(
+            s"The cache's file ${segment.path} cannot be read, so its rows are sent again: $failure. If it is damaged, delete it."
+          )
+        close()
+    }
+
+  def close(): Unit = {
+    Some(rows).collect { case open: AutoCloseable => open.close() }
+    rows = Iterator.empty
+    position = Long.MaxValue
+  }
+}

@@ -1,0 +1,80 @@
+package sluice.internal.catalyst
+
+import scala.collection.mutable
+
+import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
+
+import sluice.internal.columns.{BatchWriter, ScoredBatch}
+import sluice.internal.frame.{FrameSpec, RowNames}
+import sluice.internal.stream.Feed
+
+/** A batch's rows, the results of those that are marked `Known`, and the keys of those that were sent. */
+private[catalyst] final class KeyedBatch {
+  val rows, results = new KeptRows(0)
+  val keys: mutable.ArrayBuffer[Array[Byte]] = mutable.ArrayBuffer.empty
+}
+
+/** Sends the rows that have no result. Batches come back in any order, so a repeat joins the batch of its first row.
+  * Once that is full, the others wait for its result.
+  */
+private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: FrameSpec) extends Feed[KeyedBatch] {
+  private val KeyBytes = 56
+
+  private val writers = FeatureWriter.all(spec, layout.featureOrdinals)
+  private val keptPart = UnsafeProjection.create(layout.kept, layout.input)
+  private var hasGivenGoodRow = false
+  private var cachedRows = 0L
+
+  def hasNext: Boolean = rows.row != null
+
+  override def isWaiting: Boolean = rows.isRepeat && rows.result == null
+
+  override def rowsSent(batch: ScoredBatch[KeyedBatch]): Int = batch.kept.keys.size
+
+  /** What is kept of the row at hand. */
+  def kept: UnsafeRow = keptPart(rows.row)
+
+  def advance(): Unit = {
+    if (rows.key != null && (rows.isRepeat || rows.result != null)) cachedRows += 1
+    rows.advance()
+  }
+
+  def fill(batch: BatchWriter): KeyedBatch = {
+    val held = new KeyedBatch
+    def hold(mark: Int, moreBytes: Int = 0) = batch.endRows(0, held.rows.addUnsent(kept, mark).toLong + moreBytes)
+    do {
+      if (!rows.isNeeded) hold(KeptRows.Unsent)
+      else if (rows.result != null) hold(KeptRows.Known, held.results.add(rows.result))
+      else if (rows.isRepeat) hold(KeptRows.Repeat)
+      else {
+        write(rows.row, batch)
+        held.keys += rows.key
+        batch.endRow(held.rows.add(kept) + KeyBytes)
+      }
+      advance()
+    } while (hasNext && batch.bytesLeft > 0 && (batch.rowsLeft > 0 || isWaiting))
+    // In a run after a failure all other rows may be bad, which would look like a bad service.
+    if (!hasGivenGoodRow && rows.goodRow != null) {
+      write(rows.goodRow, batch)
+      batch.endGoodRow()
+      hasGivenGoodRow = true
+    }
+    batch.addCachedRows(cachedRows)
+    cachedRows = 0
+    held
+  }
+
+  def describe(held: KeyedBatch, placeInBatch: Int): String = {
+    val row = held.rows.point(new UnsafeRow(layout.kept.size), held.rows.rowAt(placeInBatch))
+    val origin = row.getLong(0)
+    RowNames.describe(KeyedScoring.rowOf(origin), layout.idOf(row, spec), KeyedScoring.partitionOf(origin))
+  }
+
+  private def write(row: UnsafeRow, batch: BatchWriter): Unit = {
+    var i = 0
+    while (i < writers.length) {
+      writers(i).write(row, batch.column(i))
+      i += 1
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package sluice.internal.catalyst
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
+import org.apache.spark.sql.types.LongType
+
+import sluice.internal.cache.{Position, RowKeys, SegmentStore}
+import sluice.internal.frame.FrameSpec
+import sluice.internal.host.Metrics
+
+/** Scores with `cache` or `dedupe`. Rows are shuffled and sorted by their keys, so that equal ones meet each other and
+  * their stored answer. Then they go back to the partition and the place that they came from.
+  */
+private[catalyst] final class KeyedScoring(
+    own: RowLayout,
+    produced: Seq[Attribute],
+    spec: FrameSpec,
+    store: Option[SegmentStore],
+    metrics: Metrics
+) extends Serializable {
+  import KeyedScoring._
+
+  private val origin = AttributeReference("origin", LongType)()
+  private val position = AttributeReference("position", LongType)()
+  private val layout = own.copy(input = own.input ++ Seq(origin, position), kept = origin +: own.kept)
+  private val keyedSchema = RowLayout.schemaOf(layout.input)
+  private val scoredSchema = RowLayout.schemaOf(layout.kept ++ produced)
+  private val positionOrdinal = layout.input.size - 1
+
+  def apply(rows: RDD[InternalRow], mostTasks: Int): RDD[InternalRow] = {
+    val partitions = rows.getNumPartitions
+    val tasks = math.min(partitions, mostTasks)
+    val keyed = rows.mapPartitionsWithIndex(new IndexedTaskFunction(withKeys))
+    if (spec.isPreview || tasks == 0) keyed.mapPartitions(new TaskFunction(preview))
+    else {
+      val scored = RowExchange
+        .shuffled(keyed, keyedSchema, positionOrdinal, tasks)(Position.range(_, tasks))
+        .mapPartitionsWithIndex(
+          new IndexedTaskFunction((task, part: Iterator[InternalRow]) => score(part, Position.range(_, tasks) == task))
+        )
+      RowExchange
+        .shuffled(scored, scoredSchema, 0, partitions)(partitionOf)
+        .mapPartitions(new TaskFunction(inFirstOrder))
+    }
+  }
+
+  private def withKeys(partition: Int, rows: Iterator[InternalRow]): Iterator[InternalRow] = {
+    val keys = new RowKeys(spec, own.featureOrdinals)
+    val condition = own.conditionOrdinal
+    lazy val toUnsafe = UnsafeProjection.create(own.input, own.input)
+    val joiner =
+      GenerateUnsafeRowJoiner.create(RowLayout.schemaOf(own.input), RowLayout.schemaOf(Seq(origin, position)))
+    val added = UnsafeRow.createFromByteArray(UnsafeRow.calculateBitSetWidthInBytes(2) + 16, 2)
+    // Rows that are not sent stay together, so they add no skew.
+    val unsent = (partition * 0x9e3779b97f4a7c15L) >>> 4
+    var next = partition.toLong << RowBits
+    rows.map { any =>
+      val row = any match {
+        case unsafe: UnsafeRow => unsafe
+        case other => toUnsafe(other)
+      }
+      added.setLong(0, next)
+      added.setLong(1, if (condition < 0 || row.getBoolean(condition)) Position.of(keys.of(row)) else unsent)
+      next += 1
+      joiner.join(row, added)
+    }
+  }
+
+  private def score(rows: Iterator[InternalRow], owns: Long => Boolean): Iterator[InternalRow] =
+    new KeyedTask(RowExchange.sorted(rows, keyedSchema, positionOrdinal), layout, spec, store, owns, metrics)
+
+  private def inFirstOrder(scored: Iterator[InternalRow]): Iterator[InternalRow] =
+    RowExchange
+      .sorted(scored, scoredSchema, 0)
+      .map(UnsafeProjection.create(own.kept ++ produced, layout.kept ++ produced))
+
+  /** Without a shuffle. Where the limit could not come first, rows are taken in parts that double. */
+  private def preview(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
+    val sizes = if (spec.startsSmall) Iterator.iterate(FirstPart)(2 * _) else Iterator(Long.MaxValue)
+    sizes.takeWhile(_ => rows.hasNext).flatMap { size =>
+      val part = Iterator.iterate(0L)(_ + 1).takeWhile(_ < size && rows.hasNext).map(_ => rows.next())
+      inFirstOrder(score(part, _ => true))
+    }
+  }
+}
+
+private[catalyst] object KeyedScoring {
+  private val RowBits = 33
+  private val FirstPart = 32L
+
+  def partitionOf(origin: Long): Int = (origin >>> RowBits).toInt
+  def rowOf(origin: Long): Long = origin & ((1L << RowBits) - 1)
+}
