@@ -13,6 +13,7 @@ object Client {
         }
       case "tasks" => Tasks.prepare(job)
       case "echo" => Tables.prepareEcho(job)
+      case "hits" | "join" | "filled" | "skewed" => Cached.prepare(job)
       case "range" => Tables.prepareRange(job)
       case _ => Tables.prepare(job)
     }

@@ -33,13 +33,16 @@ def model():
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
+        def handle(self):
+            with contextlib.suppress(ConnectionError):
+                super().handle()
+
         def do_PUT(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             time.sleep(0.05)
             for row in np.frombuffer(body, "<f4"):
                 times[int(row)].append(time.monotonic())
-            with contextlib.suppress(ConnectionError):
-                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -7,25 +7,22 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 /** Stores a task's answers every few seconds, and at its end. It has a thread of its own, since the task's may wait
   * for the model for minutes, and once it is cancelled can no longer write a file.
   */
-private[sluice] final class CacheWriter(store: SegmentStore) extends AutoCloseable {
+private[sluice] final class CacheWriter(store: SegmentStore, heartbeat: Option[Heartbeat]) extends AutoCloseable {
   private val FlushMillis = 4000L
 
   private var buffer = new SegmentBuffer
   private var isClosed = false
-  private var hasThread = false
   private val buckets = scala.collection.mutable.Set.empty[Int]
   private val ended = new CompletableFuture[Option[Throwable]]
+
+  private val thread = new Thread(() => run(), "sluice-cache")
+  thread.setDaemon(true)
+  thread.start()
 
   /** @param row
     *   the key and its value
     */
   def add(key: Array[Byte], row: UnsafeRow): Unit = synchronized {
-    if (!hasThread) {
-      val thread = new Thread(() => run(), "sluice-cache")
-      thread.setDaemon(true)
-      thread.start()
-      hasThread = true
-    }
     buffer.add(Position.of(key), row)
     if (buffer.isFull) notifyAll()
     while (buffer.isFull && !ended.isDone) wait()
@@ -40,7 +37,7 @@ private[sluice] final class CacheWriter(store: SegmentStore) extends AutoCloseab
       val wasOpen = !isClosed
       isClosed = true
       notifyAll()
-      wasOpen && hasThread
+      wasOpen
     }
     // Unlike a thread's, this join ignores an interrupt.
     if (mustWait) ended.join().foreach(throw _)
@@ -49,7 +46,8 @@ private[sluice] final class CacheWriter(store: SegmentStore) extends AutoCloseab
   private def run(): Unit = {
     val failure =
       try {
-        while (flush()) {}
+        do heartbeat.foreach(_.renew()) while (flush())
+        heartbeat.foreach(_.remove())
         None
       } catch {
         // Spark halts the executor for whatever escapes a thread.

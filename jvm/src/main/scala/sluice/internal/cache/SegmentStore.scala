@@ -31,6 +31,8 @@ private[sluice] final class SegmentStore private (
   @transient private lazy val folder = new Path(location)
   @transient private[cache] lazy val files: FileSystem = folder.getFileSystem(hadoop.value.value)
 
+  private[cache] def heartbeats: Path = new Path(folder, "_running")
+
   private[cache] def checkIsShared(): Unit = if (!files.exists(new Path(folder, CacheFolder.Summary)))
     CacheFolder.fail(s"This executor cannot see the cache ${folder.getParent}. Name a folder that all machines share.")
 

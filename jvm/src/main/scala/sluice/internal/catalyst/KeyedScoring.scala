@@ -1,12 +1,14 @@
 package sluice.internal.catalyst
 
+import java.util.UUID
+
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 import org.apache.spark.sql.types.LongType
 
-import sluice.internal.cache.{Position, RowKeys, SegmentStore}
+import sluice.internal.cache.{Heartbeat, Position, RowKeys, SegmentStore}
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.Metrics
 
@@ -22,6 +24,7 @@ private[catalyst] final class KeyedScoring(
 ) extends Serializable {
   import KeyedScoring._
 
+  private val run = UUID.randomUUID.toString
   private val origin = AttributeReference("origin", LongType)()
   private val position = AttributeReference("position", LongType)()
   private val layout = own.copy(input = own.input ++ Seq(origin, position), kept = origin +: own.kept)
@@ -38,7 +41,7 @@ private[catalyst] final class KeyedScoring(
       val scored = RowExchange
         .shuffled(keyed, keyedSchema, positionOrdinal, tasks)(Position.range(_, tasks))
         .mapPartitionsWithIndex(
-          new IndexedTaskFunction((task, part: Iterator[InternalRow]) => score(part, Position.range(_, tasks) == task))
+          new IndexedTaskFunction((task, part: Iterator[InternalRow]) => score(part, store.map(new Heartbeat(_, s"$run-$task")), Position.range(_, tasks) == task))
         )
       RowExchange
         .shuffled(scored, scoredSchema, 0, partitions)(partitionOf)
@@ -68,8 +71,8 @@ private[catalyst] final class KeyedScoring(
     }
   }
 
-  private def score(rows: Iterator[InternalRow], owns: Long => Boolean): Iterator[InternalRow] =
-    new KeyedTask(RowExchange.sorted(rows, keyedSchema, positionOrdinal), layout, spec, store, owns, metrics)
+  private def score(rows: Iterator[InternalRow], heartbeat: Option[Heartbeat], owns: Long => Boolean): Iterator[InternalRow] =
+    new KeyedTask(RowExchange.sorted(rows, keyedSchema, positionOrdinal), layout, spec, store, heartbeat, owns, metrics)
 
   private def inFirstOrder(scored: Iterator[InternalRow]): Iterator[InternalRow] =
     RowExchange
@@ -81,7 +84,7 @@ private[catalyst] final class KeyedScoring(
     val sizes = if (spec.startsSmall) Iterator.iterate(FirstPart)(2 * _) else Iterator(Long.MaxValue)
     sizes.takeWhile(_ => rows.hasNext).flatMap { size =>
       val part = Iterator.iterate(0L)(_ + 1).takeWhile(_ < size && rows.hasNext).map(_ => rows.next())
-      inFirstOrder(score(part, _ => true))
+      inFirstOrder(score(part, None, _ => true))
     }
   }
 }

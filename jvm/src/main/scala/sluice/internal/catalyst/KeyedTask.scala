@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 import org.apache.spark.sql.types.BinaryType
 
 import sluice.SluiceException
-import sluice.internal.cache.{CacheReader, CacheWriter, Compaction, SegmentStore}
+import sluice.internal.cache.{CacheReader, CacheWriter, Compaction, Heartbeat, SegmentStore}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.{Host, Log, Metric, Metrics}
@@ -22,14 +22,17 @@ private[catalyst] final class KeyedTask(
     layout: RowLayout,
     spec: FrameSpec,
     store: Option[SegmentStore],
+    heartbeat: Option[Heartbeat],
     owns: Long => Boolean,
     metrics: Metrics
 ) extends Iterator[InternalRow] {
   if (spec.settings.jarWasAdded) SluiceException.travelsAsText = true
 
+  heartbeat.foreach(_.awaitOtherAttempts())
+
   private val reader = store.map(new CacheReader(_))
-  private val writer = store.map(new CacheWriter(_))
-  (reader ++ writer).foreach(Host.current.currentTask.onCompletion)
+  private var writer = Option.empty[CacheWriter]
+  reader.foreach(Host.current.currentTask.onCompletion)
 
   private val results = new ResultWriter(spec)
   private val rows = new KeyedRows(sorted, layout, spec, results, reader)
@@ -42,7 +45,11 @@ private[catalyst] final class KeyedTask(
   private var scored: Iterator[InternalRow] = _
 
   def hasNext: Boolean = {
-    if (scored == null && feed.hasNext && rows.result == null) scored = new Batches
+    if (scored == null && feed.hasNext && rows.isNeeded && rows.result == null) {
+      writer = store.map(new CacheWriter(_, heartbeat))
+      writer.foreach(Host.current.currentTask.onCompletion)
+      scored = new Batches
+    }
     val hasMore = if (scored == null) feed.hasNext else scored.hasNext
     if (!hasMore && !hasEnded) end()
     hasMore
@@ -75,7 +82,7 @@ private[catalyst] final class KeyedTask(
     hasEnded = true
     report()
     (reader ++ writer).foreach(_.close())
-    try for (segments <- store; bucket <- writer.get.written) Compaction.run(segments, bucket, owns)
+    try for (segments <- store; bucket <- writer.toSeq.flatMap(_.written)) Compaction.run(segments, bucket, owns)
     catch {
       case failure @ (_: SluiceException | _: java.io.IOException) => Log.warn(s"The cache was not compacted: $failure")
     }
