@@ -1,6 +1,7 @@
 """What the option cache costs in time and in memory."""
 
 from itertools import chain
+from pathlib import Path
 from statistics import median
 
 from clients import Client
@@ -17,7 +18,7 @@ def hits(effort: Effort) -> Table:
     with LoadServer(width=4) as server, Client("sluice", "hits") as client:
         first = client.run([server.url], rows, cache="hits", **OPTIONS).seconds
         paid = server.stats()["rows"]
-        for route in list(seconds) * (effort.runs + 1):
+        for route in list(seconds) * (min(effort.runs, 3) + 1):
             client.route = route
             seconds[route].append(client.run([server.url], rows, cache="hits", **OPTIONS).seconds)
         if server.stats()["rows"] != paid:
@@ -28,21 +29,31 @@ def hits(effort: Effort) -> Table:
     return print_table(heading, [[*cells, f"{median(ours) / median(theirs):.2f}x"]])
 
 
+def microbatch(_effort: Effort) -> Table:
+    """A stream's micro-batch of 100 new rows, without a cache and with one on the local disk"""
+    with LoadServer(width=4) as server, Client("sluice", "stream") as client:
+        runs = [client.run([server.url], 30, **options) for options in ({"cache": "warm"}, {}, {"cache": "stream"})]
+    return print_table(["Without, ms", "With a cache, ms"], [[f"{1000 / run.rate:,.0f}" for run in runs[1:]]])
+
+
 def cachesize(effort: Effort) -> Table:
     """One task that fills a cache and then reads it, at two sizes, each in a new JVM with a heap of 512 MiB"""
 
     def case(title: str, route: str, rows: int, path: str, **options: object) -> list[str]:
         with LoadServer(width=4) as server, Client("sluice", route, heap="512m", slots=1) as client:
+            cache = Path(f"{route}-{rows}")
             for _ in range(2):
-                client.run([server.origin + path], rows, cache=f"{title}-{rows}", **OPTIONS, **options)
-            return [title, f"{rows:,}", f"{server.stats()['rows']:,}", f"{client.status('VmHWM') / 1024:.0f}"]
+                client.run([server.origin + path], rows, cache=cache, **OPTIONS, **options)
+            stored = sum(file.stat().st_size for file in cache.rglob("*.parquet")) >> 20
+            figures = [rows, server.stats()["rows"], stored, client.status("VmHWM") // 1024]
+            return [title, *(f"{figure:,}" for figure in figures)]
 
-    many, few = effort.partition_rows // 100, effort.partition_rows // 5000
+    many, few = effort.partition_rows // 250, effort.partition_rows // 5000
     embeddings = {"protocol": "json", "rowFormat": "array", "outputType": "array<float>"}
     cases = chain(
         (case("scores", "filled", rows, "/score") for rows in (many, 10 * many)),
         (case("embeddings", "filled", rows, "/embeddings", **embeddings) for rows in (few, 10 * few)),
         (case("one input in half the rows", "skewed", rows, "/score") for rows in (many, 10 * many)),
     )
-    heading = ["Answers", "Rows", "Rows sent in both runs", "Peak resident MiB"]
+    heading = ["Answers", "Rows", "Rows sent in both runs", "Cache MiB", "Peak resident MiB"]
     return print_table(heading, cases)

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from caching import cachesize, hits
+from caching import cachesize, hits, microbatch
 from chat import chat
 from clients import SPARK_CLIENTS
 from endurance import flask, fleet, memory, nested, replies, soak
@@ -22,7 +22,10 @@ from turns import HEADING, Result
 
 COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
 COMPARISONS |= {case.__name__: case for case in (cold, forms, pyspark, tasks, connections)}
-TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat, hits, cachesize)}
+TABLES = {
+    case.__name__: case
+    for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat, hits, cachesize, microbatch)
+}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
 ONLY_BY_NAME = [

@@ -14,6 +14,7 @@ object Client {
       case "tasks" => Tasks.prepare(job)
       case "echo" => Tables.prepareEcho(job)
       case "hits" | "join" | "filled" | "skewed" => Cached.prepare(job)
+      case "stream" => Cached.prepareStream(job)
       case "range" => Tables.prepareRange(job)
       case _ => Tables.prepare(job)
     }

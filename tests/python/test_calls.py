@@ -7,7 +7,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from sluice import Scorer
+from sluice import Scorer, SluiceError
 
 TEXT = {"protocol": "rest", "replyFormat": "text", "outputType": "string"}
 
@@ -86,3 +86,14 @@ def test_a_function_outlives_another_jar(spark, echo, tmp_path):
     spark.addArtifact(str(tmp_path / "other.jar"))
     query = spark.range(1).select(scorer(inner=F.call_function("earlier", F.col("id"))))
     assert first_column(query) == [r'{"inner":"{\"id\":0}"}']
+
+
+def test_a_cache_pays_once_and_names_its_own_failure(spark, echo, tmp_path):
+    rows = spark.range(0, 20, 1, 2).select((F.col("id") % 3).alias("k"))
+    scorer = Scorer(echo.url, **TEXT, cache=tmp_path / "answers")
+    for query in (rows.select(scorer("k")), scorer.score(rows, "k").drop("k")):
+        assert first_column(query) == [f'{{"k":{n % 3}}}' for n in range(20)]
+    assert len(echo.seen) == 3
+    with pytest.raises(SluiceError, match="is not a cache") as caught:
+        rows.select(scorer.option("cache", tmp_path)("k")).collect()
+    assert caught.value.kind == "cache"

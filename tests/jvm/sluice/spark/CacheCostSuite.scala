@@ -73,6 +73,12 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(scored.toSeq, (0 until 500).map(id => s"näme-$id").sorted.reverse.map(Row(_, true)))
   }
 
+  test("a partition that is sorted in several parts keeps its order") {
+    val scored = table(300000, 2).coalesce(1).union(table(3, 1)).selectExpr("id", "array(id % 9, 1, 2, 3) AS vector")
+    val ids = scored.score(Scorer(server.url).option("dedupe", true), vector).where("score > 0").select("id").collect()
+    assert(ids.map(_.getLong(0)).toSeq == (0L until 300000) ++ (0L until 3))
+  }
+
   test("a few rows to show cost a few rows, with no shuffle") {
     val scored = table(100000, 4).score(scorer, vector)
     assertEquals(

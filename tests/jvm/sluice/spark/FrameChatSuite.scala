@@ -118,6 +118,21 @@ class FrameChatSuite extends FrameSuite {
     }
   }
 
+  test("a cache serves one prompt and one model, and its hits cost no tokens") {
+    val model = new Model
+    val rows = frame("text string", Row("a"), Row("bb"), Row("a"), Row(null))
+    val cached =
+      model.scorer.option("cache", newDirectory().toString).option("prompt", "Is {text}?").option("details", true)
+    def tokens(scorer: Scorer) =
+      rows.score(scorer, text).selectExpr("count(score)", "count(score_details.inputTokens)").head()
+    assertEquals(Seq(cached, cached).map(tokens), Seq(Row(3L, 2L), Row(3L, 0L)))
+    assertEquals(
+      Seq(cached.option("prompt", "Was {text}?"), cached.option("model", "b")).map(tokens).distinct,
+      Seq(Row(3L, 2L))
+    )
+    assertEquals(model.server.requests, 6)
+  }
+
   test("numbers go to a path that ends in rerank as raw") {
     assertScored(table(5).score(Scorer(serve().urlOf("/v1/rerank")), vector), 0 until 5)
   }
@@ -142,6 +157,8 @@ class FrameChatSuite extends FrameSuite {
     val before = server.requests
     pairs.score(scorer, Seq("q", "d")).collect()
     assertEquals(server.requests - before, 3 * 2)
+    pairs.score(scorer.option("dedupe", true), Seq("q", "d")).collect()
+    assertEquals(server.requests - before, 2 * 3 * 2, "a query's documents stay together where rows are sorted by key")
     assertEquals(scorer.option("batchSize", 30).estimate(pairs, Seq("q", "d")).requests, 4 * 3L)
     assertRefused("a query and then", "'id' is bigint")(pairs.score(scorer, Seq("q", "id")))
     assertRefused("top_n")(pairs.score(scorer.option("params", """{"top_n":3}"""), Seq("q", "d")))

@@ -6,7 +6,7 @@ import java.security.MessageDigest
 
 import sluice.internal.columns.Field
 import sluice.internal.frame.FrameSpec
-import sluice.internal.options.{CacheOptions, Secret, SecurityOptions}
+import sluice.internal.options.{CacheOptions, SecurityOptions}
 import sluice.internal.protocol.{Protocols, SharedOptions}
 
 /** All that can change an answer, beside a row's values. It is part of the stored format: see docs/cache-format.md. */
@@ -38,9 +38,9 @@ private[sluice] object Definition {
     val keys = SharedOptions.readByAll ++ protocol.options :+ CacheOptions.cacheVersion
     val options = keys.flatMap(key => settings.values.get(key.name).filterNot(key.default.contains).map(key.name -> _))
     val templates = protocol.headerTemplates(settings).toMap
-    val headers = settings.family(SecurityOptions.header).collect {
-      case (name, Secret.Literal(text)) if templates.contains(name) || !name.matches(CredentialName) =>
-        s"header.$name" -> text
+    val headers = settings.values.toSeq.filter { case (key, _) =>
+      val name = key.stripPrefix(SecurityOptions.header.name)
+      SecurityOptions.header.isSetBy(key) && (templates.contains(name) || !name.matches(CredentialName))
     }
     val features = spec.features.flatMap { feature =>
       Seq("feature" -> feature.field.name, "type" -> feature.dataType.catalogString) ++ feature.zone.map(

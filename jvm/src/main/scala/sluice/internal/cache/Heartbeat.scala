@@ -24,7 +24,8 @@ private[sluice] final class Heartbeat(store: SegmentStore, work: String) {
 
   def awaitOtherAttempts(): Unit = if (task.attemptNumber() > 0 || task.stageAttemptNumber() > 0) {
     def all = CacheFolder.list(store.files, store.heartbeats)
-    def others = all.filter(_.getPath.getName.startsWith(s"$work-")).map(one => one.getPath -> one.getModificationTime).toMap
+    def others =
+      all.filter(_.getPath.getName.startsWith(s"$work-")).map(one => one.getPath -> one.getModificationTime).toMap
     var (seen, deadline) = (others, Silence.fromNow)
     while (seen.nonEmpty && deadline.hasTimeLeft() && !task.isInterrupted()) {
       Thread.sleep(500)

@@ -10,6 +10,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
 
 import sluice.internal.frame.{FrameSpec, SparkTypes}
+import sluice.internal.protocol.Protocols
 
 /** Hashes a row's features. The bytes are part of the stored format, so they are not those of Spark's own rows. */
 private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
@@ -19,11 +20,19 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
   private val definition = Definition.digest(spec)
   private var bytes = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN).put(definition)
   private val features = spec.features.map(feature => nullable(feature.dataType)).toArray
+  private val groupedBy = Protocols.of(spec.settings).groupedBy(spec.features.map(_.field)).getOrElse(-1)
 
   def of(row: UnsafeRow): Array[Byte] = {
+    val key = digest(row, 0, features.length)
+    // Only rows with one value there can share a request, so they must stay side by side.
+    if (groupedBy >= 0) System.arraycopy(digest(row, groupedBy, groupedBy + 1), 0, key, 0, 4)
+    key
+  }
+
+  private def digest(row: UnsafeRow, from: Int, until: Int): Array[Byte] = {
     bytes.position(definition.length)
-    var i = 0
-    while (i < features.length) {
+    var i = from
+    while (i < until) {
       features(i).put(row, ordinals(i))
       i += 1
     }

@@ -78,7 +78,11 @@ private[catalyst] final class KeyedRows(
 
   def isFailure(result: UnsafeRow): Boolean = keepsErrors && !result.isNullAt(1)
 
-  private def lacksValue: Boolean = neededValues.length > 0 && neededValues.exists(row.isNullAt(_))
+  private def lacksValue: Boolean = {
+    var i = 0
+    while (i < neededValues.length && !row.isNullAt(neededValues(i))) i += 1
+    i < neededValues.length
+  }
 
   private def unpaid(value: Expression, error: Expression): UnsafeProjection = {
     val details = Output.DetailsType.zipWithIndex.flatMap {

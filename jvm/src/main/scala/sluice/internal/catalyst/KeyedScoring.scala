@@ -38,14 +38,19 @@ private[catalyst] final class KeyedScoring(
     val keyed = rows.mapPartitionsWithIndex(new IndexedTaskFunction(withKeys))
     if (spec.isPreview || tasks == 0) keyed.mapPartitions(new TaskFunction(preview))
     else {
-      val scored = RowExchange
-        .shuffled(keyed, keyedSchema, positionOrdinal, tasks)(Position.range(_, tasks))
-        .mapPartitionsWithIndex(
-          new IndexedTaskFunction((task, part: Iterator[InternalRow]) => score(part, store.map(new Heartbeat(_, s"$run-$task")), Position.range(_, tasks) == task))
-        )
-      RowExchange
-        .shuffled(scored, scoredSchema, 0, partitions)(partitionOf)
-        .mapPartitions(new TaskFunction(inFirstOrder))
+      val byKey = RowExchange.shuffledAndSorted(keyed, keyedSchema, positionOrdinal, tasks) { (position, parts) =>
+        Position.range(position, tasks * parts)
+      }
+      val scored = byKey.mapPartitionsWithIndex(new IndexedTaskFunction((task, part: Iterator[InternalRow]) => {
+        val heartbeat = store.map(new Heartbeat(_, s"$run-$task"))
+        new KeyedTask(part, layout, spec, store, heartbeat, Position.range(_, tasks) == task, metrics): Iterator[
+          InternalRow
+        ]
+      }))
+      val byOrigin = RowExchange.shuffledAndSorted(scored, scoredSchema, 0, partitions) { (origin, parts) =>
+        partitionOf(origin) * parts + math.min(rowOf(origin) / PartRows, parts - 1L).toInt
+      }
+      byOrigin.mapPartitions(new TaskFunction(withoutOrigin))
     }
   }
 
@@ -71,26 +76,25 @@ private[catalyst] final class KeyedScoring(
     }
   }
 
-  private def score(rows: Iterator[InternalRow], heartbeat: Option[Heartbeat], owns: Long => Boolean): Iterator[InternalRow] =
-    new KeyedTask(RowExchange.sorted(rows, keyedSchema, positionOrdinal), layout, spec, store, heartbeat, owns, metrics)
-
-  private def inFirstOrder(scored: Iterator[InternalRow]): Iterator[InternalRow] =
-    RowExchange
-      .sorted(scored, scoredSchema, 0)
-      .map(UnsafeProjection.create(own.kept ++ produced, layout.kept ++ produced))
+  private def withoutOrigin(scored: Iterator[InternalRow]): Iterator[InternalRow] =
+    scored.map(UnsafeProjection.create(own.kept ++ produced, layout.kept ++ produced))
 
   /** Without a shuffle. Where the limit could not come first, rows are taken in parts that double. */
   private def preview(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
     val sizes = if (spec.startsSmall) Iterator.iterate(FirstPart)(2 * _) else Iterator(Long.MaxValue)
     sizes.takeWhile(_ => rows.hasNext).flatMap { size =>
       val part = Iterator.iterate(0L)(_ + 1).takeWhile(_ < size && rows.hasNext).map(_ => rows.next())
-      inFirstOrder(score(part, None, _ => true))
+      val byKey = RowExchange.sorted(part, keyedSchema, positionOrdinal)
+      withoutOrigin(
+        RowExchange.sorted(new KeyedTask(byKey, layout, spec, store, None, _ => true, metrics), scoredSchema, 0)
+      )
     }
   }
 }
 
 private[catalyst] object KeyedScoring {
   private val RowBits = 33
+  private val PartRows = 1L << 17
   private val FirstPart = 32L
 
   def partitionOf(origin: Long): Int = (origin >>> RowBits).toInt

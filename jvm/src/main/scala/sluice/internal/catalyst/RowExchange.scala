@@ -1,7 +1,7 @@
 package sluice.internal.catalyst
 
 import org.apache.spark.HashPartitioner
-import org.apache.spark.rdd.{RDD, ShuffledRDD}
+import org.apache.spark.rdd.{PartitionCoalescer, PartitionGroup, RDD, ShuffledRDD}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.execution.{UnsafeExternalRowSorter, UnsafeRowSerializer}
@@ -12,18 +12,30 @@ import org.apache.spark.util.collection.unsafe.sort.PrefixComparators
 /** Spark's shuffle and its spilling sort, for unsafe rows and by a column that is a long. */
 private[catalyst] object RowExchange {
   private val PageBytes = 4L << 20
+  private val MostParts = 32
+  private val MostReducers = 200
 
-  def shuffled(rows: RDD[InternalRow], schema: StructType, column: Int, partitions: Int)(
-      target: Long => Int
-  ): RDD[InternalRow] =
-    if (partitions == 1 && rows.getNumPartitions == 1) rows
+  /** Each partition comes in parts that are sorted one by one, since a large sort mostly waits for memory.
+    *
+    * @param target
+    *   of a value and the parts in each partition, gives its part among all. It must keep the values' order.
+    */
+  def shuffledAndSorted(rows: RDD[InternalRow], schema: StructType, column: Int, partitions: Int)(
+      target: (Long, Int) => Int
+  ): RDD[InternalRow] = {
+    val sort = new TaskFunction((own: Iterator[InternalRow]) => sorted(own, schema, column))
+    if (partitions == 1 && rows.getNumPartitions == 1) rows.mapPartitions(sort)
     else {
+      val parts = (MostReducers / partitions).max(1).min(MostParts)
       // A shuffle manager may hold on to a row before it writes it.
-      val addressed = rows.map(new TaskFunction((row: InternalRow) => target(row.getLong(column)) -> row.copy()))
-      new ShuffledRDD[Int, InternalRow, InternalRow](addressed, new HashPartitioner(partitions))
+      val addressed = rows.map(new TaskFunction((row: InternalRow) => target(row.getLong(column), parts) -> row.copy()))
+      new ShuffledRDD[Int, InternalRow, InternalRow](addressed, new HashPartitioner(partitions * parts))
         .setSerializer(new UnsafeRowSerializer(schema.length, null))
         .map(new TaskFunction((pair: (Int, InternalRow)) => pair._2))
+        .mapPartitions(sort)
+        .coalesce(partitions, shuffle = false, Some(InOrder))
     }
+  }
 
   def sorted(rows: Iterator[InternalRow], schema: StructType, column: Int): Iterator[InternalRow] = {
     val prefixes = new PrefixComputer {
@@ -35,8 +47,19 @@ private[catalyst] object RowExchange {
       }
     }
     val order = Ordering.by((row: InternalRow) => row.getLong(column))
-    UnsafeExternalRowSorter
-      .create(schema, order, PrefixComparators.LONG, prefixes, PageBytes, true)
-      .sort(rows.asInstanceOf[Iterator[UnsafeRow]])
+    if (!rows.hasNext) rows
+    else
+      UnsafeExternalRowSorter
+        .create(schema, order, PrefixComparators.LONG, prefixes, PageBytes, true)
+        .sort(rows.asInstanceOf[Iterator[UnsafeRow]])
+  }
+
+  private object InOrder extends PartitionCoalescer with Serializable {
+    def coalesce(groups: Int, parent: RDD[_]): Array[PartitionGroup] =
+      parent.partitions.grouped(parent.getNumPartitions / groups).toArray.map { parts =>
+        val group = new PartitionGroup
+        group.partitions ++= parts
+        group
+      }
   }
 }

@@ -33,7 +33,7 @@ private[sluice] final case class FrameSpec(
     if (packs) Some(Field.listOf(s"${fields.head.name} ... ${fields.last.name}", valueType)) else None
   }
 
-  def hasDetails: Boolean = settings(FrameOptions.details)
+  val hasDetails: Boolean = settings(FrameOptions.details)
 
   def needsKeys: Boolean = CacheOptions.needKeys(settings)
 
