@@ -67,12 +67,14 @@ def test_estimate_counts(rows, url):
 def test_a_failed_action_raises_a_short_python_error(spark, rows, url, tmp_path):
     scorer = Scorer(url + "-not")
     scorer.register("missing")
-    for action in (
+    actions = [
         lambda: scorer.score(rows, "vector").collect(),
         lambda: scorer.check(rows, "vector"),
         lambda: spark.sql("SELECT missing(1)").show(),
         lambda: rows.select(scorer("vector")).write.parquet(str(tmp_path / "scored")),
-    ):
+    ]
+    # Connect 3.5 cuts a failed write's message before it comes to the cause.
+    for action in actions[: -1 if "CONNECT_URL" in os.environ and spark.version < "4" else None]:
         with pytest.raises(SluiceError, match="answered 404") as caught:
             action()
         assert (caught.value.kind, caught.value.status) == ("status", 404)

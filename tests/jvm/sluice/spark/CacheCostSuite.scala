@@ -38,7 +38,13 @@ class CacheCostSuite extends CacheSuite {
   test("what can change an answer retires it, and what cannot does not") {
     val base = scorer.option("header.X-Api-Key", "first-secret").option("bearerToken", "first-secret")
     assertEquals(run(Seq(1), 1, base), Vector(1))
-    val same = Seq("bearerToken" -> "other", "header.X-Api-Key" -> "other", "batchSize" -> "5", "concurrency" -> "1") ++
+    val same = Seq(
+      "bearerToken" -> "other",
+      "header.X-Api-Key" -> "other",
+      "header.X-RapidAPI-Key" -> "new",
+      "batchSize" -> "5",
+      "concurrency" -> "1"
+    ) ++
       Seq(
         "onError" -> "keep",
         "details" -> "true",
@@ -119,6 +125,19 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(sentBy(assertEquals(scored.count(), 1334L)), Vector.empty)
   }
 
+  test("rows with a null are spread over the tasks, so that none finds too many") {
+    val rows = table(20000, 8).selectExpr("IF(id % 20 = 0, NULL, vector) AS vector")
+    val kept = Scorer(server.url).option("dedupe", true).option("onError", "keep")
+    assertEquals(rows.score(kept, vector).where("score IS NULL").count(), 1000L)
+  }
+
+  test("a limit above a join that reads all rows leaves each input sent once") {
+    val scored = rowsWith(withRepeats, 3).score(Scorer(server.url).option("dedupe", true), vector)
+    withConf("spark.sql.autoBroadcastJoinThreshold" -> "-1") {
+      assertEquals(sentBy(scored.join(spark.range(900), "id").take(20)), (0 until 900).toVector)
+    }
+  }
+
   test("a task that fails or is cancelled loses only the rows in flight") {
     val random = new Random(7)
     val paced = scorer.option("batchSize", 10).option("concurrency", 2)
@@ -166,7 +185,12 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(sent, (0 until 8).toVector)
   }
 
-  test("a route that cannot use the cache says so") {
+  test("a path or a route that cannot serve says so") {
+    assertRefused("without ~")(scorer.option("cache", "~/answers"))
+    assertContains(
+      taskFailure(table(1).score(scorer.option("cache", "run:1"), vector).collect()).getMessage,
+      "Write it like"
+    )
     assertRefused("cache and dedupe", "DataFrame")(scorer.score(Iterator(Features("a", Array(1f)))))
     assertRefused("cache and dedupe", "route")(table(1).score(scorer.option("route", "mapPartitions"), vector))
   }

@@ -19,6 +19,15 @@ class CacheFaultsSuite extends CacheSuite {
     assertEquals(failure(_.getParent.getName.startsWith("bucket=")).kind, "cache")
   }
 
+  test("a file that cannot be read for now fails the task, and is not paid for again") {
+    run(0 until 10, 1, faulty)
+    FaultyDisk.during((action, path) =>
+      Some("busy").filter(_ => action == "open" && path.getName.endsWith(".parquet"))
+    ) {
+      assertEquals(sentBy(intercept[Exception](table(10).score(faulty, vector).collect())), Vector.empty)
+    }
+  }
+
   test(
     "a compaction that stops part of the way loses nothing, and a reader whose files are compacted finds the new ones"
   ) {

@@ -45,6 +45,8 @@ class ReadyJobSuite extends JobSuite {
     job(flags: _*).failed("402", "The same command resumes")
     isPaid = true
     job(flags: _*).succeeded("rows: 100", "cached rows: 30")
+    val output = newPath("scored.parquet")
+    job(flags.take(6) ++ Seq("--output", output, "--option", s"cache=$output/_cache"): _*).failed("Keep them apart")
   }
 
   test("each format is written and read again by its ending") {

@@ -14,7 +14,7 @@ private[sluice] object Definition {
 
   // Narrower than the names that are kept out of logs: taking `X-Routing-Key` for a secret would give stale answers.
   private val CredentialName =
-    "(.*[-_])?(authorization|auth|token|secret|password|cookie|jwt|(api|access|subscription|functions)[-_]?key)"
+    ".*(authorization|auth|token|secret|password|cookie|jwt|(api|auth|access|subscription|functions)[-_]?key)"
 
   def digest(spec: FrameSpec): Array[Byte] = {
     val bytes = new ByteArrayOutputStream

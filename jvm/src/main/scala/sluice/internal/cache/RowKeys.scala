@@ -20,9 +20,22 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
   private val definition = Definition.digest(spec)
   private var bytes = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN).put(definition)
   private val features = spec.features.map(feature => nullable(feature.dataType)).toArray
+  private val neededValues = spec.features
+    .zip(ordinals)
+    .collect {
+      case (feature, ordinal) if feature.field.required || spec.settings.skipsNulls => ordinal
+    }
+    .toArray
   private val groupedBy = Protocols.of(spec.settings).groupedBy(spec.features.map(_.field)).getOrElse(-1)
 
+  /** Null where a null feature will keep the row from the model. */
   def of(row: UnsafeRow): Array[Byte] = {
+    var i = 0
+    while (i < neededValues.length && !row.isNullAt(neededValues(i))) i += 1
+    if (i < neededValues.length) null else ofWhole(row)
+  }
+
+  private def ofWhole(row: UnsafeRow): Array[Byte] = {
     val key = digest(row, 0, features.length)
     // Only rows with one value there can share a request, so they must stay side by side.
     if (groupedBy >= 0) System.arraycopy(digest(row, groupedBy, groupedBy + 1), 0, key, 0, 4)

@@ -2,11 +2,12 @@ package sluice.internal.cache
 
 import scala.util.control.NonFatal
 
+import org.apache.hadoop.fs.ChecksumException
 import org.apache.spark.sql.catalyst.InternalRow
 
-import sluice.internal.host.{Host, Log}
+import sluice.internal.host.Log
 
-/** Goes through a segment's rows. It opens the file at its first step, and ends early if that cannot be read. */
+/** Goes through a segment's rows. It opens the file at its first step, and ends early if that is damaged or gone. */
 private[cache] final class SegmentCursor(store: SegmentStore, val segment: Segment) extends AutoCloseable {
   private var rows: Iterator[InternalRow] = _
 
@@ -27,13 +28,15 @@ private[cache] final class SegmentCursor(store: SegmentStore, val segment: Segme
         position = Position.of(key)
       }
     } catch {
-      case NonFatal(failure) if !Host.current.currentTask.isKilled =>
-        wasCompacted = !store.files.exists(segment.path)
-        isDamaged = !wasCompacted
-        if (isDamaged)
-          Log.warn(
-            s"The cache's file ${segment.path} cannot be read, so its rows are sent again: $failure. If it is damaged, delete it."
-          )
+      // Any other failure may pass, and trying the task again costs less than sending the rows.
+      case damage: ChecksumException =>
+        Log.warn(
+          s"The cache's file ${segment.path} is damaged, so its rows are sent again: ${damage.getMessage}. Delete it."
+        )
+        isDamaged = true
+        close()
+      case NonFatal(_) if !store.files.exists(segment.path) =>
+        wasCompacted = true
         close()
     }
 

@@ -5,7 +5,7 @@ import java.util.zip.CRC32
 
 import scala.util.Try
 
-import org.apache.hadoop.fs.{FileStatus, FileSystem, Path}
+import org.apache.hadoop.fs.{ChecksumException, FileStatus, FileSystem, Path}
 import org.apache.hadoop.mapreduce.{Job, TaskAttemptID}
 import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl
 import org.apache.spark.broadcast.Broadcast
@@ -44,7 +44,7 @@ private[sluice] final class SegmentStore private (
   /** Parquet's own checksums leave out its headers, where damage could turn answers into nulls. */
   private[cache] def read(segment: Segment): Iterator[InternalRow] = {
     val (length, checksum) = measure(segment.path)
-    if (checksum != segment.checksum) throw new IOException("its checksum is wrong")
+    if (checksum != segment.checksum) throw new ChecksumException("its checksum is wrong", 0)
     reader(
       PartitionedFile(InternalRow.empty, SparkPath.fromPath(segment.path), 0, length, Array.empty, 0, length, Map.empty)
     )

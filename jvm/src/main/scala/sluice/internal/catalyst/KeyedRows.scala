@@ -21,13 +21,6 @@ private[catalyst] final class KeyedRows(
   private val keys = new RowKeys(spec, layout.featureOrdinals)
   private val condition = layout.conditionOrdinal
   private val dedupes = CacheOptions.dedupes(spec.settings)
-  private val neededValues = spec.features
-    .zip(layout.featureOrdinals)
-    .collect {
-      case (feature, ordinal) if feature.field.required || spec.settings.skipsNulls => ordinal
-    }
-    .toArray
-
   private val keepsErrors = spec.settings.keepsFailedRows
   private val noError = Literal(null, Output.ErrorType)
   private val ofStored = unpaid(BoundReference(1, spec.output.written, nullable = true), noError)
@@ -63,7 +56,7 @@ private[catalyst] final class KeyedRows(
   def advance(): Unit = {
     row = if (rows.hasNext) rows.next().asInstanceOf[UnsafeRow] else null
     isNeeded = row != null && (condition < 0 || row.getBoolean(condition))
-    key = if (isNeeded && !lacksValue) keys.of(row) else null
+    key = if (isNeeded) keys.of(row) else null
     isRepeat = dedupes && key != null && Arrays.equals(key, lastKey)
     if (key != null && !isRepeat) {
       lastKey = key
@@ -77,12 +70,6 @@ private[catalyst] final class KeyedRows(
   def answered(sent: Array[Byte], result: UnsafeRow): Unit = if (sent eq lastKey) lastResult = asRepeated(result).copy()
 
   def isFailure(result: UnsafeRow): Boolean = keepsErrors && !result.isNullAt(1)
-
-  private def lacksValue: Boolean = {
-    var i = 0
-    while (i < neededValues.length && !row.isNullAt(neededValues(i))) i += 1
-    i < neededValues.length
-  }
 
   private def unpaid(value: Expression, error: Expression): UnsafeProjection = {
     val details = Output.DetailsType.zipWithIndex.flatMap {

@@ -61,8 +61,6 @@ private[catalyst] final class KeyedScoring(
     val joiner =
       GenerateUnsafeRowJoiner.create(RowLayout.schemaOf(own.input), RowLayout.schemaOf(Seq(origin, position)))
     val added = UnsafeRow.createFromByteArray(UnsafeRow.calculateBitSetWidthInBytes(2) + 16, 2)
-    // Rows that are not sent stay together, so they add no skew.
-    val unsent = (partition * 0x9e3779b97f4a7c15L) >>> 4
     var next = partition.toLong << RowBits
     rows.map { any =>
       val row = any match {
@@ -70,7 +68,9 @@ private[catalyst] final class KeyedScoring(
         case other => toUnsafe(other)
       }
       added.setLong(0, next)
-      added.setLong(1, if (condition < 0 || row.getBoolean(condition)) Position.of(keys.of(row)) else unsent)
+      val key = if (condition < 0 || row.getBoolean(condition)) keys.of(row) else null
+      // Rows without one are spread evenly, or a task would find them too many for maxErrorRatio.
+      added.setLong(1, if (key != null) Position.of(key) else XXH64.hashLong(next, 0) >>> 4)
       next += 1
       joiner.join(row, added)
     }

@@ -22,7 +22,7 @@ private[sluice] object StartSmall extends Rule[LogicalPlan] {
 
   // `mapPartitions` must go on working on a Spark whose internals differ.
   def apply(plan: LogicalPlan): LogicalPlan =
-    try if (plan.exists(isScoring)) mark(plan, None) else plan
+    try if (plan.exists(isScoring)) mark(plan, None, isStreamed = true) else plan
     catch { case _: LinkageError => plan }
 
   private def isScoring(plan: LogicalPlan): Boolean = plan match {
@@ -30,16 +30,33 @@ private[sluice] object StartSmall extends Rule[LogicalPlan] {
     case other => other.isInstanceOf[SluiceScore]
   }
 
+  private def needsKeys(plan: LogicalPlan): Boolean = plan match {
+    case node: SluiceScore => node.spec.needsKeys
+    case _ => false
+  }
+
   /** It clears marks too, since [[OptimizeScore]] may have moved the limit below the node meanwhile. */
-  private def mark(plan: LogicalPlan, limit: Option[Int]): LogicalPlan = {
+  private def mark(plan: LogicalPlan, limit: Option[Int], isStreamed: Boolean): LogicalPlan = {
     def small = limit.exists(rows => plan.maxRowsPerPartition.forall(_ > rows))
-    plan.mapChildren(mark(_, limitOnInput(plan, limit))) match {
+    plan.mapChildren(input => mark(input, limitOnInput(plan, limit), streams(plan, input, isStreamed))) match {
       case node: SluiceScore =>
-        node.copy(spec = node.spec.copy(startsSmall = small, isPreview = limit.exists(_ <= MostPreviewRows)))
+        node.copy(spec =
+          node.spec
+            .copy(startsSmall = small, isPreview = needsKeys(node) && isStreamed && limit.exists(_ <= MostPreviewRows))
+        )
       case node: MapPartitions if isScoring(node) =>
         node.copy(func = node.func.asInstanceOf[PartitionScorer[Any, Any]].startingSmall(small))
       case other => other
     }
+  }
+
+  /** Whether the limit can stop this input early. A join reads all of it, unless its other side is broadcast. */
+  private def streams(plan: LogicalPlan, input: LogicalPlan, isStreamed: Boolean): Boolean = plan match {
+    case _: LocalLimit => true
+    case join: Join if isStreamed && input.exists(needsKeys) =>
+      val other = (if (input eq join.left) join.right else join.left).stats.sizeInBytes
+      other <= conf.autoBroadcastJoinThreshold && other < input.stats.sizeInBytes
+    case _ => isStreamed
   }
 
   private def limitOnInput(plan: LogicalPlan, limit: Option[Int]): Option[Int] = plan match {

@@ -4,6 +4,8 @@ import java.io.{File, IOException}
 import java.net.URI
 import java.util.{Locale, UUID}
 
+import scala.util.Try
+
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.{DataFrame, DataFrameWriter, Row, SaveMode, SparkSession}
 import org.apache.spark.sql.functions.{base64, col, regexp_replace, to_json}
@@ -30,6 +32,11 @@ private[job] final class Destination(spark: SparkSession, location: Location, ov
     if (!overwrite && (tableExists || target.exists(exists)))
       refuse(s"The output, $location, already exists. Choose another, or replace it with --overwrite.")
   }
+
+  /** Replacing the output, or clearing it after a failure, would delete the answers. */
+  def refuseIfItHolds(cache: String): Unit =
+    if (target.exists(output => Try(overlap(real(output), real(new Path(cache)))).getOrElse(false)))
+      refuse(s"The cache, $cache, and the output, $location, lie one within the other. Keep them apart.")
 
   /** A pattern, a table or a view may lead to the output's files under another name. */
   def refuseIfRead(rows: DataFrame): Unit = {

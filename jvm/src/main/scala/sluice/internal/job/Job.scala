@@ -46,6 +46,8 @@ private[sluice] object Job {
     val scoring = FrameRoute.input(input.rows, arguments.scorer, input.features.map(Left(_)))
     val lines = destination.fold(Seq(Check.report(scoring))) { output =>
       output.refuseIfRead(input.rows)
+      val cache = scoring.spec.settings.get(CacheOptions.cache)
+      cache.foreach(output.refuseIfItHolds)
       val totals = new Accumulators(spark.sparkContext)
       val scored = FrameRoute.score(scoring, arguments.outputCol, Some(totals))
       val progress = new Progress(totals.idOf(Metric.Rows), err)
@@ -56,8 +58,10 @@ private[sluice] object Job {
         try output.write(scored)
         catch {
           case NonFatal(failure) =>
-            for (cache <- scoring.spec.settings.get(CacheOptions.cache) if !causes(failure).exists(isAboutCache))
-              err.println(s"The answers so far are in $cache. The same command resumes, and sends only the other rows.")
+            for (folder <- cache if !causes(failure).exists(isAboutCache))
+              err.println(
+                s"The answers so far are in $folder. The same command resumes, and sends only the other rows."
+              )
             throw failure
         }
         val elapsed = System.nanoTime() - started

@@ -1,7 +1,7 @@
 package sluice.internal.options
 
 private[sluice] object CacheOptions extends KeyGroup("The cache") {
-  val cache: Key[String] = key("cache", Kind.text)(
+  val cache: Key[String] = key("cache", Kind.text.where("a folder's path, without ~")(!_.startsWith("~")))(
     "A folder on any Hadoop file system that keeps the answers, so that no input is paid for twice."
   )
   val cacheVersion: Key[String] = key("cacheVersion", Kind.text)(
