@@ -95,6 +95,7 @@ def test_service_keeps_to_its_directory_and_names_bad_input(service):
     assert not (data / "a").exists()
 
 
+@pytest.mark.release
 def test_streaming_totals_survive_a_kill(tmp_path, example):
     output = run_example(tmp_path, "streaming")
     before, _, after = output.partition("Killed the query")
@@ -108,6 +109,7 @@ def test_streaming_totals_survive_a_kill(tmp_path, example):
         }
 
 
+@pytest.mark.release
 def test_graph_scores_users_by_their_place(tmp_path):
     (tmp_path / "friends.tsv").write_text("user\tfriend\n1\t2\n2\t1\n2\t3\n3\t1\n\n3\t4\n4\t5\n")
     header, *lines = run_example(tmp_path, "graph", "friends.tsv", "--from", "2").splitlines()

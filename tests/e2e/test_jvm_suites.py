@@ -13,13 +13,15 @@ from harness import CACHE, ROOT
 from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Spark
 
 PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS, "sluice.cluster.": NEWEST_OF_EACH_LINE}
+# `./dev test release` runs these on the older Sparks, and all of sluice.spark on a line's oldest.
+SLOW = ("CacheCostSuite", "CacheStoreSuite", "CallCostSuite", "CallRandomSuite", "CsvJobSuite", "FrameNestedSuite")
 CASES = [
     pytest.param(
         package,
         spark,
         suite,
         id=f"{suite.removeprefix('sluice.')}-{spark.version}",
-        marks=[] if spark in NEWEST_OF_EACH_LINE else [pytest.mark.release],
+        marks=[] if spark in (SPARKS[-1:] if suite.endswith(SLOW) else NEWEST_OF_EACH_LINE) else [pytest.mark.release],
     )
     for package, sparks in PACKAGES.items()
     for spark in sparks

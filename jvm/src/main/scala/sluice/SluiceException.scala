@@ -18,7 +18,7 @@ final class SluiceException private[sluice] (
   override def toString: String = s"${super.toString} [kind: $kind${status.fold("")(", status: " + _)}]"
 
   // A driver that lacks this class would report an "UnknownReason", without the message.
-  protected def writeReplace(): AnyRef = if (!SluiceException.travelsAsText) this
+  protected def writeReplace(): AnyRef = if (!SluiceException.travelsAsText.get) this
   else {
     val plain = new RuntimeException(toString)
     plain.setStackTrace(getStackTrace)
@@ -28,6 +28,6 @@ final class SluiceException private[sluice] (
 
 private[sluice] object SluiceException {
 
-  /** It holds for a class loader's whole life, as that has the jar either from the start or by way of a session. */
-  @volatile var travelsAsText = false
+  /** Set by each task that scores. Spark serializes a task's failure on the task's own thread. */
+  val travelsAsText: ThreadLocal[Boolean] = ThreadLocal.withInitial[Boolean](() => false)
 }

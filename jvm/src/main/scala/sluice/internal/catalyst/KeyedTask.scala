@@ -26,7 +26,7 @@ private[catalyst] final class KeyedTask(
     owns: Long => Boolean,
     metrics: Metrics
 ) extends Iterator[InternalRow] {
-  if (spec.settings.jarWasAdded) SluiceException.travelsAsText = true
+  SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
 
   heartbeat.foreach(_.awaitOtherAttempts())
 

@@ -16,7 +16,7 @@ import sluice.internal.text.Utf8
 private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metrics: Metrics) extends AutoCloseable {
   import Pump._
 
-  if (plan.settings.jarWasAdded) SluiceException.travelsAsText = true
+  SluiceException.travelsAsText.set(plan.settings.jarWasAdded)
 
   private val task = Host.current.currentTask
   private val counters = new StreamCounters(metrics)
