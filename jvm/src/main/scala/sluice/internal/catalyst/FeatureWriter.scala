@@ -8,7 +8,7 @@ import org.apache.spark.unsafe.Platform
 
 import sluice.SluiceException
 import sluice.internal.wire
-import sluice.internal.columns.{ColumnWriter, GrowableBuffer}
+import sluice.internal.columns.{BatchWriter, ColumnWriter, GrowableBuffer}
 import sluice.internal.frame.{Feature, FrameSpec, SparkTypes, ValueText}
 
 /** Copies one column of the batch out of a row. Numbers, strings and their lists make no object. */
@@ -27,6 +27,14 @@ private[catalyst] object FeatureWriter {
         .zip(ordinals)
         .map { case (feature, ordinal) => new Single(ordinal, value(feature.dataType, feature)) }
         .toArray
+  }
+
+  def writeRow(writers: Array[FeatureWriter], row: UnsafeRow, batch: BatchWriter): Unit = {
+    var i = 0
+    while (i < writers.length) {
+      writers(i).write(row, batch.column(i))
+      i += 1
+    }
   }
 
   /** Writes slot `i` of a row or an array, whose own bytes start at `offset` from `base`. Only what varies in size needs those. */

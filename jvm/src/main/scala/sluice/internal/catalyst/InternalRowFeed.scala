@@ -29,11 +29,7 @@ private[catalyst] final class InternalRowFeed(rows: Iterator[InternalRow], layou
         case other => toUnsafe(other)
       }
       val isSent = condition < 0 || row.getBoolean(condition)
-      var i = 0
-      while (isSent && i < writers.length) {
-        writers(i).write(row, batch.column(i))
-        i += 1
-      }
+      if (isSent) FeatureWriter.writeRow(writers, row, batch)
       val waiting = if (keepsAll) row else keptPart(row)
       val bytes = if (isSent) kept.add(waiting) else kept.addUnsent(waiting, KeptRows.Unsent)
       more = batch.endRows(if (isSent) 1 else 0, bytes.toLong) && hasNext

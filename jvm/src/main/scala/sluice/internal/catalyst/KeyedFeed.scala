@@ -47,7 +47,7 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
       else if (rows.result != null) hold(KeptRows.Known, held.results.add(rows.result))
       else if (rows.isRepeat) hold(KeptRows.Repeat)
       else {
-        write(rows.row, batch)
+        FeatureWriter.writeRow(writers, rows.row, batch)
         held.keys += rows.key
         batch.endRow(held.rows.add(kept) + KeyBytes)
       }
@@ -55,7 +55,7 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
     } while (hasNext && batch.bytesLeft > 0 && (batch.rowsLeft > 0 || isWaiting))
     // In a run after a failure all other rows may be bad, which would look like a bad service.
     if (!hasGivenGoodRow && rows.goodRow != null) {
-      write(rows.goodRow, batch)
+      FeatureWriter.writeRow(writers, rows.goodRow, batch)
       batch.endGoodRow()
       hasGivenGoodRow = true
     }
@@ -68,13 +68,5 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
     val row = held.rows.point(new UnsafeRow(layout.kept.size), held.rows.rowAt(placeInBatch))
     val origin = row.getLong(0)
     RowNames.describe(KeyedScoring.rowOf(origin), layout.idOf(row, spec), KeyedScoring.partitionOf(origin))
-  }
-
-  private def write(row: UnsafeRow, batch: BatchWriter): Unit = {
-    var i = 0
-    while (i < writers.length) {
-      writers(i).write(row, batch.column(i))
-      i += 1
-    }
   }
 }
