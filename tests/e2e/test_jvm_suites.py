@@ -22,6 +22,7 @@ ON_BOTH_LINES = (
     "sluice.spark.FramePlanSuite",
     "sluice.spark.LinkageSuite",
     "sluice.spark.PipelineSuite",
+    "sluice.spark.RerunSuite",
 )
 
 

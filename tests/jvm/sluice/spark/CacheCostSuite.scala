@@ -4,7 +4,7 @@ import java.util.concurrent.atomic.AtomicInteger
 
 import scala.util.{Random, Try}
 
-import org.apache.spark.sql.Row
+import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.functions.{col, spark_partition_id, when}
 
 import sluice.{Features, Scorer}
@@ -79,7 +79,7 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(scored.toSeq, (0 until 500).map(id => s"näme-$id").sorted.reverse.map(Row(_, true)))
   }
 
-  test("a partition that is sorted in several parts keeps its order") {
+  test("a large partition keeps its order") {
     val scored = table(300000, 2).coalesce(1).union(table(3, 1)).selectExpr("id", "array(id % 9, 1, 2, 3) AS vector")
     val ids = scored.score(Scorer(server.url).option("dedupe", true), vector).where("score > 0").select("id").collect()
     assert(ids.map(_.getLong(0)).toSeq == (0L until 300000) ++ (0L until 3))
@@ -125,10 +125,14 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(sentBy(assertEquals(scored.count(), 1334L)), Vector.empty)
   }
 
-  test("rows with a null are spread over the tasks, so that none finds too many") {
-    val rows = table(20000, 8).selectExpr("IF(id % 20 = 0, NULL, vector) AS vector")
+  test("rows with a null count for maxErrorRatio by their share of all rows, however uneven the partitions") {
     val kept = Scorer(server.url).option("dedupe", true).option("onError", "keep")
-    assertEquals(rows.score(kept, vector).where("score IS NULL").count(), 1000L)
+    def nulls(rows: DataFrame, oneIn: Int) =
+      rows.selectExpr(s"IF(id % $oneIn = 0, NULL, vector) AS vector").score(kept, vector).where("score IS NULL").count()
+    for (rows <- Seq(table(20000, 8), table(160000, 8).where("id < 20000"))) {
+      assertEquals(nulls(rows, 20), 1000L)
+      assertEquals(taskFailure(nulls(rows, 5)).kind, "error-ratio")
+    }
   }
 
   test("a limit above a join that reads all rows leaves each input sent once") {

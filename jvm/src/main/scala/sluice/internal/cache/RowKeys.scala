@@ -130,10 +130,18 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
 
 /** A key's first 15 hexadecimal digits, by which rows are shuffled and sorted. Keys may share one. */
 private[sluice] object Position {
+
+  /** The last bits, which order positions and never decide their range. */
+  val BitsWithinRange = 28
+
   def of(key: Array[Byte]): Long = ByteBuffer.wrap(key).getLong >>> 4
 
   def bucket(position: Long): Int = (position >>> 56).toInt
 
   /** Which of so many equal ranges holds it. */
-  def range(position: Long, ranges: Int): Int = ((position >>> 28) * ranges >>> 32).toInt
+  def range(position: Long, ranges: Int): Int = ((position >>> BitsWithinRange) * ranges >>> 32).toInt
+
+  /** For a row without a key: the middle of one of so many equal ranges, in the order of `rank`. */
+  def inRange(range: Int, ranges: Int, rank: Long): Long =
+    (((2L * range + 1) << 31) / ranges << BitsWithinRange) + math.min(rank, (1L << BitsWithinRange) - 1)
 }

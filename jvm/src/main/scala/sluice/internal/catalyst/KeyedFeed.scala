@@ -22,6 +22,7 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
 
   private val writers = FeatureWriter.all(spec, layout.featureOrdinals)
   private val keptPart = UnsafeProjection.create(layout.kept, layout.input)
+  private val nulls = new NullRowWeights(layout, spec)
   private var hasGivenGoodRow = false
   private var cachedRows = 0L
 
@@ -49,6 +50,7 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
       else {
         FeatureWriter.writeRow(writers, rows.row, batch)
         held.keys += rows.key
+        if (rows.key == null) cachedRows += nulls.rowsBeside(rows.row)
         batch.endRow(held.rows.add(kept) + KeyBytes)
       }
       advance()

@@ -14,6 +14,9 @@ import sluice.internal.host.Metrics
 
 /** Scores with `cache` or `dedupe`. Rows are shuffled and sorted by their keys, so that equal ones meet each other and
   * their stored answer. Then they go back to the partition and the place that they came from.
+  *
+  * A task that runs again may get its rows in another order, and with other values in the columns that only wait. So
+  * neither shuffle routes a row by more than its key and its partition.
   */
 private[catalyst] final class KeyedScoring(
     own: RowLayout,
@@ -35,26 +38,30 @@ private[catalyst] final class KeyedScoring(
   def apply(rows: RDD[InternalRow], mostTasks: Int): RDD[InternalRow] = {
     val partitions = rows.getNumPartitions
     val tasks = math.min(partitions, mostTasks)
-    val keyed = rows.mapPartitionsWithIndex(new IndexedTaskFunction(withKeys))
+    val keyed = rows.mapPartitionsWithIndex(new IndexedTaskFunction(withKeys(partitions)))
     if (spec.isPreview || tasks == 0) keyed.mapPartitions(new TaskFunction(preview))
     else {
-      val byKey = RowExchange.shuffledAndSorted(keyed, keyedSchema, positionOrdinal, tasks) { (position, parts) =>
-        Position.range(position, tasks * parts)
-      }
+      val parts = (MostReducers / tasks).max(1).min(MostParts)
+      val route = ShiftRightUnsigned(position, Literal(Position.BitsWithinRange))
+      val checked =
+        if (partitions == 1) keyed
+        else RerunCheck(keyed, layout.input, Seq(route), "features or conditions for cache or dedupe")
+      val byKey =
+        RowExchange.shuffledAndSorted(checked, keyedSchema, positionOrdinal, tasks, parts)(
+          Position.range(_, tasks * parts)
+        )
       val scored = byKey.mapPartitionsWithIndex(new IndexedTaskFunction((task, part: Iterator[InternalRow]) => {
         val heartbeat = store.map(new Heartbeat(_, s"$run-$task"))
         new KeyedTask(part, layout, spec, store, heartbeat, Position.range(_, tasks) == task, metrics): Iterator[
           InternalRow
         ]
       }))
-      val byOrigin = RowExchange.shuffledAndSorted(scored, scoredSchema, 0, partitions) { (origin, parts) =>
-        partitionOf(origin) * parts + math.min(rowOf(origin) / PartRows, parts - 1L).toInt
-      }
+      val byOrigin = RowExchange.shuffledAndSorted(scored, scoredSchema, 0, partitions, parts = 1)(partitionOf)
       byOrigin.mapPartitions(new TaskFunction(withoutOrigin))
     }
   }
 
-  private def withKeys(partition: Int, rows: Iterator[InternalRow]): Iterator[InternalRow] = {
+  private def withKeys(partitions: Int)(partition: Int, rows: Iterator[InternalRow]): Iterator[InternalRow] = {
     val keys = new RowKeys(spec, own.featureOrdinals)
     val condition = own.conditionOrdinal
     lazy val toUnsafe = UnsafeProjection.create(own.input, own.input)
@@ -69,8 +76,7 @@ private[catalyst] final class KeyedScoring(
       }
       added.setLong(0, next)
       val key = if (condition < 0 || row.getBoolean(condition)) keys.of(row) else null
-      // Rows without one are spread evenly, or a task would find them too many for maxErrorRatio.
-      added.setLong(1, if (key != null) Position.of(key) else XXH64.hashLong(next, 0) >>> 4)
+      added.setLong(1, if (key != null) Position.of(key) else Position.inRange(partition, partitions, rowOf(next)))
       next += 1
       joiner.join(row, added)
     }
@@ -94,7 +100,8 @@ private[catalyst] final class KeyedScoring(
 
 private[catalyst] object KeyedScoring {
   private val RowBits = 33
-  private val PartRows = 1L << 17
+  private val MostParts = 32
+  private val MostReducers = 200
   private val FirstPart = 32L
 
   def partitionOf(origin: Long): Int = (origin >>> RowBits).toInt

@@ -12,23 +12,21 @@ import org.apache.spark.util.collection.unsafe.sort.PrefixComparators
 /** Spark's shuffle and its spilling sort, for unsafe rows and by a column that is a long. */
 private[catalyst] object RowExchange {
   private val PageBytes = 4L << 20
-  private val MostParts = 32
-  private val MostReducers = 200
 
-  /** Each partition comes in parts that are sorted one by one, since a large sort mostly waits for memory.
+  /** Each partition comes in `parts` that are sorted one by one, since a large sort mostly waits for memory.
     *
     * @param target
-    *   of a value and the parts in each partition, gives its part among all. It must keep the values' order.
+    *   gives a value's part among all, in the values' order. A row's part must be the same when its task runs again,
+    *   since two parts may be read from two attempts.
     */
-  def shuffledAndSorted(rows: RDD[InternalRow], schema: StructType, column: Int, partitions: Int)(
-      target: (Long, Int) => Int
+  def shuffledAndSorted(rows: RDD[InternalRow], schema: StructType, column: Int, partitions: Int, parts: Int)(
+      target: Long => Int
   ): RDD[InternalRow] = {
     val sort = new TaskFunction((own: Iterator[InternalRow]) => sorted(own, schema, column))
     if (partitions == 1 && rows.getNumPartitions == 1) rows.mapPartitions(sort)
     else {
-      val parts = (MostReducers / partitions).max(1).min(MostParts)
       // A shuffle manager may hold on to a row before it writes it.
-      val addressed = rows.map(new TaskFunction((row: InternalRow) => target(row.getLong(column), parts) -> row.copy()))
+      val addressed = rows.map(new TaskFunction((row: InternalRow) => target(row.getLong(column)) -> row.copy()))
       new ShuffledRDD[Int, InternalRow, InternalRow](addressed, new HashPartitioner(partitions * parts))
         .setSerializer(new UnsafeRowSerializer(schema.length, null))
         .map(new TaskFunction((pair: (Int, InternalRow)) => pair._2))

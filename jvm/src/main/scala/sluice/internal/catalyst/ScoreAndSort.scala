@@ -1,6 +1,6 @@
 package sluice.internal.catalyst
 
-import org.apache.spark.sql.catalyst.expressions.{Expression, IntegerLiteral, Literal, SortOrder}
+import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical._
 
 import sluice.internal.options.CacheOptions
@@ -35,9 +35,16 @@ private[catalyst] object ScoreAndSort {
     case _ => input
   }
 
-  /** A sort reads its input twice, the first time for a sample. A shuffle's files can be read twice for nothing. */
+  /** A sort reads its input twice, the first time for a sample. A shuffle's files can be read twice for nothing. This one
+    * goes by the rows' partition, since a task that runs again may get other scores.
+    */
   private def scoredOnce(input: LogicalPlan, keys: Seq[Expression]): LogicalPlan =
-    if (scoresInLastStage(input)) RepartitionByExpression(keys, input, None) else input
+    if (!scoresInLastStage(input)) input
+    else {
+      val partition = Alias(SparkPartitionID(), "sluice_partition")()
+      val stored = RepartitionByExpression(Seq(partition.toAttribute), Project(input.output :+ partition, input), None)
+      SluiceSortInput(keys, Project(input.output, stored))
+    }
 
   private def scoresInLastStage(plan: LogicalPlan): Boolean = plan match {
     case node: SluiceScore => !node.spec.settings.isSet(CacheOptions.cache)

@@ -42,6 +42,7 @@ private[catalyst] object PlanSluiceScore extends SparkStrategy {
     case node: SluiceScore =>
       import node._
       Seq(SluiceScoreExec(features, condition, kept, produced, spec, planLater(child)))
+    case SluiceSortInput(keys, child) => Seq(SluiceSortInputExec(keys, planLater(child)))
     case _ => Nil
   }
 }
