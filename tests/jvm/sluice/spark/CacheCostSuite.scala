@@ -109,11 +109,11 @@ class CacheCostSuite extends CacheSuite {
     val bad = (0 until 600 by 30).toSet
     run((0 until 600).filterNot(bad), 1)
     fault = ids => Some(Reply.text(422, "no")).filter(_ => ids.exists(id => bad(id.toInt)))
-    // Another token is another model to the engine, which then knows no good row, as in a new application.
-    val anew = scorer.options(Map("bearerToken" -> "another", "startupTimeout" -> "10m", "onError" -> "keep"))
+    // Another token is another model to the engine, as in a new application.
+    val anew = scorer.options(Map("bearerToken" -> "another", "startupTimeout" -> "1s", "onError" -> "keep"))
     val failed = rowsWith((0 until 600) :+ 30, 1).score(anew, vector).where("score_error.status = 422")
     val sent = sentBy(assertEquals(failed.count(), bad.size + 1L)).toSet
-    assertEquals((sent -- bad).size, 1, "the one row that shows the server to work")
+    assertEquals(sent, bad)
     fault = _ => None
     assertEquals(run(0 until 600), bad.toVector.sorted)
   }

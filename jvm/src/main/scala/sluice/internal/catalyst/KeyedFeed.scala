@@ -4,7 +4,7 @@ import scala.collection.mutable
 
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 
-import sluice.internal.columns.{BatchWriter, ScoredBatch}
+import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.{FrameSpec, RowNames}
 import sluice.internal.stream.Feed
 
@@ -23,14 +23,11 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
   private val writers = FeatureWriter.all(spec, layout.featureOrdinals)
   private val keptPart = UnsafeProjection.create(layout.kept, layout.input)
   private val nulls = new NullRowWeights(layout, spec)
-  private var hasGivenGoodRow = false
   private var cachedRows = 0L
 
   def hasNext: Boolean = rows.row != null
 
   override def isWaiting: Boolean = rows.isRepeat && rows.result == null
-
-  override def rowsSent(batch: ScoredBatch[KeyedBatch]): Int = batch.kept.keys.size
 
   /** What is kept of the row at hand. */
   def kept: UnsafeRow = keptPart(rows.row)
@@ -55,12 +52,6 @@ private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec
       }
       advance()
     } while (hasNext && batch.bytesLeft > 0 && (batch.rowsLeft > 0 || isWaiting))
-    // In a run after a failure all other rows may be bad, which would look like a bad service.
-    if (!hasGivenGoodRow && rows.goodRow != null) {
-      FeatureWriter.writeRow(writers, rows.goodRow, batch)
-      batch.endGoodRow()
-      hasGivenGoodRow = true
-    }
     batch.addCachedRows(cachedRows)
     cachedRows = 0
     held

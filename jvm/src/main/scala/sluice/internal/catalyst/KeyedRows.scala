@@ -42,9 +42,6 @@ private[catalyst] final class KeyedRows(
 
   var isRepeat = false
 
-  /** The first row that had a stored score. */
-  var goodRow: UnsafeRow = _
-
   /** Whether it meets the call's condition. */
   var isNeeded = true
 
@@ -62,7 +59,6 @@ private[catalyst] final class KeyedRows(
       lastKey = key
       val stored = if (cache.isEmpty) null else cache.get.find(key)
       lastResult = if (stored == null) null else ofStored(stored)
-      if (goodRow == null && stored != null && !stored.isNullAt(1)) goodRow = row.copy()
     }
   }
 

@@ -20,7 +20,6 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   private val builder = new FlatBufferBuilder(256)
   private var rowLimit, rowCount = 0
   private var byteLimit, keptBytes, cachedRows = 0L
-  private var endsWithGoodRow = false
   clear()
 
   /** The same writer for every batch. */
@@ -50,12 +49,6 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     rowCount += rows
     keptBytes += kept
     rowsLeft > 0 && bytesLeft > 0
-  }
-
-  /** Ends a last row that has passed in an earlier run. It is sent only to tell a bad row from a bad service. */
-  def endGoodRow(): Unit = {
-    rowCount += 1
-    endsWithGoodRow = true
   }
 
   /** Rows that needed no request count for `maxErrorRatio` too. */
@@ -94,9 +87,13 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
       )
       i -= 1
     }
-    builder.finish(
-      wire.Batch.createBatch(builder, rowCount.toLong, builder.endVector(), keptBytes, cachedRows, endsWithGoodRow)
-    )
+    val described = builder.endVector()
+    wire.Batch.startBatch(builder)
+    wire.Batch.addRows(builder, rowCount.toLong)
+    wire.Batch.addColumns(builder, described)
+    wire.Batch.addKeptBytes(builder, keptBytes)
+    wire.Batch.addCachedRows(builder, cachedRows)
+    builder.finish(wire.Batch.endBatch(builder))
   }
 
   /** Gives the buffer's place in the lent one. */
@@ -128,6 +125,5 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
     rowCount = 0
     keptBytes = 0
     cachedRows = 0
-    endsWithGoodRow = false
   }
 }

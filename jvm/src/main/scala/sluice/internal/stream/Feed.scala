@@ -1,6 +1,6 @@
 package sluice.internal.stream
 
-import sluice.internal.columns.{BatchWriter, ScoredBatch}
+import sluice.internal.columns.BatchWriter
 
 /** Where a route's rows come from. `Kept` is what the route holds of a batch until its scores arrive. */
 private[sluice] abstract class Feed[Kept] {
@@ -11,8 +11,6 @@ private[sluice] abstract class Feed[Kept] {
 
   /** Takes at least one row, and more while there are any and `batch.endRow` says so. It need not write them all. */
   def fill(batch: BatchWriter): Kept
-
-  def rowsSent(batch: ScoredBatch[Kept]): Int = batch.rows
 
   /** Names a row for an error, as in "the row with id '7'", without its feature values. */
   def describe(kept: Kept, row: Int): String

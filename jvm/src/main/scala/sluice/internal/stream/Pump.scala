@@ -80,7 +80,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
       val result = step.result
       if (result != null) {
         scored = new ScoredBatch(waiting.remove(result.batch).get, resultFields, result, message)
-        counters.add(Metric.Rows, feed.rowsSent(scored).toLong)
+        counters.add(Metric.Rows, scored.rows.toLong)
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
       }
