@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "batch.hpp"
 #include "failure.hpp"
 #include "format.hpp"
 #include "wire.hpp"
@@ -23,33 +24,38 @@ class BadRowCount {
   explicit BadRowCount(const wire::StreamConfigT& config)
       : keeps_(config.keep_failed_rows), most_ratio_(config.max_error_ratio) {}
 
-  void add_rows(std::size_t rows) {
-    rows_ += rows;
-    check_ratio();
-  }
-
-  void add_bad_row(std::uint64_t batch, std::size_t original_row, const Failure& failure) {
+  void on_bad_row(std::uint64_t batch, std::size_t original_row, const Failure& failure) const {
     if (!keeps_) {
       throw StreamEnd{failure, static_cast<std::int64_t>(batch), static_cast<std::int32_t>(original_row), true};
     }
-    ++bad_rows_;
-    last_ = failure;
-    check_ratio();
+  }
+
+  // Judges the rows that the task has taken together with these, so that reading ahead does not thin out the bad ones.
+  void check_with(const Batch& next) const {
+    const std::size_t rows = rows_ + next.cached_rows + next.original_rows();
+    const std::size_t bad_rows = bad_rows_ + next.failures().size();
+    if (rows >= kRowsToJudgeRatio && static_cast<double>(bad_rows) > most_ratio_ * static_cast<double>(rows)) {
+      const Failure& last = next.failures().empty() ? last_ : next.failures().rbegin()->second;
+      throw StreamEnd{{FailureKind::kErrorRatio,
+                       formatted("{} of this task's first {} rows are bad, which is more than maxErrorRatio ({}) "
+                                 "allows. Mend the rows, or raise that. The last of them: {}",
+                                 bad_rows, rows, most_ratio_, last.message),
+                       last.status}};
+    }
+  }
+
+  void add(const Batch& taken) {
+    check_with(taken);
+    rows_ += taken.cached_rows + taken.original_rows();
+    bad_rows_ += taken.failures().size();
+    if (!taken.failures().empty()) {
+      last_ = taken.failures().rbegin()->second;
+    }
   }
 
  private:
   // Below this a few bad rows in a run would look like a high share.
   static constexpr std::size_t kRowsToJudgeRatio = 1000;
-
-  void check_ratio() const {
-    if (rows_ >= kRowsToJudgeRatio && static_cast<double>(bad_rows_) > most_ratio_ * static_cast<double>(rows_)) {
-      throw StreamEnd{{FailureKind::kErrorRatio,
-                       formatted("{} of this task's first {} rows are bad, which is more than maxErrorRatio ({}) "
-                                 "allows. Mend the rows, or raise that. The last of them: {}",
-                                 bad_rows_, rows_, most_ratio_, last_.message),
-                       last_.status}};
-    }
-  }
 
   bool keeps_;
   double most_ratio_;

@@ -56,6 +56,8 @@ class Batch {
   };
 
   [[nodiscard]] bool has_failure(Range rows) const;
+  // By original row.
+  [[nodiscard]] const std::map<std::size_t, Failure>& failures() const { return failures_; }
   [[nodiscard]] std::size_t score_bytes() const { return score_bytes_; }
 
   std::vector<Split> splits;
@@ -63,6 +65,8 @@ class Batch {
   std::size_t charge = 0;
   double row_reply_charge = 0;
   std::size_t tuned_rows = 0;
+  // Those before it that the JVM has answered itself.
+  std::size_t cached_rows = 0;
 
  private:
   struct Scores {

@@ -76,26 +76,18 @@ BatchScorer::Encoded BatchScorer::start(Batch& batch, const wire::Batch& descrip
   screen_required(batch.input()->table, faults);
   std::vector<std::uint32_t> skipped = screen_missing(batch.input()->table, codec_, config_.skip_nulls, faults);
   codec_.screen(batch.input()->table, faults);
-  if (description.ends_with_good_row() && batch.original_rows() > 0) {
-    const auto last = static_cast<std::uint32_t>(batch.original_rows() - 1);
-    if (skipped.empty() || skipped.back() != last) {
-      if (!faults.contains(last) && !profile_.has_known_good()) {
-        keep_as_known_good(batch.input()->table, last);
-      }
-      skipped.push_back(last);
-    }
-  }
   for (const std::size_t row : skipped) {
     faults.erase(row);
   }
-  bad_rows_.add_rows(batch.original_rows() + description.cached_rows());
+  batch.cached_rows = description.cached_rows();
   for (const auto& [row, reason] : faults) {
-    bad_rows_.add_bad_row(batch.id(), row, {FailureKind::kInvalid, reason});
+    bad_rows_.on_bad_row(batch.id(), row, {FailureKind::kInvalid, reason});
   }
   if (config_.details) {
     details_.emplace(batch.id(), batch.original_rows());
   }
   batch.arrange(faults, std::move(skipped), codec_.grouping_column());
+  bad_rows_.check_with(batches_.begin()->second);
   encoded_ = {};
   if (!batch.is_settled()) {
     send(batch, {0, batch.input()->table.rows}, Purpose::kBatch);
@@ -166,13 +158,11 @@ void BatchScorer::post(CallPtr call) {
     throw StreamEnd{{FailureKind::kClosed, "its first request was only to be shown."}};
   }
   ++open_calls_;
-  is_search_open_ |= call->spec.purpose == Purpose::kSearch;
   service_.send(std::move(call));
 }
 
 const Batch* BatchScorer::receive(CallPtr call, TimePoint now) {
   --open_calls_;
-  is_search_open_ &= call->spec.purpose != Purpose::kSearch;
   sampler_.note_reply(*call);
   const Verdict verdict = call->state().verdict;
   if (verdict == Verdict::kFailed) {
@@ -189,7 +179,7 @@ const Batch* BatchScorer::receive(CallPtr call, TimePoint now) {
   if (config_.details) {
     details_.at(batch.id()).note_call(*call, batch);
   }
-  verdict == Verdict::kAnswered ? accept(*call, batch, now) : react_to_failure(std::move(call), batch, now);
+  verdict == Verdict::kAnswered ? accept(*call, batch, now) : react_to_failure(*call, batch);
   if (batch.is_settled()) {
     learn_body_limit(batch);
   }
@@ -217,7 +207,7 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
   } catch (const StreamError& error) {
     const Failure failure = messages_.of_error(error, &call);
     // A first reply that cannot be read is most likely the options' fault, and says most while it is whole.
-    if (error.kind() != FailureKind::kReply || (!config_.keep_failed_rows && !profile_.has_known_good())) {
+    if (error.kind() != FailureKind::kReply || (!config_.keep_failed_rows && !has_scored_)) {
       throw end_at(call, failure);
     }
     return spec.rows == 1 ? fail_rows(batch, rows_of(call), failure) : halve(call, &failure);
@@ -230,10 +220,7 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
                              std::memory_order_relaxed);
   }
   model_.body_limit.on_passed(spec.request->body_size());
-  // Each stream renews the known-good row, since models get replaced. One that passed alone is the best evidence.
-  if (!has_scored_ || (spec.rows == 1 && spec.purpose != Purpose::kBatch)) {
-    remember_good_row(batch, rows_of(call), reply);
-  }
+  has_scored_ = true;
   take_scores(call, batch, reply, now);
 }
 
@@ -276,37 +263,17 @@ void BatchScorer::take_scores(const Call& call, Batch& batch, RowSink& reply, Ti
   batch.add_scores(call.spec.first_row, reply);
 }
 
-// A server that infers types may refuse a row with nulls when it stands alone.
-void BatchScorer::remember_good_row(const Batch& batch, Range rows, const RowSink& reply) {
-  const Table& table = batch.input()->table;
-  std::optional<std::size_t> chosen;
-  for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    if (!reply.unscored().contains(row - rows.begin)) {
-      chosen = row;
-      if (std::ranges::none_of(table.columns, [&](const Column& column) { return column.is_null(row); })) {
-        break;
-      }
-    }
-  }
-  if (chosen) {
-    keep_as_known_good(table, *chosen);
-    has_scored_ = true;
-  }
-}
-
-void BatchScorer::keep_as_known_good(const Table& table, std::size_t row) {
-  Request request = codec_.encode(table, {row, row + 1});
-  request.text.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
-  request.borrowed = {};
-  make_ready(request);
-  profile_.set_known_good(std::make_shared<Request>(std::move(request)));
+void BatchScorer::retire(const Batch& batch) {
+  bad_rows_.add(batch);
+  batches_.erase(batch.id());
 }
 
 void BatchScorer::fail_rows(Batch& batch, Range rows, const Failure& failure) {
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    bad_rows_.add_bad_row(batch.id(), batch.original_row(row), failure);
+    bad_rows_.on_bad_row(batch.id(), batch.original_row(row), failure);
     batch.add_failure(row, failure);
   }
+  bad_rows_.check_with(batches_.begin()->second);
 }
 
 StreamEnd BatchScorer::end_at(const Call& call, Failure failure) const {

@@ -10,7 +10,6 @@
 #include "batch.hpp"
 #include "codec.hpp"
 #include "failure_messages.hpp"
-#include "good_row_search.hpp"
 #include "row_details.hpp"
 #include "sampler.hpp"
 #include "service.hpp"
@@ -29,8 +28,6 @@ class BatchScorer {
   // Submitted and not yet consumed, by id.
   std::map<std::uint64_t, Batch>& batches() { return batches_; }
   [[nodiscard]] std::size_t open_calls() const { return open_calls_; }
-  // Rows wait for the model to score its first.
-  [[nodiscard]] bool is_searching() const { return !search_.held().empty(); }
   // The largest body that may be sent.
   [[nodiscard]] std::size_t body_cap() const;
 
@@ -52,8 +49,8 @@ class BatchScorer {
   // Gives the batch if it has got scores.
   const Batch* receive(CallPtr call, TimePoint now);
 
-  // Call it when nothing more has come back. True if more rows are needed to judge a model that has scored none.
-  bool search(bool has_input);
+  // Forgets a settled batch, which the task takes.
+  void retire(const Batch& batch);
 
  private:
   static Range rows_of(const Call& call) { return {call.spec.first_row, call.spec.first_row + call.spec.rows}; }
@@ -61,10 +58,9 @@ class BatchScorer {
   void accept(Call& call, Batch& batch, TimePoint now);
   void count_usage(const Usage& usage, const Call& call, const Batch& batch);
   void take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now);
-  void remember_good_row(const Batch& batch, Range rows, const RowSink& reply);
-  void keep_as_known_good(const Table& table, std::size_t row);
-  void react_to_failure(CallPtr call, Batch& batch, TimePoint now);
-  void weigh_unexplained(CallPtr call, TimePoint now);
+  void react_to_failure(const Call& call, Batch& batch);
+  void doubt_the_scorer(const Call& unexplained);
+  void send_sample(const Call& call);
   // Unlike halve(), it holds nothing against the request's size.
   void send_halves(const Call& call, const Failure* failure);
   void learn_body_limit(Batch& batch);
@@ -72,7 +68,8 @@ class BatchScorer {
   void send(Batch& batch, Range rows, Purpose purpose, const CallState& state = {},
             const std::shared_ptr<const Cause>& cause = nullptr);
   // Sends some of a call's rows in new calls. Where they may not be sent again, they get `failure` or the call's own.
-  void send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure = nullptr);
+  void send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure = nullptr,
+                  Purpose purpose = Purpose::kSplit);
   void halve(const Call& call, const Failure* failure = nullptr);
   // Does once, and on this thread, the work on a body that all its attempts need.
   void make_ready(Request& request) const;
@@ -90,7 +87,6 @@ class BatchScorer {
   RequestProfile& profile_;
   FailureMessages messages_;
   BadRowCount bad_rows_;
-  GoodRowSearch search_;
   std::map<std::uint64_t, Batch> batches_;
   std::map<std::uint64_t, RowDetails> details_;
   Tokens used_tokens_;
@@ -100,7 +96,6 @@ class BatchScorer {
   // From the start, and not because of what some rows hold.
   bool sends_single_rows_ = false;
   bool has_scored_ = false;
-  bool is_search_open_ = false;
   bool has_warned_ = false;
 };
 

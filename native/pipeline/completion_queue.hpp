@@ -25,6 +25,13 @@ class CompletionQueue {
     }
   }
 
+  // Ends the wait, or the next one.
+  void wake() {
+    const std::scoped_lock lock(mutex_);
+    is_woken_ = true;
+    arrived_.notify_one();
+  }
+
   // Drops what has come, and all that will. The first reason stays.
   void close(Failure reason) {
     std::vector<CallPtr> dropped;
@@ -40,12 +47,13 @@ class CompletionQueue {
   std::optional<Failure> collect(std::vector<CallPtr>& calls) {
     const std::scoped_lock lock(mutex_);
     calls.swap(calls_);
+    is_woken_ = false;
     return end_;
   }
 
   // Whether there is something to collect.
   bool wait(Duration longest) {
-    const auto has_news = [&] { return !calls_.empty() || end_; };
+    const auto has_news = [&] { return !calls_.empty() || end_ || is_woken_; };
     std::unique_lock lock(mutex_);
     if (longest > Duration{}) {
       is_awaited_ = true;
@@ -61,6 +69,7 @@ class CompletionQueue {
   std::vector<CallPtr> calls_;
   std::optional<Failure> end_;
   bool is_awaited_ = false;
+  bool is_woken_ = false;
 };
 
 }  // namespace sluice

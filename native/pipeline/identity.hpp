@@ -14,7 +14,7 @@ std::string service_key(const wire::StreamConfigT& config);
 // ...within a service: metadata, the endpoints' health, and tuning.
 std::string model_key(const wire::StreamConfigT& config);
 
-// ...within a model: a known-good row.
+// ...within a model: what codecs have learned, the size of replies and the token estimate.
 std::string profile_key(const wire::StreamConfigT& config);
 
 }  // namespace sluice

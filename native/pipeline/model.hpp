@@ -22,29 +22,6 @@ namespace sluice {
 // What streams with the same columns and options have learned of a model. Any thread may use it.
 class RequestProfile {
  public:
-  [[nodiscard]] std::shared_ptr<const Request> known_good() const {
-    const std::scoped_lock lock(mutex_);
-    return known_good_;
-  }
-
-  [[nodiscard]] bool has_known_good() const { return has_known_good_; }
-
-  void set_known_good(std::shared_ptr<const Request> request) {
-    const std::scoped_lock lock(mutex_);
-    known_good_ = std::move(request);
-    has_known_good_ = true;
-  }
-
-  // Tells for how long a model that has scored nothing has done nothing but refuse. A `gap` ends such a run.
-  Duration note_failure(bool is_refusal, Duration gap, TimePoint now) {
-    const std::scoped_lock lock(mutex_);
-    if (!is_refusal || refused_at_ < now - gap) {
-      refusing_since_ = now;
-    }
-    refused_at_ = is_refusal ? now : kLongAgo;
-    return now - refusing_since_;
-  }
-
   [[nodiscard]] Tokens expected_cost(Tokens guess) const {
     if (guess.total() == 0) {
       return {};
@@ -62,14 +39,11 @@ class RequestProfile {
 
   // Bytes for each row; 0 until the first reply.
   std::atomic<double> row_reply = 0;
+  std::atomic<bool> has_scored = false;
 
  private:
   mutable std::mutex mutex_;
-  std::shared_ptr<const Request> known_good_;
-  std::atomic<bool> has_known_good_ = false;
   TokenEstimate tokens_;
-  TimePoint refusing_since_;
-  TimePoint refused_at_ = kLongAgo;
 };
 
 // What all the streams to one model share. Any thread may use it.

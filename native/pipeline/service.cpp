@@ -170,7 +170,7 @@ void Service::advance(TimePoint now) {
   // A failed stream leaves before more of its calls are sent, and its slots are then filled again.
   for (bool is_settling = true; is_settling;) {
     std::ranges::for_each(models_, [&](ModelEntry& entry) {
-      entry.dispatcher.resume_renewed(now);
+      entry.dispatcher.resume(now);
       deliver(entry, now);
     });
     while (send_one(now)) {

@@ -43,8 +43,8 @@ void read_refusal(Attempt& attempt, const StreamContext& stream, WallTime now) {
 }
 
 std::string contents_of(const CallSpec& spec) {
-  if (spec.purpose == Purpose::kMetadata || spec.purpose == Purpose::kProbe) {
-    return spec.purpose == Purpose::kMetadata ? "metadata" : "the known-good row";
+  if (spec.purpose == Purpose::kMetadata) {
+    return "metadata";
   }
   return formatted("{} row{} of batch {}", spec.rows, spec.rows == 1 ? "" : "s", spec.batch);
 }

@@ -114,6 +114,9 @@ void Stream::submit(const wire::Batch& description) {
     batch.row_reply_charge = context_->settings().profile->row_reply;
     rows_read_ += rows;
     const BatchScorer::Encoded encoded = scorer_->start(batch, description);
+    if (!batch.is_settled() && context_->batches_wanted.load(std::memory_order_relaxed) > 0) {
+      --context_->batches_wanted;
+    }
     const std::size_t reply_bytes = scaled(rows, batch.row_reply_charge);
     charge(batch, input_bytes + encoded.owned_bytes + reply_bytes + kBatchOverhead);
     // A batch without rows keeps the place of rows that the JVM does not send.
@@ -175,8 +178,13 @@ void Stream::poll(bool has_input) {
     decode_time_ += network_.now() - start;
   }
   is_prepared_ = is_prepared_ || scorer_->prepare(network_.now());
-  const bool needs_rows = scorer_->is_searching() && scorer_->search(has_input && demand(true).rows > 0);
-  demand_ = has_input && is_prepared_ && (needs_rows || !scorer_->is_searching()) ? demand(needs_rows) : Demand{};
+  if (!has_input) {
+    context_->batches_wanted.store(0, std::memory_order_relaxed);
+  }
+  const bool is_needed = context_->batches_wanted.load(std::memory_order_relaxed) > 0;
+  demand_ = has_input && is_prepared_ ? demand(is_needed) : Demand{};
+  const bool is_held_back = is_needed && demand_.rows == 0;
+  context_->input.store(!has_input ? Input::kEnded : is_held_back ? Input::kHeldBack : Input::kOpen, std::memory_order_relaxed);
 }
 
 Demand Stream::demand(bool is_needed) {
@@ -241,8 +249,8 @@ void Stream::write_step() {
       result = batch->write_result(outputs_, scorer_->take_details(*batch), step_);
       charge(*batch, 0);
       rows_taken_ += batch->original_rows();
-      auto& open = scorer_->batches();
-      open.erase(batch->id());
+      scorer_->retire(*batch);
+      const auto& open = scorer_->batches();
       context_->oldest_batch.store(open.empty() ? submitted_ : open.begin()->first, std::memory_order_relaxed);
     }
   });

@@ -58,9 +58,18 @@ class StreamContext final : public Caller {
     return statuses_;
   }
 
-  [[nodiscard]] std::shared_ptr<const Request> known_good() const override { return settings_.profile->known_good(); }
-  [[nodiscard]] bool has_known_good() const override { return settings_.profile->has_known_good(); }
+  [[nodiscard]] bool has_scored() const override { return settings_.profile->has_scored; }
+  void note_success() override { settings_.profile->has_scored.store(true, std::memory_order_relaxed); }
 
+  void ask_for_batches(std::size_t batches) override {
+    if (input != Input::kEnded && batches > batches_wanted) {
+      batches_wanted = batches;
+      completions_.wake();
+    }
+  }
+
+  // The task thread counts them down.
+  std::atomic<std::size_t> batches_wanted = 0;
   // The first batch that the task has not taken.
   std::atomic<std::uint64_t> oldest_batch = 0;
 

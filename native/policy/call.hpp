@@ -34,6 +34,8 @@ struct Attempt : Exchange {
   Witnesses witnesses_before;
   // It has never failed, so its end is evidence about its endpoint.
   bool is_witness = false;
+  // Its number among the endpoint's attempts.
+  std::uint64_t place = 0;
 
   MemoryCharge memory;
   // Above 0 while the reply is not being read: the size that there is no memory for.
@@ -59,7 +61,7 @@ struct Cause {
   std::string server_text;
   Address address;
   bool had_connected = false;
-  // For a call that never had its turn: the other calls' failures, which stand for its own.
+  // For a call that ran out of time in an outage: all calls' failures, which stand for its own.
   unsigned failures_of_others = 0;
   // How far the clock of a server that refused a signature is ahead of ours, where that is the reason.
   std::optional<Duration> clock_skew;
@@ -87,9 +89,7 @@ class Call {
   CallState state_;
 };
 
-inline bool is_witness(const Call& call) {
-  return call.spec.purpose == Purpose::kProbe || (call.spec.purpose == Purpose::kBatch && call.state().failures == 0);
-}
+inline bool is_witness(const Call& call) { return call.spec.purpose == Purpose::kBatch && call.state().failures == 0; }
 
 using CallPtr = std::unique_ptr<Call>;
 

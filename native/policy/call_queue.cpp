@@ -18,6 +18,7 @@ void CallQueue::push(CallPtr call) {
   // Earlier rows go first, since an ordered stream's output waits for them.
   const auto first_row = [](const CallPtr& each) { return std::pair(each->spec.batch, each->spec.first_row); };
   const auto place = std::ranges::upper_bound(lane->calls, first_row(call), {}, first_row);
+  untried_ += is_untried(call) ? 1 : 0;
   lane->calls.insert(place, std::move(call));
   ++size_;
 }
@@ -44,9 +45,14 @@ CallPtr CallQueue::pop(RetryBudget& budget, TimePoint now) {
   return pop_front(std::ranges::find_if(lanes_, [](const Lane& each) { return !each.calls.empty(); }));
 }
 
-CallPtr CallQueue::pop_untried() {
+CallPtr CallQueue::pop_sample(Random& random) {
+  CallPtr sample = pop_nth([](const CallPtr& call) { return is_untried(call) && call->spec.purpose == Purpose::kSample; }, 0);
+  return sample || untried_ == 0 ? std::move(sample) : pop_nth(&is_untried, random() % untried_);
+}
+
+CallPtr CallQueue::pop_nth(bool (*is_wanted)(const CallPtr&), std::size_t nth) {
   for (auto lane = lanes_.begin(); lane != lanes_.end(); ++lane) {
-    const auto found = std::ranges::find_if(lane->calls, [](const CallPtr& call) { return is_witness(*call); });
+    const auto found = std::ranges::find_if(lane->calls, [&](const CallPtr& call) { return is_wanted(call) && nth-- == 0; });
     if (found != lane->calls.end()) {
       std::rotate(lane->calls.begin(), found, found + 1);
       return pop_front(lane);
@@ -62,6 +68,7 @@ CallPtr CallQueue::pop_front(std::list<Lane>::iterator lane) {
   CallPtr call = std::move(lane->calls.front());
   lane->calls.pop_front();
   lanes_.splice(lanes_.end(), lanes_, lane);
+  untried_ -= is_untried(call) ? 1 : 0;
   --size_;
   return call;
 }

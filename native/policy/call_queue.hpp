@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <list>
@@ -14,6 +15,8 @@ namespace sluice {
 class CallQueue {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
+  // Those that have never been sent.
+  [[nodiscard]] std::size_t untried() const { return untried_; }
   [[nodiscard]] bool has_fresh(const Caller& caller) const;
 
   void push(CallPtr call);
@@ -22,8 +25,10 @@ class CallQueue {
   // Any waiting call, or null.
   [[nodiscard]] const Call* peek() const;
 
-  // A batch that has never failed, or null.
-  CallPtr pop_untried();
+  // A call that has never been sent, or null. The second gives the likeliest to pass where the last ones have failed:
+  // a single row that was set apart for that, or else any, since bad rows come in runs.
+  CallPtr pop_untried() { return pop_nth(&is_untried, 0); }
+  CallPtr pop_sample(Random& random);
 
   // Null if none may be sent now.
   CallPtr pop(RetryBudget& budget, TimePoint now);
@@ -39,9 +44,11 @@ class CallQueue {
       take(call);
     }
     size_ -= std::erase_if(retries_, [](const auto& retry) { return retry.second == nullptr; });
+    untried_ = 0;
     for (Lane& lane : lanes_) {
       std::ranges::for_each(lane.calls, take);
       size_ -= std::erase(lane.calls, nullptr);
+      untried_ += std::ranges::count_if(lane.calls, &is_untried);
     }
   }
 
@@ -53,11 +60,15 @@ class CallQueue {
     std::deque<CallPtr> calls;
   };
 
+  static bool is_untried(const CallPtr& call) { return call->state().attempts == 0 && call->spec.rows > 0; }
+
+  CallPtr pop_nth(bool (*is_wanted)(const CallPtr&), std::size_t nth);
   CallPtr pop_front(std::list<Lane>::iterator lane);
 
   std::list<Lane> lanes_;
   std::multimap<TimePoint, CallPtr> retries_;
   std::size_t size_ = 0;
+  std::size_t untried_ = 0;
 };
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -16,9 +17,15 @@ struct Timeouts {
   Duration startup_timeout{};
 };
 
+// Whether a stream can read more rows.
+enum class Input : std::uint8_t { kOpen, kHeldBack, kEnded };
+
 // A stream, as the dispatcher sees it.
 class Caller {
  public:
+  // The part of startupTimeout for which a failure is doubted, where little speaks for an outage or little is lost.
+  static constexpr int kShortPatience = 5;
+
   explicit Caller(Timeouts timeouts) : timeouts_(timeouts) {}
   Caller(const Caller&) = delete;
   Caller& operator=(const Caller&) = delete;
@@ -26,19 +33,25 @@ class Caller {
 
   [[nodiscard]] const Timeouts& timeouts() const { return timeouts_; }
 
-  // A request for one row that the model has scored, or null before the first.
-  [[nodiscard]] virtual std::shared_ptr<const Request> known_good() const = 0;
-  [[nodiscard]] virtual bool has_known_good() const = 0;
+  // Whether the model has ever served a request of this stream's form.
+  [[nodiscard]] virtual bool has_scored() const = 0;
+  virtual void note_success() = 0;
+
+  // Has the stream read this many batches beyond its prefetch, to see what the model makes of them.
+  virtual void ask_for_batches(std::size_t batches) = 0;
 
   // How long a model that has scored nothing may refuse before it is believed. A row's error is final, while a task
   // that fails can be run again.
-  [[nodiscard]] Duration grace() const { return timeouts_.startup_timeout / (keeps_bad_rows ? 1 : 10); }
+  [[nodiscard]] Duration grace() const { return timeouts_.startup_timeout / (keeps_bad_rows ? 1 : kShortPatience); }
 
   // Set before the first call.
   StatusRules status_rules;
   bool keeps_bad_rows = false;
   // 0 is no limit.
   unsigned max_attempts = 0;
+
+  // The task thread keeps it up to date. Only memory holds rows back.
+  std::atomic<Input> input = Input::kOpen;
 
  private:
   Timeouts timeouts_;
@@ -48,11 +61,9 @@ enum class Purpose : std::uint8_t {
   kBatch,
   // Part of a batch that came back unscored.
   kSplit,
-  // A single row of a batch that failed, sent to find out whether the model scores anything.
-  kSearch,
+  // A single row of a batch that failed while nothing passed. It is the likeliest to show that the model works.
+  kSample,
   kMetadata,
-  // The known-good row, sent by the dispatcher itself.
-  kProbe,
 };
 
 // What is to be sent, and for whom.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "blame.hpp"
+
 namespace sluice {
 namespace {
 
@@ -13,18 +15,14 @@ constexpr unsigned kMostRenewals = 2;
 constexpr unsigned kMostRedirects = 3;
 constexpr unsigned kMostRowRetries = 3;
 constexpr unsigned kMostEndpointsAsked = 4;
-
-// The chances of bad luck below which a row is blamed, and a batch is split. A throttled batch needs more evidence,
-// since splitting it under a real quota only makes more requests.
-constexpr double kChanceToBlame = 1e-7;
-constexpr double kChanceToSplit = 0.25;
-constexpr double kChanceToSplitThrottled = 1e-3;
+// A model that fails at random takes many attempts to tell, so the pause between them stops growing at 0.4 s.
+constexpr unsigned kLongestPauseStep = 5;
 
 // Applies one event to a copy of the state.
 class Transition {
  public:
   Transition(const CallSpec& spec, CallState& state, const Evidence& evidence, TimePoint now)
-      : spec_(spec), state_(state), evidence_(evidence), now_(now) {}
+      : spec_(spec), state_(state), evidence_(evidence), blame_(spec, state, evidence), now_(now) {}
 
   void operator()(event::Turn /*event*/) {
     if (state_.failures == 0) {
@@ -32,7 +30,7 @@ class Transition {
     }
     if (state_.phase != Phase::kResending) {
       start_deadline();
-      if (state_.failures > 0 && (weigh_evidence() || give_up_if_overdue())) {
+      if (state_.failures > 0 && (weigh_evidence() || settle_without_evidence() || give_up_if_overdue())) {
         return;
       }
       ++state_.attempts;
@@ -42,6 +40,11 @@ class Transition {
   }
 
   void operator()(event::AttemptEnded event) {
+    if (event.was_cut_short && state_.failures > 0) {
+      // That is no news: the cause that used up the time stays.
+      ++state_.sends;
+      return give_up();
+    }
     state_.status = event.status;
     if (event.outcome == kRedirect && state_.redirects++ < kMostRedirects) {
       return enter(Phase::kResending);
@@ -59,9 +62,6 @@ class Transition {
     } else if (event.outcome == kUnauthorized && event.status != 407 && event.can_renew && may_resend &&
                state_.renewals < kMostRenewals) {
       enter(Phase::kRenewing);
-    } else if (event.was_cut_short && state_.failures > 0) {
-      // That is no news: the cause that used up the time stays.
-      give_up();
     } else {
       enter(Phase::kEnded);
     }
@@ -76,10 +76,10 @@ class Transition {
 
   void operator()(event::EndpointJudged /*event*/) {
     const AttemptOutcome outcome = state_.outcome;
-    if (outcome == kSuccess || spec_.purpose == Purpose::kProbe) {
+    if (outcome == kSuccess) {
       return settle(Verdict::kAnswered);
     }
-    ++state_.failures;
+    count_failure();
     if (spec_.purpose == Purpose::kMetadata) {
       judge_metadata();
     } else if (outcome == kFinal || is_plain_mistake()) {
@@ -91,7 +91,7 @@ class Transition {
     } else if (is_exhausted()) {
       settle(Verdict::kExhausted);
     } else {
-      evidence_.has_known_good ? suspect() : suspect_without_evidence();
+      suspect();
     }
   }
 
@@ -102,7 +102,15 @@ class Transition {
     }
   }
 
-  void operator()(event::NoEvidence /*event*/) { retry(); }
+  void operator()(event::NoEvidence /*event*/) {
+    if ((evidence_.others.served_since && weigh_evidence()) || settle_without_evidence()) {
+      return;
+    }
+    // A batch's halves are evidence about each other.
+    const bool needs_halves = spec_.rows > 1 && state_.outcome != kThrottled && !evidence_.endpoint_is_ejected &&
+                              !evidence_.are_rows_left && state_.failures > 1;
+    needs_halves ? settle(Verdict::kSplit) : retry();
+  }
 
   void operator()(event::EndpointLost /*event*/) { enter(Phase::kQueued); }
 
@@ -124,12 +132,16 @@ class Transition {
     }
   }
 
-  // Each part is a step forward, so it has a deadline of its own.
+  // The parts share its deadline, which starts anew whenever one of them passes.
   void operator()(event::Split /*event*/) {
+    const bool has_failed = state_.outcome != kSuccess;
     follow({.outcome = state_.outcome,
             .split_after = state_.outcome,
             .split_after_status = state_.status,
-            .failures = state_.outcome == kSuccess ? 0U : 1U});
+            .failures = has_failed ? 1U : 0U,
+            .started = has_failed ? state_.started : std::nullopt,
+            .times_singled_out = state_.times_singled_out,
+            .singled_out_at = state_.singled_out_at});
   }
 
   void operator()(event::Reencoded /*event*/) { follow({}); }
@@ -141,18 +153,7 @@ class Transition {
     }
   }
 
-  // A search shares one deadline, and slows down as it goes on.
-  void operator()(event::Searched event) {
-    follow({.phase = event.tries < kQuickTries ? Phase::kQueued : Phase::kBackingOff,
-            .attempts = state_.attempts,
-            .failures = 1,
-            .pause_step = std::min(event.tries / 4, 7U),
-            .started = state_.started});
-  }
-
  private:
-  static constexpr unsigned kQuickTries = 8;
-
   // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
   void start_deadline() {
     const TimePoint started = state_.started.value_or(now_);
@@ -174,7 +175,7 @@ class Transition {
 
   // Where a failed task loses nothing, a wrong URL or credential is not waited out.
   [[nodiscard]] bool is_plain_mistake() const {
-    return is_about_the_scorer(state_.outcome) && !evidence_.has_known_good && !spec_.caller->keeps_bad_rows &&
+    return is_about_the_scorer(state_.outcome) && !evidence_.has_scored && !spec_.caller->keeps_bad_rows &&
            state_.failures >= std::min(evidence_.endpoints, kMostEndpointsAsked);
   }
 
@@ -192,74 +193,73 @@ class Transition {
     }
   }
 
-  // Whether the failure itself points into the batch, so that sending all of it again would be a waste.
-  [[nodiscard]] bool points_into_batch() const {
-    const AttemptOutcome outcome = state_.outcome;
-    const bool is_as_before = outcome == state_.split_after && state_.status == state_.split_after_status;
-    if (spec_.rows > 1 && outcome == kThrottled) {
-      // A quota of rows never has room for a batch that is larger than all of it.
-      return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 3;
-    }
-    return spec_.rows > 1 && (outcome == kTooLarge || outcome == kBadRow ||
-                              (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);
-  }
-
-  void suspect_without_evidence() {
-    if (state_.failures == 1 && !points_into_batch() && !evidence_.endpoint_is_ejected) {
-      retry();
-    } else if (!give_up_if_overdue()) {
-      settle(Verdict::kUnexplained);
+  void count_failure() {
+    ++state_.failures;
+    state_.failure_class = class_of(state_.outcome, state_.status);
+    state_.failed_at = now_;
+    const bool have_others_passed = evidence_.success_sent_at >= state_.singled_out_at;
+    state_.times_singled_out += have_others_passed ? 1 : 0;
+    state_.singled_out_at = have_others_passed ? now_ : std::min(state_.singled_out_at, now_);
+    if (!blame_.speaks_for_outage()) {
+      ++state_.lone_failures;
+      state_.failing_since = std::min(state_.failing_since, now_);
     }
   }
 
   void suspect() {
     state_.has_failure_to_weigh = true;
-    if (points_into_batch() && !evidence_.endpoint_is_ejected) {
+    if (settle_without_evidence()) {
+      return;
+    }
+    if (blame_.points_into_batch() && !evidence_.endpoint_is_ejected) {
       return settle(Verdict::kSplit);
     }
-    // Most failures pass with one retry. Later ones too are now and then retried with no other request in between,
-    // or a balancer with two pods could give this one the broken pod every time.
-    // A timeout has used up too much of the deadline for that.
-    const bool is_worth_evidence =
-        state_.outcome == kThrottled ? state_.failures >= 4 : state_.failures % 4 != 1 || state_.outcome == kTimeout;
-    if (evidence_.can_probe && (is_worth_evidence || points_into_batch())) {
-      enter(Phase::kAwaitingEvidence);
-    } else {
-      retry();
+    if (spec_.rows > 1 && evidence_.was_only_hope && evidence_.endpoint_is_ejected) {
+      return settle(Verdict::kSample);
     }
+    is_worth_evidence() ? enter(Phase::kAwaitingEvidence) : retry();
   }
 
-  // True if that settles the call.
+  // Most failures pass with one retry. Later ones too are now and then retried blindly, or a balancer with two pods
+  // could give this call the broken one every time. A timeout has used up too much of the deadline for that.
+  [[nodiscard]] bool is_worth_evidence() const {
+    if (state_.outcome == kThrottled) {
+      return state_.failures >= 4;
+    }
+    const bool may_be_final = spec_.rows == 1 && state_.failure_class == FailureClass::kRefusal && state_.attempts == 1;
+    return state_.attempts % 4 != 1 || state_.outcome == kTimeout || may_be_final || blame_.points_into_batch();
+  }
+
+  // These two are true if that settles the call.
   bool weigh_evidence() {
     if (!std::exchange(state_.has_failure_to_weigh, false)) {
       return false;
     }
-    Suspicion& suspicion = state_.suspicion;
-    suspicion.add(evidence_.others);
+    state_.suspicion.add(evidence_.others);
     if (!evidence_.others.served_since) {
       return false;
     }
     // The service is not down, so the time so far is not held against it.
     state_.started = now_;
-    const bool is_throttled = state_.outcome == kThrottled;
-    state_.pause_step = is_throttled ? state_.pause_step : 0;
-    // A quota refuses some requests more than others, so there only a request that fails alone is suspect.
-    const double chance = is_throttled ? suspicion.chance_alone : std::min(suspicion.chance, suspicion.chance_alone);
-    if (spec_.rows > 1) {
-      const bool has_repeated = suspicion.strikes > 1 || (state_.failures > 1 && evidence_.others.failed == 0);
-      if (is_throttled ? chance <= kChanceToSplitThrottled
-                       : points_into_batch() || (has_repeated && chance <= kChanceToSplit)) {
-        settle(Verdict::kSplit);
-      }
-    } else if (chance <= kChanceToBlame) {
-      settle(Verdict::kBlamed);
+    state_.pause_step = state_.outcome == kThrottled ? state_.pause_step : 0;
+    if (blame_.is_proven()) {
+      settle(spec_.rows > 1 ? Verdict::kSplit : Verdict::kBlamed);
     }
     return state_.phase == Phase::kSettled;
   }
 
+  bool settle_without_evidence() {
+    if (spec_.rows > 1 ? !blame_.has_refused_all() || state_.attempts == 0 : !blame_.has_had_lone_attempts()) {
+      return false;
+    }
+    settle(blame_.points_at_scorer() ? Verdict::kFailed : spec_.rows > 1 ? Verdict::kSplit : Verdict::kUnexplained);
+    return true;
+  }
+
   void retry() {
     if (!give_up_if_overdue()) {
-      ++state_.pause_step;
+      const bool may_grow = blame_.speaks_for_outage() || state_.pause_step < kLongestPauseStep;
+      state_.pause_step += may_grow ? 1 : 0;
       enter(Phase::kBackingOff);
     }
   }
@@ -278,7 +278,7 @@ class Transition {
 
   void give_up() {
     state_.expired = deadline_of(spec_, state_, evidence_).kind;
-    settle(Verdict::kFailed);
+    settle(blame_.is_own_at_deadline(now_) ? Verdict::kUnexplained : Verdict::kFailed);
   }
 
   void settle(Verdict verdict) {
@@ -291,6 +291,7 @@ class Transition {
   const CallSpec& spec_;
   CallState& state_;
   const Evidence& evidence_;
+  Blame blame_;
   TimePoint now_;
 };
 
@@ -307,10 +308,10 @@ CallState next_state(const CallSpec& spec, const CallState& state, const CallEve
 Deadline deadline_of(const CallSpec& spec, const CallState& state, const Evidence& evidence) {
   const Timeouts& timeouts = spec.timeouts();
   // A throttled call only waits its turn for as long as the job advances.
-  const bool is_waiting = state.outcome == AttemptOutcome::kThrottled && evidence.has_known_good;
+  const bool is_waiting = state.outcome == AttemptOutcome::kThrottled && evidence.has_scored;
   const TimePoint last =
       std::max(*state.started, is_waiting ? evidence.last_success : kLongAgo) + timeouts.retry_deadline;
-  const bool is_refused = evidence.has_known_good && evidence.refused_since != kNever;
+  const bool is_refused = evidence.has_scored && evidence.refused_since != kNever;
   if ((evidence.is_unreachable || is_refused) && timeouts.startup_timeout < timeouts.retry_deadline) {
     const TimePoint start = is_refused ? std::max(*state.started, evidence.refused_since) : *state.started;
     return {std::min(last, start + timeouts.startup_timeout), DeadlineKind::kStartupTimeout};

@@ -2,6 +2,7 @@
 
 // The life of a call, as a state machine. Whether a request is sent again is decided here, and nowhere else.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <variant>
@@ -34,9 +35,11 @@ enum class Verdict : std::uint8_t {
   kAnswered,
   // Its size or one of its rows is at fault.
   kSplit,
+  // Nothing passes, so one of its rows is to be tried alone.
+  kSample,
   // A single row that is at fault.
   kBlamed,
-  // It keeps failing at a model that has scored nothing, so there is no evidence.
+  // It keeps failing, and no other row is left to tell why.
   kUnexplained,
   // It has been sent maxAttempts times.
   kExhausted,
@@ -45,6 +48,9 @@ enum class Verdict : std::uint8_t {
   // The stream must end.
   kFailed,
 };
+
+// What a failure says, for blame: that the request is wrong, that the server failed at it, or nothing but "later".
+enum class FailureClass : std::uint8_t { kNone, kRefusal, kFault, kWait };
 
 // The option that ends a call's retries.
 enum class DeadlineKind : std::uint8_t { kNone, kRetryDeadline, kStartupTimeout };
@@ -76,8 +82,18 @@ struct CallState {
 
   // The first send, the start of an outage that has kept it from being sent, or the last sign that the service works.
   std::optional<TimePoint> started;
+
+  // Of its last failure.
+  FailureClass failure_class = FailureClass::kNone;
+  TimePoint failed_at = kLongAgo;
   bool has_failure_to_weigh = false;
   Suspicion suspicion;
+  // The failures that did not speak for an outage, and the time of the first.
+  unsigned lone_failures = 0;
+  TimePoint failing_since = kNever;
+  // How often these rows, in any call, have failed again after others had passed, and when that count began anew.
+  unsigned times_singled_out = 0;
+  TimePoint singled_out_at = kNever;
 
   Verdict verdict = Verdict::kFailed;
   DeadlineKind expired = DeadlineKind::kNone;
@@ -85,8 +101,10 @@ struct CallState {
 
 // What the machine knows beyond the call. The endpoint is that of its last attempt.
 struct Evidence {
-  bool has_known_good = false;
-  bool can_probe = false;
+  bool has_scored = false;
+  // Other rows can still be sent, or are on their way, for the first time.
+  bool are_rows_left = false;
+  std::size_t open_calls = 0;
   unsigned endpoints = 1;
   // The model has never answered, and all its endpoints have failed.
   bool is_unreachable = false;
@@ -96,7 +114,16 @@ struct Evidence {
   // It has several rows, and no request as large has passed.
   bool is_largest = false;
   bool endpoint_is_ejected = false;
+  // It was sent to learn whether the model works at all.
+  bool was_only_hope = false;
+  // The endpoint refused neither the request before it nor the one after.
+  bool was_refused_alone = false;
   Witnesses others;
+  // When the latest request that passed was sent, to any endpoint.
+  TimePoint success_sent_at = kLongAgo;
+  // For the class of its last failure.
+  double flakiness = 0;
+  FailureRun run;
 };
 
 namespace event {
@@ -132,16 +159,13 @@ struct Postponed {
 struct Split {};
 struct Reencoded {};
 struct RowsRetried {};
-struct Searched {
-  unsigned tries;
-};
 
 }  // namespace event
 
 using CallEvent =
     std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
                  event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage, event::Recovery,
-                 event::Postponed, event::Split, event::Reencoded, event::Searched, event::RowsRetried>;
+                 event::Postponed, event::Split, event::Reencoded, event::RowsRetried>;
 
 // A pure function.
 CallState next_state(const CallSpec& spec, const CallState& state, const CallEvent& event, const Evidence& evidence,

@@ -25,7 +25,7 @@ struct DemandInputs {
   std::size_t held_bytes = 0;
   bool has_result = false;
 
-  // Rows are needed to judge a model that has scored none, so only memory holds them back.
+  // Rows are needed as evidence about a failure, so only memory holds them back.
   bool is_needed = false;
   // Where the consumer may stop at any time: the rows that it has taken, and those that have been read for it.
   bool starts_small = false;

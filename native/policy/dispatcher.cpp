@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "blame.hpp"
 #include "outcome.hpp"
 
 namespace sluice {
@@ -12,12 +13,14 @@ using namespace std::chrono_literals;
 
 constexpr Duration kFirstBackoff = 25ms;
 constexpr Duration kLongestBackoff = 5s;
-// A slow failure is worth more evidence: up to this many witnesses, for a sixteenth of the time that it took.
-constexpr std::uint64_t kMostWitnesses = 7;
+// While every request fails, each check doubles how far a stream reads ahead, to get past a run of bad rows.
+constexpr unsigned kMostDoublings = 13;
+// An ejected endpoint is checked with a row that has failed, if a task brings no other for this long.
+constexpr Duration kLongestWaitForRows = 5s;
 // Under a low rate, a check of an ejected endpoint is due at every turn, and must leave turns to those that work.
 constexpr unsigned kTurnsBetweenChecks = 7;
 
-bool can_probe(const Caller& caller) { return caller.max_attempts == 0 && caller.has_known_good(); }
+bool is_on_first_attempt(const Call& call) { return call.state().attempts == 1 && call.spec.rows > 0; }
 
 void end_check(const Attempt& attempt) { attempt.endpoint->is_being_checked &= !attempt.is_health_check; }
 
@@ -41,7 +44,7 @@ Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::siz
 }
 
 void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
-  call->apply(event, evidence_for(*call), now);
+  call->apply(event, evidence_for(*call, now), now);
   add(std::move(call), now);
 }
 
@@ -53,7 +56,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
       return queue_.push(std::move(call));
     case Phase::kBackingOff: {
       const Duration pause = backoff(state.pause_step, kFirstBackoff, kLongestBackoff, random_);
-      const TimePoint not_before = std::min(now + pause, deadline_for(*call));
+      const TimePoint not_before = std::min(now + pause, deadline_for(*call, now));
       return queue_.push_retry(std::move(call), not_before);
     }
     case Phase::kRenewing:
@@ -68,12 +71,10 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
     case Phase::kAwaitingEvidence:
       return awaiting_evidence_.push_back(std::move(call));
     case Phase::kSettled:
-      if (call->spec.purpose == Purpose::kProbe) {
-        return;
-      }
-      if (state.verdict == Verdict::kFailed && !call->cause) {
-        last_cause_.failures_of_others = fleet_.failures_since_success();
-        call->cause = std::make_shared<Cause>(last_cause_);
+      if (state.verdict == Verdict::kFailed) {
+        Cause cause = call->cause ? *call->cause : last_cause_;
+        cause.failures_of_others = fleet_.failures_since_success();
+        call->cause = std::make_shared<Cause>(std::move(cause));
       }
       return settled_.push_back(std::move(call));
     case Phase::kInFlight:
@@ -104,20 +105,15 @@ CallPtr Dispatcher::next_resend(TimePoint now) {
   return nullptr;
 }
 
-// Another batch is evidence that costs nothing. The known-good row stands in where there is none.
+// Evidence has to come from the endpoint at which a call failed, and balancing might send it nothing.
 CallPtr Dispatcher::next_witness(TimePoint now) {
-  for (CallPtr& call : awaiting_evidence_) {
-    if (!call->attempt.endpoint->usable(now) && fleet_.any_usable(now)) {
-      notify(std::move(call), event::NoEvidence{}, now);
-    }
+  if (fleet_.size() == 1 || queue_.untried() == 0) {
+    return nullptr;
   }
-  std::erase(awaiting_evidence_, nullptr);
   for (const CallPtr& call : awaiting_evidence_) {
     const std::shared_ptr<Endpoint>& endpoint = call->attempt.endpoint;
-    const bool has_witness = endpoint->witnesses_in_flight > 0 && endpoint->witness_sent_at >= call->attempt.ended_at;
-    if (endpoint->resumes_at <= now && !endpoint->is_being_checked && (!has_witness || endpoint->ejected())) {
-      CallPtr other = endpoint->ejected() ? nullptr : queue_.pop_untried();
-      return other ? start_turn(std::move(other), endpoint, false, now) : start_probe(*call, endpoint, now);
+    if (endpoint->usable(now) && endpoint->untried_in_flight == 0) {
+      return start_turn(queue_.pop_untried(), endpoint, false, now);
     }
   }
   return nullptr;
@@ -127,14 +123,9 @@ CallPtr Dispatcher::next_queued(TimePoint now) {
   while (queue_.size() > 0) {
     const bool any_usable = fleet_.any_usable(now);
     std::shared_ptr<Endpoint> ejected = any_usable && turns_before_check_ > 0 ? nullptr : fleet_.due_for_check(now);
-    const Caller& caller = *queue_.peek()->spec.caller;
-    // A batch may fail for its own rows. It is tried now and then all the same, in case the known-good row has gone
-    // bad.
-    if (ejected && can_probe(caller) && (any_usable || ejected->ejections % 4 != 0)) {
-      return start_probe(*queue_.peek(), std::move(ejected), now);
-    }
-    const bool is_check = ejected && (!any_usable || caller.has_known_good());
-    CallPtr call = is_check || any_usable ? queue_.pop(budget_, now) : nullptr;
+    const bool is_check = ejected && (!any_usable || queue_.peek()->spec.caller->has_scored());
+    CallPtr call = is_check ? queue_.pop_sample(random_) : nullptr;
+    call = !call && (is_check || any_usable) ? queue_.pop(budget_, now) : std::move(call);
     if (!call) {
       break;
     }
@@ -147,20 +138,12 @@ CallPtr Dispatcher::next_queued(TimePoint now) {
 
 // Without an endpoint, it chooses one. Null if the call is settled instead.
 CallPtr Dispatcher::start_turn(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now) {
-  if (call->apply(event::Turn{}, evidence_for(*call), now) != Phase::kInFlight) {
+  if (call->apply(event::Turn{}, evidence_for(*call, now), now) != Phase::kInFlight) {
     add(std::move(call), now);
     return nullptr;
   }
   endpoint = endpoint ? std::move(endpoint) : fleet_.choose(call->attempt.endpoint.get(), now);
   return start_attempt(std::move(call), std::move(endpoint), is_health_check, now);
-}
-
-CallPtr Dispatcher::start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now) {
-  const std::shared_ptr<Caller>& caller = on_behalf_of.spec.caller;
-  const std::shared_ptr<const Request> request = caller->known_good();
-  auto probe = std::make_unique<Call>(
-      CallSpec{.caller = caller, .purpose = Purpose::kProbe, .request = request, .rows = 1, .cost = request->cost});
-  return start_turn(std::move(probe), std::move(endpoint), true, now);
 }
 
 CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check,
@@ -187,12 +170,14 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
   attempt.sent_at = now;
   attempt.times_out_at = std::min(
       now + timeouts.request_timeout,
-      deadline_of(call->spec, call->state(), {.has_known_good = true, .last_success = fleet_.last_success()}).at);
+      deadline_of(call->spec, call->state(), {.has_scored = true, .last_success = fleet_.last_success()}).at);
   attempt.witnesses_before = endpoint->witnesses;
   attempt.is_witness = is_witness(*call);
-  if (attempt.is_witness) {
-    ++endpoint->witnesses_in_flight;
-    endpoint->witness_sent_at = now;
+  attempt.place = ++endpoint->attempts;
+  endpoint->set_refused(attempt.place, false);
+  if (is_on_first_attempt(*call)) {
+    ++endpoint->untried_in_flight;
+    ++untried_in_flight_;
   }
   endpoint->is_being_checked |= is_health_check;
   if (endpoint->ejected()) {
@@ -210,16 +195,24 @@ void Dispatcher::end_attempt(const Call& call) {
   --in_flight_;
   flow_.on_end(call);
   --call.attempt.endpoint->in_flight;
-  call.attempt.endpoint->witnesses_in_flight -= call.attempt.is_witness ? 1 : 0;
+  if (is_on_first_attempt(call)) {
+    --call.attempt.endpoint->untried_in_flight;
+    --untried_in_flight_;
+  }
   end_check(call.attempt);
 }
 
-void Dispatcher::abandon(CallPtr call) { end_attempt(*call); }
+void Dispatcher::abandon(CallPtr call) {
+  end_attempt(*call);
+  // It may have been, so it cannot vouch for its neighbours.
+  call->attempt.endpoint->set_refused(call->attempt.place, true);
+}
 
 void Dispatcher::finish(CallPtr call, TimePoint now) {
   end_attempt(*call);
   call->attempt.ended_at = now;
   const event::AttemptEnded ended = end_of(call->attempt, *call->spec.caller);
+  call->attempt.endpoint->set_refused(call->attempt.place, class_of(ended.outcome, ended.status) == FailureClass::kRefusal);
   if (ended.outcome == AttemptOutcome::kDropped) {
     call->cause = std::make_shared<Cause>(cause_of(call->attempt, 0));
   }
@@ -239,7 +232,10 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
     stall_.on_failure(call.cause->failure.message, now);
   }
   flow_.learn_from(call, in_flight_, now);
-  fleet_.learn_from(call, now);
+  if (call.spec.purpose != Purpose::kMetadata) {
+    note_evidence(call, now);
+  }
+  fleet_.learn_from(call, !is_success && Blame(call.spec, call.state(), evidence_for(call, now)).has_refused_all(), now);
   if (!is_success && !call.attempt.endpoint->usable(now)) {
     note(*call.cause, now);
     if (call.attempt.credentials != nullptr) {
@@ -247,26 +243,60 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
       last_cause_.server_text.clear();
     }
   }
-  if (call.attempt.is_witness && !awaiting_evidence_.empty()) {
-    review_evidence(call, now);
+}
+
+void Dispatcher::note_evidence(const Call& ended, TimePoint now) {
+  CallState state = ended.state();
+  Caller& caller = *ended.spec.caller;
+  if (state.outcome == AttemptOutcome::kSuccess) {
+    caller.note_success();
+    refusals_by_chance_.on_success(state.failure_class == FailureClass::kRefusal);
+    faults_by_chance_.on_success(state.failure_class == FailureClass::kFault);
+    success_sent_at_ = std::max(success_sent_at_, ended.attempt.sent_at);
+    run_ = {};
+    return;
+  }
+  state.failure_class = class_of(state.outcome, state.status);
+  if (Blame(ended.spec, state, {}).speaks_for_outage()) {
+    run_ = {};
+    return;
+  }
+  run_.add(state.attempts == 1, ended.attempt.sent_at, caller.timeouts().startup_timeout, now);
+  const std::size_t ahead = std::size_t{1} << std::min(ended.attempt.endpoint->ejections, kMostDoublings);
+  if (ended.attempt.is_health_check && !fleet_.any_usable(now) && ahead > queue_.untried()) {
+    caller.ask_for_batches(ahead - queue_.untried());
   }
 }
 
-void Dispatcher::review_evidence(const Call& ended, TimePoint now) {
-  const bool has_probe_failed =
-      ended.spec.purpose == Purpose::kProbe && ended.state().outcome != AttemptOutcome::kSuccess;
+void Dispatcher::resume(TimePoint now) {
+  resume_renewed(now);
+  review_evidence(now);
+}
+
+void Dispatcher::review_evidence(TimePoint now) {
+  next_review_ = kNever;
   for (CallPtr& call : awaiting_evidence_) {
     const Attempt& failed = call->attempt;
-    if (failed.endpoint != ended.attempt.endpoint) {
+    const Evidence evidence = evidence_for(*call, now);
+    const Blame blame(call->spec, call->state(), evidence);
+    const std::uint64_t wanted = blame.successes_wanted();
+    const std::uint64_t served = std::min(evidence.others.served, wanted - (evidence.others.served_since ? 0 : 1));
+    if (served == wanted) {
+      notify(std::move(call), event::EvidenceGathered{}, now);
       continue;
     }
-    const Witnesses others = failed.endpoint->witnesses_of(failed);
-    const bool are_enough =
-        others.passed >= kMostWitnesses || now - failed.ended_at >= (failed.ended_at - failed.sent_at) / 16;
-    if (others.served_since && (are_enough || has_probe_failed)) {
-      notify(std::move(call), event::EvidenceGathered{}, now);
-    } else if (has_probe_failed) {
+    const bool is_starved = evidence.endpoint_is_ejected && queue_.untried() == 0 && now > failed.ended_at + kLongestWaitForRows;
+    const bool is_alone = !evidence.are_rows_left || is_starved || blame.has_refused_all();
+    const TimePoint due = !failed.endpoint->usable(now) && fleet_.any_usable(now) ? now
+                          : is_alone ? std::min(blame.next_lone_attempt(), deadline_for(*call, now))
+                                     : kNever;
+    if (due <= now) {
       notify(std::move(call), event::NoEvidence{}, now);
+      continue;
+    }
+    next_review_ = std::min(next_review_, due);
+    if (const std::size_t coming = queue_.untried() + failed.endpoint->untried_in_flight; served + coming < wanted) {
+      call->spec.caller->ask_for_batches(wanted - served - coming);
     }
   }
   std::erase(awaiting_evidence_, nullptr);
@@ -285,23 +315,31 @@ void Dispatcher::resume_renewed(TimePoint now) {
   std::erase(renewing_, nullptr);
 }
 
-Evidence Dispatcher::evidence_for(const Call& call) const {
-  Evidence evidence{.has_known_good = call.spec.caller->has_known_good(),
-                    .can_probe = can_probe(*call.spec.caller),
+Evidence Dispatcher::evidence_for(const Call& call, TimePoint now) const {
+  const Caller& caller = *call.spec.caller;
+  const bool was_refused = class_of(call.state().outcome, call.state().status) == FailureClass::kRefusal;
+  Evidence evidence{.has_scored = caller.has_scored(),
+                    .are_rows_left = queue_.untried() + untried_in_flight_ > 0 || caller.input == Input::kOpen,
+                    .open_calls = calls(),
                     .endpoints = static_cast<unsigned>(fleet_.size()),
                     .is_unreachable = fleet_.is_unreachable(),
                     .refused_since = fleet_.refused_since(),
                     .last_success = fleet_.last_success(),
-                    .is_largest = call.spec.rows > most_rows_passed_};
+                    .is_largest = call.spec.rows > most_rows_passed_,
+                    .success_sent_at = success_sent_at_,
+                    .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),
+                    .run = run_};
   if (const Endpoint* endpoint = call.attempt.endpoint.get()) {
     evidence.endpoint_is_ejected = endpoint->ejected();
+    evidence.was_only_hope = call.attempt.is_health_check && !fleet_.any_usable(now);
+    evidence.was_refused_alone = endpoint->has_refused_alone(call.attempt);
     evidence.others = endpoint->witnesses_of(call.attempt);
   }
   return evidence;
 }
 
-TimePoint Dispatcher::deadline_for(const Call& call) const {
-  return deadline_of(call.spec, call.state(), evidence_for(call)).at;
+TimePoint Dispatcher::deadline_for(const Call& call, TimePoint now) const {
+  return deadline_of(call.spec, call.state(), evidence_for(call, now)).at;
 }
 
 void Dispatcher::withdraw(const Caller& caller) {
@@ -333,7 +371,7 @@ TimePoint Dispatcher::expire(TimePoint now) {
   if (calls() == in_flight_) {
     return kNever;
   }
-  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), flow_.next_admission(now)});
+  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), flow_.next_admission(now), next_review_});
   for (const CallPtr& call : renewing_) {
     wake = std::min(wake, call->attempt.times_out_at);
   }
@@ -345,10 +383,10 @@ TimePoint Dispatcher::expire(TimePoint now) {
     has_had_outage_ = true;
     TimePoint next = kNever;
     const auto check_deadline = [&](CallPtr& call) {
-      if (call->apply(event::Outage{}, evidence_for(*call), now) == Phase::kSettled) {
+      if (call->apply(event::Outage{}, evidence_for(*call, now), now) == Phase::kSettled) {
         add(std::move(call), now);
       } else {
-        next = std::min(next, deadline_for(*call));
+        next = std::min(next, deadline_for(*call, now));
       }
     };
     std::ranges::for_each(awaiting_evidence_, check_deadline);

@@ -42,8 +42,8 @@ class Dispatcher {
   void finish(CallPtr call, TimePoint now);
   void abandon(CallPtr call);
 
-  // Moves on the calls whose credentials have been checked.
-  void resume_renewed(TimePoint now);
+  // Moves on the calls whose credentials have been checked, and those whose wait for evidence is over.
+  void resume(TimePoint now);
 
   // Drops a caller's waiting calls.
   void withdraw(const Caller& caller);
@@ -64,17 +64,18 @@ class Dispatcher {
   CallPtr next_resend(TimePoint now);
   CallPtr next_witness(TimePoint now);
   CallPtr next_queued(TimePoint now);
-  CallPtr start_probe(const Call& on_behalf_of, std::shared_ptr<Endpoint> endpoint, TimePoint now);
   CallPtr start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now);
   void end_attempt(const Call& call);
   void learn_from(Call& call, TimePoint now);
-  void review_evidence(const Call& ended, TimePoint now);
+  void note_evidence(const Call& ended, TimePoint now);
+  void resume_renewed(TimePoint now);
+  void review_evidence(TimePoint now);
   CallPtr start_turn(CallPtr call, std::shared_ptr<Endpoint> endpoint, bool is_health_check, TimePoint now);
 
   // Applies the event, and moves the call on.
   void notify(CallPtr call, const CallEvent& event, TimePoint now);
-  [[nodiscard]] Evidence evidence_for(const Call& call) const;
-  [[nodiscard]] TimePoint deadline_for(const Call& call) const;
+  [[nodiscard]] Evidence evidence_for(const Call& call, TimePoint now) const;
+  [[nodiscard]] TimePoint deadline_for(const Call& call, TimePoint now) const;
 
   Fleet fleet_;
   FlowControl flow_;
@@ -88,6 +89,13 @@ class Dispatcher {
   std::vector<CallPtr> renewing_;
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;
+  std::size_t untried_in_flight_ = 0;
+
+  Flakiness refusals_by_chance_;
+  Flakiness faults_by_chance_;
+  FailureRun run_;
+  TimePoint success_sent_at_ = kLongAgo;
+  TimePoint next_review_ = kNever;
 
   std::size_t most_rows_passed_ = 0;
   unsigned turns_before_check_ = 0;

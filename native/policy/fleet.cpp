@@ -17,6 +17,10 @@ constexpr unsigned kNoRank = std::numeric_limits<unsigned>::max();
 constexpr unsigned kFailuresToEject = 4;
 constexpr Duration kFirstEjection = 100ms;
 constexpr Duration kLongestEjection = 2s;
+// Where no other endpoint works, a run of bad rows looks like an outage, and each check gets through one of its rows.
+// So the more an answer speaks for the rows' fault, the sooner the next check comes.
+constexpr Duration kLongestEjectionAfterFault = 500ms;
+constexpr Duration kLongestEjectionAfterRefusal = 200ms;
 constexpr double kSmoothing = 0.25;
 
 bool is_ipv6(const std::string& ip) { return ip.find(':') != std::string::npos; }
@@ -35,7 +39,9 @@ double cost_of(const Endpoint& endpoint, double usual_latency, TimePoint now) {
 Witnesses Endpoint::witnesses_of(const Attempt& failed) const {
   return {witnesses.passed - failed.witnesses_before.passed,
           witnesses.failed - failed.witnesses_before.failed - (failed.is_witness && failed.connected ? 1 : 0),
-          passing_witness_sent_at >= failed.ended_at};
+          witnesses.served - failed.witnesses_before.served,
+          // A refusal is made as the request arrives, and any other failure may be the start of an outage.
+          success_sent_at >= failed.ended_at || (success_place > failed.place && has_refused_alone(failed))};
 }
 
 Fleet::Fleet(std::vector<FleetUrl> urls, std::uint32_t seed)
@@ -108,7 +114,7 @@ TimePoint Fleet::next_change(TimePoint now) const {
   return next;
 }
 
-void Fleet::learn_from(const Call& call, TimePoint now) {
+void Fleet::learn_from(const Call& call, bool is_believed, TimePoint now) {
   using enum AttemptOutcome;
   Endpoint& endpoint = *call.attempt.endpoint;
   const AttemptOutcome outcome = call.state().outcome;
@@ -131,10 +137,9 @@ void Fleet::learn_from(const Call& call, TimePoint now) {
   if (outcome == kThrottled) {
     endpoint.latency = std::min(endpoint.latency * 1.5, to_seconds(call.spec.timeouts().request_timeout));
   }
-  // Without a known-good row, nothing would show that an endpoint is wrong to refuse.
-  const bool can_tell = call.spec.purpose != Purpose::kMetadata && call.spec.caller->has_known_good();
-  // A refusal that names a row as its cause comes from a server that works.
-  if (outcome != kThrottled && outcome != kFinal && outcome != kBadRow && (can_tell || !is_refusal(outcome))) {
+  // These come from a server that works.
+  const bool is_its_right = is_believed || (call.spec.purpose == Purpose::kMetadata && is_refusal(outcome));
+  if (outcome != kThrottled && outcome != kFinal && outcome != kBadRow && !is_its_right) {
     record_failure(call, now);
   } else if (attempt.is_health_check) {
     restore(endpoint);
@@ -146,9 +151,11 @@ void Fleet::record_success(const Call& call, TimePoint now) const {
   Endpoint& endpoint = *attempt.endpoint;
   endpoint.succeeded_at = now;
   endpoint.failures = 0;
-  if (attempt.is_witness) {
-    ++endpoint.witnesses.passed;
-    endpoint.passing_witness_sent_at = std::max(endpoint.passing_witness_sent_at, attempt.sent_at);
+  if (call.spec.purpose != Purpose::kMetadata) {
+    ++endpoint.witnesses.served;
+    endpoint.witnesses.passed += attempt.is_witness ? 1 : 0;
+    endpoint.success_sent_at = std::max(endpoint.success_sent_at, attempt.sent_at);
+    endpoint.success_place = std::max(endpoint.success_place, attempt.place);
   }
   // A late reply to a request from before the ejection says nothing about now.
   if (call.attempt.is_health_check) {
@@ -176,7 +183,7 @@ void Fleet::record_failure(const Call& call, TimePoint now) {
     ++endpoint.failures;
   }
   const bool is_silent = call.state().outcome == AttemptOutcome::kTimeout && endpoint.succeeded_at < attempt.sent_at;
-  const bool is_unproven = endpoint.succeeded_at == kLongAgo && call.spec.caller->has_known_good();
+  const bool is_unproven = endpoint.succeeded_at == kLongAgo && call.spec.caller->has_scored();
   if (is_silent || is_unproven || endpoint.failures >= kFailuresToEject) {
     eject(call, now);
   }
@@ -187,15 +194,21 @@ void Fleet::eject(const Call& call, TimePoint now) {
   if (endpoint.ejected() && !call.attempt.is_health_check) {
     return;
   }
-  // Its rows may be at fault, so the known-good row is tried at once.
-  if (++endpoint.ejections == 1 && call.attempt.connected && call.spec.caller->has_known_good()) {
+  // Its rows may be at fault, so others are tried at once.
+  if (++endpoint.ejections == 1 && call.attempt.connected) {
     return;
   }
-  if (!std::exchange(endpoint.is_reported, true)) {
-    log::write(log::Level::kWarn,
-               name_of(endpoint) + " " + call.cause->failure.message + ". It gets only probes until one succeeds.");
+  const CallState& state = call.state();
+  const bool may_be_rows = !any_usable(now) && call.attempt.connected && state.status != 502 && state.status != 503;
+  const bool is_refused = may_be_rows && endpoint.has_refused(call.attempt.place);
+  if (!is_refused && !std::exchange(endpoint.is_reported, true)) {
+    log::write(log::Level::kWarn, name_of(endpoint) + " " + call.cause->failure.message +
+                                      ". It gets one request at a time until one succeeds.");
   }
-  Duration wait = backoff(endpoint.ejections, kFirstEjection, kLongestEjection, random_);
+  const Duration longest = is_refused    ? kLongestEjectionAfterRefusal
+                           : may_be_rows ? kLongestEjectionAfterFault
+                                         : kLongestEjection;
+  Duration wait = backoff(endpoint.ejections, kFirstEjection, longest, random_);
   // A check that hangs takes a request slot from the endpoints that work.
   if (any_usable(now)) {
     const auto ejected = std::ranges::count_if(endpoints_, &Endpoint::ejected);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,11 +26,15 @@ struct Endpoint {
   TimePoint failed_at = kLongAgo;
   // Since its last success.
   unsigned failures = 0;
-  // Of the attempts that are witnesses: the totals, when the last one left, and when the last to pass did.
+  // The totals, and of the attempts that have passed, the latest to be sent.
   Witnesses witnesses;
-  std::size_t witnesses_in_flight = 0;
-  TimePoint witness_sent_at = kLongAgo;
-  TimePoint passing_witness_sent_at = kLongAgo;
+  TimePoint success_sent_at = kLongAgo;
+  std::uint64_t success_place = 0;
+  // Rows on their first attempt.
+  std::size_t untried_in_flight = 0;
+  // Its attempts in all, and which of the latest it has refused. Twice the most that can be in flight.
+  std::uint64_t attempts = 0;
+  std::bitset<8192> refused;
   // Where its URL has been found to redirect every request to, or empty.
   std::string moved_target;
   // Above 0 it is out of use, and gets one health check at a time.
@@ -39,6 +45,11 @@ struct Endpoint {
 
   [[nodiscard]] bool ejected() const { return ejections > 0; }
   [[nodiscard]] bool usable(TimePoint now) const { return !ejected() && resumes_at <= now; }
+  void set_refused(std::uint64_t place, bool is_refused) { refused[place % refused.size()] = is_refused; }
+  [[nodiscard]] bool has_refused(std::uint64_t place) const { return place <= attempts && refused[place % refused.size()]; }
+  [[nodiscard]] bool has_refused_alone(const Attempt& failed) const {
+    return has_refused(failed.place) && !has_refused(failed.place - 1) && !has_refused(failed.place + 1);
+  }
   [[nodiscard]] Witnesses witnesses_of(const Attempt& failed) const;
 };
 
@@ -75,8 +86,8 @@ class Fleet {
   // When the next pause or ejection ends.
   [[nodiscard]] TimePoint next_change(TimePoint now) const;
 
-  // Updates the health of the endpoint that a call's attempt has ended at.
-  void learn_from(const Call& call, TimePoint now);
+  // Updates the health of the endpoint that a call's attempt has ended at. A refusal that `is_believed` is the rows'.
+  void learn_from(const Call& call, bool is_believed, TimePoint now);
 
  private:
   void record_success(const Call& call, TimePoint now) const;

@@ -1,43 +1,92 @@
 #pragma once
 
+// The evidence from which a failure is put down to a request's rows, to chance or to the service.
+
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+
+#include "clock.hpp"
 
 namespace sluice {
 
-// What an endpoint did with other requests, from one failed attempt until the next. Only those count that had never
-// failed before, since the others may hold bad rows.
+// What an endpoint did with other requests, from one failed attempt until the next.
 struct Witnesses {
+  // Of the batches that had never failed, since the others may hold bad rows.
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
+  // Of all requests.
+  std::uint64_t served = 0;
   // One that was sent after the failure has passed, so the failure was not the start of an outage.
   bool served_since = false;
 };
 
-// How unlikely it is that a request has only been unlucky. Each chance is a bound that holds for a server which fails
-// at random, at any rate, even a rate that changes from one attempt to the next.
+// What speaks against one request.
 struct Suspicion {
-  // The failures after which the endpoint served others.
+  // The failures after which the endpoint served others, and how many it served.
   unsigned strikes = 0;
-  // That this request was always among those that failed.
-  double chance = 1;
-  // That lately it was the only one.
+  std::uint64_t served = 0;
+  // The chance that it has lately been the only one to fail. The bound holds for a server which fails at random, at any
+  // rate, even a rate that changes from one attempt to the next.
   double chance_alone = 1;
 
   void add(const Witnesses& others) {
     // However many others passed, one failure may be a passing fault.
     constexpr double kLeastShare = 1.0 / 16;
-    const auto failures = static_cast<double>(others.failed + 1);
-    const double share = std::max(kLeastShare, failures / (failures + static_cast<double>(others.passed)));
     if (others.failed > 0) {
       chance_alone = 1;
     }
     if (others.served_since) {
       ++strikes;
-      chance *= share;
-      // At a rate p, one failure and n passes have the chance p(1-p)^n, which is at most 1 / 2(n+1).
-      chance_alone *= others.failed == 0 ? share / 2 : 1;
+      served += others.served;
     }
+    if (others.served_since && others.failed == 0 && others.passed > 0) {
+      // At a rate p, one failure and n passes have the chance p(1-p)^n, which is at most 1 / 2(n+1).
+      chance_alone *= std::max(kLeastShare, 1 / static_cast<double>(others.passed + 1)) / 2;
+    }
+  }
+};
+
+// How often a model fails by chance. A bad row never passes, so that is the share of its successes which had failed
+// before.
+class Flakiness {
+ public:
+  void on_success(bool had_failed) {
+    recent_ = averaged(recent_, had_failed, kRecentSuccesses);
+    usual_ = averaged(usual_, had_failed, kUsualSuccesses);
+  }
+
+  [[nodiscard]] double rate() const { return std::min(std::max(recent_, usual_), kHighest); }
+
+ private:
+  // One mean sees a spell begin, and the other is steady.
+  static constexpr double kRecentSuccesses = 16;
+  static constexpr double kUsualSuccesses = 256;
+  // After an outage nearly every success had failed, and a bad row must not be sent without end.
+  static constexpr double kHighest = 0.75;
+  // Ends the decay before the numbers are denormal, and slow.
+  static constexpr double kNegligible = 1e-12;
+
+  static double averaged(double mean, bool had_failed, double successes) {
+    const double next = mean + (((had_failed ? 1 : 0) - mean) / successes);
+    return next < kNegligible ? 0 : next;
+  }
+
+  double recent_ = 0;
+  double usual_ = 0;
+};
+
+// A model's failures since it last served a request, or showed an outage.
+struct FailureRun {
+  // Different ones.
+  unsigned calls = 0;
+  TimePoint first = kNever;
+  TimePoint last = kLongAgo;
+
+  // One from before a `pause` in the requests is forgotten.
+  void add(bool is_first_attempt, TimePoint sent_at, Duration pause, TimePoint now) {
+    const FailureRun before = last < sent_at - pause ? FailureRun{} : *this;
+    *this = {before.calls + (is_first_attempt ? 1 : 0), std::min(before.first, now), now};
   }
 };
 

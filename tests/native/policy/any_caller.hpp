@@ -10,8 +10,9 @@ class AnyCaller final : public Caller {
       : Caller({.request_timeout = std::chrono::seconds(60),
                 .retry_deadline = std::chrono::seconds(300),
                 .startup_timeout = std::chrono::seconds(20)}) {}
-  [[nodiscard]] std::shared_ptr<const Request> known_good() const override { return nullptr; }
-  [[nodiscard]] bool has_known_good() const override { return false; }
+  [[nodiscard]] bool has_scored() const override { return false; }
+  void note_success() override {}
+  void ask_for_batches(std::size_t /*batches*/) override {}
 };
 
 }  // namespace sluice

@@ -22,7 +22,7 @@ class OneRow : public testing::Test {
   }
 
   Call call{{.caller = std::make_shared<AnyCaller>(), .rows = 1}};
-  Evidence evidence{.has_known_good = true};
+  Evidence evidence{.has_scored = true, .are_rows_left = true};
   TimePoint now{1h};
 };
 
@@ -47,7 +47,7 @@ TEST_F(OneRow, CountsARefusalOnceItsCredentialsProveCurrent) {
 }
 
 TEST_F(OneRow, IsRetriedWhereItsCredentialsTakeLongToCheck) {
-  evidence.has_known_good = false;
+  evidence.has_scored = false;
   EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kRenewing);
   apply(event::CredentialsChecked{.are_new = false, .has_timed_out = true});
   EXPECT_EQ(apply(event::EndpointJudged{}), Phase::kBackingOff);

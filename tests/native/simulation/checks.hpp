@@ -15,12 +15,20 @@ inline std::uint32_t from_environment(const char* name, std::uint32_t otherwise)
   return text != nullptr ? std::stoul(text) : otherwise;
 }
 
+// A status that says that the request is wrong, and neither to wait nor to log in.
+inline bool is_plain_refusal(unsigned status) { return std::set<unsigned>{400, 403, 404, 405, 413, 422}.contains(status); }
+
+inline bool speaks_for_outage(unsigned status) { return status == 429 || status == 502 || status == 503; }
+
 // Each row from `first` until `end` came out once, in order, with its own score or its own error.
 inline ::testing::AssertionResult accounts_for_rows(const World& world, const Partition& partition, std::size_t first,
                                                     std::size_t end) {
   if (partition.failure) {
     return ::testing::AssertionFailure() << "failed at " << to_seconds(world.elapsed())
                                          << " s: " << partition.failure->message;
+  }
+  if (world.replays > 0) {
+    return ::testing::AssertionFailure() << world.replays << " rows were sent after their answer or their task";
   }
   if (partition.outcomes.size() != end - first) {
     return ::testing::AssertionFailure() << partition.outcomes.size() << " rows came out of " << end - first;

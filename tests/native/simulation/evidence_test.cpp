@@ -19,23 +19,50 @@ class AnyAnswer : public OneExecutor, public ::testing::WithParamInterface<unsig
   }
 };
 
-TEST_P(AnyAnswer, ToABadRowCostsTwoRequestsAHalvingAndAtMost60More) {
+TEST_P(AnyAnswer, ToABadRowCostsTwoRequestsAHalvingAndAtMost6More) {
   world.add_server({.bad_row_status = GetParam()});
   for (std::size_t row = 0; row < 20'000; row += 1999) {
     world.bad_rows.insert(row);
   }
-  EXPECT_TRUE(scores_all(config(1000, 8), 20'000));
-  EXPECT_LE(world.requests(), 20 + (world.bad_rows.size() * ((2 * 10) + 60)));
+  // A quota too refuses some requests again and again, so a 429 takes more attempts, and more rows to tell.
+  const bool is_like_a_quota = GetParam() == 429;
+  const std::size_t batches = is_like_a_quota ? 1000 : 20;
+  EXPECT_TRUE(scores_all(config(1000, 8), batches * 1000));
+  EXPECT_LE(world.requests(), batches + (world.bad_rows.size() * ((2 * 10) + (is_like_a_quota ? 60 : 6))));
   EXPECT_LT(world.elapsed(), 90s);
-  RecordProperty("extra", static_cast<int>((world.requests() - 20) / world.bad_rows.size()));
 }
 
-TEST_P(AnyAnswer, ToTheLastRowOfAllCostsAtMost60Requests) {
+TEST_P(AnyAnswer, ToTheLastRowOfAllIsItsErrorAfterFourAttemptsOrElseAnOutage) {
   world.add_server({.bad_row_status = GetParam()});
   world.bad_rows = {1};
-  EXPECT_TRUE(scores_all(config(1, 1), 2));
-  EXPECT_LE(world.requests(), 2 + 60);
-  RecordProperty("extra", static_cast<int>(world.requests() - 2));
+  const Partition& partition = run(config(1, 1), 2);
+  if (speaks_for_outage(GetParam())) {
+    EXPECT_THAT(partition.failure.value().message, HasSubstr("at retryDeadline"));
+    return;
+  }
+  EXPECT_TRUE(accounts_for_rows(world, partition, 0, 2));
+  EXPECT_LE(world.requests(), 1 + 4);
+  EXPECT_LT(world.elapsed(), GetParam() == 401 || GetParam() == 403 ? 21s : 7s);
+}
+
+TEST_P(AnyAnswer, ToOneRowIsItsErrorAfterFourAttemptsAtMostWhileOthersPass) {
+  const Server& server = world.add_server({.request_time = 100ms, .bad_row_status = GetParam()});
+  world.bad_rows = {20, 60, 100, 140, 180};
+  EXPECT_TRUE(scores_all(config(1, 16), 2000));
+  for (const auto& [row, sends] : server.sends) {
+    const bool is_final = !world.bad_rows.contains(row) || is_plain_refusal(GetParam());
+    EXPECT_LE(sends, is_final ? 1 : GetParam() == 429 ? 60 : 4) << "row " << row;
+  }
+}
+
+TEST_P(AnyAnswer, ToALongRunOfRowsIsTheirError) {
+  world.add_server({.bad_row_status = GetParam()});
+  const std::size_t run = speaks_for_outage(GetParam()) || GetParam() == kNoAnswer ? 20 : 1500;
+  for (std::size_t row = 0; row < run; ++row) {
+    world.bad_rows.insert(15'000 + row);
+  }
+  EXPECT_TRUE(scores_all(config(1, 16), 40'000));
+  EXPECT_TRUE(scores_all(config(100, 16), 40'000));
 }
 
 TEST_P(AnyAnswer, ToAnOversizedBatchHalvesItAndIsRemembered) {
@@ -65,6 +92,9 @@ TEST_P(AnyAnswer, InAColdStartGetsNoRowBlamed) {
 TEST_P(AnyAnswer, AtRandomGetsNoRowBlamed) {
   Server& server = world.add_server();
   ASSERT_TRUE(scores_all(config(1, 1), 1));
+  // A row's first 4xx is believed, unless a request that got one has been seen to pass.
+  server.faults = {{Kind::kStatus, {}, 1000h, GetParam(), is_plain_refusal(GetParam()) ? 0.02 : 0}};
+  ASSERT_TRUE(scores_all(config(64, 1), 20'000));
   for (const double share : {0.02, 0.3, 0.6}) {
     server.faults = {{Kind::kStatus, {}, 1000h, GetParam(), share}};
     EXPECT_TRUE(scores_all(config(1, 1), 300)) << share;
@@ -76,7 +106,46 @@ INSTANTIATE_TEST_SUITE_P(Statuses, AnyAnswer, ::testing::ValuesIn(kAnyAnswer), :
 
 using RealServers = OneExecutor;
 
-TEST_F(RealServers, OtherRowsStandInForProbes) {
+TEST_F(RealServers, AQueryOfOnlyBadRowsSendsNoRowOfAnEarlierOne) {
+  const Server& server = world.add_server({.bad_row_status = 404});
+  ASSERT_TRUE(scores_all(fixed(world, 1, 0), 1));
+  world.bad_rows = {1, 2};
+  const Partition& later = executor.start(keeping(fixed(world, 1, 0)), 1, 3);
+  ASSERT_TRUE(world.run_until_done(5s));
+  EXPECT_TRUE(accounts_for_rows(world, later, 1, 3));
+  EXPECT_EQ(server.sends.at(0), 1);
+}
+
+TEST_F(RealServers, ATailOfBadRowsGetsItsErrors) {
+  Server& server = world.add_server();
+  for (std::size_t row = 4700; row < 5000; ++row) {
+    world.bad_rows.insert(row);
+  }
+  for (const unsigned status : {404, 500}) {
+    server.bad_row_status = status;
+    EXPECT_TRUE(scores_all(keeping(fixed(world, 1, 8)), 5000)) << status;
+    EXPECT_TRUE(scores_all(keeping(fixed(world, 100, 8)), 5000)) << status;
+  }
+}
+
+TEST_F(RealServers, BatchesThatAllHoldABadRowAreHalved) {
+  world.add_server({.bad_row_status = 422});
+  for (std::size_t row = 50; row < 20'000; row += 100) {
+    world.bad_rows.insert(row);
+  }
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 1000, 8)), 20'000));
+  EXPECT_LT(world.elapsed(), 15s);
+}
+
+TEST_F(RealServers, AModelThatRejectsEverythingIsFoundOutAfterFewRequests) {
+  world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 400}}});
+  wire::StreamConfigT config = keeping(fixed(world, 1000, 4));
+  config.startup_timeout_ms = 1000;
+  EXPECT_EQ(failure_of(config, 100'000).kind, "error-ratio");
+  EXPECT_LT(world.requests(), 400);
+}
+
+TEST_F(RealServers, OtherRowsAreTheEvidence) {
   const Server& server = world.add_server({.request_time = 1s});
   world.bad_rows = {20};
   EXPECT_TRUE(scores_all(keeping(fixed(world, 1, 32)), 2000));

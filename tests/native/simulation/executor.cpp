@@ -27,14 +27,16 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
     executor_.most_in_flight = std::max(executor_.most_in_flight, ++executor_.in_flight);
     const auto respond = [self = shared_from_this(), &exchange, ticket](Exchange end) {
       const auto found = self->tickets_.find(&exchange);
-      if (found != self->tickets_.end() && found->second == ticket) {
-        self->tickets_.erase(found);
-        --self->executor_.in_flight;
-        exchange.reply = std::move(end.reply);
-        exchange.failure = std::move(end.failure);
-        exchange.was_stale = end.was_stale;
-        self->listener_->on_ended(exchange);
+      if (found == self->tickets_.end() || found->second != ticket) {
+        return false;
       }
+      self->tickets_.erase(found);
+      --self->executor_.in_flight;
+      exchange.reply = std::move(end.reply);
+      exchange.failure = std::move(end.failure);
+      exchange.was_stale = end.was_stale;
+      self->listener_->on_ended(exchange);
+      return true;
     };
     world_.request(executor_, exchange, respond);
   }
@@ -106,7 +108,8 @@ Executor::Executor(World& world)
       world_(world) {}
 
 Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time) {
-  tasks_.push_back({std::make_unique<Partition>(runtime, std::move(config), first, end), consumer_time, world_.now()});
+  tasks_.push_back({std::make_unique<Partition>(runtime, std::move(config), first, end), consumer_time, world_.now(), first, end});
+  world_.history.erase(world_.history.lower_bound(first), world_.history.lower_bound(end));
   tasks_.back().partition->keeps_rows = world_.computes_scores;
   return *tasks_.back().partition;
 }
@@ -120,6 +123,7 @@ void Executor::run_tasks() {
         world_.after(task.consumer_time, this, [] {});
       }
     }
+    task.ended_at = task.partition->is_closed() ? std::min(task.ended_at, world_.now()) : kNever;
     renew_credentials(task);
   }
 }
@@ -153,6 +157,12 @@ void Executor::renew_lease(const std::shared_ptr<Service>& service, const wire::
   service->report_lease([this, service, grant](const wire::LeaseUseT& /*use*/) {
     service->grant_lease(grant);
     world_.after(1s, this, [this, service, grant] { renew_lease(service, grant); });
+  });
+}
+
+bool Executor::has_task_for(std::size_t row) const {
+  return std::ranges::any_of(tasks_, [&](const Task& task) {
+    return task.first <= row && row < task.end && task.ended_at >= world_.now();
   });
 }
 

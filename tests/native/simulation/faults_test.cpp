@@ -94,8 +94,8 @@ TEST_F(Faults, WithoutKeepTheErrorNamesTheBadRow) {
   EXPECT_TRUE(partition.failure.value().blames_row);
 }
 
-TEST_F(Faults, AProbeFromBeforeAnOutageVouchesForNothing) {
-  // The bad row's probe is in flight from 200 to 300 ms, and the good row is rejected at 260 ms.
+TEST_F(Faults, ARowThatIsRefusedInAnOutageIsNotBlamedBesideABadOne) {
+  // The good row is rejected at 260 ms.
   world.add_server({.request_time = 100ms, .jitter = 0, .faults = {{Kind::kStatus, 250ms, 1s, 400}}});
   world.bad_rows = {1};
   Partition& first = executor.start(keeping(fixed(world, 1, 4)), 0, 1);

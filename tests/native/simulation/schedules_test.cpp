@@ -1,16 +1,26 @@
 // Seeded fleets, options, faults and consumers. SLUICE_SEED=N runs one schedule, and SLUICE_SEEDS=N more of them.
 
 #include <array>
+#include <iostream>
 #include <ranges>
 
 #include "checks.hpp"
+#include "format.hpp"
 
 namespace sluice::testing {
 namespace {
 
+// How often what no evidence could prevent has happened.
+struct Tally {
+  std::size_t rows = 0;
+  std::size_t refused_alone = 0;
+  std::size_t blamed_at_the_end = 0;
+  std::size_t waits_for_deadline = 0;
+};
+
 class Schedule {
  public:
-  explicit Schedule(std::uint32_t seed) : world_(seed), executor_(world_.add_executor()) {
+  Schedule(std::uint32_t seed, Tally& tally) : tally_(tally), world_(seed), executor_(world_.add_executor()) {
     for (std::size_t n = between(1, 3); n > 0; --n) {
       add_server();
     }
@@ -18,7 +28,7 @@ class Schedule {
     config_.prefetch = pick({0, 0, 1, 4});
     config_.ordered = !chance(0.25);
     config_.max_batch_bytes = pick({40, 1'000'000, 1'000'000});
-    config_.max_memory = pick({8'000, 1'000'000});
+    config_.max_memory = pick({kLittleMemory, 1'000'000});
     config_.request_timeout_ms = 1000;
     config_.retry_deadline_ms = is_hopeless_ ? 3'000 : 300'000;
     config_.max_requests_per_second = pick({0, 0, 0, 50});
@@ -50,9 +60,11 @@ class Schedule {
     }
     ASSERT_TRUE(world_.run_until_done());
     has_no_good_row_ = is_cold_ && std::ranges::none_of(tasks, [&](const Task& task) { return has_good_row(task); });
-    if (!has_no_good_row_) {
+    if (!has_no_good_row_ && !has_row_like_an_outage(tasks)) {
       EXPECT_LT(world_.elapsed(), 300s) << "It has waited for retryDeadline.";
     }
+    tally_.waits_for_deadline += world_.elapsed() >= 300s ? 1 : 0;
+    EXPECT_EQ(world_.replays, 0);
     std::ranges::for_each(tasks, [&](Task& task) { check(task); });
     EXPECT_TRUE(holds_nothing(executor_));
     EXPECT_LE(executor_.most_in_flight, config_.concurrency != 0 ? config_.concurrency : kUnlimited);
@@ -63,6 +75,7 @@ class Schedule {
 
  private:
   static constexpr std::size_t kRows = 48;
+  static constexpr std::uint32_t kLittleMemory = 8'000;
   static constexpr std::size_t kEnvelopeBytes = 20;
   static constexpr Lease::Share kShare{3, 80};
 
@@ -144,22 +157,72 @@ class Schedule {
                                                    [&](std::size_t row) { return is_bad(*task.partition, row); });
   }
 
+  [[nodiscard]] bool has_row_like_an_outage(const std::vector<Task>& tasks) const {
+    return std::ranges::any_of(world_.servers, speaks_for_outage, &Server::bad_row_status) &&
+           std::ranges::any_of(tasks, [&](const Task& task) {
+             return world_.bad_rows.lower_bound(task.first) != world_.bad_rows.lower_bound(task.end);
+           });
+  }
+
+  // Whether a row of the task had not been sent by then.
+  [[nodiscard]] bool had_rows_left(const Task& task, TimePoint time) {
+    return std::ranges::any_of(std::views::iota(task.first, task.end), [&](std::size_t row) {
+      return !task.partition->nulls.contains(row) && world_.history[row].first_sent_at > time;
+    });
+  }
+
+  // A 4xx for one row is believed, unless the requests beside it show an outage.
+  [[nodiscard]] static bool was_refused_alone(const RowHistory& row) {
+    const Fault* last = row.faults.empty() ? nullptr : row.faults.back();
+    return last != nullptr && last->kind == Fault::Kind::kStatus && is_plain_refusal(last->status) &&
+           (last->share < 1 || last->struck == 1 || row.faults.front() != last);
+  }
+
+  [[nodiscard]] std::string describe(const RowHistory& row) const {
+    std::string text = formatted("Memory {}, batches of {}, {} servers, cold {}, hopeless {}. Sent for {:.2f} s, into:", config_.max_memory,
+                                 config_.batch_size, world_.servers.size(), is_cold_, is_hopeless_, to_seconds(row.last_sent_at - row.first_sent_at));
+    for (const Fault* fault : row.faults) {
+      text += formatted(" {}/{}/{}", static_cast<int>(fault->kind), fault->status, fault->share);
+    }
+    return text;
+  }
+
+  void check_good_row_with_error(const Task& task, const Partition::Outcome& outcome) {
+    const RowHistory& row = world_.history[outcome.row];
+    if (was_refused_alone(row)) {
+      ++tally_.refused_alone;
+      return;
+    }
+    ++tally_.blamed_at_the_end;
+    // In an outage without end, no row can tell that has no memory, nor can any for a model that has never scored.
+    const bool is_blind = is_hopeless_ && (is_cold_ || config_.max_memory == kLittleMemory);
+    EXPECT_TRUE(is_blind || !had_rows_left(task, row.last_sent_at)) << "The good row " << outcome.row << " was blamed. " << describe(row);
+  }
+
   void check(const Task& task) {
     Partition& partition = *task.partition;
-    // The search for a first good row may read further.
-    EXPECT_LE(partition.most_open_batches, config_.prefetch != 0 && !is_cold_ ? config_.prefetch : kUnlimited);
-    if (task.is_killed || is_hopeless_ || (partition.failure && has_no_good_row_)) {
-      for (const Partition::Outcome& outcome : partition.outcomes) {
-        EXPECT_TRUE(!outcome.error.empty() || outcome.score == score_of(static_cast<float>(outcome.row)));
-        // Without any score to compare with, a refusal that lasts cannot be told from bad rows.
-        EXPECT_TRUE(outcome.error.empty() || is_bad(partition, outcome.row) || (is_hopeless_ && is_cold_));
-      }
-      return;
+    // Rows that are evidence about a failure are read beyond it.
+    const bool has_failed = std::ranges::any_of(world_.servers, [](const Server& server) {
+      return server.oversized + server.refusals > 0 || std::ranges::any_of(server.faults, &Fault::struck);
+    });
+    if (config_.prefetch != 0 && !has_failed && world_.bad_rows.empty()) {
+      EXPECT_LE(partition.most_open_batches, config_.prefetch);
     }
     if (!config_.ordered) {
       std::ranges::sort(partition.outcomes, {}, &Partition::Outcome::row);
     }
-    EXPECT_TRUE(accounts_for_rows(world_, partition, task.first, task.end));
+    tally_.rows += partition.outcomes.size();
+    for (Partition::Outcome& outcome : partition.outcomes) {
+      if (!outcome.error.empty() && !is_bad(partition, outcome.row)) {
+        check_good_row_with_error(task, outcome);
+        outcome = {outcome.row, score_of(static_cast<float>(outcome.row))};
+      }
+      EXPECT_TRUE(!outcome.error.empty() || outcome.score == score_of(static_cast<float>(outcome.row)));
+    }
+    const bool may_fail = has_no_good_row_ || world_.elapsed() >= 300s;
+    if (!task.is_killed && !is_hopeless_ && !(partition.failure && may_fail)) {
+      EXPECT_TRUE(accounts_for_rows(world_, partition, task.first, task.end));
+    }
   }
 
   // Every request counts, resends too.
@@ -178,6 +241,7 @@ class Schedule {
     EXPECT_LE(executor_.most_in_flight, config_.leased ? kShare.slots : kUnlimited);
   }
 
+  Tally& tally_;
   World world_;
   Executor& executor_;
   // Every server ends in an outage that lasts.
@@ -192,17 +256,24 @@ class Schedule {
 TEST(Schedules, AccountForEveryRowWithinTheLimitsAndEnd) {
   const std::uint32_t only = from_environment("SLUICE_SEED", 0);
   const std::uint32_t last = only != 0 ? only : from_environment("SLUICE_SEEDS", 2000);
-  for (std::uint32_t seed = std::max(only, 1U); seed <= last && !HasFailure(); ++seed) {
+  Tally tally;
+  for (std::uint32_t seed = std::max(only, 1U); seed <= last; ++seed) {
     SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
-    Schedule(seed).run();
+    Schedule(seed, tally).run();
+  }
+  if (from_environment("SLUICE_FIGURES", 0) != 0) {
+    std::cout << tally.rows << " rows; good ones with an error: " << tally.refused_alone << " refused alone, "
+              << tally.blamed_at_the_end << " with no row left to tell; " << tally.waits_for_deadline
+              << " schedules waited for retryDeadline\n";
   }
 }
 
 // In these, a 429 for a bad or oversized row looks like a quota, or a low rate meets a dead endpoint.
 TEST(Schedules, EndWhereRefusalsLookLikeALowQuota) {
+  Tally tally;
   for (const std::uint32_t seed : {2'159U, 24'190U, 41'167U, 41'469U, 212'287U}) {
     SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
-    Schedule(seed).run();
+    Schedule(seed, tally).run();
   }
 }
 

@@ -114,7 +114,7 @@ wire::CredentialsT World::credentials() const {
   return {.headers = "key: " + std::to_string(key) + "\r\n", .renewable = true, .identity = "file"};
 }
 
-void World::request(Executor& from, Exchange& exchange, const std::function<void(Exchange)>& respond) {
+void World::request(Executor& from, Exchange& exchange, const std::function<bool(Exchange)>& respond) {
   Server& server = *std::ranges::find(servers, exchange.address->ip, &Server::ip);
   ++server.requests;
   std::string target;
@@ -128,14 +128,6 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
     exchange.credentials_version = exchange.credentials->append_to(headers);
   }
   trace(server, *exchange.request);
-  const auto end_with = [this, &from, respond](Exchange end) {
-    if (end.reply.status == kResetAnswer) {
-      end = {.failure = Failure{FailureKind::kConnection, "closed the connection"}};
-    }
-    if (end.reply.status != kNoAnswer) {
-      after(2 * kWire, &from, [respond, end] { respond(end); });
-    }
-  };
   const auto fault = std::ranges::find_if(server.faults, [&](const Fault& each) {
     return (each.kind != Fault::Kind::kStaleConnection || !exchange.needs_new_connection) && each.from <= elapsed() &&
            elapsed() < each.until && std::bernoulli_distribution(each.share)(random);
@@ -146,6 +138,22 @@ void World::request(Executor& from, Exchange& exchange, const std::function<void
   for (const std::size_t row : rows) {
     ++server.sends[row];
   }
+  note_rows(from, rows, is_faulty ? &*fault : nullptr);
+  if (is_faulty) {
+    ++fault->struck;
+  }
+  const auto end_with = [this, &from, respond, rows](Exchange end) {
+    if (end.reply.status == kResetAnswer) {
+      end = {.failure = Failure{FailureKind::kConnection, "closed the connection"}};
+    }
+    if (end.reply.status != kNoAnswer) {
+      after(2 * kWire, &from, [this, respond, end, rows] {
+        if (respond(end) && end.reply.ok() && !end.reply.body.starts_with("<html>")) {
+          std::ranges::for_each(rows, [&](std::size_t row) { history[row].is_answered = true; });
+        }
+      });
+    }
+  };
   const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
   const Tokens used = server.usage ? server.usage(*exchange.request) : Tokens{};
   Headers stated;
@@ -198,6 +206,18 @@ void World::trace(const Server& server, const Request& request) const {
     static std::ofstream file(path);
     file << elapsed().count() << ' ' << server.ip << ' ' << request.body_size() << ' '
          << std::hash<std::string>()(body_of(request)) << '\n';
+  }
+}
+
+void World::note_rows(const Executor& from, const std::vector<std::size_t>& rows, const Fault* fault) {
+  for (const std::size_t row : rows) {
+    RowHistory& seen = history[row];
+    replays += seen.is_answered || !from.has_task_for(row) ? 1 : 0;
+    seen.first_sent_at = std::min(seen.first_sent_at, now_);
+    seen.last_sent_at = now_;
+    if (fault != nullptr && rows.size() == 1) {
+      seen.faults.push_back(fault);
+    }
   }
 }
 

@@ -39,6 +39,8 @@ struct Fault {
   // The share of requests that it strikes.
   double share = 1;
   std::string headers;
+
+  std::size_t struck = 0;
 };
 
 // Requests, rows or tokens, as gateways count them.
@@ -101,6 +103,16 @@ struct Server {
   std::deque<std::function<void()>> queue;
 };
 
+// What the servers have seen of one row, in its latest task.
+struct RowHistory {
+  TimePoint first_sent_at = kNever;
+  TimePoint last_sent_at = kLongAgo;
+  // Its score has reached the executor.
+  bool is_answered = false;
+  // What struck each request that held it alone.
+  std::vector<const Fault*> faults;
+};
+
 class World;
 
 class Executor {
@@ -113,6 +125,8 @@ class Executor {
   // Plays the driver, which grants this share to the partition's service after a wait, and keeps renewing it.
   void lease(const Partition& partition, Lease::Share share, Duration wait, double tokens_per_second = 0);
   [[nodiscard]] bool is_done() const;
+  // Whether a task that holds the row runs, or has ended just now.
+  [[nodiscard]] bool has_task_for(std::size_t row) const;
 
   Runtime runtime;
   std::size_t in_flight = 0;
@@ -125,6 +139,9 @@ class Executor {
     std::unique_ptr<Partition> partition;
     Duration consumer_time;
     TimePoint resumes_at;
+    std::size_t first;
+    std::size_t end;
+    TimePoint ended_at = kNever;
     bool is_renewing = false;
   };
 
@@ -157,8 +174,8 @@ class World {
   // False if some partition is still open after `longest`.
   bool run_until_done(Duration longest = 1h);
 
-  // `respond` gets the exchange's end, unless that never comes.
-  void request(Executor& from, Exchange& exchange, const std::function<void(Exchange)>& respond);
+  // `respond` gets the exchange's end, unless that never comes, and says whether the executor still waited for it.
+  void request(Executor& from, Exchange& exchange, const std::function<bool(Exchange)>& respond);
 
   // What a stream's source of credentials holds now. Servers refuse any other key.
   [[nodiscard]] wire::CredentialsT credentials() const;
@@ -166,6 +183,9 @@ class World {
   std::mt19937 random;
   std::deque<Server> servers;
   std::set<std::size_t> bad_rows;
+  std::map<std::size_t, RowHistory> history;
+  // Rows that were sent after they had their score, or after their task had ended.
+  std::size_t replays = 0;
   bool computes_scores = true;
   unsigned key = 0;
   CodecFactory* make_codec = sluice::make_codec;
@@ -184,6 +204,7 @@ class World {
   bool run_next(TimePoint until);
   // SLUICE_TRACE=FILE gets a line for each request, to show that a change to the code has changed no decision.
   void trace(const Server& server, const Request& request) const;
+  void note_rows(const Executor& from, const std::vector<std::size_t>& rows, const Fault* fault);
   void work(Server& server);
   Reply score(Server& server, const Request& request, const std::vector<std::size_t>& rows) const;
 
