@@ -88,6 +88,19 @@ def test_a_function_outlives_another_jar(spark, echo, tmp_path):
     assert first_column(query) == [r'{"inner":"{\"id\":0}"}']
 
 
+def test_a_failure_that_would_repeat_is_paid_for_once(spark, echo):
+    rows = spark.range(0, 30, 1, 1).select(
+        F.when(F.col("id") < 29, F.col("id").cast("string")).otherwise("x").alias("k")
+    )
+    scored = rows.select(Scorer(echo.url, protocol="rest", replyPath="k", outputType="int")("k"))
+    for _ in range(2):
+        echo.seen.clear()
+        with pytest.raises(SluiceError, match="row 30 of partition 0") as caught:
+            scored.collect()
+        assert caught.value.kind == "reply"
+        assert 0 < len(echo.seen) <= 30
+
+
 def test_a_cache_pays_once_and_names_its_own_failure(spark, echo, tmp_path):
     rows = spark.range(0, 20, 1, 2).select((F.col("id") % 3).alias("k"))
     scorer = Scorer(echo.url, **TEXT, cache=tmp_path / "answers")

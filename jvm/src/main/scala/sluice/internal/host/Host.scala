@@ -2,6 +2,8 @@ package sluice.internal.host
 
 import scala.util.Try
 
+import sluice.SluiceException
+
 /** What Sluice needs from the program around it, which may or may not be Spark. */
 private[sluice] trait Host {
   def configuration: Map[String, String]
@@ -32,6 +34,12 @@ private[sluice] final case class Reporting(id: String, progressLabel: Option[Str
 private[sluice] trait Task {
   def isKilled: Boolean
   def onCompletion(action: AutoCloseable): Unit
+
+  /** From now on, a failure of this task that would only repeat is kept for its later attempts. */
+  def keepLastingFailure(): Unit
+
+  /** The one that an earlier attempt has kept. */
+  def lastingFailure: Option[SluiceException]
 }
 
 private[sluice] object Host {
@@ -51,6 +59,8 @@ private[sluice] object Host {
     def jarWasAdded: Boolean = false
     def isKilled: Boolean = false
     def onCompletion(action: AutoCloseable): Unit = ()
+    def keepLastingFailure(): Unit = ()
+    def lastingFailure: Option[SluiceException] = None
 
     def onShutdown(hook: Runnable): AutoCloseable = {
       val thread = new Thread(hook, "sluice-shutdown")

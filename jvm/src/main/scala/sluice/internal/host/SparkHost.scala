@@ -9,6 +9,8 @@ import org.apache.spark.{SparkContext, SparkEnv, TaskContext}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.util.TaskCompletionListener
 
+import sluice.SluiceException
+
 /** The only part of the typed route that names Spark's classes; it is loaded only where they exist. */
 private[sluice] object SparkHost extends Host {
   def configuration: Map[String, String] =
@@ -56,6 +58,8 @@ private[sluice] object SparkHost extends Host {
 
   private final class SparkTask(context: TaskContext) extends Task {
     def isKilled: Boolean = context.isInterrupted()
+    def keepLastingFailure(): Unit = { context.addTaskFailureListener(new LastingFailure(context)); () }
+    def lastingFailure: Option[SluiceException] = new LastingFailure(context).ofEarlierAttempt
 
     def onCompletion(action: AutoCloseable): Unit = {
       context.addTaskCompletionListener(new TaskCompletionListener {

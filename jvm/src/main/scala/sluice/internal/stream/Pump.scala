@@ -19,10 +19,14 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   SluiceException.travelsAsText.set(plan.settings.jarWasAdded)
 
   private val task = Host.current.currentTask
+  task.lastingFailure.foreach(throw _)
+
   private val counters = new StreamCounters(metrics)
   private val handle = { Engine.start(); new StreamHandle(plan, counters) }
   private val watch = new Engine.Watch(this, handle)
   task.onCompletion(watch)
+  // Not sooner, since a stream that cannot open has cost nothing, and another executor may have what this one lacks.
+  task.keepLastingFailure()
 
   private val writer = new BatchWriter(handle.id, plan.inputs)
   private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
@@ -128,7 +132,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     val text =
       if (!failure.blamesRow || plan.keepFailedRows) cause
       else s"${cause.trim.stripSuffix(".")}. To give such a row an error and go on, ${feed.howToKeep}."
-    new SluiceException(failure.kind, ScoredBatch.status(failure), s"$subject: $text")
+    new SluiceException(failure.kind, ScoredBatch.status(failure), s"$subject: $text", blamesRow = failure.blamesRow)
   }
 }
 
