@@ -27,6 +27,7 @@ LONGEST_FIRST = [
     "jvm_suites",
     "examples",
     "model_servers",
+    "retries",
     "any_shape",
     "plugin",
     "aws",

@@ -98,4 +98,5 @@ def test_table_formats(launch, version, name, tmp_path):
 
 
 def test_every_suite_is_in_a_package_that_runs(spark_line):
-    assert [suite for suite in spark_line.suites if not suite.startswith((*PACKAGES, "sluice.tables."))] == []
+    packages = (*PACKAGES, "sluice.tables.", "sluice.retries.")
+    assert [suite for suite in spark_line.suites if not suite.startswith(packages)] == []
