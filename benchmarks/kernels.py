@@ -8,12 +8,13 @@ from statistics import median
 from measure import Effort, Table, print_table
 from processes import ROOT
 
+FIRST_RELEASE = "194a307ab4d697a31d988eba283e4d335b1f8aeb"
 VALUES = ("floats", "doubles", "prices")
 
 
 def released_program() -> Path:
     for name in ("text_writer.hpp", "text_writer.cpp"):
-        source = f"{os.environ['SLUICE_RELEASE']}:native/codec/{name}"
+        source = f"{FIRST_RELEASE}:native/codec/{name}"
         Path(name).write_bytes(subprocess.check_output(["git", "show", source], cwd=ROOT))
     flags = ["-O2", "-std=c++20", "-DNDEBUG", "-DFMT_HEADER_ONLY", "-I.", f"-I{os.environ['CONDA_PREFIX']}/include"]
     sources = [str(ROOT / "benchmarks/write_numbers.cpp"), "text_writer.cpp"]

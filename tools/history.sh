@@ -2,7 +2,7 @@
 # Builds earlier commits into the cache, to test and to measure the working tree against them.
 
 # Programs compiled against this release must run on every later one.
-release=194a307ab4d697a31d988eba283e4d335b1f8aeb
+release=00f5b1e36eab7403795fe63ac1790376ad6e7fa8
 
 # install_commit COMMIT DIRECTORY leaves spark3.jar, spark4.jar and python/.
 # It calls sbt and not that commit's `dev`, which would put its own toolchain in the place of ours.
@@ -32,8 +32,8 @@ need_commit() {
 # install_compatibility_program SPARK_VERSION DIRECTORY uses the Scala compiler that comes with that Spark.
 install_compatibility_program() {
   full_hash $release >/dev/null
-  SLUICE_SKIP_NATIVE=1 provide released-classes $release install_commit $release
-  local spark="$SLUICE_CACHE/spark-$1/pyspark/jars/*" released=$SLUICE_CACHE/released-classes/spark${1%%.*}.jar
+  SLUICE_SKIP_NATIVE=1 provide classes-$release $release install_commit $release
+  local spark="$SLUICE_CACHE/spark-$1/pyspark/jars/*" released=$SLUICE_CACHE/classes-$release/spark${1%%.*}.jar
   rm -rf "$2" && mkdir -p "$2/classes"
   javac --release 8 -proc:none -cp "$released:$spark" -d "$2/classes" tests/compatibility/*.java
   java -XX:TieredStopAtLevel=1 -cp "$spark" scala.tools.nsc.Main -usejavacp -release 8 -deprecation -Xfatal-warnings \

@@ -9,8 +9,10 @@ import org.apache.spark.api.plugin.SparkPlugin
 import org.apache.spark.ml.{Pipeline, PipelineModel}
 import org.apache.spark.ml.param.ParamMap
 import org.apache.spark.sql.{DataFrame, SparkSession}
+import org.apache.spark.sql.functions.col
 
-import sluice.{Features, Main, Score, ScoreError, ScoreResult, Scorer, SluiceException, SluicePlugin}
+import sluice.{Features, Main, Score, ScoreError, ScoreResult, Scorer, SluiceException}
+import sluice.{SluiceExtensions, SluicePlugin, Stats}
 import sluice.ml.ScoreTransformer
 import sluice.sql.Scoring
 import sluice.sql.syntax._
@@ -24,13 +26,22 @@ object Program {
   def main(args: Array[String]): Unit = {
     val lines = Files.readAllLines(Paths.get(args(1))).toArray(Array.empty[String]).toVector
     val rows = lines.zipWithIndex.map { case (line, n) => Features(n.toString, line.split(' ').map(_.toFloat)) }
-    val spark = SparkSession.builder().config("spark.plugins", "sluice.SluicePlugin").getOrCreate()
+    val spark = SparkSession
+      .builder()
+      .config("spark.plugins", "sluice.SluicePlugin")
+      .config("spark.sql.extensions", classOf[SluiceExtensions].getName)
+      .config("spark.sluice.function.shared.url", args(0))
+      .getOrCreate()
     val program = new Program(spark, args(0), rows)
     program.rowTypes()
     program.iterators()
     program.failures()
     program.typed()
     program.dataFrames()
+    program.columns()
+    program.sql()
+    program.insight()
+    program.cache()
     program.pipelines()
     program.plugin()
     spark.stop()
@@ -48,6 +59,7 @@ private final class Program(spark: SparkSession, url: String, rows: Vector[Featu
     .option("ordered", true)
     .options(Map("concurrency" -> "2", "requestTimeout" -> "30s"))
   private val table = rows.toDF()
+  private val vector = col("vector")
   private val rejected = Features("rejected", rows.head.vector.map(_ => Float.NaN))
 
   def rowTypes(): Unit = {
@@ -108,6 +120,58 @@ private final class Program(spark: SparkSession, url: String, rows: Vector[Featu
     contains(printed.toString, url)
     contains(Scoring.checkReport(table, scorer, asList("vector")), url)
     contains(FromJava.checkReport(table, url, asList("vector")), url)
+  }
+
+  def columns(): Unit = {
+    report("syntax with Columns", table.score(scorer, Seq(vector)))
+    report("syntax with Columns and a name", table.score(scorer, Seq(vector), "risk"), "risk")
+    report("Columns in Java", FromJava.score(table, url, Array(vector)))
+    report("call", table.withColumn("score", scorer(vector)))
+    report("call in Java", table.withColumn("score", FromJava.call(url, vector)))
+
+    val whole = table.withColumn("all", Scoring.call(scorer.option("onError", "keep").option("details", true), vector))
+    report("call with details", whole.where("all.error is null and all.details.attempts = 1"), "all.value")
+
+    val printed = new ByteArrayOutputStream
+    Console.withOut(printed)(table.check(scorer, Seq(vector)))
+    contains(printed.toString, url)
+    contains(FromJava.checkReport(table, url, Array(vector)), url)
+  }
+
+  def sql(): Unit = {
+    table.createOrReplaceTempView("customers")
+    scorer.register(spark, "registered")
+    FromJava.register(table, url, "from_java")
+    spark.sql(s"CREATE TEMPORARY VIEW model USING sluice OPTIONS (function 'defined', url '$url')")
+    for (name <- Seq("registered", "from_java", "defined", "shared"))
+      report(s"function $name", spark.sql(s"SELECT id, $name(vector) AS score FROM customers"))
+    val query = "SELECT * FROM registered(TABLE(SELECT * FROM customers), 'vector', outputCol => 'risk')"
+    report("table function", spark.sql(query), "risk")
+  }
+
+  def insight(): Unit = {
+    val previews = Seq(scorer.preview(table, Seq("vector")), scorer.preview(table, Seq(vector))) ++
+      FromJava.previews(table, url, asList("vector"), Array(vector))
+    for (preview <- previews; part <- Seq("curl", url)) contains(preview, part)
+
+    val estimates = Seq(scorer.estimate(table, Seq("vector")), scorer.estimate(table, Seq(vector))) ++
+      FromJava.estimates(table, url, asList("vector"), Array(vector))
+    for (one <- estimates)
+      same((one.rows, one.requests > 0, one.inputTokens, one.outputTokens, one.tokens), (rows.size, true, 0, 0, 0))
+
+    val counted = scorer.option("batchSize", 1L)
+    report("a scorer with stats", table.score(counted, Seq("vector")))
+    val stats: Stats = counted.stats()
+    same((stats.rows, stats.cachedRows, stats.failedRows), (rows.size, 0, 0))
+    same((stats.requests, stats.statuses), (rows.size, Map(200 -> rows.size)))
+    same((stats.inputTokens, stats.outputTokens), (0, 0))
+  }
+
+  def cache(): Unit = {
+    val cached = scorer.option("cache", Paths.get("answers").toAbsolutePath.toString)
+    for (run <- Seq("an empty cache", "a full cache")) report(run, table.score(cached, Seq("vector")))
+    same(cached.stats().cachedRows, rows.size)
+    report("dedupe", table.score(scorer.option("dedupe", true), Seq("vector")))
   }
 
   def pipelines(): Unit = {

@@ -9,7 +9,12 @@ from harness import CACHE
 
 WAYS = [
     *["iterator", "several URLs", "fromScoreService", "fromScoreService in Java", "tryScore", "Dataset", "RDD"],
-    *["syntax", "syntax with names", "Scoring", "Scoring in Java", "ScoreTransformer", "saved pipeline", "job limit"],
+    *["syntax", "syntax with names", "Scoring", "Scoring in Java"],
+    *["syntax with Columns", "syntax with Columns and a name", "Columns in Java"],
+    *["call", "call in Java", "call with details"],
+    *["function registered", "function from_java", "function defined", "function shared", "table function"],
+    *["a scorer with stats", "an empty cache", "a full cache", "dedupe"],
+    *["ScoreTransformer", "saved pipeline", "job limit"],
 ]
 
 
