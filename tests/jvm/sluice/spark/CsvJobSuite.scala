@@ -87,6 +87,40 @@ class CsvJobSuite extends JobSuite {
     refusal("id,a,b.c\nx,one,2\n").failed("'a' is string")
   }
 
+  test("a number in another country's way is never sent as text") {
+    val spaced = Seq(" ", "\u00a0", "\u202f", "\u2009").map(space => s"1${space}019,5")
+    val marked = Seq("1.019,5", "1,019.5", "1'019.5", "1\u2019019.5", "1\u066c019\u066b5", "\u20131,5", "\u200e-1,5")
+    for (cell <- spaced ++ marked ++ Seq("1.019,50 EUR", "CHF 1'019.-", "R$ 1.019,50", "1 019,50 kr"))
+      refusal(s"id;a;b.c\nx;$cell;2\n", "--option=protocol=json").failed(s"'a' holds '$cell'", "thousands separators")
+    refusal("id,a,b.c\nx,\"1.019,5\",2\ny,3,4\n", "--option=protocol=json").failed("'1.019,5'", "decimal point")
+    refusal("id,a,b.c\nx,TOP 10,2\ny,v1.2,4\n").failed("'a' is string")
+  }
+
+  test("a point that may separate thousands is not guessed at") {
+    val text = "id;a;b.c\nx;1.019;0\ny;987;0\n"
+    refusal(text).failed("'1.019'", "thousands", "'a=double'")
+    assertEquals(scored(text, more = Seq("--feature-type=a=double")).head.getDouble(1), 1.019)
+    for (plain <- Seq(text.replace(';', ','), text + "z;0.125;0\n"))
+      assertEquals(scored(plain).head.getDouble(1), 1.019)
+  }
+
+  test("a last row of totals is refused, by its label or by its sums") {
+    for (last <- Seq("Total,4.5,6", "Grand total:,,", "SUMME,2.25,3", ",4.5,6", "z,1,1\nalles,5.5,7"))
+      refusal(s"$clean$last\n\n,,\n").failed(s"row of totals: ${last.split('\n').last}", "Remove it")
+    refusal("a,b.c\n1,2\nTotal,2\n").failed("row of totals: Total,2")
+    val directory = Paths.get(file("one.csv", clean + "Total,4.5,6\n")).getParent
+    Files.write(directory.resolve("two.csv"), clean.getBytes)
+    score(s"$directory/*.csv", newPath("out.parquet")).failed("row of totals")
+    withConf("spark.sql.files.maxPartitionBytes" -> "16") {
+      refusal(clean + "z,1,1\nalles,5.5,7\n", "--read-option=multiLine=false").failed("row of totals: alles")
+    }
+  }
+
+  test("rows that only resemble totals are scored") {
+    for (rows <- Seq("x,1,10\ny,2,20\nz,3,30", "Total,1,2\nMen,1,1\nTotal,5,5", "Total,9,9\nx,1,1\nTotal SA,1,2"))
+      assertEquals(scored(s"id,a,b.c\n$rows\n").size, 3)
+  }
+
   test("a marker among formatted numbers or booleans does not make them text") {
     for (cell <- Seq("1,5", "$12.50", "12%"))
       refusal(s"id;a;b.c\nx;$cell;2\ny;N/A;2\n", "--option=protocol=json").failed("'a' holds 'N/A'", "not a number")

@@ -1,5 +1,7 @@
 package sluice.internal.job
 
+import java.util.Currency
+
 import org.apache.spark.sql.Column
 import org.apache.spark.sql.functions.{from_json, length, trim, when}
 import org.apache.spark.sql.types._
@@ -17,6 +19,7 @@ private[job] final class ColumnProfile(missing: String) extends Serializable {
   private val counts = new Array[Long](Kind.maxId)
   private val examples = new Array[String](Kind.maxId)
   private var changedByDouble: Option[String] = None
+  private var mayBeGrouped = true
 
   def blanks: Long = counts(Kind.Blank.id)
 
@@ -25,12 +28,14 @@ private[job] final class ColumnProfile(missing: String) extends Serializable {
     val kind = if (text == missing) Kind.Blank else kindOf(text)
     if (counts(kind.id) == 0) examples(kind.id) = text.take(ShownLength)
     counts(kind.id) += 1
+    mayBeGrouped &&= kind == Kind.Blank || GroupedByPoint.matcher(text).matches
     if (changedByDouble.isEmpty && kind != Kind.Blank && text.length >= WideDigits)
       changedByDouble = (if (kind == Kind.NumberList) itemsOf(text) else Seq(text)).find(isChangedByDouble)
   }
 
   def merge(other: ColumnProfile): Unit = {
     changedByDouble = changedByDouble.orElse(other.changedByDouble)
+    mayBeGrouped &&= other.mayBeGrouped
     counts.indices.foreach { kind =>
       if (counts(kind) == 0) examples(kind) = other.examples(kind)
       counts(kind) += other.counts(kind)
@@ -41,8 +46,10 @@ private[job] final class ColumnProfile(missing: String) extends Serializable {
     *
     * @param asked
     *   `string` or `double`, if the user chose
+    * @param separator
+    *   the file's. A spreadsheet writes `;` where the comma is the decimal sign, and so the point may group thousands.
     */
-  def dataType(column: String, asked: Option[String]): DataType = {
+  def dataType(column: String, asked: Option[String], separator: String): DataType = {
     val kinds = Kind.values.toSet.filter(kind => kind != Kind.Blank && counts(kind.id) > 0)
     val numbers = Set(Kind.Whole, Kind.LongWhole, Kind.Fraction)
     val expected = if (kinds == Set(Kind.Truth, Kind.Text) && asked.isEmpty) "true or false" else "a number"
@@ -58,6 +65,11 @@ private[job] final class ColumnProfile(missing: String) extends Serializable {
       )
     }
     if (asked.contains("string")) StringType
+    else if (kinds.subsetOf(numbers) && kinds(Kind.Fraction) && mayBeGrouped && separator == ";" && asked.isEmpty)
+      refuse(
+        s"The feature '$column' holds '${examples(Kind.Fraction.id)}', whose point may separate thousands. Write " +
+          s"numbers without thousands separators or, if it is a decimal point, add --feature-type '$column=double'."
+      )
     else if (kinds.subsetOf(numbers)) {
       if (asked.nonEmpty || kinds.isEmpty || kinds(Kind.Fraction)) doubles
       else if (kinds(Kind.LongWhole)) DecimalType(DecimalType.MAX_PRECISION, 0)
@@ -86,14 +98,28 @@ private[job] object ColumnProfile {
   private val WideWhole = s"""[+-]?\\d{$WideDigits,}(\\.0*)?""".r.pattern
   private val Number = """[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[iI]nf|Infinity)|NaN|nan""".r.pattern
   private val JsonNumber = """-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?|NaN|null""".r.pattern
-  private val FormattedNumber =
-    """[-+(\x{2212}\p{Sc}\h]*[.,]?\p{Nd}[\p{Nd}.,'\h]*([eE][+-]?\d+)?[-%)\p{Sc}\h]*""".r.pattern
+  private val GroupedByPoint = """[+-]?(0|[1-9]\d{0,2}(\.\d{3})?)""".r.pattern
+  private val FormattedNumber = {
+    val signs = """-+\x{2212}\x{2013}\p{Sc}\h\p{Cf}"""
+    // Points and commas, in Arabic script too; apostrophes and what is typed for one; and spaces of any width.
+    val separators = """.,\x{66b}\x{66c}\x{ff0c}\x{b7}'`\x{b4}\x{2018}\x{2019}\x{2bc}\x{2032}\h\p{Cf}"""
+    raw"""([A-Z]{1,2}\p{Sc})?[$signs(]*[.,]?\p{Nd}[\p{Nd}$separators]*([eE][+-]?\d+)?[$signs%\x{2030})]*""".r.pattern
+  }
+  private val Separated = """\d[^\p{L}\d]\d""".r
+  private val CurrencyCode = {
+    val codes = Currency.getAvailableCurrencies.toArray.map(_.toString) ++ Seq("kr", "Fr", "Ft", "Kč", "zł")
+    codes.mkString("""(?<!\p{L})(""", "|", """)(?!\p{L})\.?""").r
+  }
 
   def trimmed(text: String): String = {
     def isSpace(letter: Char) = Spaces.indexOf(letter.toInt) >= 0
     val start = text.indexWhere(!isSpace(_))
     if (start < 0) "" else text.substring(start, text.lastIndexWhere(!isSpace(_)) + 1)
   }
+
+  /** None unless the trimmed cell is a finite number. */
+  def number(text: String): Option[Double] =
+    if (text.nonEmpty && !text.last.isLetter && Number.matcher(text).matches) Some(text.toDouble) else None
 
   def isFilled(cell: Column): Column = length(trim(cell, Spaces)) > 0
 
@@ -110,8 +136,14 @@ private[job] object ColumnProfile {
     else if (Number.matcher(text).matches) Kind.Fraction
     else if (text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false")) Kind.Truth
     else if (isNumberList(text)) Kind.NumberList
-    else if (FormattedNumber.matcher(text).matches) Kind.Formatted
+    else if (isFormatted(text)) Kind.Formatted
     else Kind.Text
+
+  // A code alone may be a word, as in TOP 10.
+  private def isFormatted(text: String) = FormattedNumber.matcher(text).matches ||
+    (text.length <= ShownLength && Separated.findFirstIn(text).nonEmpty && FormattedNumber
+      .matcher(CurrencyCode.replaceFirstIn(text, ""))
+      .matches)
 
   private def isNumberList(text: String) =
     text.startsWith("[") && text.endsWith("]") && itemsOf(text).forall(JsonNumber.matcher(_).matches)

@@ -41,8 +41,9 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
     val rows = dataRows()
     val features = Input.featureNames(rows.drop(Malformed), arguments)
     val positions = features.map(rows.schema.fieldIndex).toArray
+    val placed = rows.select(col("*"), input_file_name(), expr("input_file_block_start()"))
     val found =
-      rows.rdd.aggregate(new CsvProfile(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
+      placed.rdd.aggregate(new CsvProfile(positions, names.size, layout.separator, missing))(_.add(_), _.merge(_))
     // With multiLine, Spark knows only the kind of line end that a file has first.
     if (multiLine && found.hasBreaks && isOneRowPerLine) new CsvInput(spark, arguments, multiLine = false).read()
     else {
@@ -71,7 +72,7 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
       val text = col(quoted(name))
       cells
         .get(name)
-        .map(_.dataType(name, asked.get(name)))
+        .map(_.dataType(name, asked.get(name), layout.separator))
         .fold(text)(ColumnProfile.converted(text, _, missing).as(name))
     }
     Input(rows.select(columns: _*), features.map(quoted), notes(features.distinct.map(f => f -> cells(f).blanks)))
@@ -132,6 +133,11 @@ private[job] final class CsvInput private (spark: SparkSession, arguments: Argum
         s"$location has a quoted cell that runs on over what looks like a row: ${line.take(100)}. Close the quote " +
           "above it. If quotes are plain text in this file, add --read-option quote= instead, or if the cell is " +
           "meant so, --read-option multiLine=true."
+      )
+    for (cells <- found.totals)
+      refuse(
+        s"$location ends in what looks like a row of totals: ${cells.mkString(layout.separator).take(100)}. Remove " +
+          "it or, if it is a row of data, move it up."
       )
   }
 

@@ -2,9 +2,12 @@ package sluice.internal.job
 
 import java.util.regex.Pattern
 
+import scala.collection.mutable
+
 import org.apache.spark.sql.Row
 
-/** What one pass finds in a CSV input, whose rows are `width` cells and then the row's text if it is malformed.
+/** What one pass finds in a CSV input, whose rows are `width` cells, the row's text if it is malformed, its file,
+  * and where its part of that file starts.
   *
   * @param positions
   *   those of the features
@@ -23,13 +26,18 @@ private[job] final class CsvProfile(positions: Array[Int], width: Int, separator
   /** Whether a cell holds a line break, which may be a line end of another kind than the file's first. */
   var hasBreaks: Boolean = false
 
+  private val lastRows = mutable.Map.empty[String, LastRow]
   private val separators = Pattern.compile(Pattern.quote(separator))
+
+  /** A file's last row, if that is one of totals. */
+  def totals: Option[Seq[String]] = lastRows.values.flatMap(_.totals).headOption
 
   def add(row: Row): CsvProfile = {
     if (malformed.isEmpty) malformed = Option(row.getString(width))
     hasBreaks ||= !row.isNullAt(width) && CsvProfile.hasBreak(row.getString(width).trim)
     positions.indices.foreach(i => cells(i).add(row.getString(positions(i))))
     (0 until width).foreach(i => if (!row.isNullAt(i)) inspect(row.getString(i)))
+    lastRowOf(row.getString(width + 1)).add(row.getString, row.getLong(width + 2))
     this
   }
 
@@ -39,8 +47,11 @@ private[job] final class CsvProfile(positions: Array[Int], width: Int, separator
     swallowed = swallowed.orElse(other.swallowed)
     hasBreaks ||= other.hasBreaks
     cells.zip(other.cells).foreach { case (ours, theirs) => ours.merge(theirs) }
+    other.lastRows.foreach { case (file, theirs) => lastRowOf(file).merge(theirs) }
     this
   }
+
+  private def lastRowOf(file: String) = lastRows.getOrElseUpdate(file, new LastRow(positions, width))
 
   private def inspect(cell: String): Unit = {
     if (undecoded.isEmpty && CsvProfile.isUndecoded(cell)) undecoded = Some(cell)
