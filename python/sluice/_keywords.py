@@ -228,8 +228,8 @@ class Keywords:
             certFile: The client's certificate and its chain, as PEM.
             keyFile: The client's private key, as PEM. Without it, the key is read from `certFile`.
             keyPassword: The password of an encrypted key, `env:NAME` or `file:PATH`.
-            header: A header for every request: its value, `env:NAME` or `file:PATH`. With `rest`, a value may hold
-                `{column}`. A dict.
+            header: A header for every request: its value, `env:NAME` or `file:PATH`. A value may hold `{env:NAME}` and
+                `{file:PATH}`, and with `rest` also `{column}`. A dict.
             oauthTokenUrl: Where to get bearer tokens with OAuth 2 client credentials.
             oauthClientId: The OAuth client's id, `env:NAME` or `file:PATH`.
             oauthClientSecret: The OAuth client's secret, `env:NAME` or `file:PATH`.

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Union
 
@@ -115,8 +116,8 @@ class Scorer(Keywords):
         return hash((tuple(self._urls), frozenset(self._options.items())))
 
     def __repr__(self) -> str:
-        # A query, a user name or an option's value may be a secret.
-        urls = [url.partition("?")[0].rpartition("@")[2] for url in self._urls]
+        # The jar has the rule for what looks like a secret, so this shows nothing that might be one.
+        urls = [_origin(url) for url in self._urls]
         return f"Scorer({', '.join(urls + [f'{key}=...' for key in self._options])})"
 
     def _answer(self, method: str, df: DataFrame, features: Features) -> str:
@@ -131,6 +132,14 @@ class _Command(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def _origin(url: str) -> str:
+    found = re.fullmatch(r"\s*(\w+://)([\w.:\[\]-]*)(.*)", url, re.DOTALL)
+    # A user name and a password would stand where the host does.
+    if found is None or "@" in url:
+        return "..."
+    return found[1] + found[2] + ("/..." if found[3].strip("/") else "")
 
 
 def _is_connect(value: object) -> bool:

@@ -60,7 +60,7 @@ class Models(BaseHTTPRequestHandler):
         self.wfile.write(reply)
 
     def answer(self, request):
-        match self.path:
+        match self.path.partition("?")[0]:
             case "/invocations":
                 assert request["dataframe_split"]["columns"] == ["tenure", "monthly_charges"]
                 return {"predictions": [1 / tenure for tenure, _ in request["dataframe_split"]["data"]]}
@@ -298,6 +298,10 @@ def test_security(run, models):
     (_, _, asked), *_, (_, headers, _) = models.seen
     assert json.loads(asked["authorization_details"][0]) == [names["permission"]]
     assert headers["authorization"] == "Bearer issued"
+    assert column(names["keyed"].score(names["customers"], ["tenure", "monthly_charges"]), "score") == CHURN
+    path, headers, request = models.seen[-1]
+    assert (path, headers["authorization"]) == ("/invocations?key=a-key", "Token a-key")
+    assert request["params"] == {"api_key": "a-key"}
 
 
 def test_comparison(run):

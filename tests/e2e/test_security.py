@@ -147,14 +147,26 @@ def test_spark_shows_and_stores_no_credential(launch, newest_spark, tmp_path):
         "spark.eventLog.compress": "false",
         "spark.eventLog.dir": tmp_path,
     }
-    run = launch.submit(newest_spark, "sluice.programs.Secrets", conf=conf, env={"MARKER": MARKER})
-    events = "".join(file.read_text() for file in tmp_path.rglob("events_*"))
-    saved = "".join(file.read_text() for file in (run.directory / "saved").rglob("part-*"))
+    start = "Qz7Xk"
+    env = {"MARKER": start, "MARKER_ALONE": f"{start}-alone"}
+    run = launch.submit(newest_spark, "sluice.programs.Secrets", conf=conf, env=env)
+
+    def stored(folder, pattern="*"):
+        return "".join(file.read_text("latin-1") for file in folder.rglob(pattern) if file.is_file())
+
+    events, saved, cache = (
+        stored(tmp_path, "events_*"),
+        stored(run.directory / "saved"),
+        stored(run.directory / "cache"),
+    )
     pages = run.output[run.output.index("UI environment") :]
     for shown in (run.output, events, pages):
-        assert "Bearer ***" in shown
-        assert "Signature=***" in shown
-        assert MARKER not in shown
-    assert "env:MARKER" in saved
-    assert MARKER not in saved
-    assert "The option bearerToken holds a credential, and is not saved" in run.output
+        for echo in ("Bearer ***", "Signature=***", "/v1/***/score?key=***&q=***", "client_assertion=***"):
+            assert echo in shown
+    for text in (run.output, events, saved, cache):
+        assert [line for line in text.splitlines() if start in line] == []
+    for part in ("curl -sS", "first scores:\n  echo", "The option params holds a credential, and is not saved"):
+        assert part in run.output
+    assert "env:MARKER_ALONE" in saved
+    assert "/v1/{file:" in saved
+    assert "/v1/***/score" in cache

@@ -1,3 +1,4 @@
+import json
 import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +61,14 @@ def test_a_session_has_its_own_functions_and_credentials(spark, echo, capsys):
     shown = capsys.readouterr().out
     assert shown.count(echo.url) > 1
     assert "marker" not in shown
+
+
+def test_a_secret_within_a_text_is_read_on_the_executor(spark, echo, tmp_path):
+    (tmp_path / "clé").write_text('a "marker"\n')
+    secret = f"{{file:{tmp_path}/clé}}"
+    scorer = Scorer(echo.url, **TEXT, header={"Authorization": f"Token {secret}"}, params={"api_key": secret})
+    (body,) = first_column(spark.range(1).select(scorer("id")))
+    assert (json.loads(body), echo.seen) == ({"api_key": 'a "marker"', "id": 0}, ['Token a "marker"'])
 
 
 def test_a_column_and_a_job_limit_serve_any_session(spark, echo):

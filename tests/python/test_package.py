@@ -118,4 +118,6 @@ def test_a_spark_type_is_the_scores_type(rows, url):
 
 
 def test_repr_shows_no_secret():
-    assert "marker" not in repr(Scorer("http://me:marker@models/score?key=marker", bearerToken="marker"))
+    urls = ["http://me:marker@models/score", "http://models:80/marker/score?key=marker", "http://b?marker", "marker"]
+    scorer = Scorer(urls, bearerToken="marker", params={"api_key": "marker"})
+    assert repr(scorer) == "Scorer(..., http://models:80/..., http://b/..., ..., bearerToken=..., params=...)"

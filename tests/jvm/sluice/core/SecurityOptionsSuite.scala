@@ -32,7 +32,7 @@ class SecurityOptionsSuite extends munit.FunSuite {
       "awsSecretAccessKey",
       "awsSessionToken"
     )).foreach { key =>
-      assert(refusal(configured(key, Marker)).contains("env:NAME or file:PATH"))
+      assert(refusal(configured(key, Marker)).contains("{env:NAME} or {file:PATH}"))
       assert(!Scorer(Url).option(key, Marker).toString.contains(Marker))
     }
     assert(refusal(configured("header.X-Mine", s"Bearer $Marker")).contains("holds a credential"))

@@ -9,6 +9,7 @@ import org.apache.spark.sql.Row
 
 import sluice.Scorer
 import sluice.ml.ScoreTransformer
+import sluice.testing.Reply
 
 class PipelineSuite extends FrameSuite {
   private def numbers = frame("a double, b int", Row(1.0, 0), Row(0.0, 0), Row(2.0, 3))
@@ -41,8 +42,49 @@ class PipelineSuite extends FrameSuite {
     assertEquals(here.transformSchema(numbers.schema).fieldNames.toSeq, Seq("a", "b", "churn", "churn_error"))
   }
 
+  test("format 1 opens whole, also with a key in its URL and its params") {
+    val urls = """["http://models/score?key=hush", "http://models/score?key=env:KEY"]"""
+    val saved = s"""{"version": 1, "urls": $urls, "options": {"params": "{\\"api_key\\": \\"hush\\"}"}}"""
+    val scorer = new ScoreTransformer().scorer.jsonDecode(saved)
+    assertEquals(scorer.urls.map(_.dropWhile(_ != '=')), Vector("=hush", "=env:KEY"))
+    assertEquals(scorer.chosen, Map("params" -> """{"api_key": "hush"}"""))
+  }
+
+  // Nor this one.
+  test("a pipeline saved in format 2 has its references, and says what it lacks") {
+    val path = Paths.get(sys.props.getOrElse("sluice.checkout", "."), "tests/jvm/saved/pipeline-format-2")
+    val stage = PipelineModel.load(path.toString).stages.head.asInstanceOf[ScoreTransformer]
+    assertEquals(stage.getScorer.urls, Vector("http://models:8099/score?key={env:KEY}"))
+    assertEquals(stage.getScorer.chosen("header.x-login"), "Token {file:/run/key}")
+    assertRefused("bearerToken", "left out", "setScorer")(stage.transform(numbers))
+  }
+
+  test("a stage that was saved without its secret sends nothing, until it is given one") {
+    val server = serve(request => Reply.json(s"[${request.headers.get("authorization").fold(0)(_.length)}]"))
+    def reloaded(query: String, options: (String, String)*) = {
+      val scorer = Scorer(server.url + query).option("protocol", "json").option("batchSize", 1L).options(options.toMap)
+      val path = newDirectory().resolve("stage").toString
+      new ScoreTransformer().setScorer(scorer).setInputCols(Array("a")).save(path)
+      ScoreTransformer.load(path)
+    }
+    val withoutToken = reloaded("", "bearerToken" -> "hush")
+    Seq(
+      "The URL" -> reloaded("?key=hush"),
+      "params" -> reloaded("", "params" -> """{"api_key": "hush"}"""),
+      "header.x-api-key" -> reloaded("", "header.X-Api-Key" -> "hush"),
+      "bearerToken" -> withoutToken
+    ).foreach { case (place, stage) => assertRefused(place, "left out", "{env:NAME}")(stage.transform(numbers)) }
+    assertEquals(server.requests, 0)
+    withConf("spark.sluice.bearerToken" -> "env:JAVA_HOME") {
+      assertEquals(
+        withoutToken.transform(numbers).head().getDouble(2),
+        s"Bearer ${sys.env("JAVA_HOME")}".length.toDouble
+      )
+    }
+  }
+
   test("a later format is refused with the cure") {
-    assertRefused("format 2", "Upgrade")(new ScoreTransformer().scorer.jsonDecode("""{"version": 2}"""))
+    assertRefused("format 3", "Upgrade")(new ScoreTransformer().scorer.jsonDecode("""{"version": 3}"""))
   }
 
   test("mistakes are found from the schema alone") {

@@ -1,5 +1,6 @@
 package sluice.spark
 
+import java.net.URLDecoder
 import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.Files
 import java.util.Arrays.asList
@@ -11,13 +12,14 @@ import scala.util.{Random, Try}
 import org.apache.spark.sql.{DataFrame, Row}
 
 import sluice.{Scorer, SluiceException}
+import sluice.internal.options.SecretText
 import sluice.sql.Scoring
 import sluice.sql.syntax._
 import sluice.testing.{Reply, Request}
 
 /** `preview`'s commands, run by a real shell and a real curl, and what `check` says of a reply. */
 class PreviewSuite extends FrameSuite {
-  private val Secret = "marker-0123456789-abcdef"
+  private val Secret = "marker-Zq81xKp3Vd7Lw0Ty5Bn2"
   private val Hostile =
     Seq("it's $(touch hit) `touch hit` \\n \\c !! \"%s\" {a,b} [1-2]", "@/etc/hostname", s"ä🏥${0x202e.toChar}")
 
@@ -55,7 +57,13 @@ class PreviewSuite extends FrameSuite {
         if (isGzip) new GZIPInputStream(new java.io.ByteArrayInputStream(request.body))
         else new java.io.ByteArrayInputStream(request.body)
       val body = Iterator.continually(plain.read()).takeWhile(_ >= 0).toVector
-      (request.method, request.target, request.headers -- Seq("user-agent", "accept", "content-length"), body)
+      // The shell's filter writes every byte of a secret with %, and in lower case.
+      def spelled(text: String) = "%[0-9a-f]{2}(%[0-9a-f]{2}){3,}".r.replaceAllIn(
+        text,
+        found => SecretText.percentEncoded(URLDecoder.decode(found.matched, "UTF-8"))
+      )
+      val headers = request.headers -- Seq("user-agent", "accept", "content-length")
+      (request.method, spelled(request.target), headers, spelled(body.map(_.toChar).mkString))
     }
   }
 
@@ -102,6 +110,22 @@ class PreviewSuite extends FrameSuite {
     )
     assert(!command.contains(Secret), command)
     assertContains(command, "api-version=2024-02-15-preview", "{JAVA_HOME:?}")
+  }
+
+  test("the command reads a secret in a path, a query, a header or params, and escapes it for its place") {
+    val recorder = new Recorder
+    val awkward = """a+b/c= "d\ {text}"""
+    val file = Files.write(newDirectory().resolve("key"), awkward.getBytes(UTF_8))
+    val scorer = Scorer(recorder.server.urlOf(s"/v2/$Secret/{text}?key=1&home={env:JAVA_HOME}&k={file:$file}"))
+      .option("method", "POST")
+      .option("header.X-Login", s"Token {file:$file}")
+      .option("header.X-Row", s"{text} {file:$file}")
+      .option("params", s"""{"key": "other-$Secret", "pin": "<{file:$file}>"}""")
+    val variables = Seq("SLUICE_V2" -> Secret, "SLUICE_KEY" -> "1", "SLUICE_KEY_2" -> s"other-$Secret")
+    for (option <- Seq("body" -> "json", "body" -> "form", "requestCompression" -> "gzip")) {
+      val command = recorder.compare(scorer.options(Map(option)), texts("{env:JAVA_HOME}"), variables: _*)
+      for (hidden <- Seq(Secret, "a+b", "a%2Bb", sys.env("JAVA_HOME"))) assert(!command.contains(hidden), command)
+    }
   }
 
   test("a key is masked whatever else its value holds") {

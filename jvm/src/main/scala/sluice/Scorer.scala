@@ -3,6 +3,7 @@ package sluice
 import sluice.internal.api.{ScoreServiceKeys, TypedRoute}
 import sluice.internal.host.{Host, Metric}
 import sluice.internal.options.{ServiceUrl, Settings}
+import sluice.internal.security.OptionSecrets
 import sluice.internal.stream.{OptionTable, SettingsResolver}
 
 /** A model behind HTTP, and how to call it. Immutable and serializable, with nothing to close.
@@ -68,6 +69,14 @@ object Scorer {
   @scala.annotation.varargs
   def apply(url: String, moreUrls: String*): Scorer =
     new Scorer((url +: moreUrls.toVector).map(ServiceUrl(_).text).distinct, Map.empty)
+
+  /** For SQL, the Spark configuration and a command line, which other people can read. */
+  private[sluice] def inPublic(urls: Seq[String], options: Seq[(String, String)]): Scorer = {
+    for (url <- urls.map(ServiceUrl(_))) OptionSecrets.refuseLiteral(s"The URL $url", url.secrets)
+    options.foldLeft(Scorer(urls.head, urls.tail: _*)) { case (scorer, (key, value)) =>
+      new Scorer(scorer.urls, scorer.chosen + OptionTable.checkedInPublic(key, value))
+    }
+  }
 
   /** A scorer from the akka client's keys: `scoreService.host`, `.port`, `.batchSize`, `.parallelismLevel` and
     * `.batchesRequestCount`. The last three may be absent.

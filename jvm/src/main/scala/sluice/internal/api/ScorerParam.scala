@@ -6,7 +6,8 @@ import org.apache.spark.ml.util.Identifiable
 
 import sluice.Scorer
 import sluice.internal.host.Log
-import sluice.internal.stream.OptionTable
+import sluice.internal.options.{SecretText, ServiceUrl}
+import sluice.internal.security.OptionSecrets
 
 /** A scorer as a pipeline stores it. Every later release must read what this one writes. */
 private[sluice] final class ScorerParam(stage: Identifiable, name: String, doc: String)
@@ -16,29 +17,36 @@ private[sluice] final class ScorerParam(stage: Identifiable, name: String, doc: 
   override def jsonEncode(scorer: Scorer): String = {
     val saved = new ObjectMapper().createObjectNode().put("version", ScorerParam.Version)
     val (urls, options) = (saved.putArray("urls"), saved.putObject("options"))
-    scorer.urls.foreach(url => urls.add(url))
-    scorer.chosen.toSeq.sorted.foreach {
-      // Failing here would lose the pipeline that is being overwritten, which Spark has deleted by now.
-      case (key, value) if OptionTable.isLiteralCredential(key, value) =>
-        Log.warn(s"The option $key holds a credential, and is not saved. To save it, write env:NAME or file:PATH.")
-      case (key, value) => options.put(key, value)
-    }
+    scorer.urls.map(ServiceUrl(_)).foreach(url => urls.add(stored(s"The URL $url", url.secrets)))
+    for ((key, value) <- scorer.chosen.toSeq.sorted)
+      options.put(key, stored(s"The option $key", OptionSecrets.in(key, value)))
     saved.toString
+  }
+
+  // Failing here would lose the pipeline that is being overwritten, which Spark has deleted by now.
+  private def stored(subject: String, text: SecretText): String = {
+    if (text.literals.nonEmpty)
+      Log.warn(
+        s"$subject holds a credential, and is not saved whole, so the loaded stage will need setScorer. To save it, " +
+          "write {env:NAME} or {file:PATH} in the credential's place."
+      )
+    text.saved
   }
 
   override def jsonDecode(json: String): Scorer = {
     val saved = new ObjectMapper().readTree(json)
     val version = saved.path("version").asInt
-    if (version != ScorerParam.Version)
+    if (version < 1 || version > ScorerParam.Version)
       throw new IllegalArgumentException(
-        s"This pipeline's scorer was saved in format $version, and this Sluice reads ${ScorerParam.Version}. Upgrade Sluice."
+        s"This pipeline's scorer was saved in format $version, and this Sluice reads up to ${ScorerParam.Version}. Upgrade Sluice."
       )
     ScorerParam.read(saved)
   }
 }
 
 private[api] object ScorerParam {
-  private val Version = 1
+  // Format 2 adds references, and the mark of a secret that was left out. A reader of format 1 would send them as words.
+  private val Version = 2
 
   /** From the members `urls` and `options`. */
   def read(saved: JsonNode): Scorer = {

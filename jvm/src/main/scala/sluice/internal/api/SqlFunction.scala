@@ -7,7 +7,6 @@ import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo}
 import sluice.Scorer
 import sluice.internal.call.{CallBuilder, ExtractCalls, TableFunction}
 import sluice.internal.options.refuse
-import sluice.internal.stream.OptionTable
 import sluice.sql.Scoring
 
 /** A scorer under a name, as a scalar function and as a table function. */
@@ -34,8 +33,7 @@ private[sluice] object SqlFunction {
     val (url, options) = values.partition(_._1.equalsIgnoreCase("url"))
     val urls =
       url.values.headOption.getOrElse(refuse(s"The function $name needs a url.")).split("(?i),(?=\\s*https?://)")
-    val checked = options.map { case (key, value) => OptionTable.checkedInPublic(key, value) }
-    new SqlFunction(name, Scorer(urls.head, urls.toSeq.tail: _*).options(checked))
+    new SqlFunction(name, Scorer.inPublic(urls.toSeq, options.toSeq))
   }
 
   def info(name: String, scorer: String): ExpressionInfo = {

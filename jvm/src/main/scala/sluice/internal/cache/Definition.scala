@@ -12,8 +12,8 @@ import sluice.internal.protocol.{Protocols, SharedOptions}
 /** All that can change an answer, beside a row's values. It is part of the stored format: see docs/cache-format.md. */
 private[sluice] object Definition {
 
-  // Narrower than the names that are kept out of logs: taking `X-Routing-Key` for a secret would give stale answers.
-  private val CredentialName =
+  // Format 1 fixes these names. They say nothing about what is shown, and `SecretRule` may change without them.
+  private val HeadersLeftOut =
     ".*(authorization|auth|token|secret|password|cookie|jwt|(api|auth|access|subscription|functions)[-_]?key)"
 
   def digest(spec: FrameSpec): Array[Byte] = {
@@ -40,7 +40,7 @@ private[sluice] object Definition {
     val templates = protocol.headerTemplates(settings).toMap
     val headers = settings.values.toSeq.filter { case (key, _) =>
       val name = key.stripPrefix(SecurityOptions.header.name)
-      SecurityOptions.header.isSetBy(key) && (templates.contains(name) || !name.matches(CredentialName))
+      SecurityOptions.header.isSetBy(key) && (templates.contains(name) || !name.matches(HeadersLeftOut))
     }
     val features = spec.features.flatMap { feature =>
       Seq("feature" -> feature.field.name, "type" -> feature.dataType.catalogString) ++ feature.zone.map(

@@ -6,6 +6,7 @@ import sluice.SluiceException
 import sluice.internal.wire
 import sluice.internal.columns.ScoredBatch
 import sluice.internal.host.{Host, LocalCounts, Metric, Metrics, Totals}
+import sluice.internal.security.Credentials
 import sluice.internal.stream.Pump
 import sluice.internal.text.Figures
 
@@ -27,6 +28,12 @@ private[sluice] object Check {
       }
     }
     (asked(spec) ++ found).mkString("\n")
+  }
+
+  /** A score may be the server's echo of the request. */
+  private def hidden(lines: Seq[String], spec: FrameSpec): Seq[String] = {
+    val secrets = new Credentials(spec.settings).secrets.sortBy(-_.length)
+    lines.map(secrets.foldLeft(_)(_.replace(_, "***")))
   }
 
   private def asked(spec: FrameSpec): Seq[String] = {
@@ -51,7 +58,7 @@ private[sluice] object Check {
     }
     val millis = counts.now(Metric.RequestTime) / 1e6 / math.max(counts.now(Metric.Requests), 1L)
     Seq(model, s"latency: ${Figures.tenths(millis)} ms a request") ++ aboutReply(pump, spec, wasRead = true) ++
-      ("first scores:" +: lines.map("  " + _))
+      ("first scores:" +: hidden(lines, spec).map("  " + _))
   }
 
   private def aboutReply(pump: Pump[_], spec: FrameSpec, wasRead: Boolean): Seq[String] = pump.sample.toSeq.flatMap {

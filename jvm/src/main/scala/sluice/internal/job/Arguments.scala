@@ -4,7 +4,6 @@ import java.util.Locale
 
 import sluice.Scorer
 import sluice.internal.job.Flags.misused
-import sluice.internal.stream.OptionTable
 import sluice.sql.Scoring
 
 /** @param output
@@ -43,14 +42,11 @@ private[job] object Arguments {
     )
   }
 
-  /** The one way in for `--option`, whose values the process list and the Spark UI show to others. */
+  /** The one way in for `--url` and `--option`, whose values the process list and the Spark UI show to others. */
   private def scorer(flags: Flags): Scorer = {
     val urls = flags.all("--url")
     if (urls.isEmpty) misused("--url is missing.")
-    try
-      flags.pairs("--option").foldLeft(Scorer(urls.head, urls.tail: _*)) { case (s, (key, value)) =>
-        s.options(Map(OptionTable.checkedInPublic(key, value)))
-      }
+    try Scorer.inPublic(urls, flags.pairs("--option"))
     catch { case refused: IllegalArgumentException => misused(refused.getMessage) }
   }
 

@@ -21,7 +21,7 @@ private[sluice] class Key[+T](
 
   def parse(value: String): T =
     Option(value).flatMap(text => kind.read(if (kind.keepsBlanks) text else text.trim)).getOrElse {
-      val found = if (secret || String.valueOf(value).contains("-----BEGIN")) "" else s", not '$value'"
+      val found = if (secret || SecretRule.mayBeIn(String.valueOf(value))) "" else s", not '$value'"
       throw new IllegalArgumentException(s"The option ${name.stripSuffix(".")} must be ${kind.expected}$found.")
     }
 }

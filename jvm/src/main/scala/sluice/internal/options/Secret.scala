@@ -13,7 +13,7 @@ private[sluice] sealed abstract class Secret {
 }
 
 private[sluice] object Secret {
-  private val Reference = """(?i)(env|file):\s*(.*)""".r
+  private val Place = """(?i)(env|file):\s*(.*)""".r
   private val MostValueBytes = 64 * 1024
 
   final case class Literal(text: String) extends Secret {
@@ -33,17 +33,45 @@ private[sluice] object Secret {
       cleaned(s"The file $path, named by $option,", new String(readFile(option, path, MostValueBytes), UTF_8))
   }
 
+  /** A text with references in it, such as `Token {env:KEY}`. */
+  final case class Mixed(text: String) extends Secret {
+    def read(option: String): String = filled(_.read(option))
+
+    def filled(read: Secret => String): String =
+      Reference
+        .in(text)
+        .foldRight(text)((found, done) => done.take(found.start) + read(found.source) + done.drop(found.end))
+
+    override def toString: String = "***"
+  }
+
+  /** What a saved pipeline has left out. */
+  case object Unsaved extends Secret {
+    val problem: String = "held a secret, which was left out when its pipeline was saved. Give the stage a whole " +
+      "scorer with setScorer. To save one, write {env:NAME} or {file:PATH} in the secret's place."
+
+    def read(option: String): String = fail(s"The option $option $problem")
+  }
+
   val kind: Kind[Secret] = new Kind(
     "text without line breaks, env:NAME or file:PATH",
     Some(_).filter(text => text.nonEmpty && isOneLine(text)).flatMap {
-      case Reference(_, "") => None
-      case Reference(scheme, place) if scheme.equalsIgnoreCase("env") =>
+      case Place(_, "") => None
+      case Place(scheme, place) if scheme.equalsIgnoreCase("env") =>
         // Anything else is likely the secret itself, put there by a shell, and messages quote the name.
         Some(InVariable(place)).filter(_ => place.matches("""[A-Za-z_]\w*"""))
-      case Reference(_, place) => Some(InFile(place))
-      case text => Some(Literal(text))
+      case Place(_, place) => Some(InFile(place))
+      case text =>
+        Reference.in(text) match {
+          case Seq() => Some(Literal(text))
+          case Seq(whole) if whole.end - whole.start == text.length => Some(whole.source)
+          case _ => Some(Mixed(text))
+        }
     }
   )
+
+  /** Whether the whole text is `env:NAME` or `file:PATH`. */
+  def isPlace(text: String): Boolean = Place.pattern.matcher(text.trim).matches
 
   def isOneLine(text: String): Boolean = !text.exists(letter => letter.isControl && letter != '\t')
 

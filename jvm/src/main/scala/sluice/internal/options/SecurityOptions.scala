@@ -25,7 +25,8 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     "The password of an encrypted key, `env:NAME` or `file:PATH`."
   )
   val header: Key[Secret] = key("header.", Secret.kind, secret = true)(
-    "A header for every request: its value, `env:NAME` or `file:PATH`. With `rest`, a value may hold `{column}`."
+    "A header for every request: its value, `env:NAME` or `file:PATH`. A value may hold `{env:NAME}` and " +
+      "`{file:PATH}`, and with `rest` also `{column}`."
   )
   val bearerToken: Key[Secret] = key("bearerToken", Secret.kind, secret = true)(
     "The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`."
@@ -59,9 +60,6 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
   )
 
   private val HeaderName = """[\w!#$%&'*+.^`|~-]+"""
-  private val CredentialName = "auth|token|key|secret|passw|cookie|credential|signature|session|jwt|assertion".r
-  private val CredentialParam = "(?i)(secret|password|assertion|token|key|credentials?)$".r
-  private val CredentialValue = "(?i)^(bearer|basic) ".r
 
   /** The one spelling of a header's name. A bad name is not quoted, since it may be a whole header line. */
   def headerName(name: String): String = name.toLowerCase(Locale.ROOT) match {
@@ -71,11 +69,6 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     case "proxy-authorization" => refuse("In place of the header Proxy-Authorization, set proxyUser and proxyPassword.")
     case lower => lower
   }
-
-  def isCredentialHeader(name: String, value: String): Boolean =
-    CredentialName.findFirstIn(name).isDefined || CredentialValue.findFirstIn(value).isDefined
-
-  def isCredentialParam(name: String): Boolean = CredentialParam.findFirstIn(name).isDefined
 
   /** The options that set the Authorization header. */
   val Authorizations: Seq[String] = Seq(bearerToken.name, oauthTokenUrl.name, "header.authorization")

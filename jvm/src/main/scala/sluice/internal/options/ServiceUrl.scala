@@ -6,7 +6,7 @@ import java.util.Locale
 /** A validated URL.
   *
   * @param target
-  *   the path and the query, percent-encoded but for each `{column}`
+  *   the path and the query, percent-encoded but for each `{column}` and each reference
   */
 private[sluice] final case class ServiceUrl(scheme: String, host: String, port: Int, target: String) {
   def authority: String = {
@@ -16,14 +16,17 @@ private[sluice] final case class ServiceUrl(scheme: String, host: String, port: 
 
   def isSecure: Boolean = scheme == "https"
 
-  def path: String = target.takeWhile(_ != '?')
+  def path: String = target.take(Reference.blanked(target).takeWhile(_ != '?').length)
 
-  def placeholders: Vector[String] = ServiceUrl.Placeholder.findAllMatchIn(target).map(_.group(1)).toVector
+  def placeholders: Vector[String] =
+    ServiceUrl.Placeholder.findAllMatchIn(Reference.blanked(target)).map(_.group(1)).toVector
 
   def text: String = s"$scheme://$authority$target"
 
-  /** Without the query, which may hold a key. */
-  def display: String = s"$scheme://$authority$path"
+  def secrets: SecretText = SecretText.ofUrl(text)
+
+  /** Without the query, and without a key in the path. */
+  def display: String = SecretText.ofUrl(s"$scheme://$authority$path").masked
 
   override def toString: String = display
 }
@@ -34,7 +37,7 @@ private[sluice] object ServiceUrl {
   // URI's own parser gives no host for a name with an underscore, which Docker Compose hands out.
   private val Authority = """(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+))(?::(\d{1,5}))?""".r
 
-  private val Placeholder = """\{([^{}/?#]+)\}""".r
+  private val Placeholder = """\{((?i:file):[^{}]+|[^{}/?#]+)\}""".r
 
   /** Errors quote no part of the text that might hold a credential. */
   def apply(text: String): ServiceUrl = {
@@ -43,6 +46,9 @@ private[sluice] object ServiceUrl {
     val trimmed = Option(text).getOrElse(refuse("is null")).trim
     def refuseScheme() = refuse(s"must start with ${defaultPorts.keys.map(_ + "://").mkString(" or ")}")
     if (!trimmed.contains("://")) refuseScheme()
+    // Such a name is likely the secret itself, put there by a shell, and messages quote a placeholder.
+    if ("(?i)\\{(env|file):".r.findFirstIn(Reference.blanked(trimmed)).nonEmpty)
+      refuse("has an {env:NAME} whose name is not letters, digits and underscores, or a {file:PATH} without a path")
     // URI takes no braces, so a word that the text lacks stands in for each placeholder.
     val mask = Iterator.from(0).map(n => s"z${n}y").find(word => !trimmed.contains(word)).get
     def restored(masked: String) = {
@@ -58,7 +64,8 @@ private[sluice] object ServiceUrl {
     val scheme =
       Option(uri.getScheme).map(_.toLowerCase(Locale.ROOT)).filter(defaultPorts.contains).getOrElse(refuseScheme())
     Option(uri.getRawAuthority).getOrElse("") match {
-      case authority if authority.contains(mask) => refuse("may have a {column} only in its path and its query")
+      case authority if authority.contains(mask) =>
+        refuse("may have a {column} or a secret only in its path and its query")
       case Authority(address, name, digits) =>
         val port = Option(digits).fold(defaultPorts(scheme))(_.toInt)
         if (port < 1 || port > 65535) refuse("must have a port from 1 to 65535")

@@ -7,6 +7,7 @@ import sluice.internal.options.{
   FailureOptions,
   FrameOptions,
   Kind,
+  Reference,
   Secret,
   SecurityOptions,
   ServiceUrl,
@@ -46,6 +47,7 @@ private[sluice] object RestProtocol extends Protocol("rest") {
   override def headerTemplates(settings: Settings): Vector[(String, String)] =
     settings.family(SecurityOptions.header).collect {
       case (header, Secret.Literal(text)) if text.contains('{') => header -> text
+      case (header, Secret.Mixed(text)) if Reference.blanked(text).contains('{') => header -> text
     }
 
   override def configure(config: wire.ProtocolConfigT, settings: Settings): Unit = {
@@ -96,7 +98,7 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   private def placeholders(settings: Settings): Vector[String] =
     settings.urls.flatMap(_.placeholders) ++ headerTemplates(settings).flatMap { case (_, text) =>
-      Placeholders.in(text)
+      Placeholders.in(Reference.blanked(text))
     }
 
   private def filling(placeholder: String, inputs: Vector[InputColumn]): InputColumn = {

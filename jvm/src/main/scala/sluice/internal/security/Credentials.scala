@@ -7,37 +7,50 @@ import com.google.flatbuffers.FlatBufferBuilder
 import sluice.SluiceException
 import sluice.internal.{wire, Native}
 import sluice.internal.host.Log
-import sluice.internal.options.{AwsOptions, Secret, SecurityOptions, Settings}
-import sluice.internal.protocol.Protocols
+import sluice.internal.options.{AwsOptions, Secret, SecretText, SecurityOptions, Settings}
+import sluice.internal.protocol.{ProtocolOptions, Protocols}
 
-/** One stream's own headers and keys, read on the executor. The task thread makes it, and then hands it to `keepFresh`. */
+/** One stream's own headers, keys and other secrets, read on the executor. The task thread makes it, and then hands it to `keepFresh`. */
 private[sluice] final class Credentials(settings: Settings) {
   import Credentials._
 
   private val filledByRows = Protocols.of(settings).headerTemplates(settings).toMap
-  private val headers: Vector[Header] = {
+  private val filled = new FilledSecrets
+
+  /** These two have their references filled, once for the stream. */
+  val service: wire.ServiceConfigT = ServiceConfig(settings, filled)
+  val protocol: wire.ProtocolConfigT = ProtocolOptions.config(settings)
+  for (text <- Option(protocol.getParams)) protocol.setParams(filled.fill("params", SecretText.ofJson(text)))
+  for (templates <- Option(protocol.getHeaderTemplates); template <- templates) {
+    val text = SecretText.ofValue(template.getName, template.getValue, hasColumns = true)
+    template.setValue(filled.fill(s"header.${template.getName}", text))
+  }
+
+  private val headers: Vector[Line] = {
     val named = settings.family(SecurityOptions.header).collect {
       case (name, value) if name != "host" && !filledByRows.contains(name) =>
-        new Header(name, SecretSource.of(value, s"header.$name"), isBearer = false)
+        val option = s"header.$name"
+        filled.note(OptionSecrets.in(option, settings.values(option), hasColumns = false))
+        new Header(name, value, option)
     }
     val tokens =
       settings.get(SecurityOptions.bearerToken).map(SecretSource.of(_, SecurityOptions.bearerToken.name)).orElse {
         if (settings.isSet(SecurityOptions.oauthTokenUrl)) Some(OAuthTokens.of(settings)) else None
       }
-    val accept = acceptForSageMaker(settings).map(value => SecretSource.of(Secret.Literal(value), "header.accept"))
-    named ++ tokens.map(new Header("authorization", _, isBearer = true)) ++ accept.map(
-      new Header("accept", _, isBearer = false)
-    )
+    val accept = acceptForSageMaker(settings).map(value => new Header("accept", Secret.Literal(value), "header.accept"))
+    named ++ tokens.map(new Bearer(_)) ++ accept
   }
   private val awsKeys = if (AwsOptions.signs(settings)) Some(new Held(AwsKeys.source(settings))) else None
   private val held: Vector[Held[_]] = headers ++ awsKeys
-  private val otherSecrets = ServiceConfig.proxySecrets(settings, settings.urls) ++
-    filledByRows.values.flatMap(_.split("\\{[^}]*\\}|\\s")).filter(_.length >= ShortestSecret)
+  private val otherSecrets = ServiceConfig.proxySecrets(settings, settings.urls) ++ filled.all
   private val isRenewable = held.exists(_.source.canChange)
   private val identity = settings.values.toSeq.sorted.collect {
     case (name, value) if (SecurityOptions.keys ++ AwsOptions.keys).exists(_.isSetBy(name)) => s"$name=$value\n"
   }.mkString
   private var problem = ""
+
+  /** What nobody may be shown, in each form that a server may quote. */
+  def secrets: Seq[String] = (held.flatMap(_.secrets) ++ otherSecrets).flatMap(SecretSource.spellings).distinct
 
   /** Null if there is nothing to send or to hide. */
   def toWire: wire.CredentialsT = if (held.isEmpty && filledByRows.isEmpty && otherSecrets.isEmpty) null
@@ -49,7 +62,7 @@ private[sluice] final class Credentials(settings: Settings) {
       message.setAwsKeyId(keys.id)
       message.setAwsSecretKey(keys.secret)
     }
-    message.setSecrets((held.flatMap(_.secrets) ++ otherSecrets).flatMap(SecretSource.spellings).distinct.toArray)
+    message.setSecrets(secrets.toArray)
     message.setRenewable(isRenewable)
     message.setIdentity(identity)
     message.setProblem(problem)
@@ -84,9 +97,6 @@ private[sluice] final class Credentials(settings: Settings) {
 
 private[sluice] object Credentials {
   private val PollMillis = 250
-  // Another header's value is hidden too, unless it is so short that it must be a setting.
-  private val ShortestSecret = 8
-  private val PublicHeaders = Set("accept", "content-type", "user-agent")
 
   /** A container may otherwise answer in a format of its own choice. */
   def acceptForSageMaker(settings: Settings): Option[String] = {
@@ -111,14 +121,25 @@ private[sluice] object Credentials {
       } catch { case e: SluiceException => Some(e.getMessage) }
   }
 
-  private final class Header(name: String, from: SecretSource[String], isBearer: Boolean) extends Held(from) {
+  private abstract class Line(from: SecretSource[String]) extends Held(from) {
+    def line: String
+  }
+
+  private final class Header(name: String, written: Secret, option: String)
+      extends Line(SecretSource.of(written, option)) {
+    def line: String = s"$name: $value\r\n"
+
+    // Whether a literal is a secret is for the rule to say.
+    override def secrets: Seq[String] =
+      if (written.isInstanceOf[Secret.Literal]) Nil else source.secrets.filter(FilledSecrets.canBeHidden)
+  }
+
+  private final class Bearer(from: SecretSource[String]) extends Line(from) {
     // People often save a token with its scheme.
-    private def bare(text: String) = if (isBearer) text.replaceFirst("(?i)^bearer\\s+", "") else text
+    private def bare(text: String) = text.replaceFirst("(?i)^bearer\\s+", "")
 
-    def line: String = s"$name: ${if (isBearer) "Bearer " else ""}${bare(value)}\r\n"
+    def line: String = s"authorization: Bearer ${bare(value)}\r\n"
 
-    override def secrets: Seq[String] = source.secrets.map(bare).filter { text =>
-      SecurityOptions.isCredentialHeader(name, text) || (text.length >= ShortestSecret && !PublicHeaders(name))
-    }
+    override def secrets: Seq[String] = (source.secrets :+ value).map(bare)
   }
 }

@@ -6,12 +6,12 @@ import sluice.internal.options.{AwsOptions, FleetOptions, Proxies, SecurityOptio
 
 /** Where this executor's requests go, and how they get there. */
 private[sluice] object ServiceConfig {
-  def apply(settings: Settings): wire.ServiceConfigT = {
+  def apply(settings: Settings, secrets: FilledSecrets): wire.ServiceConfigT = {
     // Sorted, so that scorers which list the same instances share a pool.
     val choices = Zones.choose(settings).sortBy(_.url.text)
     val config = of(settings, choices, alsoJvmTrust = false)
     for ((message, url) <- config.getUrls.zip(choices.map(_.url))) {
-      message.setTarget(AwsOptions.target(settings, url))
+      message.setTarget(AwsOptions.target(settings, secrets.fill("the URL", url)))
       AwsOptions.scope(settings, url).foreach(message.setAwsScope)
     }
     // It may choose the model, and so belongs to the URL rather than to the credentials.
@@ -22,8 +22,11 @@ private[sluice] object ServiceConfig {
     config
   }
 
-  def ofTokenServer(settings: Settings, url: ServiceUrl): wire.ServiceConfigT =
-    of(settings, Vector(Zones.Choice(url, fallback = false)), alsoJvmTrust = true)
+  def ofTokenServer(settings: Settings, url: ServiceUrl, secrets: FilledSecrets): wire.ServiceConfigT = {
+    val config = of(settings, Vector(Zones.Choice(url, fallback = false)), alsoJvmTrust = true)
+    config.getUrls.head.setTarget(secrets.fill(SecurityOptions.oauthTokenUrl.name, url).target)
+    config
+  }
 
   def proxySecrets(settings: Settings, urls: Seq[ServiceUrl]): Seq[String] =
     urls
@@ -50,7 +53,6 @@ private[sluice] object ServiceConfig {
     message.setHost(url.host)
     message.setPort(url.port)
     message.setAuthority(url.authority)
-    message.setTarget(url.target)
     message.setDisplay(url.display)
     message.setFallback(fallback)
     message.setSecure(url.isSecure)

@@ -8,7 +8,7 @@ import java.util.Base64
 import com.google.flatbuffers.FlatBufferBuilder
 
 import sluice.internal.{wire, Native}
-import sluice.internal.options.{FailureOptions, Secret, Settings}
+import sluice.internal.options.{FailureOptions, Settings}
 import sluice.internal.options.SecurityOptions._
 import sluice.internal.text.Utf8
 
@@ -70,10 +70,14 @@ private[internal] final class TokenClient(settings: Settings) {
     val id = settings(oauthClientId).read(oauthClientId.name)
     val secret = used.add(settings(oauthClientSecret).read(oauthClientSecret.name))
     val login = used.add(Base64.getEncoder.encodeToString(s"${encoded(id)}:${encoded(secret)}".getBytes(UTF_8)))
+    val filled = new FilledSecrets
+    val service = ServiceConfig.ofTokenServer(settings, url, filled)
     val params = settings.family(oauthParam).map { case (name, source) =>
-      val value = source.read(oauthParam.name + name)
-      name -> (if (isCredentialParam(name) || !source.isInstanceOf[Secret.Literal]) used.add(value) else value)
+      val option = oauthParam.name + name
+      filled.note(OptionSecrets.in(option, settings.values(option)))
+      name -> filled.value(option, source)
     }
+    filled.all.foreach(used.add)
     val members = Seq("grant_type" -> "client_credentials").filterNot(usual => params.exists(_._1 == usual._1)) ++
       settings.get(oauthScope).map("scope" -> _) ++ params ++
       (if (secretInBody) Seq("client_id" -> id, "client_secret" -> secret) else Nil)
@@ -86,7 +90,7 @@ private[internal] final class TokenClient(settings: Settings) {
       (secrets ++ ServiceConfig.proxySecrets(settings, Seq(url))).flatMap(SecretSource.spellings).toArray
     )
     val request = new wire.PostT
-    request.setService(ServiceConfig.ofTokenServer(settings, url))
+    request.setService(service)
     request.setCredentials(credentials)
     request.setBody(members.map { case (name, value) => s"${encoded(name)}=${encoded(value)}" }.mkString("&"))
     request.setTimeoutMs(TimeoutMillis)

@@ -3,7 +3,6 @@ package sluice.internal.stream
 import java.util.Locale
 
 import sluice.internal.options.{
-  refuse,
   AwsOptions,
   CacheOptions,
   FailureOptions,
@@ -12,10 +11,10 @@ import sluice.internal.options.{
   FrameOptions,
   Key,
   KeyGroup,
-  Secret,
   SecurityOptions
 }
 import sluice.internal.protocol.ProtocolOptions
+import sluice.internal.security.OptionSecrets
 
 /** The table of all options. */
 private[sluice] object OptionTable {
@@ -50,30 +49,17 @@ private[sluice] object OptionTable {
     (key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)) -> value
   }
 
-  /** Whether a pair from `checked` holds a credential itself, rather than the place of one. */
-  def isLiteralCredential(name: String, value: String): Boolean = {
-    val key = keyOf(name)
-    key.secret && (key.parse(value) match {
-      case Secret.Literal(text) =>
-        val member = name.drop(key.name.length)
-        if (key eq SecurityOptions.header) SecurityOptions.isCredentialHeader(member, text)
-        else (key ne SecurityOptions.oauthParam) || SecurityOptions.isCredentialParam(member)
-      case _ => false
-    })
-  }
-
   /** Like `checked`, for an option from a place that other people can read. */
   def checkedInPublic(name: String, value: String): (String, String) = {
     val pair = checked(name, value)
-    if (isLiteralCredential(pair._1, pair._2))
-      refuse(
-        s"The option ${pair._1} holds a credential, which Spark would show to others. Write env:NAME or file:PATH."
-      )
+    OptionSecrets.refuseLiteral(s"The option ${pair._1}", OptionSecrets.in(pair._1, pair._2))
     pair
   }
 
   def shown(values: Map[String, String]): Seq[String] =
-    values.toSeq.sorted.map { case (name, value) => s"$name=${if (keyOf(name).secret) "***" else value}" }
+    values.toSeq.sorted.map { case (name, value) =>
+      s"$name=${if (keyOf(name).secret) "***" else OptionSecrets.in(name, value).masked}"
+    }
 
   private def distance(from: String, to: String): Int =
     from

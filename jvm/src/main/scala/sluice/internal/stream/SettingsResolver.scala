@@ -2,8 +2,18 @@ package sluice.internal.stream
 
 import sluice.internal.host.Host
 import sluice.internal.lease.JobLimits
-import sluice.internal.options.{refuse, AwsOptions, FlowOptions, SecurityOptions, ServiceUrl, Settings, Zones}
+import sluice.internal.options.{
+  refuse,
+  AwsOptions,
+  FlowOptions,
+  Reference,
+  SecurityOptions,
+  ServiceUrl,
+  Settings,
+  Zones
+}
 import sluice.internal.protocol.{ProtocolOptions, Protocols}
+import sluice.internal.security.OptionSecrets
 
 /** Merges a scorer's options with the Spark configuration, and checks them together. */
 private[sluice] object SettingsResolver {
@@ -30,7 +40,10 @@ private[sluice] object SettingsResolver {
     }
     val parsed = urls.map(ServiceUrl(_))
     val inForce = configured.filterNot { case (name, value) => AwsOptions.outranks(parsed, chosen.keySet, name, value) }
-    val stated = Protocols.settled(Settings(parsed, inForce ++ chosen), chosen.keySet, hasText)
+    // The configuration may have what a saved pipeline has left out.
+    val own = chosen.filterNot { case (name, value) => value == Reference.Unsaved && inForce.contains(name) }
+    val stated = Protocols.settled(Settings(parsed, inForce ++ own), chosen.keySet, hasText)
+    OptionSecrets.check(stated)
     Zones.check(stated)
     SecurityOptions.check(stated)
     AwsOptions.check(stated, chosen.keySet)

@@ -7,8 +7,7 @@ import sluice.internal.columns.Field
 import sluice.internal.host.Log
 import sluice.internal.lease.{JobLimits, LeaseClient}
 import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
-import sluice.internal.protocol.ProtocolOptions
-import sluice.internal.security.{Credentials, ServiceConfig}
+import sluice.internal.security.Credentials
 
 /** All that the driver decides about a stream.
   *
@@ -34,10 +33,10 @@ private[sluice] final case class StreamPlan(
   /** The StreamConfig message. Made on the executor, since part of it depends on where it runs. */
   def encode(credentials: Credentials): Array[Byte] = {
     val config = new wire.StreamConfigT
-    config.setService(ServiceConfig(settings))
+    config.setService(credentials.service)
     if (settings.jarWasAdded && JobLimits.areSet(settings)) config.getService.setLeaseHolder(LeaseClient.Id)
     config.setCredentials(credentials.toWire)
-    config.setProtocol(ProtocolOptions.config(settings))
+    config.setProtocol(credentials.protocol)
     config.setInputs(inputs.map(toWire).toArray)
     config.setOutputs(outputs.map(toWire).toArray)
     config.setBatchSize(settings(FlowOptions.batchSize).toLong)
