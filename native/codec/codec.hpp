@@ -73,6 +73,9 @@ class Codec {
   // Whether there is no request to make for a null in this column. Its row then gets a null, whatever onNull says.
   [[nodiscard]] virtual bool needs_value(std::size_t /*column*/) const { return false; }
 
+  // The same for a row whose features are all null.
+  [[nodiscard]] virtual bool needs_any_value() const { return false; }
+
   // Marks the rows that cannot be sent. encode() never sees them.
   virtual void screen(const Table& table, RowFaults& faults) = 0;
 
@@ -80,6 +83,9 @@ class Codec {
 
   // Settles each of the rows that were `sent`, from a reply that counts as a success.
   virtual Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) = 0;
+
+  // What was billed for a reply at which decode() threw.
+  [[nodiscard]] virtual Usage usage_of_unread(const Reply& /*reply*/) const { return {}; }
 
   // Asked once, before the first request.
   [[nodiscard]] virtual StatusRules status_rules() const { return {}; }

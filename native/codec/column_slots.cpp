@@ -1,5 +1,6 @@
 #include "column_slots.hpp"
 
+#include <cmath>
 #include <cstring>
 
 #include "kernels.hpp"
@@ -47,6 +48,17 @@ void leave_out_escaped(const Column& items, Range values, TextSlot* slots) {
   }
 }
 
+// By their size, which is cheaper than a search of each slot. The bounds are a little wide.
+template <typename T>
+void leave_out_exponents(std::span<const T> numbers, TextSlot* slots) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const double size = std::abs(static_cast<double>(numbers[i]));
+    if ((size < 1.1e-4 && size > 0) || size > 9e15) [[unlikely]] {
+      slots[i].size = 0;
+    }
+  }
+}
+
 }  // namespace
 
 void fill_slots(const Column& items, Range values, SlotStyle style, TextSlot* slots) {
@@ -68,6 +80,9 @@ void fill_slots(const Column& items, Range values, SlotStyle style, TextSlot* sl
         }
       } else {
         fill_number_slots(items.numbers<T>(values), slots);
+        if (std::is_floating_point_v<T> && style.csv) {
+          leave_out_exponents(items.numbers<T>(values), slots);
+        }
       }
     });
   }

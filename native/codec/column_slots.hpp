@@ -10,8 +10,8 @@ struct SlotStyle {
   bool booleans_as_digits = false;
 };
 
-// A slot for each of `values`, with a comma after it. It is empty for a null or NaN, and for a text that is long or may
-// need escaping.
+// A slot for each of `values`, with a comma after it. It is empty for a null or NaN, for a text that is long or may
+// need escaping, and in CSV for a number that may have an exponent.
 void fill_slots(const Column& items, Range values, SlotStyle style, TextSlot* slots);
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "encodings.hpp"
+#include "reply_text.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -14,7 +15,8 @@ JsonCodec::JsonCodec(const CodecContext& context, RowFormat usual, std::string_v
       options_(context.options),
       format_(options_.row_format == RowFormat::Auto ? usual : options_.row_format),
       values_(context, {.flat = format_ == RowFormat::Array, .missing = json_missing(options_, missing)}),
-      scores_(context) {
+      scores_(context),
+      more_pages_(context) {
   std::vector<std::string> labels;
   for (const Field& field : context.inputs) {
     labels.push_back(quoted_names_.emplace_back(json_quoted(field.name)) + ':');
@@ -80,10 +82,11 @@ Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
   // A path through a list, or a reply that is one row, changes which lists are the rows.
   const bool rows_are_floats = std::ranges::all_of(context_.outputs, is_floats) && !options_.single_row &&
                                std::ranges::none_of(options_.reply_path, enters_list);
-  JsonReply parsed(reply.body, rows_are_floats ? json::Lists::kRowsAsFloats : json::Lists::kAsWritten);
+  JsonReply parsed(reply, rows_are_floats ? json::Lists::kRowsAsFloats : json::Lists::kAsWritten);
   ReplyPath rest = options_.reply_path;
   const json::Value& scores = find_scores(parsed, rest);
   if (options_.single_row) {
+    more_pages_.require_none(reply, parsed);
     scores_.read_row(follow(scores, rest, parsed, context_), table, sent, sink);
   } else if (rest.size() <= 1) {
     scores_.read_rows(scores, table, sent, sink);
@@ -102,14 +105,12 @@ Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
 
 void JsonCodec::read_whole_body(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
   ColumnBuilder& out = sink.columns().front();
-  std::string_view body = reply.body;
-  body = out.field().type == Type::Binary ? body : without_byte_order_mark(body);
-  if (out.field().type != Type::Binary && out.field().type != Type::Text) {
-    constexpr std::string_view kBlanks = " \t\r\n";
-    body.remove_prefix(std::min(body.find_first_not_of(kBlanks), body.size()));
-    body = body.substr(0, body.find_last_not_of(kBlanks) + 1);
-  }
-  append_utf8(out, body);
+  require_result(reply);
+  std::string converted;
+  const Type type = out.field().type;
+  const std::string_view body =
+      type == Type::Binary ? std::string_view(reply.body) : without_byte_order_mark(utf8_body(reply, converted));
+  append_utf8(out, type == Type::Binary || type == Type::Text ? body : trimmed(body));
   if (reply.ended_by_close) {
     open_ends_.confirm(table, sent, 0, std::to_string(std::hash<std::string>()(reply.body)), sink);
   }
@@ -122,11 +123,15 @@ const json::Value& JsonCodec::find_scores(JsonReply& reply, ReplyPath& rest) con
       (output.type == Type::Text || output.type == Type::Json) && wanted_name(output, options_).empty();
   const bool is_score = wants_text && options_.single_row && rest.empty();
   const json::Value& root = is_score ? reply.root() : reply.opened(reply.root());
-  const json::Value* inner = rest.empty() ? scores_in(root) : &follow_to_list(root, rest, reply, context_);
+  const bool has_path = !rest.empty();
+  const json::Value* inner =
+      has_path ? &follow_to_list(root, options_.single_row, rest, reply, context_) : scores_in(root);
   if (inner == nullptr || inner == &root) {
     return root;
   }
-  require_no_failure(root, context_);
+  if (!has_path) {
+    require_no_failure(root, context_);
+  }
   return wants_text && (options_.single_row || !inner->text().starts_with('[')) ? *inner : reply.opened(*inner);
 }
 

@@ -7,6 +7,7 @@
 #include "json_reply.hpp"
 #include "json_request.hpp"
 #include "json_scores.hpp"
+#include "more_pages.hpp"
 #include "reply_checks.hpp"
 #include "reply_path.hpp"
 #include "text_rows.hpp"
@@ -56,6 +57,7 @@ class JsonCodec : public Codec {
   RowFormat format_;
   TextRows values_;
   JsonScores scores_;
+  MorePages more_pages_;
   OpenEnds open_ends_;
   std::vector<std::size_t> row_shape_;
   std::vector<std::string> quoted_names_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "format.hpp"
+#include "json_reply.hpp"
 #include "json_values.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
@@ -113,6 +114,9 @@ class NestedReader {
     for (ColumnBuilder& member : out.children()) {
       const std::string_view name = member.field().name;
       const json::Value* found = find_from(object, at, name);
+      if (found == nullptr) {
+        require_same_case(object, name, out.field().children);
+      }
       found != nullptr ? read_at(name, member, *found) : member.push_null();
     }
     out.end_struct();

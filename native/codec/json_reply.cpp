@@ -7,6 +7,7 @@
 #include "encodings.hpp"
 #include "format.hpp"
 #include "number_text.hpp"
+#include "reply_text.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -36,13 +37,6 @@ void append_words(std::string& out, const json::Value& value) {
 
 bool is_status_key(std::string_view key) { return key == "status" || key == "status_code" || key == "statusCode"; }
 
-bool is_users_own(std::string_view key, const CodecContext& context) {
-  const std::vector<std::string>& path = context.options.reply_path;
-  return std::ranges::find(context.inputs, key, &Field::name) != context.inputs.end() ||
-         std::ranges::find(path, key) != path.end() ||
-         std::ranges::any_of(context.outputs, [&](const Field& f) { return wanted_name(f, context.options) == key; });
-}
-
 // A fraction is a margin of error, and NaN is how pandas says "none".
 bool names_error(std::string_view text) {
   constexpr auto kNone = std::to_array<std::string_view>({"", "0", "false", "none", "null", "ok", "success"});
@@ -65,17 +59,24 @@ bool is_failed_status(std::string_view text) {
          is_word(text, "failure");
 }
 
-}  // namespace
-
-JsonReply::JsonReply(std::string_view text, json::Lists lists) : lists_(lists), document_(text, lists) {
-  if (!document_.error().empty()) {
+json::Document parsed(std::string_view text, json::Lists lists) {
+  json::Document document(text, lists);
+  if (!document.error().empty()) {
     throw StreamError(FailureKind::kReply,
                       formatted("the reply cannot be read as JSON ({}). Check the URL and protocol. If all of it is "
                                 "one row's score, set replyFormat=text.",
-                                document_.error()),
+                                document.error()),
                       std::string(text));
   }
+  return document;
 }
+
+}  // namespace
+
+JsonReply::JsonReply(std::string_view text, json::Lists lists) : lists_(lists), document_(parsed(text, lists)) {}
+
+JsonReply::JsonReply(const Reply& reply, json::Lists lists)
+    : lists_(lists), document_(parsed(utf8_body(reply, converted_), lists)) {}
 
 const json::Value& JsonReply::opened(const json::Value& value) {
   if (!value.text().starts_with('{') && !value.text().starts_with('[')) {
@@ -101,6 +102,12 @@ std::vector<std::string_view> keys_of(const json::Value& object) {
   return keys;
 }
 
+void require_same_case(const json::Value& object, std::string_view wanted, std::span<const Field> siblings) {
+  for (auto key = object.begin(); object.is_object() && key != object.end(); ++key) {
+    require_same_case((*key).text(), wanted, siblings);
+  }
+}
+
 std::string words_of(const json::Value& value) {
   std::string words;
   append_words(words, value);
@@ -112,6 +119,13 @@ bool is_error_key(std::string_view key) {
   constexpr std::string_view kStart = "error";
   return key.size() >= kStart.size() && is_word(key.substr(0, kStart.size()), kStart) &&
          std::ranges::find(kEnds, key.substr(kStart.size())) != kEnds.end();
+}
+
+bool is_users_own(std::string_view key, const CodecContext& context) {
+  const std::vector<std::string>& path = context.options.reply_path;
+  return std::ranges::find(context.inputs, key, &Field::name) != context.inputs.end() ||
+         std::ranges::find(path, key) != path.end() ||
+         std::ranges::any_of(context.outputs, [&](const Field& f) { return wanted_name(f, context.options) == key; });
 }
 
 bool reports_failure(std::string_view key, std::string_view text, const CodecContext& context) {
@@ -126,8 +140,8 @@ bool reports_failure(std::string_view key, const json::Value& value, const Codec
 
 StreamError reported_failure(std::string_view key, std::string words) {
   return {FailureKind::kReply,
-          formatted("the reply holds an error in place of a score. If '{0}' is an output of the model, set "
-                    "outputName={0}, or make it a field of outputType.",
+          formatted("the reply holds an error in place of a score. If '{0}' is data, set outputName={0}, or make it "
+                    "a field of outputType.",
                     key),
           std::move(words)};
 }

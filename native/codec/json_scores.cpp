@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "asked_values.hpp"
 #include "failure.hpp"
 #include "format.hpp"
 #include "json_nested.hpp"
@@ -77,6 +78,26 @@ std::vector<std::string_view> all_keys(std::span<const json::Value* const> resul
   return keys;
 }
 
+// For each result.
+std::vector<AskedValues> asked_in_columns(const json::Value& columns, std::size_t results,
+                                          const CodecContext& context) {
+  std::vector<AskedValues> asked(results, AskedValues(context));
+  for (const Field& output : context.outputs) {
+    const std::string& wanted = wanted_name(output, context.options);
+    const json::Value& list = columns[wanted];
+    auto item = list.begin();
+    for (AskedValues& each : asked) {
+      if (list.is_array() && item != list.end()) {
+        each.add(wanted, *item, output);
+        ++item;
+      } else {
+        each.add(wanted, {});
+      }
+    }
+  }
+  return asked;
+}
+
 void append_floats(ColumnBuilder& out, std::span<const float> row) {
   std::memcpy(out.items().claim(row.size()), row.data(), row.size_bytes());
   if (out.field().is_list()) {
@@ -146,16 +167,25 @@ void JsonScores::read_columns(const json::Value& columns, const Table& table, Ra
     }
   }
   for (const json::Value* key : lists) {
-    std::size_t result = 0;
-    for (const json::Value& item : key->member()) {
-      if (reports_failure(key->text(), item, context_)) {
-        const std::size_t row = order.empty() ? result : std::ranges::find(order, result) - order.begin();
-        if (row < rows) {
-          sink.fail_at(row, reported_failure(key->text(), words_of(item)));
-        }
+    fail_reported_rows(columns, *key, order, sink);
+  }
+}
+
+void JsonScores::fail_reported_rows(const json::Value& columns, const json::Value& key, const Order& order,
+                                    RowSink& sink) const {
+  std::vector<AskedValues> asked;
+  std::size_t result = 0;
+  for (const json::Value& item : key.member()) {
+    if (reports_failure(key.text(), item, context_)) {
+      if (asked.empty()) {
+        asked = asked_in_columns(columns, key.member().size(), context_);
       }
-      ++result;
+      const std::size_t row = order.empty() ? result : std::ranges::find(order, result) - order.begin();
+      if (row < asked.size() && !asked[result].outweigh(key.text())) {
+        sink.fail_at(row, reported_failure(key.text(), words_of(item)));
+      }
     }
+    ++result;
   }
 }
 
@@ -179,7 +209,7 @@ void JsonScores::list_results(const json::Value& list, std::size_t rows, bool ke
 Order JsonScores::place_results(const Table& table, Range sent) {
   // A failure seldom says whose it is, and for a lone row it need not.
   if (sent.size() == 1 && results_.size() == 1 && !context_.options.match_on.empty()) {
-    require_no_failure(*results_.front(), context_);
+    require_data(*results_.front(), {}, context_);
   }
   const std::vector<std::string_view> keys = has_objects_ ? all_keys(results_) : std::vector<std::string_view>();
   const auto marks = [&](std::string_view key) {
@@ -204,8 +234,13 @@ bool JsonScores::append_results(const Order& order, std::size_t rows, std::strin
     try {
       const json::Value& result = *results_[place];
       const bool descends = descend && !result.is_null();
-      append_result(descends ? without_list_of_one(descend(result), takes_list(out.field(), wanted)) : result, wanted,
-                    out);
+      const json::Value& own =
+          descends ? without_list_of_one(descend(result), takes_list(out.field(), wanted)) : result;
+      append_result(own, wanted, out);
+      // Without `wanted`, a result is one member of the struct and not all of it.
+      if (own.is_null() && !wanted.empty() && !out.field().name.empty() && &out == sink.columns().data()) {
+        sink.null_at(row);
+      }
     } catch (const ScoresTooLarge&) {
       throw;
     } catch (const StreamError& error) {
@@ -226,7 +261,7 @@ void JsonScores::append_result(const json::Value& result, std::string_view wante
       wanted.empty() && !out.field().is_list() &&
       (out.field().type == Type::Binary ? result.find("b64") != nullptr : out.field().is_nested());
   if (result.is_object() && !takes_object) {
-    require_no_failure(result, context_);
+    require_data(result, {}, context_);
     const json::Value* chosen = choose(result, wanted);
     value = chosen != nullptr ? &chosen->member() : nullptr;
     key = chosen != nullptr ? chosen->text() : key;
@@ -275,11 +310,12 @@ const json::Value* JsonScores::choose(const json::Value& object, std::string_vie
   }
   if (candidates == 1) {
     // Beside a score these two may say anything, but alone they are how web frameworks report a failure.
-    if (const std::string_view key = found->text(); is_error_key(key) || key == "detail" || key == "message") {
+    if (const std::string_view key = found->text(); is_error_key(key) || is_message_key(key)) {
       throw reported_failure(key, words_of(object));
     }
     return found;
   }
+  require_same_case(object, wanted, context_.outputs);
   if (!wanted.empty() && std::ranges::any_of(context_.outputs, [&](const Field& output) {
         return !output.name.empty() && object.find(output.name) != nullptr;
       })) {

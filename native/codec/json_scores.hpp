@@ -34,6 +34,8 @@ class JsonScores {
   using SeenKey = std::optional<std::string>;
 
   void read_columns(const json::Value& columns, const Table& table, Range sent, RowSink& sink);
+  // `key` names one of the `columns`, which may be about failures.
+  void fail_reported_rows(const json::Value& columns, const json::Value& key, const Order& order, RowSink& sink) const;
   void list_results(const json::Value& list, std::size_t rows, bool keeps_lists);
   Order place_results(const Table& table, Range sent);
   // True if any row got a score.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <ranges>
 #include <variant>
 
 #include "encodings.hpp"
@@ -125,23 +125,31 @@ std::optional<Order> order_by_index(const Marks& indexes) {
   return unmarked.size() <= 1 ? std::optional(order) : std::nullopt;
 }
 
-Placement::Placement(const CodecContext& context) : context_(context), echoes_(context.inputs.size()) {
-  const std::string& key = context.options.match_on;
-  for (std::size_t c = 0; c < context.inputs.size(); ++c) {
-    has_index_feature_ |= context.inputs[c].name == kIndexKey;
-    if (!key.empty() && context.inputs[c].name == key && context.inputs[c].is_scalar()) {
-      matched_ = c;
-    }
+Placement::Placement(const CodecContext& context) : context_(context) {
+  const std::string_view option = context.options.match_on;
+  const auto has = [&](std::string_view name) {
+    return std::ranges::find(context.inputs, name, &Field::name) != context.inputs.end();
+  };
+  has_index_feature_ = has(kIndexKey);
+  const std::size_t joint = has(option) ? std::string_view::npos : option.find('=');
+  match_key_ = option.substr(0, joint);
+  if (option.empty() || (option == kIndexKey && !has_index_feature_)) {
+    return;
   }
-  if (!key.empty() && key != kIndexKey && !matched_) {
-    throw StreamError(
-        FailureKind::kConfiguration,
-        formatted("matchOn is '{}', but must be index, or a feature that is no array, struct, map or binary.", key));
+  const std::string_view feature = joint == std::string_view::npos ? option : option.substr(joint + 1);
+  const bool is_only_one = joint == std::string_view::npos && context.inputs.size() == 1;
+  const std::size_t place = is_only_one ? 0 : find_field(context.inputs, feature);
+  if (match_key_.empty() || place == context.inputs.size() || !context.inputs[place].is_scalar()) {
+    throw StreamError(FailureKind::kConfiguration,
+                      formatted("matchOn is '{}', but must be index, or a feature that is no array, struct, map or "
+                                "binary. Where the results have it under another key, write KEY=FEATURE.",
+                                option));
   }
+  matched_ = place;
 }
 
 Order Placement::place(const Results& results, const Table& table, Range sent) {
-  if (const std::string& key = context_.options.match_on; !key.empty()) {
+  if (const std::string_view key = match_key_; !key.empty()) {
     std::vector<Identity> rows;
     rows.reserve(sent.size());
     for (std::size_t row = sent.begin; row < sent.end; ++row) {
@@ -153,14 +161,9 @@ Order Placement::place(const Results& results, const Table& table, Range sent) {
   if (results.count != sent.size()) {
     refuse_count(results.count, sent.size());
   }
-  const auto has = [&](std::string_view key) { return std::ranges::find(results.keys, key) != results.keys.end(); };
-  Order order = has(kIndexKey) && !has_index_feature_ ? follow_index(results) : Order();
-  for (std::size_t c = 0; c < table.columns.size(); ++c) {
-    const Column& column = table.columns[c];
-    if (!echoes_[c].has_held_other && column.field->is_scalar() && has(column.field->name)) {
-      check_echo(results, order, column, sent, echoes_[c]);
-    }
-  }
+  const bool has_index = std::ranges::find(results.keys, kIndexKey) != results.keys.end();
+  Order order = has_index && !has_index_feature_ ? follow_index(results) : Order();
+  check_echoes(results, order, table, sent);
   return order;
 }
 
@@ -189,38 +192,80 @@ Order Placement::follow_index(const Results& results) {
   return order.value_or(Order());
 }
 
+// An echo may come under any key: `id` for the feature `ids`. Most pairs of a key and a feature are ruled out by the
+// first reply, and cost nothing after it.
+void Placement::check_echoes(const Results& results, const Order& order, const Table& table, Range sent) {
+  constexpr std::size_t kMostKeys = 1000;
+  std::string doubt;
+  for (const std::string_view key : results.keys) {
+    auto known = echoes_.find(key);
+    if (known == echoes_.end() && echoes_.size() < kMostKeys) {
+      known = echoes_.try_emplace(std::string(key)).first;
+      for (std::size_t c = 0; c < table.columns.size(); ++c) {
+        const Field& field = *table.columns[c].field;
+        // A lone key is the score, and an index has its own rules.
+        if (field.is_scalar() && (key == field.name || (results.keys.size() > 1 && key != kIndexKey))) {
+          known->second.try_emplace(c);
+        }
+      }
+    }
+    const Marks marks = known == echoes_.end() || known->second.empty() ? Marks() : results.marks(key);
+    if (std::ranges::none_of(marks, [](const auto& mark) { return mark.has_value(); })) {
+      continue;
+    }
+    for (auto& [c, echo] : known->second) {
+      if (!is_reordered(marks, order, table.columns[c], sent, echo) || !doubt.empty()) {
+        continue;
+      }
+      const std::string& feature = table.columns[c].field->name;
+      doubt = formatted("its results have {} in another order than the rows. Set matchOn={} to place them by it.",
+                        listed({&key, 1}), key == feature ? feature : formatted("{}={}", key, feature));
+      if (echo.has_echoed_lone_row && echo.moved.size() == kBeyondChance && !may_be_score(key, results)) {
+        throw StreamError(FailureKind::kConfiguration, doubt);
+      }
+    }
+    std::erase_if(known->second, [](const auto& entry) { return entry.second.has_held_other; });
+  }
+  if (!doubt.empty()) {
+    throw RowsInDoubt(doubt, RowsInDoubt::Later::kAnySize);
+  }
+}
+
 // A server may also round or tidy what it echoes, so only the rows' own values in other places count. An output may
-// share a feature's name, and its values by chance: a lone row then shows a value that is not its own.
-void Placement::check_echo(const Results& results, const Order& order, const Column& column, Range sent,
-                           Echo& echo) const {
-  const Field& field = *column.field;
-  const Marks marks = results.marks(field.name);
-  std::multiset<Identity> unechoed;
+// have a feature's values by chance: a lone row then shows a value that is not its own.
+bool Placement::is_reordered(const Marks& marks, const Order& order, const Column& column, Range sent, Echo& echo) {
+  std::vector<Identity> unechoed;
   std::vector<Identity> strays;
   for (std::size_t row = 0; row < sent.size(); ++row) {
     const Identity own = identity_of(column, sent.begin + row);
-    const Identity echoed = identity_of(marks[result_for(order, row)], field.type);
-    if (echoed != own) {
-      unechoed.insert(own);
-      if (echoed != Identity()) {
-        strays.push_back(echoed);
-      }
+    const Identity echoed = identity_of(marks[result_for(order, row)], column.field->type);
+    if (echoed == own) {
+      continue;
     }
+    unechoed.push_back(own);
+    if (echoed == Identity()) {
+      continue;
+    }
+    // The first stray rules out nearly every pair, and spares it the sorting.
+    if (strays.empty() && std::ranges::none_of(std::views::iota(sent.begin, sent.end), [&](std::size_t other) {
+          return identity_of(column, other) == echoed;
+        })) {
+      echo.has_held_other = true;
+      return false;
+    }
+    strays.push_back(echoed);
   }
   echo.has_echoed_lone_row |= sent.size() == 1 && unechoed.empty();
-  echo.has_held_other = std::ranges::any_of(strays, [&](const Identity& id) { return unechoed.extract(id).empty(); });
+  std::ranges::sort(unechoed);
+  std::ranges::sort(strays);
+  echo.has_held_other = !std::ranges::includes(unechoed, strays);
   if (strays.empty() || echo.has_held_other) {
-    return;
+    return false;
   }
   for (std::size_t i = 0; i < strays.size() && echo.moved.size() < kBeyondChance; ++i) {
     echo.moved.insert(std::hash<Identity>()(strays[i]));
   }
-  const std::string message = formatted(
-      "its results have '{0}' in another order than the rows. Set matchOn={0} to place them by it.", field.name);
-  if (echo.has_echoed_lone_row && echo.moved.size() == kBeyondChance && !may_be_score(field.name, results)) {
-    throw StreamError(FailureKind::kConfiguration, message);
-  }
-  throw RowsInDoubt(message, RowsInDoubt::Later::kAnySize);
+  return true;
 }
 
 }  // namespace sluice

@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -38,21 +40,19 @@ class Placement {
     std::function<Marks(std::string_view key)> marks;
   };
 
-  // Throws if matchOn names neither a feature nor the index.
+  // Throws unless matchOn is the index, a feature, KEY=FEATURE, or a key for the only feature.
   explicit Placement(const CodecContext& context);
 
   // Throws where the results cannot be placed: RowsInDoubt, if those of smaller requests can.
   Order place(const Results& results, const Table& table, Range sent);
 
   // Whether a key says which row a result is for, so that it is no score.
-  [[nodiscard]] bool is_mark(std::string_view key) const {
-    return key == kIndexKey || key == context_.options.match_on;
-  }
+  [[nodiscard]] bool is_mark(std::string_view key) const { return key == kIndexKey || key == match_key_; }
 
  private:
-  // What the results have held under a feature's name.
+  // What the results have held under one key, beside one feature.
   struct Echo {
-    // A value of none of the rows, so the key is an output that only shares the name.
+    // A value of none of the rows, so the key is no echo of the feature.
     bool has_held_other = false;
     bool has_echoed_lone_row = false;
     // Hashes of the values that came back in another row's place.
@@ -61,18 +61,21 @@ class Placement {
 
   [[nodiscard]] bool may_be_score(std::string_view key, const Results& results) const;
   Order follow_index(const Results& results);
-  void check_echo(const Results& results, const Order& order, const Column& column, Range sent, Echo& echo) const;
+  void check_echoes(const Results& results, const Order& order, const Table& table, Range sent);
+  // True if the marks are the rows' own values in another order.
+  static bool is_reordered(const Marks& marks, const Order& order, const Column& column, Range sent, Echo& echo);
 
   CodecContext context_;
-  // The feature that matchOn names.
+  // The key and the feature that matchOn names.
+  std::string_view match_key_;
   std::optional<std::size_t> matched_;
   bool has_index_feature_ = false;
   // An index has been seen that counts something else, such as classes.
   bool doubts_index_ = false;
   // A reply has numbered more rows than classes could by chance.
   bool trusts_index_ = false;
-  // One for each feature.
-  std::vector<Echo> echoes_;
+  // For each key, the features that it may still be an echo of, by their place.
+  std::map<std::string, std::map<std::size_t, Echo>, std::less<>> echoes_;
 };
 
 }  // namespace sluice

@@ -12,8 +12,7 @@ namespace {
 bool is_page(std::string_view body) {
   constexpr auto kStarts = std::to_array<std::string_view>(
       {"<!doctype", "<html>", "<html ", "<head>", "<body>", "<body ", "<title>", "<script", "<meta ", "<?xml "});
-  body = without_byte_order_mark(body);
-  body.remove_prefix(std::min(body.find_first_not_of(" \t\r\n"), body.size()));
+  body = without_leading_blanks(without_byte_order_mark(body));
   return body.starts_with('<') && std::ranges::any_of(kStarts, [&](std::string_view start) {
            return is_word(body.substr(0, start.size()), start);
          });
@@ -21,14 +20,18 @@ bool is_page(std::string_view body) {
 
 }  // namespace
 
-void require_answer(const Reply& reply) {
+void require_result(const Reply& reply) {
   if (reply.status == 202) {
     throw StreamError(FailureKind::kReply, "that only accepts the work. Use a route that answers with the scores.",
                       reply.body);
   }
   if (reply.status == 204 || reply.status == 205) {
-    throw StreamError(FailureKind::kReply, "that holds no score.");
+    throw StreamError(FailureKind::kReply, "that holds no score. If none is expected, put the status into nullOn.");
   }
+}
+
+void require_answer(const Reply& reply) {
+  require_result(reply);
   if (is_page(reply.body)) {
     throw StreamError(FailureKind::kReply, "the reply is a web page. Check the URL and the credentials.", reply.body);
   }

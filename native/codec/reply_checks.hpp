@@ -14,7 +14,10 @@
 
 namespace sluice {
 
-// Throws for a status that promises no result, and for a web page.
+// Throws for a status that promises no result.
+void require_result(const Reply& reply);
+
+// The same, and for a web page.
 void require_answer(const Reply& reply);
 
 // For formats that still parse without their end, when a reply ends by closing: only a second one shows it was whole.

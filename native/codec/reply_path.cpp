@@ -1,5 +1,6 @@
 #include "reply_path.hpp"
 
+#include "asked_values.hpp"
 #include "format.hpp"
 #include "number_text.hpp"
 #include "scores.hpp"
@@ -7,19 +8,11 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view kEach = "*";
-
 const json::Value& step_into(const json::Value& value, const std::string& step) {
-  if (const json::Value* member = value.find(step)) {
-    return *member;
+  if (const json::Value* next = find_step(value, step)) {
+    return *next;
   }
-  if (const auto index = parse_as<std::size_t>(step); index && value.is_array() && *index < value.size()) {
-    auto item = value.begin();
-    for (std::size_t i = 0; i < *index; ++i) {
-      ++item;
-    }
-    return *item;
-  }
+  require_same_case(value, step);
   std::string found = value.is_array() ? formatted("a list of {}", value.size()) : "a single value";
   if (value.is_object()) {
     found = "the keys " + listed(keys_of(value));
@@ -35,6 +28,9 @@ void write_selection(const json::Value& value, ReplyPath path, JsonReply& reply,
   }
   const json::Value& outer = reply.opened(value);
   if (path.front() != kEach || !outer.is_array()) {
+    if (outer.find(path.front()) == nullptr) {
+      require_same_case(outer, path.front());
+    }
     return write_selection(outer.is_object() ? outer[path.front()] : step_into(outer, path.front()), path.subspan(1),
                            reply, out);
   }
@@ -50,7 +46,22 @@ void write_selection(const json::Value& value, ReplyPath path, JsonReply& reply,
 
 bool enters_list(const std::string& step) { return step == kEach || is_integer_text(step); }
 
-const json::Value& follow_to_list(const json::Value& start, ReplyPath& path, JsonReply& reply,
+const json::Value* find_step(const json::Value& value, const std::string& step) {
+  if (!value.is_array()) {
+    return value.find(step);
+  }
+  const std::size_t index = parse_as<std::size_t>(step).value_or(value.size());
+  if (index >= value.size()) {
+    return nullptr;
+  }
+  auto item = value.begin();
+  for (std::size_t i = 0; i < index; ++i) {
+    ++item;
+  }
+  return &*item;
+}
+
+const json::Value& follow_to_list(const json::Value& start, bool is_one_row, ReplyPath& path, JsonReply& reply,
                                   const CodecContext& context) {
   const json::Value* value = &start;
   for (; !path.empty(); path = path.subspan(1)) {
@@ -58,14 +69,14 @@ const json::Value& follow_to_list(const json::Value& start, ReplyPath& path, Jso
     if (path.front() == kEach && (outer.is_array() || outer.is_null())) {
       return outer;
     }
-    require_no_failure(outer, context);
+    is_one_row ? require_data(outer, path, context) : require_no_failure(outer, context);
     value = &step_into(outer, path.front());
   }
   return *value;
 }
 
 const json::Value& follow(const json::Value& start, ReplyPath path, JsonReply& reply, const CodecContext& context) {
-  const json::Value& found = follow_to_list(start, path, reply, context);
+  const json::Value& found = follow_to_list(start, true, path, reply, context);
   if (path.size() <= 1) {
     return found;
   }

@@ -18,6 +18,7 @@ class RowSink {
   struct Unscored {
     StreamError error;
     bool should_retry = false;
+    bool only_once = false;
   };
 
   // `outputs` must outlive it, and the columns that it gives away.
@@ -29,15 +30,19 @@ class RowSink {
   void fail(const StreamError& error) { skip({error, false}); }
   // The next row is sent again, a few times at most, and then has this error.
   void retry(const StreamError& error) { skip({error, true}); }
+  // The same for a row that is paid for each time.
+  void retry_once(const StreamError& error) { skip({error, true, true}); }
   // The next row has no score, and no error either.
   void leave_null() {
-    nulls_.push_back(columns_.front().rows());
+    null_at(columns_.front().rows());
     std::ranges::for_each(columns_, &ColumnBuilder::push_null);
   }
 
   // The same as `fail` and `retry` for any row, before or after its values are appended. A row keeps its first error.
   void fail_at(std::size_t row, const StreamError& error) { unscored_.emplace(row, Unscored{error, false}); }
   void retry_at(std::size_t row, const StreamError& error) { unscored_.insert_or_assign(row, Unscored{error, true}); }
+  // For a row whose values are null: its struct is null too, and not only each member.
+  void null_at(std::size_t row) { nulls_.push_back(row); }
 
   // Fills one column by calling `append(row)` for each row. What that throws about the reply is that row's error.
   template <typename Append>

@@ -66,6 +66,9 @@ void TextRows::write_unslotted(TextWriter& out, const Column& items, std::size_t
     style_.csv ? out.csv_text(items.text(index)) : out.json_text(items.text(index));
   } else if (type == Type::Decimal && !items.is_null(index)) {
     out.put(items.text(index));
+  } else if (const std::string number = style_.csv && !items.is_null(index) ? plain_text(items, index) : "NaN";
+             number != "NaN") {
+    out.put(number);
   } else {
     const bool is_number = type != Type::Text && (type != Type::Bool || booleans_as_digits_);
     out.put(is_number || style_.csv ? std::string_view(style_.missing) : "null");

@@ -42,7 +42,7 @@ class TextRows {
   void write_values(TextWriter& out, const Column& column, Range values) const;
   // One value of any type, as JSON and followed by a comma.
   void write_value(TextWriter& out, const Column& column, std::size_t index) const;
-  // A value that is not null, outside JSON: a text as it is, and bytes as base64.
+  // A value that is not null, outside JSON: a text as it is, a number without an exponent, and bytes as base64.
   [[nodiscard]] std::string plain_text(const Column& column, std::size_t index) const;
 
   // Puts each column's label, such as its name and a colon, before its cells.

@@ -1,5 +1,6 @@
 // Values of any type and depth, one at a time. Runs of scalars within them still go through the kernels.
 
+#include "number_text.hpp"
 #include "text_rows.hpp"
 
 namespace sluice {
@@ -53,7 +54,7 @@ std::string TextRows::plain_text(const Column& column, std::size_t index) const 
   if (column.field->is_scalar()) {
     TextSlot slot{};
     fill_slots(column, {index, index + 1}, {}, &slot);
-    return std::string(slot.size == 0 ? "NaN" : slot.text().substr(0, slot.size - 1U));
+    return slot.size == 0 ? "NaN" : without_exponent(slot.text().substr(0, slot.size - 1U));
   }
   TextWriter out;
   column.field->type == Type::Binary ? out.base64(column.text(index)) : write_value(out, column, index);

@@ -167,12 +167,22 @@ std::size_t choose_output(std::string_view wanted, std::span<const std::string_v
   }
   const auto found = wanted.empty() ? names.begin() : std::ranges::find(names, wanted);
   if (found == names.end()) {
+    std::ranges::for_each(names, [&](std::string_view name) { require_same_case(name, wanted); });
     throw StreamError(FailureKind::kReply,
                       formatted("the model gives no output '{}', only {}. Change outputName, or the field's name in "
                                 "outputType.",
                                 wanted, listed(names)));
   }
   return found - names.begin();
+}
+
+void require_same_case(std::string_view key, std::string_view wanted, std::span<const Field> siblings) {
+  if (is_word(key, wanted) && std::ranges::find(siblings, key, &Field::name) == siblings.end()) {
+    throw StreamError(FailureKind::kReply,
+                      formatted("the reply has '{0}' and no '{1}', which differs in letter case. Write {0} in "
+                                "outputType, outputName or replyPath.",
+                                key, wanted));
+  }
 }
 
 void require_no_name(std::string_view wanted) {

@@ -76,6 +76,9 @@ inline const std::string& wanted_name(const Field& output, const wire::ProtocolC
 // The place of `wanted` among a reply's `names`. The error lists them.
 std::size_t choose_output(std::string_view wanted, std::span<const std::string_view> names);
 
+// For a `wanted` name that a reply lacks. Throws if its `key` is that in another letter case, and no sibling's name.
+void require_same_case(std::string_view key, std::string_view wanted, std::span<const Field> siblings = {});
+
 // For a reply whose only output has no name.
 void require_no_name(std::string_view wanted);
 

@@ -6,7 +6,6 @@
 
 #include "content_coding.hpp"
 #include "format.hpp"
-#include "missing_rows.hpp"
 #include "rows_in_doubt.hpp"
 #include "sigv4.hpp"
 
@@ -46,6 +45,7 @@ BatchScorer::BatchScorer(const wire::StreamConfigT& config, Codec& codec, std::s
       model_(*context_->settings().model),
       profile_(*context_->settings().profile),
       messages_(config, context_->settings().credentials.get()),
+      missing_rows_(config, codec),
       bad_rows_(config) {}
 
 std::size_t BatchScorer::body_cap() const {
@@ -74,7 +74,7 @@ bool BatchScorer::prepare(TimePoint now) {
 BatchScorer::Encoded BatchScorer::start(Batch& batch, const wire::Batch& description) {
   RowFaults faults;
   screen_required(batch.input()->table, faults);
-  std::vector<std::uint32_t> skipped = screen_missing(batch.input()->table, codec_, config_.skip_nulls, faults);
+  std::vector<std::uint32_t> skipped = missing_rows_.screen(batch.input()->table, faults);
   codec_.screen(batch.input()->table, faults);
   for (const std::size_t row : skipped) {
     faults.erase(row);
@@ -199,12 +199,14 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
       throw StreamError(FailureKind::kReply, "the reply does not hold one score for each row.");
     }
   } catch (const RowsInDoubt& doubt) {
+    count_usage(codec_.usage_of_unread(call.attempt.reply), call, batch);
     const Failure failure = messages_.of_error(doubt, &call);
     if (spec.rows == 1) {
       return fail_rows(batch, rows_of(call), failure);
     }
     return doubt.later() == RowsInDoubt::Later::kSmaller ? halve(call, &failure) : send_halves(call, &failure);
   } catch (const StreamError& error) {
+    count_usage(codec_.usage_of_unread(call.attempt.reply), call, batch);
     const Failure failure = messages_.of_error(error, &call);
     // A first reply that cannot be read is most likely the options' fault, and says most while it is whole.
     if (error.kind() != FailureKind::kReply || (!config_.keep_failed_rows && !has_scored_)) {
@@ -249,7 +251,8 @@ void BatchScorer::take_scores(const Call& call, Batch& batch, RowSink& reply, Ti
   const auto retry_state = [&] { return next_state(call.spec, call.state(), event::RowsRetried{}, {}, now); };
   for (const auto& [place, why] : reply.unscored()) {
     const std::size_t row = call.spec.first_row + place;
-    if (!why.should_retry || retry_state().phase == Phase::kSettled) {
+    if (!why.should_retry || (why.only_once && call.state().row_retries > 0) ||
+        retry_state().phase == Phase::kSettled) {
       fail_rows(batch, {row, row + 1}, messages_.of_error(why.error, &call));
     } else if (!retries.empty() && retries.back().end == row) {
       ++retries.back().end;

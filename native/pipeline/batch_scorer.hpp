@@ -10,6 +10,7 @@
 #include "batch.hpp"
 #include "codec.hpp"
 #include "failure_messages.hpp"
+#include "missing_rows.hpp"
 #include "row_details.hpp"
 #include "sampler.hpp"
 #include "service.hpp"
@@ -86,6 +87,7 @@ class BatchScorer {
   Model& model_;
   RequestProfile& profile_;
   FailureMessages messages_;
+  MissingRows missing_rows_;
   BadRowCount bad_rows_;
   std::map<std::uint64_t, Batch> batches_;
   std::map<std::uint64_t, RowDetails> details_;

@@ -10,24 +10,23 @@ class AnyJsonCodec final : public JsonCodec {
  public:
   explicit AnyJsonCodec(const CodecContext& context)
       : JsonCodec(context, is_one_vector(context.inputs) ? RowFormat::Array : RowFormat::Record, "null") {
-    const std::vector<std::string>& keys = options().envelope;
-    std::string before;
-    for (const std::string& key : keys) {
-      before += '{' + (before.empty() ? params_members(options(), {key}) : "") + json_quoted(key) + ':';
-    }
-    set_envelope(before, std::string(keys.size(), '}'));
-    if (keys.empty() && !options().params.empty()) {
-      put_params_beside(context.inputs);
+    Envelope envelope = envelope_of(options());
+    set_envelope(std::move(envelope.opening), std::string(options().envelope.size(), '}'));
+    if (!envelope.inner_params.empty()) {
+      put_beside_features(std::move(envelope.inner_params));
     }
   }
 
  private:
-  void put_params_beside(std::span<const Field> inputs) {
+  void put_beside_features(std::string params) {
     if (format() != RowFormat::Record && format() != RowFormat::Columns) {
-      throw StreamError(FailureKind::kConfiguration, "params has no place in a request without names. Set envelope.");
+      throw StreamError(FailureKind::kConfiguration,
+                        "params has no place among rows without names. Set an envelope that it does not hold.");
     }
-    for (const Field& field : inputs) {
-      set_constants(params_members(options(), {field.name}));
+    wire::ProtocolConfigT inner;
+    inner.params = std::move(params);
+    for (const Field& field : context().inputs) {
+      set_constants(params_members(inner, {field.name}));
     }
   }
 };

@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <boost/locale/utf.hpp>
+#include <cstdint>
 #include <functional>
 #include <numeric>
 
 #include "kernels.hpp"
+
+// glibc's own. Beside Boost's headers may lie the iconv.h of GNU libiconv, which would make that library a dependency.
+extern "C" {
+void* iconv_open(const char* to, const char* from);
+std::size_t iconv(void* converter, char** from, std::size_t* from_left, char** to, std::size_t* to_left);
+int iconv_close(void* converter);
+}
 
 namespace sluice {
 namespace {
@@ -34,6 +42,26 @@ bool is_utf8(std::string_view text) {
     }
   }
   return true;
+}
+
+std::optional<std::string> to_utf8(std::string_view bytes, const std::string& charset) {
+  // Some charsets give several letters for one byte.
+  constexpr std::size_t kMostGrowth = 4;
+  std::string text(kMostGrowth * bytes.size(), '\0');
+  void* converter = iconv_open("UTF-8", charset.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    return std::nullopt;
+  }
+  char* from = const_cast<char*>(bytes.data());  // NOLINT(*-const-cast): iconv only reads it
+  char* to = text.data();
+  std::size_t from_left = bytes.size();
+  std::size_t to_left = text.size();
+  iconv(converter, &from, &from_left, &to, &to_left);
+  // A letter may be held back, in case an accent follows.
+  iconv(converter, nullptr, nullptr, &to, &to_left);
+  iconv_close(converter);
+  text.resize(text.size() - to_left);
+  return from_left == 0 ? std::optional(std::move(text)) : std::nullopt;
 }
 
 // With no early end, which lets the compiler use vectors.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,11 +11,24 @@
 namespace sluice {
 
 bool is_utf8(std::string_view text);
+// Nothing if the system does not know the charset, or the bytes are not in it.
+std::optional<std::string> to_utf8(std::string_view bytes, const std::string& charset);
 bool is_ascii(std::span<const std::byte> bytes);
 
 inline std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+inline constexpr std::string_view kBlanks = " \t\r\n";
+
+inline std::string_view without_leading_blanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
+}
+
+inline std::string_view trimmed(std::string_view text) {
+  text = without_leading_blanks(text);
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
 // Whatever the process's locale is.

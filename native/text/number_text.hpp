@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -22,6 +23,9 @@ std::optional<T> parse_as(std::string_view text) {
 inline bool is_integer_text(std::string_view text) {
   return text.find_first_not_of("-0123456789") == std::string_view::npos;
 }
+
+// A number of JSON with no exponent, which many readers of URLs, forms and tables do not know.
+std::string without_exponent(std::string_view number);
 
 // Whether `digits` are exactly the whole number `value`.
 bool spells(std::string_view digits, double value);

@@ -39,6 +39,7 @@ class Keywords:
         replyPath: object = None,
         replyFormat: Literal["json", "text", "binary"] | object = None,
         nullOn: object = None,
+        nextPage: Literal["none"] | object = None,
         csvHeader: object = None,
         body: Literal["json", "form", "multipart", "raw"] | object = None,
         contentType: object = None,
@@ -128,8 +129,9 @@ class Keywords:
             outputName: Which of the model's named outputs is the score. For `kserve-v2`, `tensorflow`, `mlflow`,
                 `json`, `csv`, `rest`.
             params: Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`,
-                else more members at the top level. For `kserve-v2`, `tensorflow`, `mlflow`, `openai-embeddings`,
-                `json`, `rest`, `openai-chat`, `anthropic`, `bedrock-converse`, `rerank`.
+                else more members at the top level. An object that the request has too is merged with it. For
+                `kserve-v2`, `tensorflow`, `mlflow`, `openai-embeddings`, `json`, `rest`, `openai-chat`, `anthropic`,
+                `bedrock-converse`, `rerank`.
             rowFormat: How rows are laid out: `array` is `[[1,2]]`, `record` is `[{"a":1,"b":2}]`, `split` is
                 `{"columns":["a","b"],"data":[[1,2]]}` and `columns` is `{"a":[1],"b":[2]}`. Without it, the features'
                 types decide. For `kserve-v2`, `tensorflow`, `mlflow`, `json`.
@@ -141,7 +143,8 @@ class Keywords:
             inputTensors: The model's inputs, such as `x FP32 [-1,4], id INT64`. A datatype or shape that is left out
                 comes from the metadata, else from the feature. For `kserve-v2`.
             matchOn: The key in each result that says which row it is for: `index`, or the name under which a feature is
-                sent. For `tensorflow`, `mlflow`, `json`, `csv`.
+                sent. Where the two names differ, write `KEY=FEATURE`; with one feature, the key is enough. For
+                `tensorflow`, `mlflow`, `json`, `csv`.
             method: The HTTP method. Without it `POST`, or `GET` for a request that has no body. For `json`, `csv`,
                 `rest`.
             singleRow: `true` sends one row in each request, with no list around it, and expects one result. For `json`,
@@ -153,6 +156,8 @@ class Keywords:
                 or a `binary`. For `json`, `rest`. Default: `json`.
             nullOn: Statuses that mean "no value" for a one-row request, such as `404,410`: a null score and no error.
                 For `json`, `rest`.
+            nextPage: `none` takes only the first page of a list. Without it, a reply that shows more pages is its row's
+                error. For `json`, `rest`.
             csvHeader: Whether each request begins with a line of the features' names. It is required. For `csv`.
             body: How the features that no placeholder uses are sent. With `raw`, the one that is left is the body. For
                 `rest`. Default: `json`.
@@ -203,7 +208,8 @@ class Keywords:
                 `0.1`.
             required: Feature columns in which a null makes a bad row, rather than a missing value.
             onNull: `skip` gives a row with a null feature a null score, with no request and no error; `send` takes the
-                null for a missing value. With `rest`, `rerank` and chat, the default is `skip`. Default: `send`.
+                null for a missing value. With `rerank` and chat, the default is `skip`. By default `rest` skips a row
+                only for a null in a placeholder, or in every feature. Default: `send`.
             requestTimeout: The time for one attempt, from connecting to the reply's last byte. With chat, the default
                 is `10m`. Default: `60s`.
             retryDeadline: How long a request is retried while its endpoint serves no other. With chat, the default is

@@ -3,6 +3,7 @@
 #include <deque>
 #include <iterator>
 
+#include "asked_values.hpp"
 #include "encodings.hpp"
 #include "failure.hpp"
 #include "format.hpp"
@@ -12,6 +13,7 @@
 #include "number_text.hpp"
 #include "placement.hpp"
 #include "reply_checks.hpp"
+#include "reply_text.hpp"
 #include "scores.hpp"
 #include "text_rows.hpp"
 
@@ -90,7 +92,8 @@ class CsvCodec final : public Codec {
     }
     const std::size_t rows = sent.size();
     const Field& first = context_.outputs.front();
-    Grid grid = parse_grid(reply.body, rows);
+    std::string converted;
+    Grid grid = parse_grid(utf8_body(reply, converted), rows);
     // Some servers put all the scores on one line.
     if (grid.lines() == 1 && grid.width == rows && !first.is_list() && options_.output_index < 0) {
       grid.width = 1;
@@ -125,7 +128,7 @@ class CsvCodec final : public Codec {
 
  private:
   void read_json(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
-    JsonReply parsed(reply.body);
+    JsonReply parsed(reply);
     json_scores_.read_rows(parsed.opened(parsed.root()), table, sent, sink);
     if (reply.ended_by_close && parsed.root().kind() == json::Kind::kNumber && reply.body.back() > ' ') {
       open_ends_.confirm(table, sent, 0, reply.body, sink);
@@ -149,19 +152,33 @@ class CsvCodec final : public Codec {
     return placement_.place({grid.lines(), names, marks}, table, sent);
   }
 
+  [[nodiscard]] AskedValues asked_in(std::span<const Cell> line, std::span<const std::string_view> names) const {
+    AskedValues asked(context_);
+    for (const Field& output : context_.outputs) {
+      const std::string& wanted = wanted_name(output, options_);
+      const std::size_t column = std::ranges::find(names, wanted) - names.begin();
+      asked.add(wanted, column < names.size() ? bare(line[column]) : "");
+    }
+    return asked;
+  }
+
   void read_grid(const Grid& grid, std::span<const std::string_view> names, const Order& order, RowSink& sink) const {
     const std::size_t rows = grid.lines();
     for (std::size_t column = 0; column < names.size(); ++column) {
       for (std::size_t row = 0; row < rows; ++row) {
-        if (const Cell cell = grid.line(result_for(order, row))[column];
-            reports_failure(names[column], bare(cell), context_)) {
-          sink.fail_at(row, reported_failure(names[column], text_of(cell)));
+        const std::span<const Cell> line = grid.line(result_for(order, row));
+        if (reports_failure(names[column], bare(line[column]), context_) &&
+            !asked_in(line, names).outweigh(names[column])) {
+          sink.fail_at(row, reported_failure(names[column], text_of(line[column])));
         }
       }
     }
     const auto is_there = [&](const Field& output) { return std::ranges::find(names, output.name) != names.end(); };
     for (ColumnBuilder& out : sink.columns()) {
       if (!is_there(out.field()) && std::ranges::any_of(context_.outputs, is_there)) {
+        for (const std::string_view name : names) {
+          require_same_case(name, out.field().name, context_.outputs);
+        }
         sink.fill(out, rows, [&](std::size_t /*row*/) { out.push_null(); });
         continue;
       }

@@ -126,6 +126,11 @@ class MlflowCodec final : public JsonCodec {
       all.columns()[c].truncate(rows);
       std::swap(sink.columns()[c], all.columns()[c]);
     }
+    for (const std::size_t row : all.nulls()) {
+      if (row < rows) {
+        sink.null_at(row);
+      }
+    }
     for (const auto& [row, why] : all.unscored()) {
       if (row < rows) {
         sink.fail_at(row, why.error);

@@ -6,6 +6,7 @@
 #include "encodings.hpp"
 #include "format.hpp"
 #include "json_document.hpp"
+#include "number_text.hpp"
 #include "placeholders.hpp"
 
 namespace sluice {
@@ -48,7 +49,11 @@ Form::Form(const wire::ProtocolConfigT& options, const TextRows& values)
   const json::Document params(options.params);
   for (const json::Value& key : params.root()) {
     TextWriter value;
-    key.member().is_scalar() ? value.put(key.member().text()) : json::write(key.member(), value);
+    if (key.member().kind() == json::Kind::kNumber) {
+      value.put(without_exponent(key.member().text()));
+    } else {
+      key.member().is_scalar() ? value.put(key.member().text()) : json::write(key.member(), value);
+    }
     if (!key.member().is_null()) {
       add(key.text(), value.take(), nullptr, constants_);
     }

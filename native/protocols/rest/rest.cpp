@@ -39,7 +39,11 @@ class RestCodec final : public Codec {
     }
     options_.single_row = true;
     options_.row_format = RowFormat::Record;
-    json_ = make_json_codec({options_, body_fields_, context.outputs, context.targets});
+    writer_ = make_json_codec({options_, body_fields_, context.outputs, context.targets});
+    reader_options_ = options_;
+    reader_options_.params.clear();
+    reader_options_.reads_records = true;
+    reader_ = make_json_codec({reader_options_, context.inputs, context.outputs, context.targets});
     content_type_ = choose_content_type();
   }
 
@@ -48,6 +52,8 @@ class RestCodec final : public Codec {
   [[nodiscard]] bool needs_value(std::size_t column) const override {
     return placeholders_.uses(column) || options_.body == Body::Raw;
   }
+
+  [[nodiscard]] bool needs_any_value() const override { return !options_.states_on_null; }
 
   void screen(const Table& table, RowFaults& faults) override {
     values_.screen(table, faults);
@@ -70,12 +76,12 @@ class RestCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
-    return json_->decode(reply, table, sent, sink);
+    return reader_->decode(reply, table, sent, sink);
   }
 
   // Here a row can name a resource that is not there.
   [[nodiscard]] StatusRules status_rules() const override {
-    StatusRules rules = json_->status_rules();
+    StatusRules rules = reader_->status_rules();
     if (!placeholders_.empty()) {
       rules.push_back({404, AttemptOutcome::kRejection});
     }
@@ -114,7 +120,7 @@ class RestCodec final : public Codec {
     if (form_) {
       request.text = form_->write(body, row.begin);
     } else if (options_.body == Body::Json) {
-      request.text = body.columns.empty() ? options_.params : json_->encode(body, row).text;
+      request.text = body.columns.empty() ? options_.params : writer_->encode(body, row).text;
     } else if (const Column& column = body.columns.front(); is_bytes(column.field->type)) {
       request.borrowed = std::as_bytes(std::span(column.text(row.begin)));
     } else {
@@ -129,8 +135,10 @@ class RestCodec final : public Codec {
   std::vector<Field> body_fields_;
   bool has_body_ = false;
   std::optional<Form> form_;
-  // Writes a JSON body, and reads every reply.
-  std::unique_ptr<Codec> json_;
+  // The one knows only the body's features, and the other all that a reply may echo.
+  std::unique_ptr<Codec> writer_;
+  wire::ProtocolConfigT reader_options_;
+  std::unique_ptr<Codec> reader_;
   std::string content_type_;
 };
 

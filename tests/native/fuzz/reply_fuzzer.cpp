@@ -79,7 +79,8 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
     const std::string headers = is_binary ? "inference-header-content-length:" + std::to_string(end) + "\n" : "";
     harness.decode(is_binary ? std::string(bytes).erase(end, 1) : bytes,
                    harness.codec().max_rows() == 1 ? 1 : 1 + (choices[2] % 3),
-                   headers + (chose(5) ? "content-type:application/json\n" : ""));
+                   headers + (chose(5) ? "content-type:application/json\n" : "") +
+                       (choices[2] % 8 == 7 ? "content-type:text/plain;charset=latin1\nlink:<a>;rel=next\n" : ""));
   }
   if (harness.codec().describe().empty()) {
     std::abort();

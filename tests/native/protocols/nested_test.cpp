@@ -90,8 +90,8 @@ TEST(NestedScores, HoldOnlyTheMembersThatAreNamed) {
   EXPECT_EQ(read(boxes(), R"([{"x":1,"label":"a"}])", 0), "[('a',1)]");
   EXPECT_EQ(read(boxes(), R"({"boxes":[{"x":1}]})", 0), "[(null,1)]");
   EXPECT_EQ(read(boxes("boxes"), R"({"boxes":[[{"x":1}],[]],"n":[1,0]})", 2), "[(null,1)] []");
-  EXPECT_EQ(read(map_of(typed(Text), typed(Float64)), R"([{"cat":0.5},{"a":1,"b":null},{}])", 3),
-            "{('cat',0.5)} {('a',1),('b',null)} {}");
+  EXPECT_EQ(read(map_of(typed(Text), typed(Float64)), R"([{"cat":0.5},{"a":2,"b":null},{}])", 3),
+            "{('cat',0.5)} {('a',2),('b',null)} {}");
   EXPECT_EQ(read(typed(Json), R"([[{"a": "é"}],"[1]"])", 2), R"('[{"a":"é"}]' '"[1]"')");
 }
 

@@ -117,7 +117,27 @@ TEST(Placement, NeverGuessesWithMatchOn) {
   EXPECT_THAT(with_ids("json", "s", "id").decode(R"([{"id":1,"s":1}])", 1), HasSubstr("Check matchOn"));
   EXPECT_THAT(with_ids("json", "s", "id").decode(R"([{"error":"no face"}])", 1), HasSubstr("no face"));
   EXPECT_THAT(with_ids("json", "s", "id", {"7", "7"}).decode(R"([{"id":7,"s":1},{"id":7,"s":2}])", 2), in_doubt());
-  EXPECT_THAT(with_ids("json", "s", "key").refusal(), HasSubstr("must be index, or a feature"));
+  EXPECT_THAT(with_ids("json", "s", "key").scalars("x", Type::Int64, numbers(3)).refusal(),
+              HasSubstr("must be index, or a feature"));
+  EXPECT_THAT(with_ids("json", "s", "id=key").refusal(), HasSubstr("KEY=FEATURE"));
+}
+
+TEST(Placement, NeverGoesByPositionWhereAnEchoHasAnotherName) {
+  const auto decode = [](const char* protocol, const char* match_on, const char* reply) {
+    Harness harness(protocol);
+    harness.options.output_name = "s";
+    harness.options.match_on = match_on;
+    return harness.scalars("ids", Type::Int64, {"9", "7", "8"}).decode(reply, 3);
+  };
+  for (const auto& [protocol, reply] : {std::pair{"json", R"([{"id":7,"s":1},{"id":8,"s":2},{"id":9,"s":0}])"},
+                                        std::pair{"mlflow", R"({"predictions":{"id":[7,8,9],"s":[1,2,0]}})"},
+                                        std::pair{"csv", "id,s\n7,1\n8,2\n9,0\n"}}) {
+    EXPECT_THAT(decode(protocol, "", reply), AllOf(in_doubt(), HasSubstr("Set matchOn=id=ids")));
+    EXPECT_EQ(decode(protocol, "id=ids", reply), "0 1 2");
+    EXPECT_EQ(decode(protocol, "id", reply), "0 1 2");
+  }
+  EXPECT_EQ(decode("json", "", R"([{"id":9,"s":0},{"id":7,"s":1},{"id":8,"s":2}])"), "0 1 2");
+  EXPECT_EQ(decode("json", "", R"([{"s":7},{"s":8},{"s":9}])"), "7 8 9") << "a lone key is the score";
 }
 
 }  // namespace

@@ -68,6 +68,27 @@ TEST(Rest, SendsTheOtherFeaturesAsTheBody) {
   EXPECT_EQ(body(wire::Body::Form), "k=true&a%20b=1%262&l=1&l=2&s=%7B%22b%22%3Afalse%7D");
 }
 
+TEST(Numbers, HaveNoExponentOutsideJson) {
+  const Texts numbers{"0.000065", "-1.25e-7", "1e21", "0.5", "0.0001"};
+  const Texts plain{"0.000065", "-0.000000125", "1000000000000000000000.0", "0.5", "0.0001"};
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    const Range own{row, row + 1};
+    Harness rest("rest", "/u?a={a}");
+    rest.options.body = wire::Body::Form;
+    rest.options.params = R"({"k":1.50E-05,"n":2e+2})";
+    with_header(rest, "{a}").scalars("a", Float64, numbers).scalars("b", Float32, numbers);
+    EXPECT_EQ(line_of(rest, row), "POST /u?a=" + plain[row]);
+    EXPECT_EQ(rest.encode(own).headers.find("x-tag"), plain[row]);
+    EXPECT_EQ(rest.body(own), "k=0.000015&n=200.0&b=" + plain[row]);
+    EXPECT_EQ(Harness("csv").scalars("a", Float64, numbers).body(own), plain[row] + '\n');
+    Harness chat("openai-chat");
+    chat.options.prompt = "{a}";
+    EXPECT_THAT(chat.scalars("a", Float64, numbers).body(own), HasSubstr('"' + plain[row] + '"'));
+  }
+  EXPECT_EQ(Harness("csv").lists("v", Float32, {{"1e-5", "-inf", "nan"}}).body(), "0.00001,-Infinity,\n");
+  EXPECT_EQ(Harness("rest").scalars("a", Float64, {"0.000065"}).body(), R"({"a":6.5e-5})");
+}
+
 TEST(Rest, SendsFilesInParts) {
   Harness rest("rest");
   rest.options.body = wire::Body::Multipart;
@@ -107,6 +128,8 @@ TEST(Rest, TakesTheWholeReplyOrNone) {
   EXPECT_EQ(whole(Int32, {.status = 200, .body = " 12\r\n"}), "12");
   EXPECT_EQ(whole(Binary, {.status = 201, .body = "\xFF"}), "'\xFF'");
   EXPECT_EQ(whole(Text, {.status = 404, .body = "no such user"}), "null");
+  EXPECT_THAT(whole(Text, {.status = 204}), HasSubstr("nullOn"));
+  EXPECT_THAT(whole(Text, {.status = 202, .body = "queued"}), HasSubstr("only accepts"));
   EXPECT_THAT(whole(Text, {.status = 200, .body = "\xFF"}), HasSubstr("not UTF-8"));
   EXPECT_THAT(whole(Text, {.status = 200, .body = "cut", .ended_by_close = true}), HasSubstr("<retried"));
 }

@@ -204,7 +204,7 @@ std::vector<Texts> Harness::decode_columns(const Reply& reply, Range rows) {
     }
   }
   RowSink sink(outputs_);
-  codec().decode(reply, table(), rows, sink);
+  usage = codec().decode(reply, table(), rows, sink);
   std::vector<Texts> shown;
   for (const Column& column : views_of(sink.columns())) {
     if (column.length != rows.size()) {
@@ -214,8 +214,12 @@ std::vector<Texts> Harness::decode_columns(const Reply& reply, Range rows) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       texts.push_back(show_value(column, row));
     }
+    for (const std::size_t row : column.field->name.empty() ? std::vector<std::size_t>() : sink.nulls()) {
+      texts.at(row) = "no struct";
+    }
     for (const auto& [row, why] : sink.unscored()) {
-      texts.at(row) = (why.should_retry ? "<retried: " : "<failed: ") + show(why.error) + '>';
+      const char* fate = why.only_once ? "<retried once: " : why.should_retry ? "<retried: " : "<failed: ";
+      texts.at(row) = fate + show(why.error) + '>';
     }
   }
   return shown;

@@ -64,8 +64,8 @@ class Harness {
 
   // The scores, as "1 2", "[1,2] [3,4]" or "(1,'a') {('k',2)}", with " | " between outputs. A row without one is
   // "<failed: why>" or
-  // "<retried: why>". For a StreamError, "error: " and its message, or "fatal: " if it would end the task, or "doubt: "
-  // if it always halves the request.
+  // "<retried: why>", and a null struct is "no struct". For a StreamError, "error: " and its message, or "fatal: " if
+  // it would end the task, or "doubt: " if it always halves the request.
   std::string decode(const Reply& reply, Range rows);
   std::string decode(const std::string& reply, std::size_t rows, const std::string& headers = "");
   // The same for each row, of the first output. Lets a StreamError through.
@@ -75,6 +75,8 @@ class Harness {
 
   wire::ProtocolConfigT options;
   std::string target;
+  // Of the last reply that was decoded.
+  Usage usage;
 
  private:
   ColumnBuilder& add(const std::string& name, Type type, bool list);

@@ -47,6 +47,42 @@ class FrameRestSuite extends FrameSuite {
     )
   }
 
+  onBothRoutes("a null in the body is sent, unless it is all that the row has") { route =>
+    val echo = serve(request => Reply.http(200, request.body))
+    val scorer = route(Scorer(echo.url)).options(Map("protocol" -> "rest", "replyFormat" -> "text"))
+    val rows = frame("a int, b int", Row(1, null), Row(null, 2), Row(null, null))
+    def sent(scorer: Scorer) = rows.score(scorer, Seq("a", "b")).collect().toSeq.map(_.getString(2))
+    val (first, second) = ("""{"a":1,"b":null}""", """{"a":null,"b":2}""")
+    assertEquals(sent(scorer), Seq(first, second, null))
+    assertEquals(sent(scorer.option("header.X-A", "{a}")), Seq("""{"b":null}""", null, null))
+    assertEquals(sent(scorer.option("onNull", "send")), Seq(first, second, """{"a":null,"b":null}"""))
+    assertEquals(sent(scorer.option("onNull", "skip")), Seq[String](null, null, null))
+    assertEquals(echo.requests, 2 + 1 + 3)
+  }
+
+  test("a preview passes over rows that have a null in a placeholder") {
+    val rows = spark.range(0, 9, 1, 1).selectExpr("if(id < 8, null, id) as id", "string(null) as note")
+    assertContains(Scorer(s"$nowhere/u/{id}").preview(rows, Seq("id", "note")), "/u/8", """{"note":null}""")
+  }
+
+  onBothRoutes("a record that tells of a failure is data, and a null one is null") { route =>
+    val payments = Seq("""{"status":"failed","amount":10}""", "null", """{"amount":null}""")
+    val server = serve(request => Reply.json(s"""{"payment":${payments(request.target.last.asDigit)}}"""))
+    val scorer =
+      route(Scorer(server.urlOf("/{id}"))).options(Map("replyPath" -> "payment", "outputType" -> "amount double"))
+    assertEquals(
+      table(3).score(scorer, Seq("id")).collect().toSeq.map(_.getAs[Row]("score")),
+      Seq(Row(10.0), null, Row(null))
+    )
+  }
+
+  test("a list with more pages is its row's error, unless the first is asked for") {
+    val server = serve(_ => Reply.text(200, "[1,2]", "Link" -> """</orders?page=2>; rel="next""""))
+    val scorer = Scorer(server.urlOf("/orders/{id}")).option("outputType", "array<int>")
+    assertContains(taskFailure(table(1).score(scorer, Seq("id")).collect()).getMessage, "more pages", "nextPage=none")
+    assertEquals(table(1).score(scorer.option("nextPage", "none"), Seq("id")).select("score").head(), Row(Seq(1, 2)))
+  }
+
   test("without nullOn, a 404 is its row's error and names the cure") {
     val users = new Users
     val scorer = users.scorer.option("onError", "keep").option("maxErrorRatio", 1)
@@ -87,6 +123,25 @@ class FrameRestSuite extends FrameSuite {
       large.score(scorer, Seq("image")).selectExpr("length(score)", "string(substr(score, 1, 2))").head(),
       Row(3000001, "ba")
     )
+  }
+
+  test("records that come back sorted by their id reach their own rows") {
+    val server = serve { request =>
+      val ids = "\\d+".r.findAllIn(request.text).map(_.toInt).toVector.sorted
+      Reply.json(ids.map(id => s"""{"id":$id,"name":"user $id"}""").mkString("[", ",", "]"))
+    }
+    val scorer = Scorer(server.url)
+      .options(Map("protocol" -> "json", "rowFormat" -> "columns", "outputType" -> "id long, name string"))
+      .option("batchSize", 50)
+    def misplaced(scorer: Scorer) = spark
+      .range(0, 100, 1, 1)
+      .selectExpr("id * 37 % 100 as ids")
+      .score(scorer, Seq("ids"))
+      .where("not score.id <=> ids")
+      .count()
+    assertEquals(misplaced(scorer.option("matchOn", "id")), 0L)
+    assertEquals(server.requests, 2)
+    assertEquals(misplaced(scorer), 0L)
   }
 
   test("a saved pipeline and a stream keep the placeholders") {

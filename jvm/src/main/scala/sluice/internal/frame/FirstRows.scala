@@ -5,6 +5,7 @@ import org.apache.spark.sql.types.StructType
 
 import sluice.internal.host.Metrics
 import sluice.internal.options.{refuse, FlowOptions}
+import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{Pump, StreamPlan}
 
 /** The few rows that `check` and `preview` try, in one task. */
@@ -19,7 +20,10 @@ private[frame] object FirstRows {
     if (rows.isStreaming)
       refuse(s"A stream cannot be ${verb}ed. Read a sample of its source with spark.read, and $verb that.")
     // Rows that are skipped would show nothing about the model.
-    val skippedOn = spec.features.indices.filter(i => spec.settings.skipsNulls && !spec.features(i).field.required)
+    val skippedOn = spec.features.indices.filter { i =>
+      val field = spec.features(i).field
+      !field.required && (spec.settings.skipsNulls || Protocols.of(spec.settings).needsValue(field.name, spec.settings))
+    }
     val sent = skippedOn.map(i => col(ScoringInput.nameOf(i)).isNotNull).reduceOption(_ && _).fold(rows)(rows.where)
     val sample = sent.take(Count)
     val which = if (skippedOn.isEmpty) "" else " without a null feature"

@@ -12,7 +12,8 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
   )
   val onNull: Key[String] = key("onNull", Kind.oneOf("send", "skip"), "send")(
     "`skip` gives a row with a null feature a null score, with no request and no error; `send` takes the null for a " +
-      "missing value. With `rest`, `rerank` and chat, the default is `skip`."
+      "missing value. With `rerank` and chat, the default is `skip`. By default `rest` skips a row only for a " +
+      "null in a placeholder, or in every feature."
   )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
     "The time for one attempt, from connecting to the reply's last byte. With chat, the default is `10m`."

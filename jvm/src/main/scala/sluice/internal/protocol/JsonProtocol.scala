@@ -36,6 +36,10 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     "Statuses that mean \"no value\" for a one-row request, such as `404,410`: a null score and no error."
   )((config, all) => config.setNullOn(all.toArray))
 
+  val nextPage: ProtocolKey[String] = ProtocolKey("nextPage", Kind.oneOf("none"))(
+    "`none` takes only the first page of a list. Without it, a reply that shows more pages is its row's error."
+  )(_.setNextPage(_))
+
   def options: Seq[ProtocolKey[_]] =
     Seq(
       outputName,
@@ -48,7 +52,8 @@ private[sluice] object JsonProtocol extends Protocol("json") {
       envelope,
       replyPath,
       replyFormat,
-      nullOn
+      nullOn,
+      nextPage
     )
 
   /** Bedrock's route for a model's own JSON. */

@@ -67,6 +67,9 @@ private[sluice] abstract class Protocol(val name: String) {
   /** Whether a null feature is a missing value, rather than a bad row. */
   def sendsNulls: Boolean = true
 
+  /** Whether a null in the feature of this name leaves no request to make, whatever `onNull` says. */
+  def needsValue(feature: String, settings: Settings): Boolean = false
+
   /** Whether an untyped feature, such as a CSV file's, is text even where it looks like a number. */
   def prefersText(feature: String, settings: Settings): Boolean = false
 

@@ -1,7 +1,7 @@
 package sluice.internal.protocol
 
 import sluice.internal.wire
-import sluice.internal.options.{refuse, FlowOptions, Key, KeyGroup, Settings}
+import sluice.internal.options.{refuse, FailureOptions, FlowOptions, Key, KeyGroup, Settings}
 
 /** The options of all protocols together: their list, their checks, and their way to the codec. */
 private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
@@ -30,6 +30,7 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
     val protocol = Protocols.of(settings)
     val config = new wire.ProtocolConfigT
     config.setName(protocol.name)
+    config.setStatesOnNull(settings.isSet(FailureOptions.onNull))
     SharedOptions.readByAll.foreach(_.copyTo(config, settings))
     protocol.options.foreach(_.copyTo(config, settings))
     protocol.configure(config, settings)

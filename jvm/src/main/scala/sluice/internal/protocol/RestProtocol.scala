@@ -13,7 +13,7 @@ import sluice.internal.options.{
   ServiceUrl,
   Settings
 }
-import sluice.internal.protocol.JsonProtocol.{envelope, nullOn, replyFormat, replyPath}
+import sluice.internal.protocol.JsonProtocol.{envelope, nextPage, nullOn, replyFormat, replyPath}
 import sluice.internal.protocol.SharedOptions._
 
 /** Any REST API: one request for each row, whose features fill `{column}` in the URL and headers, or else the body. */
@@ -28,7 +28,7 @@ private[sluice] object RestProtocol extends Protocol("rest") {
     )(_.setContentType(_))
 
   def options: Seq[ProtocolKey[_]] =
-    Seq(outputName, params, missingValue, method, envelope, replyPath, replyFormat, nullOn, body, contentType)
+    Seq(outputName, params, missingValue, method, envelope, replyPath, replyFormat, nullOn, nextPage, body, contentType)
 
   override def isShownBy(url: ServiceUrl): Boolean = url.placeholders.nonEmpty
   override def fillsPlaceholders: Boolean = true
@@ -36,6 +36,13 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   override def defaults(stated: Settings): Map[String, String] =
     JsonProtocol.defaults(stated) + (FailureOptions.onNull.name -> "skip")
+
+  // The codec still skips a row that has a null in a placeholder, or in every feature.
+  override def defaultsFor(inputs: Vector[Field]): Map[String, String] =
+    if (inputs.size > 1) Map(FailureOptions.onNull.name -> "send") else Map.empty
+
+  override def needsValue(feature: String, settings: Settings): Boolean =
+    settings(body) == "raw" || placeholders(settings).exists(feature.equalsIgnoreCase)
 
   // An id such as 007 must reach the URL as it was written.
   override def prefersText(feature: String, settings: Settings): Boolean = {

@@ -37,12 +37,13 @@ private[sluice] object SharedOptions {
   )(_.setOutputName(_))
 
   val matchOn: ProtocolKey[String] = ProtocolKey("matchOn", Kind.text)(
-    "The key in each result that says which row it is for: `index`, or the name under which a feature is sent."
+    "The key in each result that says which row it is for: `index`, or the name under which a feature is sent. " +
+      "Where the two names differ, write `KEY=FEATURE`; with one feature, the key is enough."
   )(_.setMatchOn(_))
 
   val params: ProtocolKey[String] = ProtocolKey("params", jsonObject)(
     "Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`, else more " +
-      "members at the top level."
+      "members at the top level. An object that the request has too is merged with it."
   )(_.setParams(_))
 
   val model: ProtocolKey[String] = ProtocolKey("model", Kind.text)("The model's name.")(_.setModel(_))
