@@ -1,12 +1,9 @@
 #include "language_models.hpp"
 
 #include "format.hpp"
-#include "number_text.hpp"
 #include "text_writer.hpp"
 
 namespace sluice {
-
-std::optional<std::uint32_t> token_count(const json::Value& value) { return convert_text<std::uint32_t>(value.text()); }
 
 std::string model_member(const wire::ProtocolConfigT& options) {
   return options.model.empty() ? "" : R"("model":)" + json_quoted(options.model) + ',';

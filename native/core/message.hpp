@@ -40,6 +40,8 @@ struct Request {
   std::span<const std::byte> borrowed;
   // A guess, which the engine corrects by the usage of earlier replies.
   Tokens cost;
+  // The most that it can be billed. The output is infinite where no cap is sent.
+  Tokens most_cost;
 
   // The engine fills these in where the options ask for them: what is sent in place of the body, and the SHA-256 of
   // what is sent.

@@ -11,13 +11,17 @@
 #include "number_text.hpp"
 #include "placement.hpp"
 #include "reply_checks.hpp"
+#include "rows_in_doubt.hpp"
 #include "scores.hpp"
 #include "text_writer.hpp"
+#include "token_counts.hpp"
 
 namespace sluice {
 namespace {
 
 constexpr std::string_view kAskForBase64 = R"({"encoding_format":"base64",)";
+// For each text: special tokens, and a prefix that names the task.
+constexpr std::size_t kMostAddedTokens = 16;
 
 // As vLLM's embed_dtype and endianness do. Nothing in the reply shows it.
 bool asks_for_other_bytes(const std::string& params) {
@@ -30,6 +34,16 @@ bool asks_for_other_bytes(const std::string& params) {
     }
   }
   return false;
+}
+
+// Doubles and halves that are read as float32 are mostly huge, or all tiny.
+bool look_like_floats(std::span<const std::byte> bytes) {
+  constexpr std::size_t kSample = 64;
+  float largest = 0;
+  for (std::size_t i = 0; i < std::min(bytes.size() / sizeof(float), kSample); ++i) {
+    largest = std::max(largest, std::abs(load<float>(bytes, i)));
+  }
+  return largest == 0 || (largest > 1e-9F && largest < 1e12F);
 }
 
 // Servers answer in any order, and some leave out the index, or only that of the first row.
@@ -65,7 +79,8 @@ class EmbeddingsCodec final : public Codec {
         members_(params_members(options_, {"input", "model", "encoding_format"}) + model_member(options_)),
         dimensions_(parse_as<std::size_t>(json::Document(options_.params).root()["dimensions"].text()).value_or(0)),
         packs_otherwise_(asks_for_other_bytes(options_.params)),
-        base64_(options_.binary == wire::Choice::Auto ? !packs_otherwise_ : options_.binary == wire::Choice::Yes) {
+        base64_(options_.binary == wire::Choice::Auto ? !packs_otherwise_ : options_.binary == wire::Choice::Yes),
+        cut_check_(options_) {
     if (context.inputs.size() != 1 || context.inputs[0].item_type() != Type::Text || context.inputs[0].is_list()) {
       throw StreamError(FailureKind::kConfiguration,
                         "openai-embeddings takes one string column. Join several with concat_ws.");
@@ -102,18 +117,25 @@ class EmbeddingsCodec final : public Codec {
     out_.close(']');
     out_.put('}');
     const Tokens tokens{tokens_in(out_.size())};
-    return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = tokens};
+    const Tokens most{static_cast<double>(out_.size() + (rows.size() * kMostAddedTokens))};
+    return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = tokens, .most_cost = most};
   }
 
-  Usage decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) override {
+  Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
     require_answer(reply);
-    JsonReply parsed(reply.body);
+    JsonReply parsed(reply);
     const json::Value& root = parsed.opened(parsed.root());
     require_no_failure(root, context_);
     const std::vector<const json::Value*> items = items_by_row(root["data"], sent.size(), reply);
+    Usage usage = input_usage_in(root["usage"]);
+    require_whole_texts(usage, table.columns.front(), sent);
     ColumnBuilder& out = sink.columns().front();
     sink.fill(out, sent.size(), [&](std::size_t row) { append_item(out, *items[row]); });
-    return {.input_tokens = token_count(root["usage"]["prompt_tokens"])};
+    return usage;
+  }
+
+  [[nodiscard]] Usage usage_of_unread(const Reply& reply) const override {
+    return input_usage_in(json::Document(reply.body).root()["usage"]);
   }
 
   bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {
@@ -134,6 +156,20 @@ class EmbeddingsCodec final : public Codec {
  private:
   [[nodiscard]] bool asks_for_base64() const { return base64_ && !context_.learned->needs_other_form; }
 
+  // One count is for all the texts, so only smaller requests show which was cut.
+  void require_whole_texts(const Usage& usage, const Column& texts, Range sent) const {
+    double fewest = 0;
+    for (std::size_t row = sent.begin; row < sent.end; ++row) {
+      fewest += fewest_tokens_in(texts.text(row));
+    }
+    if (cut_check_.finds_cut(usage, fewest)) {
+      throw RowsInDoubt(formatted(R"(the server read only {} tokens, so it has cut the text. Split it, or accept that )"
+                                  R"(with params={{"truncate": true}}.)",
+                                  usage.input_tokens.value_or(0)),
+                        RowsInDoubt::Later::kAnySize);
+    }
+  }
+
   void append_item(ColumnBuilder& out, const json::Value& item) {
     require_no_failure(item, context_);
     const json::Value& embedding = item["embedding"];
@@ -153,13 +189,15 @@ class EmbeddingsCodec final : public Codec {
   }
 
   void append_base64(ColumnBuilder& out, std::string_view text) {
-    // Narrower values come to fewer floats than were asked for. More is a server that ignores `dimensions`.
-    if (packs_otherwise_ || !decode_base64(text, bytes_) || bytes_.size() % sizeof(float) != 0 ||
-        bytes_.size() / sizeof(float) < std::max<std::size_t>(dimensions_, 1)) {
+    const bool is_whole = decode_base64(text, bytes_) && bytes_.size() % sizeof(float) == 0;
+    const std::size_t width = bytes_.size() / sizeof(float);
+    // Halves come to fewer floats than were asked for, and doubles to twice as many. Any other number is from a server
+    // that ignores `dimensions`.
+    if (packs_otherwise_ || !is_whole || width < std::max<std::size_t>(dimensions_, 1) || width == 2 * dimensions_ ||
+        !look_like_floats(bytes_)) {
       throw StreamError(FailureKind::kReply, "an embedding in the reply is not float32 in base64. Set binary=false.",
                         std::string(text));
     }
-    const std::size_t width = bytes_.size() / sizeof(float);
     const Range chosen = chosen_values(width, out.field(), options_);
     if (out.field().is_list() && out.field().item_type() == Type::Float32) {
       std::memcpy(out.items().claim(width), bytes_.data(), bytes_.size());
@@ -176,6 +214,7 @@ class EmbeddingsCodec final : public Codec {
   std::size_t dimensions_;
   bool packs_otherwise_;
   bool base64_;
+  CutInputCheck cut_check_;
   // 0 until the first reply.
   std::size_t width_ = 0;
   TextWriter out_;

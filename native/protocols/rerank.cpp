@@ -11,6 +11,7 @@
 #include "number_text.hpp"
 #include "reply_checks.hpp"
 #include "scores.hpp"
+#include "token_counts.hpp"
 
 namespace sluice {
 namespace {
@@ -21,6 +22,18 @@ constexpr std::string_view kNamesTexts = "`texts`";
 constexpr std::string_view kNamesLimit = "maximum allowed batch size ";
 // Cohere bills each hundred as one search.
 constexpr std::size_t kMostDocuments = 100;
+// For each document: some rankers are chat models, with a prompt around each pair.
+constexpr std::size_t kMostTemplateTokens = 128;
+
+// Cohere has its counts under "meta".
+Usage usage_of(const json::Value& root) {
+  for (const json::Value* counts : {&root["usage"], &root["meta"]["billed_units"], &root["meta"]["tokens"]}) {
+    if (Usage usage = input_usage_in(*counts); usage.input_tokens) {
+      return usage;
+    }
+  }
+  return {};
+}
 
 // Results come sorted by score.
 std::vector<const json::Value*> in_order_sent(const json::Value& root, std::size_t documents, const Reply& reply) {
@@ -103,11 +116,13 @@ class RerankCodec final : public Codec {
     }
     out_.close(']');
     // The model reads the query once with each document.
-    const Tokens cost{tokens_in(out_.size() + (documents.size() * query.size()))};
+    const std::size_t bytes = out_.size() + (documents.size() * query.size());
+    const Tokens cost{tokens_in(bytes)};
+    const Tokens most{static_cast<double>(bytes + (documents.size() * (kMostTemplateTokens + members_.size())))};
     out_.put(',' + members_ + R"("query":)");
     out_.json_text(query);
     out_.put('}');
-    return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = cost};
+    return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = cost, .most_cost = most};
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
@@ -117,7 +132,7 @@ class RerankCodec final : public Codec {
       return {};
     }
     require_answer(reply);
-    const JsonReply parsed(reply.body);
+    const JsonReply parsed(reply);
     const Column& documents = table.columns[1];
     const Range all = documents.items_of(sent);
     const std::vector<const json::Value*> results = in_order_sent(parsed.root(), all.size(), reply);
@@ -126,7 +141,11 @@ class RerankCodec final : public Codec {
       append_row(out, documents.items_of(sent.begin + row),
                  [&](std::size_t i) { append_score(out, *results[i - all.begin]); });
     });
-    return {.input_tokens = token_count(parsed.root()["usage"]["total_tokens"])};
+    return usage_of(parsed.root());
+  }
+
+  [[nodiscard]] Usage usage_of_unread(const Reply& reply) const override {
+    return usage_of(json::Document(reply.body).root());
   }
 
   // The path does not tell the two shapes apart.

@@ -5,6 +5,7 @@
 #include "encodings.hpp"
 #include "format.hpp"
 #include "json_nested.hpp"
+#include "json_reply.hpp"
 #include "scores.hpp"
 
 namespace sluice {
@@ -13,12 +14,6 @@ namespace {
 constexpr std::string_view kWrapper = "answer";
 constexpr std::string_view kFence = "```";
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
 // What lies between the first fence of Markdown and the last, without the name of its language.
 std::string_view unfenced(std::string_view text) {
   const std::size_t open = text.find(kFence);
@@ -26,8 +21,18 @@ std::string_view unfenced(std::string_view text) {
   if (open == std::string_view::npos || close < open + kFence.size()) {
     return trimmed(text);
   }
+  // With JSON outside it too, the fence may hold only a draft.
+  if (text.find('{') < open || text.find('{', close) != std::string_view::npos) {
+    return trimmed(text);
+  }
   text = text.substr(0, close).substr(open + kFence.size());
   return trimmed(text.substr(is_word(text.substr(0, 4), "json") ? 4 : 0));
+}
+
+// JSON, and nothing else but a fence around it.
+bool is_bare_json(std::string_view text) {
+  text = trimmed(text);
+  return json::Document(text.starts_with(kFence) && text.ends_with(kFence) ? unfenced(text) : text).error().empty();
 }
 
 json::Kind kind_for(Type type) {
@@ -37,6 +42,33 @@ json::Kind kind_for(Type type) {
   return type == Type::Bool                         ? json::Kind::kBoolean
          : is_number(type) || type == Type::Decimal ? json::Kind::kNumber
                                                     : json::Kind::kText;
+}
+
+std::string_view type_name(Type type) {
+  switch (type) {
+    case Type::Bool:
+      return "boolean";
+    case Type::Int8:
+    case Type::Int16:
+    case Type::Int32:
+    case Type::Int64:
+      return "integer";
+    case Type::Float32:
+    case Type::Float64:
+    case Type::Decimal:
+      return "number";
+    case Type::Text:
+    case Type::Date:
+    case Type::Timestamp:
+      return "string";
+    case Type::Struct:
+      return "object";
+    case Type::List:
+      return "array";
+    default:
+      throw StreamError(FailureKind::kConfiguration,
+                        formatted("no schema holds a model to a {}. Change outputType.", name_of(type)));
+  }
 }
 
 [[noreturn]] void refuse(const std::string& problem, const std::string& path) {
@@ -53,6 +85,7 @@ void check_members(const json::Value& object, std::span<const Field> members, co
     const std::string own = path.empty() ? member.name : path + '.' + member.name;
     const json::Value* found = object.find(member.name);
     if (found == nullptr) {
+      require_same_case(object, member.name);
       refuse("a member is missing", own);
     }
     if (!found->is_null() || member.required) {
@@ -80,30 +113,32 @@ AnswerFormat::AnswerFormat(const CodecContext& context) : outputs_(context.outpu
   if (!labels_.empty() && (!is_wrapped() || outputs_.front().item_type() != Type::Text)) {
     throw StreamError(FailureKind::kConfiguration, "with labels, outputType is string or array<string>.");
   }
-  if (!is_wrapped() || outputs_.front().type != Type::Text || !labels_.empty()) {
-    Field wrapper = outputs_.front();
-    wrapper.name = kWrapper;
-    wrapper.required = true;
-    TextWriter out;
-    out.put('{');
-    write_object(is_wrapped() ? std::span<const Field>(&wrapper, 1) : outputs_, out);
-    out.put('}');
-    schema_ = out.take();
-  }
 }
 
-// These two write a schema's members, without the braces around them.
-void AnswerFormat::write_object(std::span<const Field> members, TextWriter& out) const {
-  out.put(R"("type":"object","properties":{)");
+std::string AnswerFormat::schema(Nullable nullable) const {
+  Field wrapper = outputs_.front();
+  wrapper.name = kWrapper;
+  wrapper.required = true;
+  TextWriter out;
+  out.put(R"({"type":"object")");
+  write_members(is_wrapped() ? std::span<const Field>(&wrapper, 1) : outputs_, nullable, out);
+  out.put('}');
+  return out.take();
+}
+
+// What follows an object's type.
+void AnswerFormat::write_members(std::span<const Field> members, Nullable nullable, TextWriter& out) const {
+  out.put(R"(,"properties":{)");
   for (const Field& member : members) {
     out.json_text(member.name);
     out.put(":{");
     if (!member.description.empty()) {
       out.put(R"("description":)" + json_quoted(member.description) + ',');
     }
-    out.put(member.required ? "" : R"("anyOf":[{)");
-    write_type(member, out);
-    out.put(member.required ? "}," : R"(},{"type":"null"}]},)");
+    const bool is_any_of = !member.required && nullable == Nullable::kAnyOf;
+    out.put(is_any_of ? R"("anyOf":[{)" : "");
+    write_type(member, !member.required && !is_any_of, nullable, out);
+    out.put(is_any_of ? R"(},{"type":"null"}]},)" : "},");
   }
   out.close('}');
   out.put(R"(,"required":[)");
@@ -114,45 +149,35 @@ void AnswerFormat::write_object(std::span<const Field> members, TextWriter& out)
   out.put(R"(,"additionalProperties":false)");
 }
 
-void AnswerFormat::write_type(const Field& field, TextWriter& out) const {
-  switch (field.type) {
-    case Type::Bool:
-      return out.put(R"("type":"boolean")");
-    case Type::Int8:
-    case Type::Int16:
-    case Type::Int32:
-    case Type::Int64:
-      return out.put(R"("type":"integer")");
-    case Type::Float32:
-    case Type::Float64:
-    case Type::Decimal:
-      return out.put(R"("type":"number")");
-    case Type::Date:
-      return out.put(R"("type":"string","format":"date")");
-    case Type::Timestamp:
-      return out.put(R"("type":"string","format":"date-time")");
-    case Type::Struct:
-      return write_object(field.children, out);
-    case Type::List:
-      out.put(R"("type":"array","items":{)");
-      write_type(field.children.front(), out);
-      return out.put('}');
-    case Type::Text:
-      out.put(labels_.empty() ? R"("type":"string")" : R"("type":"string","enum":[)");
-      for (const std::string& label : labels_) {
-        out.put(json_quoted(label) + (&label == &labels_.back() ? ']' : ','));
-      }
-      return;
-    default:
-      throw StreamError(FailureKind::kConfiguration,
-                        formatted("no schema holds a model to a {}. Change outputType.", name_of(field.type)));
+// A schema's members, without the braces around them.
+void AnswerFormat::write_type(const Field& field, bool lists_null, Nullable nullable, TextWriter& out) const {
+  const std::string_view name = type_name(field.type);
+  out.put(lists_null ? formatted(R"("type":["{}","null"])", name) : formatted(R"("type":"{}")", name));
+  if (field.type == Type::Date || field.type == Type::Timestamp) {
+    out.put(field.type == Type::Date ? R"(,"format":"date")" : R"(,"format":"date-time")");
+  } else if (field.type == Type::Struct) {
+    write_members(field.children, nullable, out);
+  } else if (field.is_list()) {
+    out.put(R"(,"items":{)");
+    write_type(field.children.front(), false, nullable, out);
+    out.put('}');
+  } else if (!labels_.empty()) {
+    out.put(R"(,"enum":[)");
+    for (const std::string& label : labels_) {
+      out.put(json_quoted(label) + ',');
+    }
+    out.close(']');
   }
+}
+
+std::optional<std::string_view> AnswerFormat::without_reasoning(std::string_view text, const OwnMarks& own) const {
+  return is_typed() ? value_after_reasoning(text, is_bare_json) : text_after_reasoning(text, own);
 }
 
 void AnswerFormat::read(std::string_view answer, std::span<ColumnBuilder> columns) const {
   const std::size_t rows = columns.front().rows();
   try {
-    schema_.empty() ? columns.front().push_text(answer) : read_typed(answer, columns);
+    is_typed() ? read_typed(answer, columns) : columns.front().push_text(answer);
   } catch (const StreamError&) {
     std::ranges::for_each(columns, [&](ColumnBuilder& column) { column.truncate(rows); });
     throw;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -7,25 +9,37 @@
 
 #include "codec.hpp"
 #include "json_document.hpp"
+#include "reasoning.hpp"
 
 namespace sluice {
 
 // `outputType` and `labels`, as the schema that a model is held to and as the check on its answers.
 class AnswerFormat {
  public:
-  // Throws StreamError for a type that no strict schema expresses.
+  // How a schema says that a member may be null. Databricks takes only the first, and Gemini only the second.
+  enum class Nullable : std::uint8_t { kTypeList, kAnyOf };
+
   explicit AnswerFormat(const CodecContext& context);
 
-  // Empty for free text. Its root is an object, as the services demand: any other type is its member "answer".
-  [[nodiscard]] const std::string& schema() const { return schema_; }
+  // False for free text, which has no schema.
+  [[nodiscard]] bool is_typed() const {
+    return !is_wrapped() || outputs_.front().type != Type::Text || !labels_.empty();
+  }
+
+  // Its root is an object, as the services demand: any other type is its member "answer". Throws StreamError for a type
+  // that no strict schema expresses.
+  [[nodiscard]] std::string schema(Nullable nullable) const;
+
+  // Nothing if the reasoning never ends.
+  [[nodiscard]] std::optional<std::string_view> without_reasoning(std::string_view text, const OwnMarks& own) const;
 
   // Appends one row, or throws StreamError and appends nothing.
   void read(std::string_view answer, std::span<ColumnBuilder> columns) const;
 
  private:
   [[nodiscard]] bool is_wrapped() const { return outputs_.front().name.empty(); }
-  void write_type(const Field& field, TextWriter& out) const;
-  void write_object(std::span<const Field> members, TextWriter& out) const;
+  void write_type(const Field& field, bool lists_null, Nullable nullable, TextWriter& out) const;
+  void write_members(std::span<const Field> members, Nullable nullable, TextWriter& out) const;
   void read_typed(std::string_view text, std::span<ColumnBuilder> columns) const;
   void append_labels(const json::Value& value, ColumnBuilder& out) const;
   // As the user spelled it, since a model may change the letter case.
@@ -33,7 +47,6 @@ class AnswerFormat {
 
   std::span<const Field> outputs_;
   std::span<const std::string> labels_;
-  std::string schema_;
 };
 
 }  // namespace sluice

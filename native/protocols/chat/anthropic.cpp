@@ -13,34 +13,38 @@ constexpr std::uint32_t kUsualCap = 4096;
 
 class AnthropicCodec final : public ChatCodec {
  public:
-  explicit AnthropicCodec(const CodecContext& context) : ChatCodec(context) {
+  explicit AnthropicCodec(const CodecContext& context) : ChatCodec(context, false) {
     const json::Document document(options().params);
     const json::Value& params = document.root();
     const bool samples = !params["temperature"].is_null() || !params["top_p"].is_null() || !params["top_k"].is_null();
     // The later version has none of those three.
     version_ = samples ? "2023-06-01" : "2026-10-21";
-    members_ = params_members(options(), {"messages", "model", "system"}) + model_member(options());
-    if (params["max_tokens"].is_null()) {
-      members_ += formatted(R"("max_tokens":{},)", options().max_tokens != 0 ? options().max_tokens : kUsualCap);
-    }
-    if (!schema().empty()) {
-      members_ += R"("output_config":{"format":{"type":"json_schema","schema":)" + schema() + "}},";
-    }
+    has_cap_in_params_ = !params["max_tokens"].is_null();
   }
 
   [[nodiscard]] StatusRules status_rules() const override {
-    return with_named_causes({{413, AttemptOutcome::kBadRow}});
+    StatusRules own{{413, AttemptOutcome::kBadRow}};
+    add_schema_rules(own);
+    return with_named_causes(std::move(own));
   }
 
  private:
-  Headers write_request(const std::vector<ChatMessage>& messages, TextWriter& out) override {
-    out.put('{');
-    out.put(members_);
+  [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned /*cap_form*/) const override {
+    std::string own = model_member(options());
+    if (!has_cap_in_params_) {
+      own += formatted(R"("max_tokens":{},)", options().max_tokens != 0 ? options().max_tokens : kUsualCap);
+    }
+    if (!form.schema.empty()) {
+      own += R"("output_config":{"format":{"type":"json_schema","schema":)" + form.schema + "}},";
+    }
+    return params_members(options(), {"messages", "model", "system"}, own);
+  }
+
+  Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const override {
     if (const std::string system = write_turns(messages, out); !system.empty()) {
       out.put(R"(,"system":)");
       out.json_text(system);
     }
-    out.put('}');
     return {kJsonContentType, {"anthropic-version", version_}};
   }
 
@@ -50,22 +54,17 @@ class AnthropicCodec final : public ChatCodec {
     out.put(R"("}})");
   }
 
-  Answer find_answer(const json::Value& reply) override {
-    const json::Value& counts = reply["usage"];
+  [[nodiscard]] Answer find_answer(const json::Value& reply) const override {
     const std::string_view reason = reply["stop_reason"].text();
-    Usage usage{token_count(counts["input_tokens"]), token_count(counts["output_tokens"]), std::string(reason)};
-    // These come on top, while other services count them as part of the input.
-    for (const char* cached : {"cache_read_input_tokens", "cache_creation_input_tokens"}) {
-      if (usage.input_tokens) {
-        *usage.input_tokens += token_count(counts[cached]).value_or(0);
-      }
-    }
-    return {reply["content"].is_array() ? &reply["content"] : nullptr, ending_of(reason), usage};
+    return {reply["content"].is_array() ? &reply["content"] : nullptr, ending_of(reason), reason};
   }
 
   static Ending ending_of(std::string_view reason) {
     if (reason == "end_turn" || reason == "stop_sequence") {
       return Ending::kWhole;
+    }
+    if (reason.empty()) {
+      return Ending::kAborted;
     }
     if (reason == "max_tokens" || reason == "model_context_window_exceeded") {
       return Ending::kCutOff;
@@ -74,7 +73,7 @@ class AnthropicCodec final : public ChatCodec {
   }
 
   std::string_view version_;
-  std::string members_;
+  bool has_cap_in_params_ = false;
 };
 
 }  // namespace

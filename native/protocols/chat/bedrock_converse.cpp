@@ -8,55 +8,37 @@
 namespace sluice {
 namespace {
 
-// An object's members but for `left_out`, each with a comma.
-std::string members_of(const json::Value& object, std::string_view left_out) {
-  TextWriter out;
-  for (const json::Value& key : object) {
-    if (object.is_object() && key.text() != left_out) {
-      out.put(json_quoted(key.text()) + ':');
-      json::write(key.member(), out);
-      out.put(',');
-    }
-  }
-  return out.take();
-}
-
-// Those of `params`, with maxTokens put into "inferenceConfig".
-std::string members_from(const wire::ProtocolConfigT& options) {
-  if (options.max_tokens == 0) {
-    return params_members(options, {"messages", "system"});
-  }
-  const json::Document params(options.params);
-  return formatted(R"({}"inferenceConfig":{{{}"maxTokens":{}}},)", members_of(params.root(), "inferenceConfig"),
-                   members_of(params.root()["inferenceConfig"], "maxTokens"), options.max_tokens);
-}
-
 class BedrockConverseCodec final : public ChatCodec {
  public:
-  explicit BedrockConverseCodec(const CodecContext& context) : ChatCodec(context), members_(members_from(options())) {
-    if (!schema().empty()) {
-      members_ += R"("outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":)"
-                  R"({"name":"answer","schema":)" +
-                  json_quoted(schema()) + "}}}},";
-    }
-  }
+  explicit BedrockConverseCodec(const CodecContext& context) : ChatCodec(context, false) {}
 
   [[nodiscard]] StatusRules status_rules() const override {
     using enum AttemptOutcome;
-    return with_named_causes(
-        {{413, kBadRow}, {400, kBadRow, "Input is too long"}, {400, kBadRow, "Too many input tokens"}});
+    StatusRules own{{413, kBadRow}, {400, kBadRow, "Input is too long"}, {400, kBadRow, "Too many input tokens"}};
+    add_schema_rules(own);
+    return with_named_causes(std::move(own));
   }
 
  private:
   [[nodiscard]] bool has_typed_parts() const override { return false; }
 
-  Headers write_request(const std::vector<ChatMessage>& messages, TextWriter& out) override {
-    out.put('{');
-    out.put(members_);
+  [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned /*cap_form*/) const override {
+    std::string own;
+    if (options().max_tokens != 0) {
+      own += formatted(R"("inferenceConfig":{{"maxTokens":{}}},)", options().max_tokens);
+    }
+    if (!form.schema.empty()) {
+      own += R"("outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":)"
+             R"({"name":"answer","schema":)" +
+             json_quoted(form.schema) + "}}}},";
+    }
+    return params_members(options(), {"messages", "system"}, own);
+  }
+
+  Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const override {
     if (const std::string system = write_turns(messages, out); !system.empty()) {
       out.put(R"(,"system":[{"text":)" + json_quoted(system) + "}]");
     }
-    out.put('}');
     return {kJsonContentType};
   }
 
@@ -67,31 +49,24 @@ class BedrockConverseCodec final : public ChatCodec {
     out.put(R"("}}})");
   }
 
-  Answer find_answer(const json::Value& reply) override {
-    const json::Value& counts = reply["usage"];
+  [[nodiscard]] Answer find_answer(const json::Value& reply) const override {
     const json::Value& content = reply["output"]["message"]["content"];
     const std::string_view reason = reply["stopReason"].text();
-    Usage usage{token_count(counts["inputTokens"]), token_count(counts["outputTokens"]), std::string(reason)};
-    // These come on top, while other services count them as part of the input.
-    for (const char* cached : {"cacheReadInputTokens", "cacheWriteInputTokens"}) {
-      if (usage.input_tokens) {
-        *usage.input_tokens += token_count(counts[cached]).value_or(0);
-      }
-    }
-    return {content.is_array() ? &content : nullptr, ending_of(reason), usage};
+    return {content.is_array() ? &content : nullptr, ending_of(reason), reason};
   }
 
   static Ending ending_of(std::string_view reason) {
     if (reason == "end_turn" || reason == "stop_sequence") {
       return Ending::kWhole;
     }
+    if (reason.empty()) {
+      return Ending::kAborted;
+    }
     if (reason == "max_tokens" || reason == "model_context_window_exceeded") {
       return Ending::kCutOff;
     }
     return reason == "content_filtered" || reason == "guardrail_intervened" ? Ending::kFiltered : Ending::kOther;
   }
-
-  std::string members_;
 };
 
 }  // namespace

@@ -1,10 +1,14 @@
 #include "chat_codec.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
+#include "encodings.hpp"
 #include "format.hpp"
 #include "json_reply.hpp"
-#include "language_models.hpp"
+#include "json_request.hpp"
+#include "number_text.hpp"
 #include "reply_checks.hpp"
 #include "scores.hpp"
 
@@ -14,39 +18,122 @@ namespace {
 // First guesses, which the replies' usage corrects.
 constexpr double kImageTokens = 1000;
 constexpr std::size_t kMessageBytes = 20;
-constexpr std::uint32_t kAnswerTokens = 256;
+constexpr double kAnswerTokens = 256;
 
-// Without the parts that hold the model's reasoning. Nothing where there are no others.
-std::optional<std::string> content_text(const json::Value& content) {
-  std::optional<std::string> text;
-  if (content.kind() == json::Kind::kText) {
-    text = content.text();
-  }
+// Bounds. A chat template may add a system prompt of its own, and gpt-4o-mini bills up to 48,169 tokens for an image.
+constexpr double kMostTemplateTokens = 256;
+constexpr double kMostImageTokens = 50'000;
+
+// What a refusal calls the member that holds the schema.
+constexpr auto kSchemaWords = std::to_array<std::string_view>(
+    {"response_format", "json_schema", "response_schema", "output_config", "outputConfig"});
+
+// Without the parts that hold the model's reasoning.
+std::string content_text(const json::Value& content) {
+  std::string text(content.kind() == json::Kind::kText ? content.text() : "");
   for (const json::Value& part : content) {
-    if (part["type"].is_null() ? !part["text"].is_null() : part["type"].text() == "text") {
-      text = text.value_or("").append(part["text"].text());
+    if ((part["type"].is_null() || part["type"].text() == "text") && part["thought"].text() != "true") {
+      text += part["text"].text();
     }
   }
   return text;
 }
 
+// From what is sent, since the cap and the number of answers may come from `params`.
+double most_output_of(const json::Value& body) {
+  const auto number = [](const json::Value& value) { return parse_as<double>(value.text()).value_or(0); };
+  const double cap = std::max({number(body["max_tokens"]), number(body["max_completion_tokens"]),
+                               number(body["inferenceConfig"]["maxTokens"])});
+  return cap > 0 ? cap * std::max({1.0, number(body["n"]), number(body["best_of"])})
+                 : std::numeric_limits<double>::infinity();
+}
+
+// Some chat templates take only one system message, and only at the start.
+void add_instruction(const std::string& instruction, std::vector<ChatMessage>& messages) {
+  if (!messages.empty() && messages.front().role == "system") {
+    messages.front().text += "\n\n" + instruction;
+  } else {
+    messages.insert(messages.begin(), {"system", instruction});
+  }
+}
+
+// Chat templates drop the reasoning in earlier answers, so those do not count.
+double fewest_prompt_tokens(const std::vector<ChatMessage>& messages) {
+  double tokens = 0;
+  for (const ChatMessage& message : messages) {
+    tokens += message.role == "assistant" ? 0 : fewest_tokens_in(message.text);
+  }
+  return tokens;
+}
+
+bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
 }  // namespace
 
-Request ChatCodec::encode(const Table& table, Range rows) {
-  const std::vector<ChatMessage> messages = prompt_.messages(table, rows.begin);
-  Tokens cost{.output = static_cast<double>(options().max_tokens == 0 ? kAnswerTokens
-                                                                      : std::min(options().max_tokens, kAnswerTokens))};
-  for (const ChatMessage& message : messages) {
-    cost.input +=
-        tokens_in(kMessageBytes + message.text.size()) + (kImageTokens * static_cast<double>(message.images.size()));
+ChatCodec::ChatCodec(const CodecContext& context, bool has_json_mode)
+    : context_(context),
+      prompt_(context),
+      format_(context),
+      forms_(schema_forms(format_, has_json_mode)),
+      cut_check_(context.options) {}
+
+const ChatCodec::Head& ChatCodec::head() {
+  const unsigned schema_form = learned().schema_form;
+  const unsigned cap_form = learned().cap_form;
+  if (head_.text.empty() || head_.schema_form != schema_form || head_.cap_form != cap_form) {
+    const std::string members = constant_members(forms_.at(schema_form), cap_form);
+    const std::string object = object_of(members);
+    head_ = {schema_form, cap_form, '{' + members + R"("messages":[)", most_output_of(json::Document(object).root())};
   }
-  Headers headers = write_request(messages, out_);
-  return {.method = "POST", .headers = std::move(headers), .text = out_.take(), .cost = cost};
+  return head_;
+}
+
+Request ChatCodec::encode(const Table& table, Range rows) {
+  const Head& start = head();
+  std::vector<ChatMessage> messages = prompt_.messages(table, rows.begin);
+  if (const std::string& instruction = forms_[start.schema_form].instruction; !instruction.empty()) {
+    add_instruction(instruction, messages);
+  }
+  Tokens cost{.output = std::min(start.most_output, kAnswerTokens)};
+  // A token is at least a byte. The head counts, for the schema and for any tools in `params`.
+  Tokens most_cost{kMostTemplateTokens + static_cast<double>(start.text.size()), start.most_output};
+  for (const ChatMessage& message : messages) {
+    const std::size_t bytes = kMessageBytes + message.text.size();
+    const auto images = static_cast<double>(message.images.size());
+    cost.input += tokens_in(bytes) + (kImageTokens * images);
+    most_cost.input += static_cast<double>(bytes + message.role.size()) + (kMostImageTokens * images);
+  }
+  out_.put(start.text);
+  Headers headers = write_messages(messages, out_);
+  out_.put('}');
+  return {.method = "POST", .headers = std::move(headers), .text = out_.take(), .cost = cost, .most_cost = most_cost};
+}
+
+void ChatCodec::add_schema_rules(StatusRules& rules) const {
+  for (const std::string_view word : format_.is_typed() ? kSchemaWords : std::span<const std::string_view>()) {
+    rules.push_back({400, AttemptOutcome::kBadRow, std::string(word)});
+    rules.push_back({422, AttemptOutcome::kBadRow, std::string(word)});
+  }
+}
+
+bool ChatCodec::adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) {
+  if (std::ranges::none_of(kSchemaWords, [&](std::string_view word) { return holds(rejection.body, word); })) {
+    return false;
+  }
+  if (!is_current(sent)) {
+    return true;
+  }
+  unsigned refused = head_.schema_form;
+  if (learned().has_answered || refused + 1 == forms_.size()) {
+    return false;
+  }
+  // Another task may have gone on already.
+  learned().schema_form.compare_exchange_strong(refused, refused + 1);
+  return true;
 }
 
 std::string ChatCodec::write_turns(const std::vector<ChatMessage>& messages, TextWriter& out) const {
   std::string instructions;
-  out.put(R"("messages":[)");
   for (const ChatMessage& message : messages) {
     if (message.role == "system" || message.role == "developer") {
       instructions.append(instructions.empty() ? "" : "\n\n").append(message.text);
@@ -78,27 +165,58 @@ void ChatCodec::write_message(const ChatMessage& message, TextWriter& out) const
   out.put("},");
 }
 
-Usage ChatCodec::decode(const Reply& reply, const Table& /*table*/, Range /*sent*/, RowSink& sink) {
+Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
   require_answer(reply);
-  const JsonReply parsed(reply.body);
+  const JsonReply parsed(reply);
   const Answer answer = find_answer(parsed.root());
   if (answer.content == nullptr) {
     throw StreamError(FailureKind::kReply, "the reply holds no answer. Check the URL and protocol.", reply.body);
   }
-  const std::optional<std::string> text = content_text(*answer.content);
+  learned().has_answered = true;
+  const json::Value& counts = parsed.root()["usage"];
+  Usage usage = usage_in(counts);
+  usage.finish_reason = answer.reason;
+  const std::string text = content_text(*answer.content);
+  if (std::max<double>(usage.output_tokens.value_or(0), fewest_tokens_in(text)) > head().most_output) {
+    on_cap_ignored();
+  }
+  // As when Ollama gives up half way.
+  const bool is_aborted = answer.reason.empty() && counts.is_object() && usage.output_tokens.value_or(0) == 0;
+  const std::vector<ChatMessage> asked = prompt_.messages(table, sent.begin);
   // An answer that is no score has been paid for all the same.
   try {
-    take_answer(answer, text, sink);
+    if (cut_check_.finds_cut(usage, fewest_prompt_tokens(asked))) {
+      throw StreamError(FailureKind::kReply,
+                        formatted("the server read only {} tokens, so it has cut the prompt. Shorten it, or raise the "
+                                  "server's context length, which for Ollama is OLLAMA_CONTEXT_LENGTH.",
+                                  usage.input_tokens.value_or(0)));
+    }
+    take_answer(is_aborted ? Ending::kAborted : answer.ending, answer.reason, text, asked, sink);
   } catch (const StreamError& error) {
-    sink.fail({FailureKind::kReply, error.what(), text.value_or("")});
+    sink.fail({FailureKind::kReply, error.what(), text});
   }
-  return answer.usage;
+  return usage;
 }
 
-void ChatCodec::take_answer(const Answer& answer, const std::optional<std::string>& text, RowSink& sink) const {
+Usage ChatCodec::usage_of_unread(const Reply& reply) const {
+  return usage_in(json::Document(reply.body).root()["usage"]);
+}
+
+void ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_view text,
+                            const std::vector<ChatMessage>& asked, RowSink& sink) const {
   const auto refuse = [](const std::string& why) { throw StreamError(FailureKind::kReply, why); };
-  const std::string_view reason = answer.usage.finish_reason;
-  switch (answer.ending) {
+  const OwnMarks own{
+      .is_asked_for =
+          [&](std::string_view mark) { return holds(options().system, mark) || holds(options().prompt, mark); },
+      .may_be_quoted =
+          [&](std::string_view mark) {
+            return std::ranges::any_of(asked, [&](const ChatMessage& each) { return holds(each.text, mark); });
+          }};
+  const std::optional<std::string_view> answer = format_.without_reasoning(text, own);
+  switch (ending == Ending::kWhole && !answer ? Ending::kCutOff : ending) {
+    case Ending::kAborted:
+      return sink.retry_once(
+          {FailureKind::kReply, "the server broke the answer off. Look at its log.", std::string(text)});
     case Ending::kCutOff:
       return refuse("the answer was cut off. Raise maxTokens, or shorten the prompt.");
     case Ending::kRefused:
@@ -108,13 +226,21 @@ void ChatCodec::take_answer(const Answer& answer, const std::optional<std::strin
     case Ending::kOther:
       return refuse(formatted("the answer ended for the reason {}, and so is not whole.", listed({&reason, 1})));
     case Ending::kWhole:
-      return text ? format_.read(*text, sink.columns()) : refuse("the answer has no text.");
+      if (trimmed(answer.value_or("")).empty()) {
+        return sink.retry_once({FailureKind::kReply,
+                                "the answer has no text. If nothing is a right answer, have the prompt ask for a word "
+                                "such as 'none'.",
+                                std::string(text)});
+      }
+      return format_.read(answer.value_or(""), sink.columns());
   }
 }
 
 std::string ChatCodec::describe() const {
+  const SchemaForm& form = forms_.at(learned().schema_form);
+  const std::string output = form.instruction.empty() ? form.schema : "the schema in the prompt. " + form.instruction;
   return formatted("protocol: {}{}\noutput: {}", options().name, prompt_.describe(),
-                   schema().empty() ? "free text" : schema());
+                   format_.is_typed() ? output : "free text");
 }
 
 }  // namespace sluice

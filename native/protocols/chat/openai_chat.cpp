@@ -8,59 +8,69 @@
 namespace sluice {
 namespace {
 
-// OpenAI's newer models take only this name, and some other servers only max_tokens.
-constexpr std::string_view kCap = "max_completion_tokens";
-constexpr std::string_view kCapFirst = R"({"max_completion_tokens":)";
+// The names under which the cap is sent. The older comes first, since a server that wants the newer says so, while one
+// that does not know it says nothing and has no cap.
+enum CapForm : std::uint8_t { kOlderName, kBothNames, kNewerName };
+constexpr std::string_view kNewerCap = "max_completion_tokens";
 
 class OpenAiChatCodec final : public ChatCodec {
  public:
-  explicit OpenAiChatCodec(const CodecContext& context)
-      : ChatCodec(context), members_(params_members(options(), {"messages", "model"}) + model_member(options())) {
-    if (!schema().empty()) {
-      members_ += R"("response_format":{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":)" +
-                  schema() + "}},";
-    }
-  }
+  explicit OpenAiChatCodec(const CodecContext& context) : ChatCodec(context, true) {}
 
   [[nodiscard]] StatusRules status_rules() const override {
     using enum AttemptOutcome;
-    StatusRules own{{413, kBadRow}, {429, kBadRow, "Request too large"}};
+    StatusRules own{{413, kBadRow},
+                    {429, kBadRow, "Request too large"},
+                    {400, kFinal, R"("invalid_json_schema")"},
+                    {400, kFinal, R"(: "Invalid schema for response_format)"}};
+    add_schema_rules(own);
     if (options().max_tokens != 0) {
       // So that adapt() sees the first such refusal.
-      own.push_back({400, kBadRow, std::string(kCap)});
-      own.push_back({422, kBadRow, std::string(kCap)});
+      own.push_back({400, kBadRow, std::string(kNewerCap)});
+      own.push_back({422, kBadRow, std::string(kNewerCap)});
     }
-    for (const char* marker : {R"("unsupported_parameter")", R"("unsupported_value")", R"("unknown_parameter")",
-                               R"("invalid_json_schema")", R"(: "Invalid schema for response_format)"}) {
+    for (const char* marker : {R"("unsupported_parameter")", R"("unsupported_value")", R"("unknown_parameter")"}) {
       own.push_back({400, kFinal, marker});
     }
     return with_named_causes(std::move(own));
   }
 
-  bool adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) override {
+  bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override {
     const auto says = [&](std::string_view words) { return rejection.body.find(words) != std::string::npos; };
     // A server that objects to the value knows the name.
-    if (!sent.text.starts_with(kCapFirst) || !says(kCap) || says("too large") || says("context")) {
-      return false;
+    if (options().max_tokens == 0 || !says(kNewerCap) || says("too large") || says("context")) {
+      return ChatCodec::adapt(sent, rows, rejection);
     }
-    learned().needs_other_form = true;
-    return true;
+    learned().cap_form = kNewerName;
+    return !is_current(sent) || ChatCodec::adapt(sent, rows, rejection);
   }
 
  private:
-  Headers write_request(const std::vector<ChatMessage>& messages, TextWriter& out) override {
-    if (options().max_tokens == 0) {
-      out.put('{');
-    } else {
-      out.put(formatted("{}{},", learned().needs_other_form ? R"({"max_tokens":)" : kCapFirst, options().max_tokens));
+  [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned cap_form) const override {
+    std::string own = model_member(options());
+    if (const std::uint32_t cap = options().max_tokens; cap != 0) {
+      own += cap_form == kNewerName ? "" : formatted(R"("max_tokens":{},)", cap);
+      own += cap_form == kOlderName ? "" : formatted(R"("{}":{},)", kNewerCap, cap);
     }
-    out.put(members_);
-    out.put(R"("messages":[)");
+    if (form.is_json_mode) {
+      own += R"("response_format":{"type":"json_object"},)";
+    } else if (!form.schema.empty()) {
+      own += R"("response_format":{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":)" +
+             form.schema + "}},";
+    }
+    return params_members(options(), {"messages", "model"}, own);
+  }
+
+  void on_cap_ignored() override {
+    unsigned ignored = kOlderName;
+    learned().cap_form.compare_exchange_strong(ignored, kBothNames);
+  }
+
+  Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const override {
     for (const ChatMessage& message : messages) {
       write_message(message, out);
     }
     out.close(']');
-    out.put('}');
     return {kJsonContentType};
   }
 
@@ -70,7 +80,7 @@ class OpenAiChatCodec final : public ChatCodec {
     out.put(R"("}})");
   }
 
-  Answer find_answer(const json::Value& reply) override {
+  [[nodiscard]] Answer find_answer(const json::Value& reply) const override {
     const json::Value& choices = reply["choices"];
     if (!choices.is_array() || choices.size() == 0) {
       return {};
@@ -78,14 +88,8 @@ class OpenAiChatCodec final : public ChatCodec {
     const json::Value& choice = *choices.begin();
     const json::Value& refusal = choice["message"]["refusal"];
     const std::string_view reason = choice["finish_reason"].text();
-    const Usage usage{token_count(reply["usage"]["prompt_tokens"]), token_count(reply["usage"]["completion_tokens"]),
-                      std::string(reason)};
-    // Some servers ignore a name that they do not know.
-    if (usage.output_tokens > options().max_tokens) {
-      learned().needs_other_form = true;
-    }
-    return refusal.text().empty() ? Answer{&choice["message"]["content"], ending_of(reason), usage}
-                                  : Answer{&refusal, Ending::kRefused, usage};
+    return refusal.text().empty() ? Answer{&choice["message"]["content"], ending_of(reason), reason}
+                                  : Answer{&refusal, Ending::kRefused, reason};
   }
 
   static Ending ending_of(std::string_view reason) {
@@ -96,8 +100,6 @@ class OpenAiChatCodec final : public ChatCodec {
            : reason == "content_filter" ? Ending::kFiltered
                                         : Ending::kOther;
   }
-
-  std::string members_;
 };
 
 }  // namespace

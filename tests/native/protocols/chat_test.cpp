@@ -10,6 +10,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::Pair;
 using ::testing::StartsWith;
 
@@ -27,6 +28,10 @@ std::string completion(const std::string& content, const std::string& reason = "
 auto failed(const std::string& why, const std::string& said = "") {
   return AllOf(StartsWith("<failed: "), HasSubstr(why), HasSubstr(said));
 }
+
+auto asked_once_more(const std::string& why) { return AllOf(StartsWith("<retried once: "), HasSubstr(why)); }
+
+Reply refusal(std::string body) { return {.status = 400, .body = std::move(body)}; }
 
 Field conversation() { return list_of(struct_of({typed(Type::Text, "Role"), typed(Type::Text, "content")}), "turns"); }
 
@@ -87,8 +92,8 @@ TEST(Chat, PutsTheCapAmongBedrocksOtherSettings) {
   Harness harness = chat("bedrock-converse");
   harness.options.system = "One.";
   harness.options.max_tokens = 9;
-  harness.options.params = R"({"inferenceConfig": {"topP": 0.5, "maxTokens": 1}, "serviceTier": {"type": "flex"}})";
-  EXPECT_EQ(harness.body(), R"({"serviceTier":{"type":"flex"},"inferenceConfig":{"topP":0.5,"maxTokens":9},)"
+  harness.options.params = R"({"inferenceConfig": {"topP": 0.5}, "serviceTier": {"type": "flex"}})";
+  EXPECT_EQ(harness.body(), R"({"inferenceConfig":{"topP":0.5,"maxTokens":9},"serviceTier":{"type":"flex"},)"
                             R"("messages":[{"role":"user","content":[{"text":"hi"}]}],"system":[{"text":"One."}]})");
 }
 
@@ -107,11 +112,10 @@ TEST(Chat, TakesOnlyBedrocksWholeAnswers) {
 }
 
 TEST(Chat, WritesAStrictSchema) {
-  EXPECT_THAT(extractor().body(),
-              HasSubstr(R"("strict":true,"schema":{"type":"object","properties":{)"
-                        R"("stars":{"description":"1 to \"5\"","type":"integer"},)"
-                        R"("faults":{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]}},)"
-                        R"("required":["stars","faults"],"additionalProperties":false}}},)"));
+  EXPECT_THAT(extractor().body(), HasSubstr(R"("strict":true,"schema":{"type":"object","properties":{)"
+                                            R"("stars":{"description":"1 to \"5\"","type":"integer"},)"
+                                            R"("faults":{"type":["array","null"],"items":{"type":"string"}}},)"
+                                            R"("required":["stars","faults"],"additionalProperties":false}}},)"));
   Harness labeller = chat("anthropic");
   labeller.options.labels = {"a", "b"};
   EXPECT_THAT(labeller.body(),
@@ -159,7 +163,7 @@ TEST(Chat, GivesNoScoreForAnAnswerThatIsNotWhole) {
   EXPECT_THAT(openai.decode(completion("", "content_filter"), 1), failed("filter"));
   EXPECT_THAT(openai.decode(completion("", "tool_calls"), 1), failed("'tool_calls'"));
   EXPECT_THAT(openai.decode(R"({"choices":[{"message":{"content":null},"finish_reason":"stop"}]})", 1),
-              failed("no text"));
+              asked_once_more("no text"));
   Harness anthropic = chat("anthropic");
   const auto ending = [&](const char* reason) {
     return anthropic.decode(formatted(R"({{"content":[{{"type":"thinking","thinking":"hm"}},{{"type":"text",)"
@@ -168,20 +172,135 @@ TEST(Chat, GivesNoScoreForAnAnswerThatIsNotWhole) {
                             1);
   };
   EXPECT_EQ(ending("end_turn"), "'ab'");
-  EXPECT_THAT(anthropic.decode(R"({"content":[],"stop_reason":"end_turn"})", 1), failed("no text"));
+  EXPECT_THAT(anthropic.decode(R"({"content":[],"stop_reason":"end_turn"})", 1), asked_once_more("no text"));
   EXPECT_THAT(ending("max_tokens"), failed("cut off", "ab"));
   EXPECT_THAT(ending("refusal"), failed("refused"));
   EXPECT_THAT(ending("something_new"), failed("'something_new'"));
 }
 
-TEST(Chat, UsesTheOlderCapOnlyWhereTheNewerIsUnknown) {
+TEST(Chat, DropsReasoningHoweverItIsMarked) {
+  const std::string draft = "Say\n```json\n{\"answer\":1}\n```\nNo.\n";
+  for (const auto& [open, close] : std::vector<std::pair<std::string, std::string>>{
+           {"<think>", "</think>\n\n"},
+           {"", "</think>"},
+           {"\n<thinking>", "</thinking>"},
+           {"<thought>", "</thought>"},
+           {"<reasoning>a</reasoning><reasoning>", "</reasoning>"},
+           {"<seed:think>", "</seed:think>"},
+           {"[THINK]", "[/THINK]"},
+           {"◁think▷", "◁/think▷"},
+           {"<|channel>thought\n", "<channel|>"},
+           {"analysis", "assistantfinal"},
+           {"<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"}}) {
+    const std::string reasoning = formatted("{}{}{}", open, draft, close);
+    EXPECT_EQ(chat("openai-chat").decode(completion(reasoning + "Five."), 1), "'Five.'") << reasoning;
+    for (const char* answer : {R"({"answer":5})", "```json\n{\"answer\":5}\n```"}) {
+      EXPECT_EQ(chat("openai-chat", typed(Type::Int32)).decode(completion(reasoning + answer), 1), "5") << reasoning;
+    }
+  }
+  Harness number = chat("openai-chat", typed(Type::Int32));
+  EXPECT_EQ(number.decode(completion("Well. <think>" + draft + "</think>5"), 1), "5");
+  EXPECT_THAT(number.decode(completion(draft + R"({"answer":5})"), 1), failed("not JSON"));
+  EXPECT_THAT(number.decode(completion("<think>" + draft), 1), failed("cut off"));
+  EXPECT_THAT(chat("openai-chat").decode(completion("<think>" + draft), 1), failed("cut off"));
+  EXPECT_THAT(chat("openai-chat").decode(completion("<think>a</think>\n"), 1), asked_once_more("no text"));
+  EXPECT_EQ(chat("anthropic")
+                .decode(R"({"content":[{"text":"a","thought":true},{"text":"<think>b</think>c"}],)"
+                        R"("stop_reason":"end_turn"})",
+                        1),
+            "'c'");
+}
+
+TEST(Chat, KeepsAMarkThatIsPartOfTheAnswer) {
+  for (const std::string answer : {"It ends at `</think>`.", "Write <think>a</think> first."}) {
+    EXPECT_EQ(chat("openai-chat").decode(completion(answer), 1), "'" + answer + "'");
+  }
+  EXPECT_EQ(extractor().decode(completion(R"(<think>a</think>{"stars":3,"faults":["</think>","<think>"]})"), 1),
+            "3 | ['</think>','<think>']");
+  Harness asking = chat("openai-chat");
+  asking.options.system = "Give your reasons in <reasoning> tags.";
+  EXPECT_EQ(asking.decode(completion("<reasoning>a</reasoning>b"), 1), "'<reasoning>a</reasoning>b'");
+  Harness quoting("openai-chat");
+  quoting.scalars("x", Type::Text, {"Translate: eins</think>zwei"}).output(Type::Text);
+  EXPECT_EQ(quoting.decode(completion("one</think>two"), 1), "'one</think>two'");
+}
+
+TEST(Chat, AsksOnceMoreForAnAnswerThatWasBrokenOffOrIsEmpty) {
+  Harness openai = chat("openai-chat");
+  const std::string no_reason = R"({"choices":[{"message":{"content":"Once"},"finish_reason":null}])";
+  EXPECT_THAT(openai.decode(no_reason + R"(,"usage":{"prompt_tokens":0,"completion_tokens":0}})", 1),
+              asked_once_more("broke the answer off"));
+  EXPECT_EQ(openai.decode(no_reason + R"(,"usage":{"prompt_tokens":9,"completion_tokens":1}})", 1), "'Once'");
+  EXPECT_EQ(openai.decode(no_reason + "}", 1), "'Once'");
+  EXPECT_THAT(openai.decode(completion(""), 1), asked_once_more("no text"));
+  EXPECT_THAT(extractor().decode(completion(" \n"), 1), asked_once_more("no text"));
+  EXPECT_THAT(chat("anthropic").decode(R"({"content":[{"text":"Once"}],"stop_reason":null})", 1),
+              asked_once_more("broke"));
+  EXPECT_THAT(chat("bedrock-converse").decode(R"({"output":{"message":{"content":[{"text":"Once"}]}}})", 1),
+              asked_once_more("broke"));
+}
+
+TEST(Chat, UsesTheNewerCapOnlyWhereTheOlderIsRefused) {
   Harness harness = chat("openai-chat");
   harness.options.max_tokens = 7;
   const Request first = harness.encode();
-  EXPECT_THAT(first.text, StartsWith(R"({"max_completion_tokens":7,)"));
-  EXPECT_FALSE(harness.codec().adapt(first, 1, {.status = 400, .body = "max_completion_tokens is too large"}));
-  EXPECT_TRUE(harness.codec().adapt(first, 1, {.status = 422, .body = "Extra inputs: max_completion_tokens"}));
-  EXPECT_THAT(harness.body(), StartsWith(R"({"max_tokens":7,)"));
+  EXPECT_THAT(first.text, StartsWith(R"({"max_tokens":7,"messages")"));
+  EXPECT_FALSE(harness.codec().adapt(first, 1, refusal("'max_tokens' or 'max_completion_tokens' is too large")));
+  const Reply unsupported = refusal("'max_tokens' is not supported. Use 'max_completion_tokens' instead.");
+  EXPECT_TRUE(harness.codec().adapt(first, 1, unsupported));
+  EXPECT_TRUE(harness.codec().adapt(first, 1, unsupported)) << "for a request that was already in flight";
+  EXPECT_THAT(harness.body(), StartsWith(R"({"max_completion_tokens":7,"messages")"));
+  EXPECT_FALSE(harness.codec().adapt(harness.encode(), 1, unsupported));
+}
+
+TEST(Chat, SendsBothCapsFromTheFirstAnswerThatIsTooLong) {
+  Harness harness = chat("openai-chat");
+  harness.options.max_tokens = 2;
+  harness.decode(completion("a b"), 1);
+  EXPECT_THAT(harness.body(), StartsWith(R"({"max_tokens":2,"messages")"));
+  harness.decode(completion("a b c d"), 1);
+  EXPECT_THAT(harness.body(), StartsWith(R"({"max_tokens":2,"max_completion_tokens":2,)"));
+}
+
+TEST(Chat, TriesEachPlainerWayToGiveTheSchema) {
+  Harness harness = extractor();
+  const Reply unavailable = refusal("This response_format type is unavailable now");
+  const Request first = harness.encode();
+  const auto next = [&] { return harness.codec().adapt(harness.encode(), 1, unavailable) ? harness.body() : "none"; };
+  EXPECT_FALSE(harness.codec().adapt(first, 1, refusal("The prompt is too long")));
+  EXPECT_THAT(next(), HasSubstr(R"("faults":{"anyOf":[{"type":"array","items":{"type":"string"}},{"type":"null"}]})"));
+  EXPECT_TRUE(harness.codec().adapt(first, 1, unavailable)) << "for a request that was already in flight";
+  EXPECT_THAT(next(), AllOf(StartsWith(R"({"response_format":{"type":"json_object"},"messages":[{"role":"system")"),
+                            HasSubstr(R"(JSON schema: {\"type\":\"object\",\"properties\":{\"stars\")")));
+  EXPECT_THAT(next(), StartsWith(R"({"messages":[{"role":"system")"));
+  EXPECT_EQ(next(), "none");
+  EXPECT_THAT(harness.decode(completion(R"({"stars":"3","faults":[]})"), 1), failed("off the schema"));
+
+  Harness labeller = chat("anthropic");
+  labeller.options.labels = {"a", "b"};
+  EXPECT_TRUE(labeller.codec().adapt(labeller.encode(), 1, refusal("output_config: Extra inputs are not permitted")));
+  EXPECT_THAT(labeller.body(), AllOf(Not(HasSubstr("output_config")), HasSubstr(R"("system":"Answer with one json)")));
+}
+
+TEST(Chat, KeepsASchemaThatHasHadAnAnswer) {
+  Harness harness = extractor();
+  harness.decode(completion(R"({"stars":3,"faults":[]})"), 1);
+  EXPECT_FALSE(harness.codec().adapt(harness.encode(), 1, refusal("Flagged: 'what is a response_format?'")));
+}
+
+TEST(Chat, MergesParamsWithWhatTheRequestHas) {
+  const auto with = [](const char* protocol, const char* params) {
+    Harness harness = chat(protocol);
+    harness.options.labels = {"a"};
+    harness.options.params = params;
+    return harness;
+  };
+  EXPECT_THAT(with("anthropic", R"({"output_config": {"effort": "low"}})").body(),
+              StartsWith(R"({"output_config":{"effort":"low","format":{"type":"json_schema",)"));
+  EXPECT_THAT(with("bedrock-converse", R"({"outputConfig": {"effort": "low"}})").body(),
+              StartsWith(R"({"outputConfig":{"effort":"low","textFormat":{)"));
+  EXPECT_THAT([&] { with("anthropic", R"({"output_config": {"format": {"type": "text"}}})").body(); },
+              ::testing::ThrowsMessage<StreamError>(HasSubstr("params holds 'output_config.format.type'")));
 }
 
 TEST(Chat, NamesTheVersionThatHasTheUsersParameters) {

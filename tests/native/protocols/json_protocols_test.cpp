@@ -2,6 +2,7 @@
 
 #include "format.hpp"
 #include "harness.hpp"
+#include "text_writer.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -221,6 +222,19 @@ TEST(Json, ReadsEachShapeOfASingleRowsReply) {
   }
 }
 
+TEST(Json, MergesParamsIntoItsEnvelope) {
+  const auto body = [](const char* protocol, const char* params) {
+    Harness harness(protocol);
+    harness.options.envelope = {"a", "b"};
+    harness.options.params = params;
+    return harness.body();
+  };
+  EXPECT_EQ(body("json", R"({"a":{"j":2},"k":1})"), R"({"k":1,"a":{"j":2,"b":[{"x":1.0}]}})");
+  EXPECT_EQ(body("rest", R"({"query":"q","a":{"b":{"first":9}}})"), R"({"query":"q","a":{"b":{"first":9,"x":1.0}}})");
+  EXPECT_THAT([&] { body("json", R"({"a":{"b":[]}})"); },
+              ::testing::ThrowsMessage<StreamError>(HasSubstr("params holds 'a.b'")));
+}
+
 TEST(Json, RefusesParamsThatWouldChangeTheRequest) {
   const auto refusal = [](const char* protocol, const char* params) {
     Harness harness(protocol);
@@ -256,6 +270,21 @@ TEST(Embeddings, RefuseABrokenReply) {
   EXPECT_THAT(error(R"({"index":1})"), HasSubstr("[1] <failed: the reply does not hold one vector"));
   EXPECT_THAT(error(R"({"index":1,"embedding":"AACA"})"), HasSubstr("not float32"));
   EXPECT_THAT(error(R"({"index":1,"embedding":"AACAPw!!"})"), HasSubstr("not float32"));
+}
+
+TEST(Embeddings, InDoublesAreNotReadAsFloats) {
+  const auto decode = [](const char* params, const std::string& bytes) {
+    Harness harness = embeddings();
+    harness.options.params = params;
+    TextWriter text;
+    text.base64(bytes);
+    return harness.decode(R"({"data":[{"embedding":")" + text.take() + R"("}]})", 1);
+  };
+  EXPECT_THAT(decode(R"({"dimensions":2})", bytes_of({0.5, 1.0})), HasSubstr("binary=false"));
+  EXPECT_THAT(decode("", bytes_of({0.1, -0.2, 0.03, 0.7})), HasSubstr("binary=false"));
+  EXPECT_THAT(decode("", bytes_of<std::uint16_t>({0x251F, 0xA3D7})), HasSubstr("binary=false")) << "halves";
+  EXPECT_EQ(decode(R"({"dimensions":2})", bytes_of({0.5F, 1.0F})), "[0.5,1]");
+  EXPECT_EQ(decode("", bytes_of({0.0F, 0.0F})), "[0,0]");
 }
 
 TEST(Embeddings, DoWithoutBase64WhereItIsRefused) {

@@ -1,6 +1,6 @@
 package sluice.spark
 
-import java.util.concurrent.atomic.AtomicLong
+import java.util.concurrent.atomic.{AtomicBoolean, AtomicLong}
 
 import scala.concurrent.duration._
 import scala.util.Random
@@ -52,6 +52,10 @@ class FrameChatSuite extends FrameSuite {
     assertRefused("array<string>")(score("outputType" -> "int", "labels" -> "1,2"))
     assertRefused("different labels")(score("labels" -> "a,a"))
     assertRefused("response_format")(score("labels" -> "a,b", "params" -> """{"response_format":{}}"""))
+    def anthropic(config: String) =
+      score("protocol" -> "anthropic", "labels" -> "a,b", "params" -> s"""{"output_config":$config}""")
+    assertRefused("output_config.format")(anthropic("""{"format":{}}"""))
+    anthropic("""{"effort":"low"}""")
     assertRefused("stream")(score("params" -> """{"stream":true}"""))
     def wide(suffix: String) = (1 to 17).map(n => s"a$n int$suffix").mkString(",")
     assertRefused("NOT NULL")(score("protocol" -> "anthropic", "outputType" -> wide("")))
@@ -69,6 +73,58 @@ class FrameChatSuite extends FrameSuite {
     assertEquals(sent.map(row => Row(row(0), row(1), row(3), row(6))).distinct, Seq(Row(200, 1, null, "stop")))
     assertEquals(sent.map(row => row.getLong(4) + row.getLong(5)).sum, model.tokens.get)
     assertEquals(skipped.distinct, Seq(Row(null, 0, null, null, null, null, null)))
+  }
+
+  private def answer(content: String) =
+    Reply.json(s"""{"choices":[{"message":{"content":"$content"},"finish_reason":"stop"}]}""")
+
+  test("a task says how many rows it skipped, unless that was asked for") {
+    val rows = frame("text string", Row("a"), Row(null), Row("")).coalesce(1)
+    def log(scorer: Scorer) = Warnings.during { text => rows.score(scorer, Seq("text")).collect(); text.toString }
+    val scorer = new Model().scorer
+    assertContains(log(scorer), "2 of a task's 3 rows were not sent")
+    assertEquals(log(scorer.option("onNull", "skip")), "")
+  }
+
+  test("an empty answer is asked for once more, and is then its row's error") {
+    val hasFailed = new AtomicBoolean
+    val server = serve { request =>
+      answer(
+        if (request.text.contains("never") || (request.text.contains("late") && !hasFailed.getAndSet(true))) ""
+        else "yes"
+      )
+    }
+    val rows = frame("text string", Row("soon"), Row("late"), Row("never"))
+    val scored = rows.score(Scorer(server.urlOf("/v1/chat/completions")).option("onError", "keep"), text)
+    assertEquals(
+      scored.select("score", "score_error.kind").collect().toSeq,
+      Seq(Row("yes", null), Row("yes", null), Row(null, "reply"))
+    )
+    assertEquals(server.requests, 1 + 2 + 2)
+  }
+
+  test("a server that refuses schemas and the older cap gets what it takes, for a few requests") {
+    val server = serve { request =>
+      if (request.text.contains("json_schema")) Reply.text(400, "This response_format type is unavailable now")
+      else if (request.text.contains("\"max_tokens\"")) Reply.text(400, "Use 'max_completion_tokens' instead.")
+      else
+        answer(if (request.text.contains("json_object") && request.text.contains("stars")) """{\"stars\":5}""" else "?")
+    }
+    val scorer = Scorer(server.urlOf("/v1/chat/completions"))
+      .options(Map("outputType" -> "stars int", "maxTokens" -> "50", "concurrency" -> "1"))
+    assertEquals(texts(1, 1).score(scorer, text).select("score.stars").head(), Row(5))
+    assertEquals(server.requests, 3 + 1)
+    assertEquals(texts(20).score(scorer, text).where("score.stars = 5").count(), 20L)
+    assertEquals(server.requests, 3 + 21)
+  }
+
+  test("a reply that cannot be read is billed all the same") {
+    val server = serve(_ =>
+      Reply.json("""{"choices":[],"usage":{"prompt_tokens":20,"completion_tokens":5,"total_tokens":1025}}""")
+    )
+    val scorer = Scorer(server.urlOf("/v1/chat/completions")).option("onError", "keep").option("details", true)
+    val scored = texts(1, 1).score(scorer, text)
+    assertEquals(scored.select("score_details.inputTokens", "score_details.outputTokens").head(), Row(20L, 1005L))
   }
 
   test("the SQL tab counts tokens") {

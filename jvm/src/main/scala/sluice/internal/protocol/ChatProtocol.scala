@@ -9,7 +9,7 @@ import sluice.internal.wire.Type
 /** A language model: a prompt for each row, and an answer that `outputType` gives its shape.
   *
   * @param schemaMember
-  *   the member of a request that holds the schema
+  *   the member of a request that holds the schema, with dots between the keys that lead to it
   */
 private[sluice] abstract class ChatProtocol(name: String, schemaMember: String) extends Protocol(name) {
   import ChatProtocol._
@@ -120,7 +120,7 @@ private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "r
 }
 
 /** Anthropic's messages. */
-private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "output_config") {
+private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "output_config.format") {
   private val MostNullable = 16
 
   override def urlPattern: Option[String] = Some(".*/v1/messages/?")
@@ -137,7 +137,7 @@ private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "outp
 }
 
 /** Bedrock's one format for all its chat models. */
-private[sluice] object BedrockConverseProtocol extends ChatProtocol("bedrock-converse", "outputConfig") {
+private[sluice] object BedrockConverseProtocol extends ChatProtocol("bedrock-converse", "outputConfig.textFormat") {
   override def urlPattern: Option[String] = Some(".*/model/.+/converse/?")
   override def weakUrlPattern: Option[String] = Some(".*/converse/?")
 
@@ -148,10 +148,8 @@ private[sluice] object BedrockConverseProtocol extends ChatProtocol("bedrock-con
   override def checkOptions(settings: Settings): Unit = {
     refuseParams(settings, "model", "modelId")("The URL names the model. Remove it.")
     refuseParams(settings, "max_tokens", "maxTokens")("Set the option maxTokens.")
-    val hasCap =
-      settings.get(params).exists(Json.members(_).exists(member => member.name == "maxTokens" && member.depth == 2))
-    if (hasCap && settings.isSet(ChatProtocol.maxTokens))
-      refuse("The option params sets 'maxTokens'. So does maxTokens. Remove one.")
+    if (settings.isSet(ChatProtocol.maxTokens))
+      refuseParams(settings, "inferenceConfig.maxTokens")("So does maxTokens. Remove one.")
     refuseParams(settings, "temperature", "top_p", "topP", "stop", "stopSequences")(
       """Bedrock reads it only like this: {"inferenceConfig": {"temperature": 0, "topP": 1, "stopSequences": ["."]}}."""
     )

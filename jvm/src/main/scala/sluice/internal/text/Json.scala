@@ -22,8 +22,11 @@ private[sluice] object Json {
     Vector.tabulate(list.size)(list.get(_).asString)
   }.toOption
 
-  /** Of a text that [[isObject]]. */
-  def hasMember(text: String, name: String): Boolean = Parser.parse(text).asObject.get(name) != null
+  /** Of a text that [[isObject]]. Dots in `path` lead into its objects. */
+  def hasMember(text: String, path: String): Boolean = path
+    .split('.')
+    .foldLeft(Option(Parser.parse(text)))((at, key) => at.filter(_.isObject).flatMap(o => Option(o.asObject.get(key))))
+    .nonEmpty
 
   /** The outermost first. Where the text stops being JSON, those before that point. */
   def members(text: String): Vector[Member] = {
