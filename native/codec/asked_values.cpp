@@ -99,4 +99,18 @@ void require_data(const json::Value& record, ReplyPath path, const CodecContext&
   }
 }
 
+DataTest data_test_for(const CodecContext& context) {
+  return [options = context.options, inputs = std::vector(context.inputs.begin(), context.inputs.end()),
+          outputs = std::vector(context.outputs.begin(), context.outputs.end())](std::string_view key,
+                                                                                 std::string_view body) {
+    const CodecContext own{options, inputs, outputs, {}};
+    AskedValues asked(own);
+    // All of a reply, as a variant or a text, is nothing that was asked for by name.
+    if (options.single_row && !(options.reply_path.empty() && wanted_name(outputs.front(), options).empty())) {
+      add_at(json::Document(body).root(), {}, options.reply_path, own, asked);
+    }
+    return is_users_own(key, own) || asked.outweigh(key);
+  };
+}
+
 }  // namespace sluice

@@ -33,4 +33,7 @@ class AskedValues {
 // Throws if one row's `record` reports a failure, and does not hold what is asked for at the end of `path`.
 void require_data(const json::Value& record, ReplyPath path, const CodecContext& context);
 
+// The same rule, for the errors that may pass. It keeps a copy of what it needs.
+DataTest data_test_for(const CodecContext& context);
+
 }  // namespace sluice

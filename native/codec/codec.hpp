@@ -87,8 +87,9 @@ class Codec {
   // What was billed for a reply at which decode() threw.
   [[nodiscard]] virtual Usage usage_of_unread(const Reply& /*reply*/) const { return {}; }
 
-  // Asked once, before the first request.
+  // These two are asked once, before the first request.
   [[nodiscard]] virtual StatusRules status_rules() const { return {}; }
+  [[nodiscard]] virtual DataTest data_test() const { return {}; }
 
   // Looks at a rejection before any row is suspected. True if the request was at fault rather than its rows, and
   // encoding them again will now give another one: a lower max_rows(), say, or a plainer format.

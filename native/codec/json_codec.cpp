@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "asked_values.hpp"
 #include "encodings.hpp"
 #include "reply_text.hpp"
 #include "scores.hpp"
@@ -67,6 +68,8 @@ StatusRules JsonCodec::status_rules() const {
   }
   return rules;
 }
+
+DataTest JsonCodec::data_test() const { return data_test_for(context_); }
 
 Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
   if (std::ranges::count(options_.null_on, reply.status) != 0) {

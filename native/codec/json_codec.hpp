@@ -22,6 +22,7 @@ class JsonCodec : public Codec {
   Request encode(const Table& table, Range rows) override;
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override;
   [[nodiscard]] StatusRules status_rules() const override;
+  [[nodiscard]] DataTest data_test() const override;
   [[nodiscard]] std::string describe() const override;
 
  protected:

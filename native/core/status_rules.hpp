@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sluice {
@@ -54,5 +56,9 @@ struct StatusRule {
 
 // The first that matches holds.
 using StatusRules = std::vector<StatusRule>;
+
+// Whether a JSON reply holds what the user asked for, though it has an error under `key`. Any thread may call it, also
+// after the stream has ended. An empty one stands for "never".
+using DataTest = std::function<bool(std::string_view key, std::string_view body)>;
 
 }  // namespace sluice

@@ -6,6 +6,8 @@
 
 #include "content_coding.hpp"
 #include "format.hpp"
+#include "outcome.hpp"
+#include "reply_conditions.hpp"
 #include "rows_in_doubt.hpp"
 #include "sigv4.hpp"
 
@@ -14,6 +16,8 @@ namespace {
 
 // Where a request is one row anyway, maxBatchBytes has no batch to limit.
 constexpr std::size_t kMostRowBytes = std::size_t{256} << 20U;
+// A request reserves several times what it will cost, and must still fit when little of its budget is left.
+constexpr double kLeastRequestsInBudget = 32;
 
 // A request with the rows that its body borrows from.
 std::shared_ptr<const Request> share(Request&& request, std::shared_ptr<Batch::Input> input) {
@@ -46,7 +50,8 @@ BatchScorer::BatchScorer(const wire::StreamConfigT& config, Codec& codec, std::s
       profile_(*context_->settings().profile),
       messages_(config, context_->settings().credentials.get()),
       missing_rows_(config, codec),
-      bad_rows_(config) {}
+      bad_rows_(config),
+      meter_(service, context_) {}
 
 std::size_t BatchScorer::body_cap() const {
   return std::min<std::size_t>(config_.max_batch_bytes, model_.body_limit.bytes());
@@ -105,17 +110,18 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
         first_group(batch.input()->table, {first, first + std::min(step, rows.end - first)}, codec_.grouping_column());
     Request request = codec_.encode(batch.input()->table, part);
     const std::size_t size = request.body_size();
-    if (size > body_cap() && part.size() > 1) {
+    const std::size_t weight = weight_of(request);
+    if (weight > body_cap() && part.size() > 1) {
       // Equal parts, and no more of them than the cap needs.
-      const std::size_t parts = (size + body_cap() - 1) / std::max<std::size_t>(body_cap(), 1);
+      const std::size_t parts = (weight + body_cap() - 1) / std::max<std::size_t>(body_cap(), 1);
       step = std::max<std::size_t>((part.size() + parts - 1) / parts, 1);
       continue;
     }
     first = part.end;
     // The long rows that made the step small may be behind.
-    if (size > body_cap() || size < body_cap() / 2) {
-      step = size > body_cap() ? most_rows
-                               : std::min(most_rows, part.size() * (body_cap() / std::max<std::size_t>(size, 1)));
+    if (weight > body_cap() || weight < body_cap() / 2) {
+      step = weight > body_cap() ? most_rows
+                               : std::min(most_rows, part.size() * (body_cap() / std::max<std::size_t>(weight, 1)));
     }
     if (size > most_bytes) {
       const char* limit = most_bytes == config_.max_batch_bytes ? "maxBatchBytes" : "the limit for one row";
@@ -142,6 +148,12 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
     call->cause = cause;
     post(std::move(call));
   }
+}
+
+std::size_t BatchScorer::weight_of(const Request& request) const {
+  const double share = config_.budget_tokens > 0 ? request.most_cost.input / config_.budget_tokens : 0;
+  return std::max(request.body_size(),
+                  static_cast<std::size_t>(std::min(share, 1.0) * kLeastRequestsInBudget * static_cast<double>(body_cap())));
 }
 
 void BatchScorer::make_ready(Request& request) const {
@@ -194,6 +206,9 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
     if (call.attempt.reply.ok()) {
       decode_content(call.attempt.reply, config_.max_reply_bytes);
     }
+    if (is_pending(call, batch, now)) {
+      return;
+    }
     usage = codec_.decode(call.attempt.reply, batch.input()->table, rows_of(call), reply);
     if (!std::ranges::all_of(reply.columns(), [&](const ColumnBuilder& each) { return each.rows() == spec.rows; })) {
       throw StreamError(FailureKind::kReply, "the reply does not hold one score for each row.");
@@ -226,18 +241,31 @@ void BatchScorer::accept(Call& call, Batch& batch, TimePoint now) {
   take_scores(call, batch, reply, now);
 }
 
-void BatchScorer::count_usage(const Usage& usage, const Call& call, const Batch& batch) {
+bool BatchScorer::is_pending(const Call& call, Batch& batch, TimePoint now) {
+  const std::optional<MetCondition> met = condition_met_by(call.attempt.reply, *config_.protocol);
+  if (!met) {
+    return false;
+  }
+  if (!met->asks_again) {
+    throw StreamError(FailureKind::kReply, formatted("it meets errorWhen ({}).", met->text));
+  }
+  count_usage(codec_.usage_of_unread(call.attempt.reply), call, batch);
+  const event::Pending pending{retry_after(call.attempt.reply, std::chrono::system_clock::now())};
+  const CallState again = next_state(call.spec, call.state(), pending, {}, now);
+  if (again.phase != Phase::kSettled) {
+    send(batch, rows_of(call), Purpose::kSplit, again);
+    return true;
+  }
+  const StreamError overdue(FailureKind::kReply, formatted("it still meets retryWhen ({}) at the end of retryDeadline "
+                                                           "or maxAttempts. Raise that to wait longer.", met->text));
+  fail_rows(batch, rows_of(call), messages_.of_error(overdue, &call));
+  return true;
+}
+
+void BatchScorer::count_usage(const Usage& stated, const Call& call, const Batch& batch) {
+  const Usage usage = meter_.count(stated, call);
   if (config_.details) {
     details_.at(batch.id()).note_usage(usage, batch, rows_of(call));
-  }
-  const Tokens used{static_cast<double>(usage.input_tokens.value_or(0)),
-                    static_cast<double>(usage.output_tokens.value_or(0))};
-  if (used.total() > 0) {
-    used_tokens_ = {used_tokens_.input + used.input, used_tokens_.output + used.output};
-    profile_.learn_cost(call.spec.request->cost, used);
-    if (config_.max_tokens_per_minute > 0 || config_.leased) {
-      service_.correct_cost(*context_, used.total() - call.spec.cost.total());
-    }
   }
 }
 

@@ -15,6 +15,7 @@
 #include "sampler.hpp"
 #include "service.hpp"
 #include "stream_context.hpp"
+#include "token_meter.hpp"
 
 namespace sluice {
 
@@ -32,8 +33,7 @@ class BatchScorer {
   // The largest body that may be sent.
   [[nodiscard]] std::size_t body_cap() const;
 
-  // All that the replies have said they used.
-  [[nodiscard]] Tokens used_tokens() const { return used_tokens_; }
+  [[nodiscard]] Tokens used_tokens() const { return meter_.total(); }
   // For a settled batch, once. Nothing without the option.
   std::optional<ColumnBuilder> take_details(const Batch& batch);
 
@@ -57,7 +57,9 @@ class BatchScorer {
   static Range rows_of(const Call& call) { return {call.spec.first_row, call.spec.first_row + call.spec.rows}; }
 
   void accept(Call& call, Batch& batch, TimePoint now);
-  void count_usage(const Usage& usage, const Call& call, const Batch& batch);
+  // True if the reply meets retryWhen, which settles what becomes of its rows. Throws if it meets errorWhen.
+  bool is_pending(const Call& call, Batch& batch, TimePoint now);
+  void count_usage(const Usage& stated, const Call& call, const Batch& batch);
   void take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now);
   void react_to_failure(const Call& call, Batch& batch);
   void doubt_the_scorer(const Call& unexplained);
@@ -72,6 +74,8 @@ class BatchScorer {
   void send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure = nullptr,
                   Purpose purpose = Purpose::kSplit);
   void halve(const Call& call, const Failure* failure = nullptr);
+  // Its size against body_cap(), which is more than its bytes if it would reserve too much of a budget.
+  [[nodiscard]] std::size_t weight_of(const Request& request) const;
   // Does once, and on this thread, the work on a body that all its attempts need.
   void make_ready(Request& request) const;
   void post(CallPtr call);
@@ -91,7 +95,7 @@ class BatchScorer {
   BadRowCount bad_rows_;
   std::map<std::uint64_t, Batch> batches_;
   std::map<std::uint64_t, RowDetails> details_;
-  Tokens used_tokens_;
+  TokenMeter meter_;
   std::size_t open_calls_ = 0;
   Encoded encoded_;
   bool is_prepared_ = false;

@@ -66,6 +66,9 @@ void Service::take_submissions(bool will_look_again, TimePoint now) {
     last_call_at_ = now;
     if (ModelEntry* entry = model_of(*call->spec.caller)) {
       limiter_.on_queued(call->spec, now);
+      if (entry->budget != nullptr) {
+        entry->budget->expect(call->spec.request->most_cost);
+      }
       entry->dispatcher.add(std::move(call), now);
     }
   }
@@ -143,14 +146,23 @@ void Service::apply_limits() {
     limits = limits.with(member.stream->settings().limits);
   }
   limiter_.set_limits(limits, network_.now());
+  // The limit holds for all, and within it the other models are still tuned.
   for (ModelEntry& entry : models_) {
-    entry.dispatcher.flow().tuner().set_concurrency_is_fixed(limiter_.limits().concurrency != 0);
+    entry.has_fixed_concurrency = std::ranges::any_of(members_, [&](const Member& member) {
+      return member.model == &entry && member.stream->settings().limits.concurrency != 0;
+    });
+    entry.dispatcher.flow().tuner().set_concurrency_is_fixed(entry.has_fixed_concurrency);
   }
 }
 
-Service::ModelEntry* Service::model_of(const Caller& stream) const {
+Service::Member* Service::member_of(const Caller& stream) {
   const auto member = std::ranges::find_if(members_, [&](const Member& each) { return each.stream.get() == &stream; });
-  return member == members_.end() ? nullptr : member->model;
+  return member == members_.end() ? nullptr : &*member;
+}
+
+Service::ModelEntry* Service::model_of(const Caller& stream) {
+  const Member* member = member_of(stream);
+  return member == nullptr ? nullptr : member->model;
 }
 
 void Service::advance(TimePoint now) {
@@ -184,7 +196,8 @@ void Service::advance(TimePoint now) {
   const Limits& limits = limiter_.limits();
   for (ModelEntry& entry : models_) {
     FlowControl& flow = entry.dispatcher.flow();
-    const std::size_t own = flow.concurrency(limits.concurrency);
+    const std::size_t own = std::min(flow.concurrency(entry.has_fixed_concurrency ? limits.concurrency : 0),
+ limits.concurrency != 0 ? limits.concurrency : SIZE_MAX);
     entry.model->concurrency.store(
         limits.is_leased ? std::clamp<std::size_t>(limiter_.lease.share(now).slots, 1, own) : own,
         std::memory_order_relaxed);
@@ -219,7 +232,7 @@ bool Service::send_one(TimePoint now) {
     }
     if (CallPtr call = entry->dispatcher.next(is_stalled, now)) {
       if (entry->budget != nullptr) {
-        entry->budget->spend({1, call->spec.cost.total()});
+        call->attempt.reserved = entry->budget->spend(call->spec.request->most_cost);
       }
       models_.splice(models_.end(), models_, entry);
       start(std::move(call), now);

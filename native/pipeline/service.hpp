@@ -37,8 +37,8 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   [[nodiscard]] bool is_wake_pending() const { return submissions_.is_wake_pending(); }
   [[nodiscard]] std::size_t unread_calls() const { return submissions_.calls(); }
   [[nodiscard]] std::size_t requests() const { return requests_; }
-  // A request used this many tokens more than was expected, or fewer.
-  void correct_cost(const StreamContext& stream, double tokens);
+  // A request's reply has been read. It used `excess` tokens more than was expected, or fewer.
+  void settle(std::shared_ptr<StreamContext> stream, double excess, const Bill& bill);
   // `receive` runs on the I/O thread, once every earlier grant is in force.
   void report_lease(std::function<void(const wire::LeaseUseT&)> receive);
   void grant_lease(wire::LeaseGrantT grant);
@@ -55,11 +55,15 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
     TimePoint used_at;
     // Null unless its scorer has one.
     Budget* budget = nullptr;
+    bool has_fixed_concurrency = false;
   };
 
   struct Member {
     std::shared_ptr<StreamContext> stream;
     ModelEntry* model;
+    // The replies whose reserves its task has yet to settle, and the time of the last.
+    std::int64_t unread = 0;
+    TimePoint delivered_at = kLongAgo;
   };
 
   void on_resolved(std::size_t url, std::vector<std::string> ips, const std::string& problem) override;
@@ -73,7 +77,8 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void remove_stream(const Caller& stream);
   void watch(Credentials& credentials);
   void apply_limits();
-  [[nodiscard]] ModelEntry* model_of(const Caller& stream) const;
+  Member* member_of(const Caller& stream);
+  ModelEntry* model_of(const Caller& stream);
 
   void advance(TimePoint now);
   bool send_one(TimePoint now);
@@ -89,9 +94,9 @@ class Service final : public std::enable_shared_from_this<Service>, private Tran
   void maintain(TimePoint now);
   // Keeps the time without a lease out of the waiting calls' deadlines.
   void extend_deadlines(TimePoint now);
-  void report_budgets(wire::LeaseUseT& use);
+  void report_budgets(wire::LeaseUseT& use, TimePoint now);
   void grant_budget(const wire::BudgetGrantT& grant);
-  void refund_if_unserved(const Call& call, Budget* budget, TimePoint now);
+  void refund_if_unserved(Call& call, Budget* budget, TimePoint now);
   bool charge_reply(Call& call);
   void resume_replies(TimePoint now);
 

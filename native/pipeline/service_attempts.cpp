@@ -9,6 +9,7 @@
 #include "log.hpp"
 #include "outcome.hpp"
 #include "service.hpp"
+#include "service_errors.hpp"
 #include "sigv4.hpp"
 
 namespace sluice {
@@ -40,6 +41,36 @@ void read_refusal(Attempt& attempt, const StreamContext& stream, WallTime now) {
     attempt.reply.body = error.what();
   }
   attempt.came_as = translate_aws_error(attempt.reply);
+}
+
+// Successes are inflated on their task's thread, so only one that is as short as an error is looked into here.
+std::optional<unsigned> status_within(const Reply& success, const Caller& caller) {
+  constexpr std::size_t kLongestPackedError = 1024;
+  if (success.body.size() > kLongestPackedError || !success.headers.find("content-encoding")) {
+    return status_meant_by(success, caller.is_data);
+  }
+  Reply plain = success;
+  try {
+    decode_content(plain, kMostErrorBytes);
+  } catch (const StreamError&) {
+    return std::nullopt;
+  }
+  return status_meant_by(plain, caller.is_data);
+}
+
+// An error becomes the reply that it stands for, which then gets any reply's treatment.
+void read_reply(Attempt& attempt, const StreamContext& stream, WallTime now) {
+  Reply& reply = attempt.reply;
+  std::optional<unsigned> meant = reply.ok() ? status_within(reply, stream) : std::nullopt;
+  if (reply.ok() && !meant) {
+    return;
+  }
+  read_refusal(attempt, stream, now);
+  meant = reply.ok() ? meant : status_meant_by(reply, {});
+  if (meant) {
+    attempt.came_as = attempt.came_as.empty() ? std::to_string(reply.status) : attempt.came_as;
+    reply.status = *meant;
+  }
 }
 
 std::string contents_of(const CallSpec& spec) {
@@ -103,8 +134,8 @@ void Service::end_attempt(const Exchange& exchange, TimePoint now) {
   add(stream.counters().request_nanos, static_cast<std::size_t>((now - attempt.sent_at).count()));
   const WallTime wall_time = network_.wall_time();
   attempt.quota = read_quota_headers(attempt.reply.headers, wall_time - (now - attempt.sent_at));
-  if (!attempt.failure && !attempt.reply.ok()) {
-    read_refusal(attempt, stream, wall_time);
+  if (!attempt.failure) {
+    read_reply(attempt, stream, wall_time);
   }
   stream.count_status(attempt.failure ? 0 : attempt.reply.status);
   if (stream.settings().logs_attempts) {

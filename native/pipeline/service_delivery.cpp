@@ -24,10 +24,15 @@ void Service::deliver(ModelEntry& entry, TimePoint now) {
     const bool is_small = call->spec.request->body_size() + call->attempt.reply.body.size() < kSmallExchangeBytes;
     const TimePoint last = std::exchange(delivered_at_, now);
     const bool is_next_near = (is_small ? last : call->attempt.sent_at) > now - kQuickReply;
-    // The task corrects a budget's estimates, and must do so before the budget is found spent.
+    // The task refunds a budget's reserves, for which other requests may wait.
     const bool is_slow = call->attempt.sent_at < now - kSlowReply && entry.budget == nullptr;
     const bool can_wait = call->state().verdict == Verdict::kAnswered && entry.dispatcher.has_unsent(*stream) &&
                           (is_slow || (is_next_near && !limiter_.limits().has_rate()));
+    Member* member = call->attempt.reserved > 0 ? member_of(*stream) : nullptr;
+    if (member != nullptr && call->state().verdict == Verdict::kAnswered) {
+      ++member->unread;
+      member->delivered_at = now;
+    }
     static_cast<StreamContext&>(*stream).completions().deliver(std::move(call), !can_wait);
     if (has_failed) {
       remove_stream(*stream);

@@ -6,6 +6,20 @@
 #include "service.hpp"
 
 namespace sluice {
+namespace {
+
+// A task that does not read its replies may itself be waiting for the budget, in a scorer that feeds this one.
+constexpr Duration kLongestWaitForRefund = std::chrono::minutes(1);
+
+// The model may have done the work before the request timed out, was cut off or failed within a success.
+bool may_be_billed(const Attempt& attempt) {
+  const unsigned status = attempt.reply.status;
+  return attempt.failure ? attempt.connected && !attempt.was_stale
+                         : attempt.reply.ok() || status == 504 || status == 524 ||
+                               (status >= 500 && attempt.came_as.starts_with('2'));
+}
+
+}  // namespace
 
 void Service::report_lease(std::function<void(const wire::LeaseUseT&)> receive) {
   network_.post([self = shared_from_this(), receive = std::move(receive)] {
@@ -25,12 +39,12 @@ void Service::report_lease(std::function<void(const wire::LeaseUseT&)> receive) 
     if (self->limiter_.limits().concurrency != 0) {
       use.calls = std::min<std::size_t>(use.calls, self->limiter_.limits().concurrency);
     }
-    self->report_budgets(use);
+    self->report_budgets(use, now);
     receive(use);
   });
 }
 
-void Service::report_budgets(wire::LeaseUseT& use) {
+void Service::report_budgets(wire::LeaseUseT& use, TimePoint now) {
   for (auto& [id, budget] : budgets_) {
     wire::BudgetUseT& own = *use.budgets.emplace_back(std::make_unique<wire::BudgetUseT>());
     const Budget::Totals spent = budget.report();
@@ -43,6 +57,16 @@ void Service::report_budgets(wire::LeaseUseT& use) {
         own.waiting += static_cast<std::int64_t>(entry.dispatcher.calls() - entry.dispatcher.slots());
       }
     }
+    for (const Member& member : members_) {
+      if (member.model->budget == &budget && member.delivered_at > now - kLongestWaitForRefund) {
+        own.in_flight += member.unread;
+      }
+    }
+    if (own.in_flight + own.waiting == 0) {
+      budget.expect_none();
+    }
+    own.reserve = budget.next_reserve();
+    own.least_left = budget.least_left();
   }
 }
 
@@ -78,26 +102,28 @@ void Service::extend_deadlines(TimePoint now) {
   }
 }
 
-void Service::correct_cost(const StreamContext& stream, double tokens) {
-  network_.post([self = shared_from_this(), id = stream.settings().budget, tokens] {
+void Service::settle(std::shared_ptr<StreamContext> stream, double excess, const Bill& bill) {
+  network_.post([self = shared_from_this(), stream = std::move(stream), excess, bill] {
     const TimePoint now = self->network_.now();
-    self->limiter_.spend_tokens(tokens, now);
-    if (!id.empty()) {
-      self->budgets_[id].spend({.tokens = tokens});
+    self->limiter_.spend_tokens(excess, now);
+    if (bill.reserved > 0) {
+      self->budgets_[stream->settings().budget].settle(bill);
+      if (Member* member = self->member_of(*stream)) {
+        --member->unread;
+      }
     }
     self->advance(now);
   });
 }
 
-// A request that timed out or was cut off may well have been billed.
-void Service::refund_if_unserved(const Call& call, Budget* budget, TimePoint now) {
-  const Attempt& attempt = call.attempt;
-  if (attempt.failure ? attempt.connected && !attempt.was_stale : attempt.reply.ok()) {
+void Service::refund_if_unserved(Call& call, Budget* budget, TimePoint now) {
+  Attempt& attempt = call.attempt;
+  if (may_be_billed(attempt)) {
     return;
   }
   limiter_.spend_tokens(-call.spec.cost.total(), now);
   if (budget != nullptr) {
-    budget->spend({attempt.connected ? 0 : -1, -call.spec.cost.total()});
+    budget->refund({attempt.connected ? 0 : 1, std::exchange(attempt.reserved, 0)});
   }
 }
 

@@ -39,6 +39,7 @@ Stream::Stream(wire::StreamConfigT config, CodecFactory* make_codec, Network& ne
   guard([&] {
     codec_ = make_codec({*config_.protocol, inputs_, outputs_, targets_, context_->settings().profile->adaptations});
     context_->status_rules = codec_->status_rules();
+    context_->is_data = codec_->data_test();
     scorer_.emplace(config_, *codec_, outputs_, *service_, context_, sampler_);
   });
 }

@@ -39,6 +39,8 @@ constexpr std::array kMeanings{
     Meaning{"InvalidSignature", 403},
     Meaning{"RequestExpired", 403},
     Meaning{"UnrecognizedClient", 403},
+    // SageMaker, while it scales up from no instance.
+    Meaning{"ValidationError", 503, "has no capacity"},
     Meaning{"ValidationError", 404, " not found"},
     Meaning{"ValidationException", 404, "model identifier is invalid"},
     Meaning{"ValidationException", 404, "with on-demand throughput"},

@@ -37,6 +37,8 @@ struct Attempt : Exchange {
   // Its number among the endpoint's attempts.
   std::uint64_t place = 0;
 
+  // The tokens that a budget holds for it, until its reply is read.
+  double reserved = 0;
   MemoryCharge memory;
   // Above 0 while the reply is not being read: the size that there is no memory for.
   std::size_t awaited_bytes = 0;

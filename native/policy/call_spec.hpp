@@ -46,6 +46,7 @@ class Caller {
 
   // Set before the first call.
   StatusRules status_rules;
+  DataTest is_data;
   bool keeps_bad_rows = false;
   // 0 is no limit.
   unsigned max_attempts = 0;

@@ -17,6 +17,8 @@ constexpr unsigned kMostRowRetries = 3;
 constexpr unsigned kMostEndpointsAsked = 4;
 // A model that fails at random takes many attempts to tell, so the pause between them stops growing at 0.4 s.
 constexpr unsigned kLongestPauseStep = 5;
+// Work that is not ready seldom is within milliseconds, and each request may be billed.
+constexpr unsigned kFirstPendingStep = 6;
 
 // Applies one event to a copy of the state.
 class Transition {
@@ -150,6 +152,18 @@ class Transition {
     if (state_.row_retries < kMostRowRetries) {
       const unsigned retries = state_.row_retries + 1;
       follow({.phase = Phase::kBackingOff, .pause_step = retries, .row_retries = retries, .started = now_});
+    }
+  }
+
+  // The server is well, so this is no failure, and only time ends it.
+  void operator()(event::Pending event) {
+    const TimePoint since = std::min(state_.pending_since, now_);
+    if (now_ + event.retry_after < since + spec_.timeouts().retry_deadline) {
+      follow({.phase = Phase::kBackingOff,
+              .pause_step = std::max(state_.pause_step + 1, kFirstPendingStep),
+              .started = now_,
+              .pending_since = since,
+              .not_before = now_ + event.retry_after});
     }
   }
 

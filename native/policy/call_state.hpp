@@ -82,6 +82,9 @@ struct CallState {
 
   // The first send, the start of an outage that has kept it from being sent, or the last sign that the service works.
   std::optional<TimePoint> started;
+  // The first reply that met retryWhen, and when the last one asked to be tried again.
+  TimePoint pending_since = kNever;
+  TimePoint not_before = kLongAgo;
 
   // Of its last failure.
   FailureClass failure_class = FailureClass::kNone;
@@ -159,13 +162,17 @@ struct Postponed {
 struct Split {};
 struct Reencoded {};
 struct RowsRetried {};
+// Its reply has met retryWhen.
+struct Pending {
+  Duration retry_after;
+};
 
 }  // namespace event
 
 using CallEvent =
     std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
                  event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage, event::Recovery,
-                 event::Postponed, event::Split, event::Reencoded, event::RowsRetried>;
+                 event::Postponed, event::Split, event::Reencoded, event::RowsRetried, event::Pending>;
 
 // A pure function.
 CallState next_state(const CallSpec& spec, const CallState& state, const CallEvent& event, const Evidence& evidence,

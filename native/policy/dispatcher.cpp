@@ -56,7 +56,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
       return queue_.push(std::move(call));
     case Phase::kBackingOff: {
       const Duration pause = backoff(state.pause_step, kFirstBackoff, kLongestBackoff, random_);
-      const TimePoint not_before = std::min(now + pause, deadline_for(*call, now));
+      const TimePoint not_before = std::min(std::max(now + pause, state.not_before), deadline_for(*call, now));
       return queue_.push_retry(std::move(call), not_before);
     }
     case Phase::kRenewing:
@@ -211,7 +211,7 @@ void Dispatcher::abandon(CallPtr call) {
 void Dispatcher::finish(CallPtr call, TimePoint now) {
   end_attempt(*call);
   call->attempt.ended_at = now;
-  const event::AttemptEnded ended = end_of(call->attempt, *call->spec.caller);
+  const event::AttemptEnded ended = end_of(call->attempt, *call->spec.caller, fleet_.last_success());
   call->attempt.endpoint->set_refused(call->attempt.place, class_of(ended.outcome, ended.status) == FailureClass::kRefusal);
   if (ended.outcome == AttemptOutcome::kDropped) {
     call->cause = std::make_shared<Cause>(cause_of(call->attempt, 0));

@@ -11,13 +11,14 @@
 #include <optional>
 #include <sstream>
 
-#include "json_document.hpp"
 #include "number_text.hpp"
 
 namespace sluice {
 namespace {
 
 constexpr double kLongestWaitSeconds = 365.0 * 24 * 3600;
+// OpenAI's insufficient_quota is an empty account, and Alibaba's is the limit for a minute.
+constexpr Duration kLongestQuotaWindow = std::chrono::minutes(2);
 
 // In seconds since 1970. HTTP has one current form and two obsolete ones.
 std::optional<double> parse_date(std::string_view text) {
@@ -44,6 +45,48 @@ bool is_web_page(const Reply& reply) {
   return (starts_with_word(start, "<!doctype html") || starts_with_word(start, "<html")) &&
          reply.header("content-type").starts_with("text/html");
 }
+
+AttemptOutcome outcome_of_reply(const Reply& reply, const StatusRules& rules, bool has_just_served) {
+  const unsigned status = reply.status;
+  for (const StatusRule& rule : rules) {
+    if (rule.status == status && reply.body.find(rule.marker) != std::string::npos) {
+      return rule.outcome;
+    }
+  }
+  const AttemptOutcome outcome = meaning_in_http(status);
+  if (outcome == AttemptOutcome::kSuccess) {
+    return is_web_page(reply) ? AttemptOutcome::kWrongAddress : outcome;
+  }
+  const bool says_final = reply.header("x-should-retry") == "false" ||
+                          (status == 429 && !has_just_served && reply.body.find("\"insufficient_quota\"") != std::string::npos);
+  return says_final && (status == 429 || status >= 500) ? AttemptOutcome::kFinal : outcome;
+}
+
+std::optional<Duration> clock_skew(const Attempt& failed) {
+  // AWS allows five minutes.
+  constexpr double kMostSkewSeconds = 270;
+  if (!failed.signed_at || meaning_in_http(failed.reply.status) != AttemptOutcome::kUnauthorized) {
+    return std::nullopt;
+  }
+  const double ours = to_seconds(failed.signed_at->time_since_epoch());
+  const double skew = parse_date(failed.reply.header("date")).value_or(ours) - ours;
+  const double limit = 100 * kLongestWaitSeconds;
+  return std::abs(skew) > kMostSkewSeconds ? std::optional(from_seconds(std::clamp(skew, -limit, limit)))
+                                           : std::nullopt;
+}
+
+AttemptOutcome outcome_of_failure(const Attempt& ended) {
+  using enum AttemptOutcome;
+  if (ended.was_stale || ended.was_dropped) {
+    return ended.was_stale ? kStaleConnection : kDropped;
+  }
+  if (ended.failure_is_final) {
+    return ended.failure->kind == FailureKind::kReply ? kBadRow : kFinal;
+  }
+  return !ended.connected ? kUnreachable : ended.failure->kind == FailureKind::kTimeout ? kTimeout : kUnavailable;
+}
+
+}  // namespace
 
 AttemptOutcome meaning_in_http(unsigned status) {
   using enum AttemptOutcome;
@@ -75,73 +118,19 @@ AttemptOutcome meaning_in_http(unsigned status) {
   }
 }
 
-// Gateways put the status of the server behind them into the body.
-unsigned status_within(const Reply& reply) {
-  constexpr std::size_t kLongestError = 4096;
-  const std::string& body = reply.body;
-  if (!reply.ok() || body.size() > kLongestError || !body.starts_with('{') ||
-      body.find("\"error\"") == std::string::npos) {
-    return reply.status;
-  }
-  const json::Document document(body);
-  const unsigned inner = parse_as<unsigned>(document.root()["error"]["code"].text()).value_or(0);
-  const bool may_pass = inner >= 400 && inner < 600 && (inner == 500 || !is_refusal(meaning_in_http(inner)));
-  return may_pass ? inner : reply.status;
-}
-
-AttemptOutcome outcome_of_reply(const Reply& reply, unsigned status, const StatusRules& rules) {
-  for (const StatusRule& rule : rules) {
-    if (rule.status == status && reply.body.find(rule.marker) != std::string::npos) {
-      return rule.outcome;
-    }
-  }
-  const AttemptOutcome outcome = meaning_in_http(status);
-  if (outcome == AttemptOutcome::kSuccess) {
-    return is_web_page(reply) ? AttemptOutcome::kWrongAddress : outcome;
-  }
-  const bool says_final = reply.header("x-should-retry") == "false" ||
-                          (status == 429 && reply.body.find("\"insufficient_quota\"") != std::string::npos);
-  return says_final && (status == 429 || status >= 500) ? AttemptOutcome::kFinal : outcome;
-}
-
-std::optional<Duration> clock_skew(const Attempt& failed) {
-  // AWS allows five minutes.
-  constexpr double kMostSkewSeconds = 270;
-  if (!failed.signed_at || meaning_in_http(failed.reply.status) != AttemptOutcome::kUnauthorized) {
-    return std::nullopt;
-  }
-  const double ours = to_seconds(failed.signed_at->time_since_epoch());
-  const double skew = parse_date(failed.reply.header("date")).value_or(ours) - ours;
-  const double limit = 100 * kLongestWaitSeconds;
-  return std::abs(skew) > kMostSkewSeconds ? std::optional(from_seconds(std::clamp(skew, -limit, limit)))
-                                           : std::nullopt;
-}
-
-AttemptOutcome outcome_of_failure(const Attempt& ended) {
-  using enum AttemptOutcome;
-  if (ended.was_stale || ended.was_dropped) {
-    return ended.was_stale ? kStaleConnection : kDropped;
-  }
-  if (ended.failure_is_final) {
-    return ended.failure->kind == FailureKind::kReply ? kBadRow : kFinal;
-  }
-  return !ended.connected ? kUnreachable : ended.failure->kind == FailureKind::kTimeout ? kTimeout : kUnavailable;
-}
-
-}  // namespace
-
-event::AttemptEnded end_of(const Attempt& ended, const Caller& caller) {
+event::AttemptEnded end_of(const Attempt& ended, const Caller& caller, TimePoint last_success) {
   if (ended.failure) {
     const bool has_timed_out = ended.failure->kind == FailureKind::kTimeout && ended.ended_at >= ended.times_out_at;
     return {.outcome = outcome_of_failure(ended),
             .was_cut_short = has_timed_out && ended.times_out_at - ended.sent_at < caller.timeouts().request_timeout};
   }
-  const unsigned status = status_within(ended.reply);
+  const unsigned status = ended.reply.status;
+  const bool has_just_served = last_success > ended.ended_at - kLongestQuotaWindow;
   // An endpoint that does not exist is not a row without a value, whatever nullOn says.
   if (status == 404 && ended.came_as.starts_with("400")) {
     return {.outcome = AttemptOutcome::kWrongAddress, .status = status};
   }
-  return {.outcome = ended.redirect.empty() ? outcome_of_reply(ended.reply, status, caller.status_rules)
+  return {.outcome = ended.redirect.empty() ? outcome_of_reply(ended.reply, caller.status_rules, has_just_served)
                                             : AttemptOutcome::kRedirect,
           .status = status,
           .can_renew = ended.credentials != nullptr && ended.credentials->is_renewable()};
@@ -155,7 +144,7 @@ Cause cause_of(const Attempt& failed, unsigned status) {
   const std::string answer = failed.came_as.empty() ? std::to_string(reply.status) : failed.came_as;
   Failure failure{FailureKind::kStatus, "answered " + answer, status};
   if (!answer.starts_with(std::to_string(status))) {
-    failure.message += (failed.came_as.empty() ? " with the error " : ", which stands for ") + std::to_string(status);
+    failure.message += (answer.starts_with('2') ? " with the error " : ", which stands for ") + std::to_string(status);
   } else if (reply.ok() && is_web_page(reply)) {
     failure = {FailureKind::kReply, failure.message + " with a web page. Check the URL and the credentials", status};
   }

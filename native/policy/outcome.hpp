@@ -6,9 +6,10 @@
 
 namespace sluice {
 
-// Its status is the one that the reply stands for, which an error inside a 200 may state. The protocol's own
-// rules go before HTTP's.
-event::AttemptEnded end_of(const Attempt& ended, const Caller& caller);
+AttemptOutcome meaning_in_http(unsigned status);
+
+// The protocol's own rules go before HTTP's. `last_success` is the model's.
+event::AttemptEnded end_of(const Attempt& ended, const Caller& caller, TimePoint last_success = kLongAgo);
 
 Cause cause_of(const Attempt& failed, unsigned status);
 

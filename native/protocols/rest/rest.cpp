@@ -79,14 +79,17 @@ class RestCodec final : public Codec {
     return reader_->decode(reply, table, sent, sink);
   }
 
-  // Here a row can name a resource that is not there.
+  // Here a row can name a resource that is not there, or one that already is.
   [[nodiscard]] StatusRules status_rules() const override {
     StatusRules rules = reader_->status_rules();
+    rules.push_back({409, AttemptOutcome::kRejection});
     if (!placeholders_.empty()) {
       rules.push_back({404, AttemptOutcome::kRejection});
     }
     return rules;
   }
+
+  [[nodiscard]] DataTest data_test() const override { return reader_->data_test(); }
 
   [[nodiscard]] std::string describe() const override {
     const std::string body = has_body_ ? content_type_.substr(0, content_type_.find(';')) : "no body";

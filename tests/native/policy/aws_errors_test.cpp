@@ -26,6 +26,7 @@ TEST(AwsErrors, GoByName) {
   EXPECT_EQ(refused(429, "ModelNotReadyException").reply.status, 503);
   EXPECT_EQ(refused(400, "ExpiredTokenException").reply.status, 403);
   EXPECT_EQ(refused(400, "ValidationError", R"({"Message":"Endpoint a of account 1 not found."})").reply.status, 404);
+  EXPECT_EQ(refused(400, "ValidationError", R"({"Message":"It has no capacity to process this."})").reply.status, 503);
   EXPECT_EQ(refused(400, "ValidationException", R"({"message":"Throttling"})").reply.status, 400);
   EXPECT_EQ(refused(400, "", "ThrottlingException").reply.status, 400);
 }

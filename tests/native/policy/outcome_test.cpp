@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "any_caller.hpp"
+#include "service_errors.hpp"
 
 namespace sluice {
 namespace {
@@ -43,6 +44,7 @@ using enum AttemptOutcome;
 AttemptOutcome outcome_of(unsigned status, const std::string& body = "", const std::string& headers = "") {
   Attempt attempt;
   attempt.reply = {status, Headers::parse(headers), body};
+  attempt.reply.status = status_meant_by(attempt.reply, {}).value_or(status);
   return end_of(attempt, AnyCaller()).outcome;
 }
 
@@ -74,6 +76,41 @@ TEST(Outcome, IsThatOfAnErrorWithin) {
   EXPECT_EQ(outcome_of(200, R"({"p":1,"error":null})"), kSuccess);
   EXPECT_EQ(outcome_of(200, "\n<!DOCTYPE html><title>Sign in", "Content-Type: text/html"), kWrongAddress);
   EXPECT_EQ(outcome_of(200, "<\x01\x02\x03", "Content-Type: text/html"), kSuccess);
+}
+
+TEST(Outcome, ReadsAnErrorWithinByItsCodeInAnySpelling) {
+  for (const char* body :
+       {R"({"errors":[{"message":"a"},{"extensions":{"code":"THROTTLED"}}]})", R"({"errors":[{"type":"RATE_LIMITED"}]})",
+        R"({"results":[],"status":"OVER_QUERY_LIMIT"})", R"({"error":{"status":"RESOURCE_EXHAUSTED"}})",
+        R"({"ok":false,"error":"ratelimited"})", R"({"type":"error","error":{"type":"overloaded_error"}})"}) {
+    EXPECT_EQ(outcome_of(200, body), kThrottled) << body;
+  }
+  EXPECT_EQ(outcome_of(200, std::string(9000, '\n') + R"({"error":{"code":504}})"), kUnavailable);
+  EXPECT_EQ(outcome_of(200, R"({"choices":[{"message":{"content":"Ha"},"error":{"code":502}}]})"), kUnavailable);
+  EXPECT_EQ(outcome_of(200, R"({"results":[],"status":"REQUEST_DENIED"})"), kUnauthorized);
+  for (const char* data : {R"({"results":[],"status":"ZERO_RESULTS"})", R"({"status":"THROTTLED"})",
+                           R"({"text":"\"error\": OVER_QUERY_LIMIT","status":503})", R"({"log":{"error":{"code":503}}})"}) {
+    EXPECT_EQ(outcome_of(200, data), kSuccess) << data;
+  }
+}
+
+TEST(Outcome, TakesARefusalThatSaysToWaitForARateLimit) {
+  EXPECT_EQ(outcome_of(403, "", "Retry-After: 26"), kThrottled);
+  EXPECT_EQ(outcome_of(402, "", "Retry-After: 5"), kThrottled);
+  EXPECT_EQ(outcome_of(403, "", "X-RateLimit-Remaining: 0"), kThrottled);
+  EXPECT_EQ(outcome_of(403, R"({"message":"You have exceeded a secondary rate limit."})"), kThrottled);
+  EXPECT_EQ(outcome_of(403, R"([{"errorCode":"REQUEST_LIMIT_EXCEEDED"}])"), kThrottled);
+  EXPECT_EQ(outcome_of(400, R"({"errors":[{"extensions":{"code":"RATELIMITED"}}]})"), kThrottled);
+  EXPECT_EQ(outcome_of(403, "", "Retry-After: 0\nX-RateLimit-Remaining: 7"), kUnauthorized);
+  EXPECT_EQ(outcome_of(400, R"({"error":"'rate limit' is no city"})", "Retry-After: 1"), kRejection);
+}
+
+TEST(Outcome, TakesInsufficientQuotaForAnEmptyAccountOnlyAfterTwoMinutes) {
+  Attempt attempt;
+  attempt.reply = {429, {}, R"({"error":{"code":"insufficient_quota"}})"};
+  attempt.ended_at = TimePoint(1h);
+  EXPECT_EQ(end_of(attempt, AnyCaller(), attempt.ended_at - 119s).outcome, kThrottled);
+  EXPECT_EQ(end_of(attempt, AnyCaller(), attempt.ended_at - 121s).outcome, kFinal);
 }
 
 TEST(Redirect, IsFollowedOnlyWithinTheOrigin) {

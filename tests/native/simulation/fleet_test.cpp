@@ -87,6 +87,17 @@ TEST_F(Sharing, ANameStandsForAllItsAddresses) {
   EXPECT_THAT(requests_in(1s), ElementsAre(Gt(0), Gt(0), 0));
 }
 
+TEST_F(Sharing, AFixedConcurrencyLeavesAnotherModelOfTheHostTuned) {
+  const Server& server = world.add_server({.workers = 4, .request_time = 100ms});
+  wire::StreamConfigT other = fixed(world, 1, 500);
+  other.protocol->model = "other";
+  executor.start(other, 0, kUnlimited, 1h);
+  executor.start(fixed(world, 1, 0), 1'000'000, kUnlimited);
+  world.run_for(2min);
+  EXPECT_GT(server.served_rows, 4000);
+  EXPECT_LT(server.largest_queue, 50);
+}
+
 TEST_F(Sharing, ANameIsLookedUpAgainAndAFailedLookupChangesNothing) {
   for (int i = 0; i < 2; ++i) {
     world.add_server({.request_time = 500ms});

@@ -40,7 +40,7 @@ class BadRowsSuite extends EngineSuite {
       assertMarked(scorer(server, batchSize).tryScore(Model.rows(100000)), 100000, bad, status)
       val halvings = 32 - Integer.numberOfLeadingZeros(batchSize - 1)
       val extra = server.requests - 100000 / batchSize
-      assert(extra <= count * (2 * halvings + 60), extra)
+      assert(extra <= count * (2 * halvings + 6), extra)
     }
 
   for ((name, bad) <- Map("first" -> Set(0), "last" -> Set(200), "first five" -> (0 until 5).toSet))
@@ -78,7 +78,7 @@ class BadRowsSuite extends EngineSuite {
     val failure = intercept[SluiceException](results.toVector)
     assertEquals(failure.kind, "error-ratio")
     assertContains(failure.getMessage, "unknown category")
-    assert(server.requests < 2000, server.requests)
+    assert(server.requests < 400, server.requests)
   }
 
   test("more bad rows than maxErrorRatio fail the stream") {

@@ -7,7 +7,7 @@ import sluice.internal.lease.{BudgetLimit, BudgetTable, BudgetUse, LeaseHolder}
 
 /** Executors that spend what they are allowed, on a simulated clock. */
 class BudgetTableSuite extends munit.FunSuite {
-  private final class Job(limit: BudgetLimit, rows: Seq[Long], seed: Int) {
+  private final class Job(limit: BudgetLimit, rows: Seq[Long], seed: Int, leastLeft: Double = 100) {
     val random = new Random(seed)
     private val table = new BudgetTable
     private var now = 1.second
@@ -17,20 +17,32 @@ class BudgetTableSuite extends munit.FunSuite {
       var tokens = 0.0
       var refusal = Option.empty[String]
 
+      private var inFlight = 0
+
+      // Each request reserves 100 tokens, and its reply comes in a later step.
       def step(): Unit = {
         number += 1
-        val grant = table.renew(LeaseHolder(name, 0), number, BudgetUse(limit, requests, tokens, 0, waiting), now)
+        for (_ <- 1 to random.nextInt(inFlight + 1)) {
+          inFlight -= 1
+          tokens -= (if (random.nextInt(4) == 0) 0 else random.nextInt(100))
+        }
+        val use = BudgetUse(limit, requests, tokens, inFlight.toLong, waiting, 100, leastLeft)
+        val grant = table.renew(LeaseHolder(name, 0), number, use, now)
         if (random.nextInt(10) > 0) { // else the answer is lost
           refusal = grant.refusal
-          for (_ <- 0 to random.nextInt(30) if waiting > 0 && requests < grant.requests && tokens < grant.tokens) {
+          def fits = requests < grant.requests && tokens + 100 <= grant.tokens
+          for (_ <- 0 to random.nextInt(30) if waiting > 0 && fits) {
             waiting -= 1
             requests += 1
-            tokens += 1 + random.nextInt(100)
+            inFlight += 1
+            tokens += 100
           }
         }
+        mostTokens = mostTokens.max(all.map(_.tokens).sum)
       }
     }
 
+    var mostTokens = 0.0
     val all: Seq[Executor] = rows.zipWithIndex.map { case (count, i) => new Executor(i.toString, count) }
 
     def run(alive: Seq[Executor], steps: Int = 5000): Unit = (1 to steps).foreach { _ =>
@@ -58,11 +70,20 @@ class BudgetTableSuite extends munit.FunSuite {
     }
   }
 
-  test("tokens pass their budget by one request for each executor at most") {
+  test("tokens never pass their budget, and less than one request's are left") {
     for (seed <- 1 to 30) {
       val job = new Job(BudgetLimit("a", None, Some(20000)), Seq.fill(5)(1000L), seed)
       job.run(job.all)
-      assertEqualsDouble(job.all.map(_.tokens).sum, 20250, 250)
+      assert(job.mostTokens <= 20000 && job.all.map(_.tokens).sum > 19900, job.mostTokens)
+      assert(job.all.forall(_.refusal.exists(_.contains("budgetTokens"))))
+    }
+  }
+
+  test("without a cap they are used up, and passed by one request in the whole application at most") {
+    for (seed <- 1 to 30) {
+      val job = new Job(BudgetLimit("a", None, Some(20000)), Seq.fill(5)(1000L), seed, leastLeft = 0)
+      job.run(job.all)
+      assert(job.mostTokens < 20100 && job.all.map(_.tokens).sum >= 20000, job.mostTokens)
       assert(job.all.forall(_.refusal.exists(_.contains("budgetTokens"))))
     }
   }

@@ -14,11 +14,11 @@ class FailuresSuite extends EngineSuite {
   private def wrongLength(change: Vector[Float] => Vector[Float]): Request => Reply =
     request => Reply.scores(change(Model.scores(request)))
 
-  /** The server scores the first three batches, and treats all that come later with `misbehave`. */
+  /** The server treats the fourth batch's rows with `misbehave`. */
   private def failsInMidStream(name: String, kind: String, status: Option[Int], says: String*)(
       misbehave: Request => Reply
   ): Unit = test(s"$name names the URL, the cause and the row, and stops the stream") {
-    val server = serve(request => if (request.rows().head(0) < 30) Model.handler()(request) else misbehave(request))
+    val server = serve(request => if (request.rows().head(0).toInt / 10 == 3) misbehave(request) else Model.handler()(request))
     val rows = new CountedRows
     val options = Map("prefetch" -> "1", "requestTimeout" -> "150ms", "maxReplyBytes" -> "1k")
     val scores = impatient(server.url).options(options).score(rows)

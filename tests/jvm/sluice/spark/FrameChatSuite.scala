@@ -145,11 +145,11 @@ class FrameChatSuite extends FrameSuite {
     assertEquals(texts(60).score(scorer.option("budgetRequests", 60), text).collect().length, 60)
   }
 
-  test("a budget of tokens is passed by no more than the requests in flight") {
+  test("a budget of tokens is passed by no more than one request") {
     val model = new Model
     val scorer = model.scorer.option("budgetTokens", 5000).option("concurrency", 4)
     assertEquals(taskFailure(texts(1000).score(scorer, text).collect()).kind, "budget")
-    assert(model.tokens.get > 4500 && model.tokens.get <= 5000 + 4 * 165, model.tokens.get)
+    assert(model.tokens.get > 4500 && model.tokens.get <= 5000 + 165, model.tokens.get)
   }
 
   test("a job's tokens keep to their rate without the plugin") {

@@ -27,35 +27,48 @@ private[sluice] final class BudgetTable {
     val own = accounts.getOrElseUpdate(holder, new Account(use))
     if (number <= own.number) BudgetGrant(use.limit.id, 0, 0, None)
     else {
-      val wanted = use.waiting + 2 * (use.requests - own.use.requests).max(0)
+      val coming = 2 * (use.requests - own.use.requests).max(0)
       own.use = use
       own.number = number
       own.activeUntil = now + LeaseTable.Term
       own.requests = use.requests
       own.tokens = use.tokens
-      allow(own, wanted, accounts.values.filter(_.activeUntil > now).toVector)
+      allow(own, coming, accounts.values.filter(_.activeUntil > now).toVector)
     }
   }
 
   def removeExecutor(executor: String): Unit =
     for ((holder, account) <- accounts if holder.executor == executor) account.activeUntil = Duration.Zero
 
-  private def allow(own: Account, wanted: Long, active: Vector[Account]): BudgetGrant = {
+  /** @param coming
+    *   the requests that it may get before its next report, beside those that wait
+    */
+  private def allow(own: Account, coming: Long, active: Vector[Account]): BudgetGrant = {
     val use = own.use
     val freeRequests = use.limit.requests.getOrElse(Long.MaxValue) - accounts.valuesIterator.map(_.requests).sum
     val freeTokens = use.limit.tokens.fold(Double.MaxValue)(_ - accounts.valuesIterator.map(_.tokens).sum)
     val sharers = active.count(_.use.waiting > 0).max(1)
-    if (freeRequests > 0 && freeTokens > 0 && wanted > 0) {
-      own.requests += wanted.min((freeRequests - 1) / sharers + 1)
-      val usual = (use.tokens / use.requests.max(1)).max(1)
-      own.tokens += (if (use.limit.tokens.isEmpty) Double.MaxValue else (wanted * usual).min(freeTokens / sharers))
+    def isQuiet = !active.exists(_.mayGiveBack)
+    if (freeRequests > 0 && freeTokens > 0 && use.waiting + coming > 0) {
+      if (freeTokens >= use.reserve) {
+        val wanted = use.waiting * use.reserve + coming * use.tokens / use.requests.max(1)
+        own.requests += (use.waiting + coming).min((freeRequests - 1) / sharers + 1)
+        own.tokens += (if (use.limit.tokens.isEmpty) freeTokens else wanted.min(freeTokens / sharers).max(use.reserve))
+      } else if (use.waiting > 0 && freeTokens >= use.leastLeft && isQuiet) {
+        // The reserve is a guess then, and one request at a time may risk it.
+        own.requests += 1
+        own.tokens += use.reserve
+      }
     }
-    val isSpent = use.waiting > 0 && !active.exists(_.mayGiveBack)
     val refusal =
       if (freeRequests <= 0) use.limit.requests.map(spent("budgetRequests", _))
-      else use.limit.tokens.map(spent("budgetTokens", _))
-    BudgetGrant(use.limit.id, own.requests, own.tokens, refusal.filter(_ => isSpent))
+      else use.limit.tokens.map(spent("budgetTokens", _) + tooDear(use, freeTokens))
+    BudgetGrant(use.limit.id, own.requests, own.tokens, refusal.filter(_ => use.waiting > 0 && isQuiet))
   }
+
+  private def tooDear(use: BudgetUse, free: Double) =
+    if (free < 1) ""
+    else s" A request may cost up to ${use.leastLeft.toLong} tokens, with any maxTokens, and ${free.toLong} are left."
 
   private def spent(option: String, limit: Long) =
     s"this scorer has used up $option ($limit) in this application, and rows are left. Raise that, or score fewer " +

@@ -35,7 +35,9 @@ private[sluice] final case class BudgetUse(
     requests: Long,
     tokens: Double,
     inFlight: Long,
-    waiting: Long
+    waiting: Long,
+    reserve: Double,
+    leastLeft: Double
 )
 
 /** As `wire.BudgetGrant`. */

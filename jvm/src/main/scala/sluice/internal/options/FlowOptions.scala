@@ -46,7 +46,7 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
     "The most requests that this scorer sends in the whole application, retries included. Then the job fails."
   )
   val budgetTokens: Key[Long] = key("budgetTokens", Kind.count)(
-    "The same for tokens, input and output. The requests that are in flight at the end may pass it."
+    "The same for tokens, input and output. A request is sent only if the most that it can cost still fits."
   )
   val maxMemory: Key[Long] = key("maxMemory", Kind.size("1m", "1t"), "128m")(
     "What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one batch beyond it."

@@ -47,6 +47,7 @@ private[sluice] final case class StreamPlan(
     settings.get(FlowOptions.maxTokensPerMinute).foreach(config.setMaxTokensPerMinute)
     config.setLeased(JobLimits.areSet(settings))
     JobLimits.budget(settings).foreach(budget => config.setBudget(budget.id))
+    settings.get(FlowOptions.budgetTokens).foreach(tokens => config.setBudgetTokens(tokens.toDouble))
     config.setDetails(details)
     config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))
     config.setMaxReplyBytes(settings(FlowOptions.maxReplyBytes))

@@ -1,0 +1,33 @@
+package sluice.internal.protocol
+
+import sluice.internal.wire
+import sluice.internal.options.Kind
+
+/** The options that tell Sluice which 2xx replies are no answer. */
+private[sluice] object ReplyConditions {
+  private val Condition = """([^=!<>]+?)\s*==?\s*(.*)""".r
+  private val Quoted = """(["'])(.*)\1""".r
+
+  private val conditions = new Kind[Vector[String]](
+    "PATH=VALUE, or several with commas between them, such as status=PENDING,job.done=false",
+    text => Some(text.split(',').map(_.trim).filter(_.nonEmpty).toVector).filter(_.forall(parse(_).isDefined))
+  )
+
+  val retryWhen: ProtocolKey[Vector[String]] = ProtocolKey("retryWhen", conditions)(
+    "`PATH=VALUE`, or several between commas. A 2xx reply that has any of these values is asked for again, until " +
+      "`retryDeadline`."
+  )((config, all) => config.setRetryWhen(all.flatMap(parse).toArray))
+
+  val errorWhen: ProtocolKey[Vector[String]] = ProtocolKey("errorWhen", conditions)(
+    "The same form. A 2xx reply that has any of these values is its row's error."
+  )((config, all) => config.setErrorWhen(all.flatMap(parse).toArray))
+
+  private def parse(text: String): Option[wire.ConditionT] = Some(text).collect {
+    case Condition(path, value) if path.split("\\.", -1).forall(_.nonEmpty) =>
+      val condition = new wire.ConditionT
+      condition.setPath(path.stripPrefix("$.").replaceAll("""\[(\d+|\*)]""", ".$1").stripPrefix(".").split('.'))
+      condition.setValue(Some(value).collect { case Quoted(_, inner) => inner }.getOrElse[String](value))
+      condition.setText(text)
+      condition
+  }
+}

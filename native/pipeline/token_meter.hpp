@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "codec.hpp"
+#include "service.hpp"
+#include "token_counts.hpp"
+
+namespace sluice {
+
+// Counts the tokens of one stream's replies, for its totals and for the user's limits. It runs on the task thread.
+class TokenMeter {
+ public:
+  // Both must outlive it.
+  TokenMeter(Service& service, const std::shared_ptr<StreamContext>& stream) : service_(service), stream_(stream) {}
+
+  [[nodiscard]] Tokens total() const { return total_; }
+
+  // Gives the usage, with a guess by length where the reply has none.
+  Usage count(Usage usage, const Call& answered) {
+    const Request& request = *answered.spec.request;
+    const Tokens most = request.most_cost;
+    if (most.total() == 0 && !usage.input_tokens && !usage.output_tokens) {
+      return usage;
+    }
+    const std::size_t reply_bytes = answered.attempt.reply.body.size();
+    const bool is_stated = usage.input_tokens.has_value();
+    usage.input_tokens = usage.input_tokens.value_or(whole(answered.spec.cost.input));
+    usage.output_tokens = usage.output_tokens.value_or(is_stated ? 0 : whole(std::min(most.output, tokens_in(reply_bytes))));
+    const Tokens used{static_cast<double>(*usage.input_tokens), static_cast<double>(*usage.output_tokens)};
+    total_ = {total_.input + used.input, total_.output + used.output};
+    const StreamContext::Settings& settings = stream_->settings();
+    if (is_stated) {
+      settings.profile->learn_cost(request.cost, used);
+    }
+    if (settings.limits.tokens_per_second > 0 || settings.limits.is_leased) {
+      // A token is at least a byte.
+      const double by_length = std::min(most.input, std::max(static_cast<double>(request.body_size()), used.input)) +
+                               std::min(most.output, static_cast<double>(reply_bytes));
+      service_.settle(stream_, used.total() - answered.spec.cost.total(),
+                      {.reserved = answered.attempt.reserved,
+                       .most = most.total(),
+                       .used = is_stated ? std::optional(used) : std::nullopt,
+                       .by_length = by_length});
+    }
+    return usage;
+  }
+
+ private:
+  static std::uint32_t whole(double tokens) { return static_cast<std::uint32_t>(std::ceil(tokens)); }
+
+  Service& service_;
+  const std::shared_ptr<StreamContext>& stream_;
+  Tokens total_;
+};
+
+}  // namespace sluice
