@@ -18,7 +18,8 @@ constexpr unsigned kManyCalls = 4;
 // The chances of bad luck below which a row is blamed, and a batch is split.
 constexpr double kChanceToBlame = 1e-9;
 constexpr double kChanceToSplit = 0.01;
-// Splitting under a real quota only makes more requests.
+// These two bound the chance for any rate of refusals. Splitting under a real quota only makes more requests.
+constexpr double kChanceToBlameThrottled = 1e-7;
 constexpr double kChanceToSplitThrottled = 1e-3;
 
 }  // namespace
@@ -57,7 +58,7 @@ bool Blame::is_proven() const {
   const Suspicion& suspicion = state_.suspicion;
   if (state_.outcome == kThrottled) {
     // A quota refuses some requests more than others, so only a request that fails alone is suspect.
-    return suspicion.chance_alone <= (spec_.rows > 1 ? kChanceToSplitThrottled : kChanceToBlame);
+    return suspicion.chance_alone <= (spec_.rows > 1 ? kChanceToSplitThrottled : kChanceToBlameThrottled);
   }
   if (spec_.rows > 1) {
     const bool has_repeated = suspicion.strikes > 1 || (state_.failures > 1 && evidence_.others.failed == 0);
@@ -65,7 +66,7 @@ bool Blame::is_proven() const {
   }
   if (state_.failure_class == FailureClass::kRefusal) {
     // The last refusals of an outage are followed by a success too.
-    return suspicion.strikes >= attempts_needed(evidence_.was_refused_alone ? 1 : 2, kChanceToBlame);
+    return suspicion.refusals >= attempts_needed(evidence_.was_refused_alone ? 1 : 2, kChanceToBlame);
   }
   // The first retry waits for no evidence.
   const unsigned needed = attempts_needed(kAttempts, kChanceToBlame);
@@ -109,7 +110,9 @@ bool Blame::is_own_at_deadline(TimePoint now) const {
   if (speaks_for_outage()) {
     return state_.times_singled_out > 0 && evidence_.open_calls < kManyCalls;
   }
-  return !points_at_scorer() && (!are_many() || now >= evidence_.run.first + patience());
+  // An outage may have kept it from its attempts.
+  const bool ends_in_outage = evidence_.outage_at > std::max(state_.failed_at, evidence_.last_success);
+  return !ends_in_outage && !points_at_scorer() && (!are_many() || now >= evidence_.run.first + patience());
 }
 
 bool Blame::are_many() const { return evidence_.run.calls >= kManyCalls; }

@@ -249,7 +249,7 @@ class Transition {
     if (!std::exchange(state_.has_failure_to_weigh, false)) {
       return false;
     }
-    state_.suspicion.add(evidence_.others);
+    state_.suspicion.add(evidence_.others, state_.failure_class == FailureClass::kRefusal);
     if (!evidence_.others.served_since) {
       return false;
     }

@@ -114,6 +114,8 @@ struct Evidence {
   // Since when every attempt has had its credentials refused.
   TimePoint refused_since = kNever;
   TimePoint last_success = kLongAgo;
+  // The last failure that spoke for an outage.
+  TimePoint outage_at = kLongAgo;
   // It has several rows, and no request as large has passed.
   bool is_largest = false;
   bool endpoint_is_ejected = false;

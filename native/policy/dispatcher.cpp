@@ -258,6 +258,7 @@ void Dispatcher::note_evidence(const Call& ended, TimePoint now) {
   }
   state.failure_class = class_of(state.outcome, state.status);
   if (Blame(ended.spec, state, {}).speaks_for_outage()) {
+    outage_at_ = now;
     run_ = {};
     return;
   }
@@ -325,6 +326,7 @@ Evidence Dispatcher::evidence_for(const Call& call, TimePoint now) const {
                     .is_unreachable = fleet_.is_unreachable(),
                     .refused_since = fleet_.refused_since(),
                     .last_success = fleet_.last_success(),
+                    .outage_at = outage_at_,
                     .is_largest = call.spec.rows > most_rows_passed_,
                     .success_sent_at = success_sent_at_,
                     .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),

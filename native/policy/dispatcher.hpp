@@ -95,6 +95,7 @@ class Dispatcher {
   Flakiness faults_by_chance_;
   FailureRun run_;
   TimePoint success_sent_at_ = kLongAgo;
+  TimePoint outage_at_ = kLongAgo;
   TimePoint next_review_ = kNever;
 
   std::size_t most_rows_passed_ = 0;

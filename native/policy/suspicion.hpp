@@ -26,11 +26,13 @@ struct Suspicion {
   // The failures after which the endpoint served others, and how many it served.
   unsigned strikes = 0;
   std::uint64_t served = 0;
+  // Those of the strikes that were refusals.
+  unsigned refusals = 0;
   // The chance that it has lately been the only one to fail. The bound holds for a server which fails at random, at any
   // rate, even a rate that changes from one attempt to the next.
   double chance_alone = 1;
 
-  void add(const Witnesses& others) {
+  void add(const Witnesses& others, bool was_refusal) {
     // However many others passed, one failure may be a passing fault.
     constexpr double kLeastShare = 1.0 / 16;
     if (others.failed > 0) {
@@ -38,6 +40,7 @@ struct Suspicion {
     }
     if (others.served_since) {
       ++strikes;
+      refusals += was_refusal ? 1 : 0;
       served += others.served;
     }
     if (others.served_since && others.failed == 0 && others.passed > 0) {

@@ -123,6 +123,9 @@ void Executor::run_tasks() {
         world_.after(task.consumer_time, this, [] {});
       }
     }
+    for (const auto& outcomes = task.partition->outcomes; task.taken < outcomes.size(); ++task.taken) {
+      world_.history[outcomes[task.taken].row].taken_at = world_.now();
+    }
     task.ended_at = task.partition->is_closed() ? std::min(task.ended_at, world_.now()) : kNever;
     renew_credentials(task);
   }

@@ -164,10 +164,12 @@ class Schedule {
            });
   }
 
-  // Whether a row of the task had not been sent by then.
-  [[nodiscard]] bool had_rows_left(const Task& task, TimePoint time) {
+  // Whether a row of the task had not been tried when that one got its error, or has passed since its last attempt.
+  [[nodiscard]] bool had_rows_left(const Task& task, const RowHistory& blamed) {
     return std::ranges::any_of(std::views::iota(task.first, task.end), [&](std::size_t row) {
-      return !task.partition->nulls.contains(row) && world_.history[row].first_sent_at > time;
+      const RowHistory& other = world_.history[row];
+      return !task.partition->nulls.contains(row) &&
+             other.first_sent_at > (other.is_answered ? blamed.last_sent_at : blamed.taken_at);
     });
   }
 
@@ -196,7 +198,7 @@ class Schedule {
     ++tally_.blamed_at_the_end;
     // In an outage without end, no row can tell that has no memory, nor can any for a model that has never scored.
     const bool is_blind = is_hopeless_ && (is_cold_ || config_.max_memory == kLittleMemory);
-    EXPECT_TRUE(is_blind || !had_rows_left(task, row.last_sent_at)) << "The good row " << outcome.row << " was blamed. " << describe(row);
+    EXPECT_TRUE(is_blind || !had_rows_left(task, row)) << "The good row " << outcome.row << " was blamed. " << describe(row);
   }
 
   void check(const Task& task) {

@@ -107,6 +107,8 @@ struct Server {
 struct RowHistory {
   TimePoint first_sent_at = kNever;
   TimePoint last_sent_at = kLongAgo;
+  // When its task got its score or its error.
+  TimePoint taken_at = kNever;
   // Its score has reached the executor.
   bool is_answered = false;
   // What struck each request that held it alone.
@@ -143,6 +145,7 @@ class Executor {
     std::size_t end;
     TimePoint ended_at = kNever;
     bool is_renewing = false;
+    std::size_t taken = 0;
   };
 
   void renew_credentials(Task& task);
