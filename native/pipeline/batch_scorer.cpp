@@ -121,7 +121,7 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
     // The long rows that made the step small may be behind.
     if (weight > body_cap() || weight < body_cap() / 2) {
       step = weight > body_cap() ? most_rows
-                               : std::min(most_rows, part.size() * (body_cap() / std::max<std::size_t>(weight, 1)));
+                                 : std::min(most_rows, part.size() * (body_cap() / std::max<std::size_t>(weight, 1)));
     }
     if (size > most_bytes) {
       const char* limit = most_bytes == config_.max_batch_bytes ? "maxBatchBytes" : "the limit for one row";
@@ -152,8 +152,8 @@ void BatchScorer::send(Batch& batch, Range rows, Purpose purpose, const CallStat
 
 std::size_t BatchScorer::weight_of(const Request& request) const {
   const double share = config_.budget_tokens > 0 ? request.most_cost.input / config_.budget_tokens : 0;
-  return std::max(request.body_size(),
-                  static_cast<std::size_t>(std::min(share, 1.0) * kLeastRequestsInBudget * static_cast<double>(body_cap())));
+  return std::max(request.body_size(), static_cast<std::size_t>(std::min(share, 1.0) * kLeastRequestsInBudget *
+                                                                static_cast<double>(body_cap())));
 }
 
 void BatchScorer::make_ready(Request& request) const {
@@ -257,7 +257,8 @@ bool BatchScorer::is_pending(const Call& call, Batch& batch, TimePoint now) {
     return true;
   }
   const StreamError overdue(FailureKind::kReply, formatted("it still meets retryWhen ({}) at the end of retryDeadline "
-                                                           "or maxAttempts. Raise that to wait longer.", met->text));
+                                                           "or maxAttempts. Raise that to wait longer.",
+                                                           met->text));
   fail_rows(batch, rows_of(call), messages_.of_error(overdue, &call));
   return true;
 }

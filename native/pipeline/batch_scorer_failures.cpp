@@ -25,7 +25,8 @@ void BatchScorer::react_to_failure(const Call& call, Batch& batch) {
   }
 }
 
-void BatchScorer::send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure, Purpose purpose) {
+void BatchScorer::send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure,
+                             Purpose purpose) {
   Batch& batch = batches_.at(call.spec.batch);
   const CallState first = next_state(call.spec, call.state(), how, {}, {});
   if (first.phase == Phase::kSettled) {

@@ -197,7 +197,7 @@ void Service::advance(TimePoint now) {
   for (ModelEntry& entry : models_) {
     FlowControl& flow = entry.dispatcher.flow();
     const std::size_t own = std::min(flow.concurrency(entry.has_fixed_concurrency ? limits.concurrency : 0),
- limits.concurrency != 0 ? limits.concurrency : SIZE_MAX);
+                                     limits.concurrency != 0 ? limits.concurrency : SIZE_MAX);
     entry.model->concurrency.store(
         limits.is_leased ? std::clamp<std::size_t>(limiter_.lease.share(now).slots, 1, own) : own,
         std::memory_order_relaxed);

@@ -185,7 +185,10 @@ void Stream::poll(bool has_input) {
   const bool is_needed = context_->batches_wanted.load(std::memory_order_relaxed) > 0;
   demand_ = has_input && is_prepared_ ? demand(is_needed) : Demand{};
   const bool is_held_back = is_needed && demand_.rows == 0;
-  context_->input.store(!has_input ? Input::kEnded : is_held_back ? Input::kHeldBack : Input::kOpen, std::memory_order_relaxed);
+  context_->input.store(!has_input     ? Input::kEnded
+                        : is_held_back ? Input::kHeldBack
+                                       : Input::kOpen,
+                        std::memory_order_relaxed);
 }
 
 Demand Stream::demand(bool is_needed) {

@@ -28,7 +28,8 @@ class TokenMeter {
     const std::size_t reply_bytes = answered.attempt.reply.body.size();
     const bool is_stated = usage.input_tokens.has_value();
     usage.input_tokens = usage.input_tokens.value_or(whole(answered.spec.cost.input));
-    usage.output_tokens = usage.output_tokens.value_or(is_stated ? 0 : whole(std::min(most.output, tokens_in(reply_bytes))));
+    usage.output_tokens =
+        usage.output_tokens.value_or(is_stated ? 0 : whole(std::min(most.output, tokens_in(reply_bytes))));
     const Tokens used{static_cast<double>(*usage.input_tokens), static_cast<double>(*usage.output_tokens)};
     total_ = {total_.input + used.input, total_.output + used.output};
     const StreamContext::Settings& settings = stream_->settings();

@@ -29,12 +29,13 @@ FailureClass class_of(AttemptOutcome outcome, unsigned status) {
     return FailureClass::kWait;
   }
   // 401 and 407 say to log in, and a 424 is the failure of a server behind this one.
-  const bool refuses_request = is_refusal(outcome) && status / 100 == 4 && status != 401 && status != 407 && status != 424;
+  const bool refuses_request =
+      is_refusal(outcome) && status / 100 == 4 && status != 401 && status != 407 && status != 424;
   return refuses_request ? FailureClass::kRefusal : FailureClass::kFault;
 }
 
 bool Blame::speaks_for_outage() const {
-  return state_.failure_class == FailureClass::kWait ||
+  return state_.failure_class == FailureClass::kWait || evidence_.is_unreachable ||
          ((state_.status == 502 || state_.status == 503) && state_.times_singled_out < 2);
 }
 
@@ -107,12 +108,15 @@ bool Blame::is_own_at_deadline(TimePoint now) const {
   if (spec_.rows != 1 || state_.attempts == 0 || state_.outcome == kUnreachable || evidence_.are_rows_left) {
     return false;
   }
+  const bool are_few_left = evidence_.open_calls < kManyCalls;
   if (speaks_for_outage()) {
-    return state_.times_singled_out > 0 && evidence_.open_calls < kManyCalls;
+    return state_.times_singled_out >= (are_few_left ? 1 : kAttempts);
   }
   // An outage may have kept it from its attempts.
   const bool ends_in_outage = evidence_.outage_at > std::max(state_.failed_at, evidence_.last_success);
-  return !ends_in_outage && !points_at_scorer() && (!are_many() || now >= evidence_.run.first + patience());
+  const bool has_repeated = state_.lone_failures > 1 || (state_.outcome == kTimeout && state_.attempts > 1);
+  const bool has_waited = evidence_.run.first <= now - patience();
+  return !ends_in_outage && !points_at_scorer() && (has_waited || (has_repeated && are_few_left));
 }
 
 bool Blame::are_many() const { return evidence_.run.calls >= kManyCalls; }

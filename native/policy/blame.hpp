@@ -17,7 +17,7 @@ class Blame {
   Blame(const CallSpec& spec, const CallState& state, const Evidence& evidence)
       : spec_(spec), state_(state), evidence_(evidence) {}
 
-  // No connection, 429, 502 or 503, unless the rows have been seen to draw that while others passed.
+  // No connection, no answer ever, 429, or a 502 or 503 that the rows have not been seen to draw while others passed.
   [[nodiscard]] bool speaks_for_outage() const;
 
   // The failure itself points into the batch, so that sending all of it again would be a waste.

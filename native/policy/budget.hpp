@@ -31,7 +31,9 @@ class Budget {
   };
 
   // Any waiting request may be the next, so the dearest must fit.
-  void expect(Tokens most) { dearest_ = {std::max(dearest_.input, most.input), std::max(dearest_.output, most.output)}; }
+  void expect(Tokens most) {
+    dearest_ = {std::max(dearest_.input, most.input), std::max(dearest_.output, most.output)};
+  }
   void expect_none() { dearest_ = {}; }
 
   [[nodiscard]] bool admits() const {

@@ -34,8 +34,9 @@ struct Attempt : Exchange {
   Witnesses witnesses_before;
   // It has never failed, so its end is evidence about its endpoint.
   bool is_witness = false;
-  // Its number among the endpoint's attempts.
+  // Its number among the endpoint's attempts, and how many of those were in flight before it.
   std::uint64_t place = 0;
+  std::size_t load = 0;
 
   // The tokens that a budget holds for it, until its reply is read.
   double reserved = 0;

@@ -46,13 +46,15 @@ CallPtr CallQueue::pop(RetryBudget& budget, TimePoint now) {
 }
 
 CallPtr CallQueue::pop_sample(Random& random) {
-  CallPtr sample = pop_nth([](const CallPtr& call) { return is_untried(call) && call->spec.purpose == Purpose::kSample; }, 0);
+  CallPtr sample =
+      pop_nth([](const CallPtr& call) { return is_untried(call) && call->spec.purpose == Purpose::kSample; }, 0);
   return sample || untried_ == 0 ? std::move(sample) : pop_nth(&is_untried, random() % untried_);
 }
 
 CallPtr CallQueue::pop_nth(bool (*is_wanted)(const CallPtr&), std::size_t nth) {
   for (auto lane = lanes_.begin(); lane != lanes_.end(); ++lane) {
-    const auto found = std::ranges::find_if(lane->calls, [&](const CallPtr& call) { return is_wanted(call) && nth-- == 0; });
+    const auto found =
+        std::ranges::find_if(lane->calls, [&](const CallPtr& call) { return is_wanted(call) && nth-- == 0; });
     if (found != lane->calls.end()) {
       std::rotate(lane->calls.begin(), found, found + 1);
       return pop_front(lane);

@@ -15,6 +15,8 @@ constexpr unsigned kMostRenewals = 2;
 constexpr unsigned kMostRedirects = 3;
 constexpr unsigned kMostRowRetries = 3;
 constexpr unsigned kMostEndpointsAsked = 4;
+// Under a real quota, halves only make more requests.
+constexpr unsigned kMostThrottledWhole = 4;
 // A model that fails at random takes many attempts to tell, so the pause between them stops growing at 0.4 s.
 constexpr unsigned kLongestPauseStep = 5;
 // Work that is not ready seldom is within milliseconds, and each request may be billed.
@@ -109,8 +111,8 @@ class Transition {
       return;
     }
     // A batch's halves are evidence about each other.
-    const bool needs_halves = spec_.rows > 1 && state_.outcome != kThrottled && !evidence_.endpoint_is_ejected &&
-                              !evidence_.are_rows_left && state_.failures > 1;
+    const bool needs_halves = spec_.rows > 1 && !evidence_.endpoint_is_ejected && !evidence_.are_rows_left &&
+                              state_.failures > (state_.outcome == kThrottled ? kMostThrottledWhole : 1);
     needs_halves ? settle(Verdict::kSplit) : retry();
   }
 
@@ -249,13 +251,14 @@ class Transition {
     if (!std::exchange(state_.has_failure_to_weigh, false)) {
       return false;
     }
-    state_.suspicion.add(evidence_.others, state_.failure_class == FailureClass::kRefusal);
+    const bool may_be_load = spec_.rows == 1 && evidence_.others.was_busier;
+    state_.suspicion.add(evidence_.others, state_.failure_class == FailureClass::kRefusal, may_be_load);
     if (!evidence_.others.served_since) {
       return false;
     }
     // The service is not down, so the time so far is not held against it.
     state_.started = now_;
-    state_.pause_step = state_.outcome == kThrottled ? state_.pause_step : 0;
+    state_.pause_step = state_.outcome == kThrottled && !evidence_.others.was_busier ? state_.pause_step : 0;
     if (blame_.is_proven()) {
       settle(spec_.rows > 1 ? Verdict::kSplit : Verdict::kBlamed);
     }
@@ -325,7 +328,8 @@ Deadline deadline_of(const CallSpec& spec, const CallState& state, const Evidenc
   const bool is_waiting = state.outcome == AttemptOutcome::kThrottled && evidence.has_scored;
   const TimePoint last =
       std::max(*state.started, is_waiting ? evidence.last_success : kLongAgo) + timeouts.retry_deadline;
-  const bool is_refused = evidence.has_scored && evidence.refused_since != kNever;
+  const bool is_refused =
+      evidence.has_scored && evidence.refused_since != kNever && (evidence.run.calls > 0 || !evidence.are_rows_left);
   if ((evidence.is_unreachable || is_refused) && timeouts.startup_timeout < timeouts.retry_deadline) {
     const TimePoint start = is_refused ? std::max(*state.started, evidence.refused_since) : *state.started;
     return {std::min(last, start + timeouts.startup_timeout), DeadlineKind::kStartupTimeout};

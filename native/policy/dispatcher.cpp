@@ -168,9 +168,9 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
   attempt.is_repeat = call->state().attempts > 1 || call->state().renewals > 0;
   attempt.is_health_check = is_health_check;
   attempt.sent_at = now;
-  attempt.times_out_at = std::min(
-      now + timeouts.request_timeout,
-      deadline_of(call->spec, call->state(), {.has_scored = true, .last_success = fleet_.last_success()}).at);
+  attempt.times_out_at =
+      std::min(now + timeouts.request_timeout,
+               deadline_of(call->spec, call->state(), {.has_scored = true, .last_success = fleet_.last_success()}).at);
   attempt.witnesses_before = endpoint->witnesses;
   attempt.is_witness = is_witness(*call);
   attempt.place = ++endpoint->attempts;
@@ -185,7 +185,7 @@ CallPtr Dispatcher::start_attempt(CallPtr call, std::shared_ptr<Endpoint> endpoi
   } else if (turns_before_check_ > 0) {
     --turns_before_check_;
   }
-  ++endpoint->in_flight;
+  attempt.load = endpoint->in_flight++;
   attempt.endpoint = std::move(endpoint);
   flow_.on_send(*call, ++in_flight_);
   return call;
@@ -212,7 +212,8 @@ void Dispatcher::finish(CallPtr call, TimePoint now) {
   end_attempt(*call);
   call->attempt.ended_at = now;
   const event::AttemptEnded ended = end_of(call->attempt, *call->spec.caller, fleet_.last_success());
-  call->attempt.endpoint->set_refused(call->attempt.place, class_of(ended.outcome, ended.status) == FailureClass::kRefusal);
+  call->attempt.endpoint->set_refused(call->attempt.place,
+                                      class_of(ended.outcome, ended.status) == FailureClass::kRefusal);
   if (ended.outcome == AttemptOutcome::kDropped) {
     call->cause = std::make_shared<Cause>(cause_of(call->attempt, 0));
   }
@@ -235,7 +236,8 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   if (call.spec.purpose != Purpose::kMetadata) {
     note_evidence(call, now);
   }
-  fleet_.learn_from(call, !is_success && Blame(call.spec, call.state(), evidence_for(call, now)).has_refused_all(), now);
+  fleet_.learn_from(call, !is_success && Blame(call.spec, call.state(), evidence_for(call, now)).has_refused_all(),
+                    now);
   if (!is_success && !call.attempt.endpoint->usable(now)) {
     note(*call.cause, now);
     if (call.attempt.credentials != nullptr) {
@@ -286,7 +288,8 @@ void Dispatcher::review_evidence(TimePoint now) {
       notify(std::move(call), event::EvidenceGathered{}, now);
       continue;
     }
-    const bool is_starved = evidence.endpoint_is_ejected && queue_.untried() == 0 && now > failed.ended_at + kLongestWaitForRows;
+    const bool is_starved =
+        evidence.endpoint_is_ejected && queue_.untried() == 0 && now > failed.ended_at + kLongestWaitForRows;
     const bool is_alone = !evidence.are_rows_left || is_starved || blame.has_refused_all();
     const TimePoint due = !failed.endpoint->usable(now) && fleet_.any_usable(now) ? now
                           : is_alone ? std::min(blame.next_lone_attempt(), deadline_for(*call, now))
@@ -373,7 +376,8 @@ TimePoint Dispatcher::expire(TimePoint now) {
   if (calls() == in_flight_) {
     return kNever;
   }
-  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), flow_.next_admission(now), next_review_});
+  TimePoint wake =
+      std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), flow_.next_admission(now), next_review_});
   for (const CallPtr& call : renewing_) {
     wake = std::min(wake, call->attempt.times_out_at);
   }

@@ -41,7 +41,8 @@ Witnesses Endpoint::witnesses_of(const Attempt& failed) const {
           witnesses.failed - failed.witnesses_before.failed - (failed.is_witness && failed.connected ? 1 : 0),
           witnesses.served - failed.witnesses_before.served,
           // A refusal is made as the request arrives, and any other failure may be the start of an outage.
-          success_sent_at >= failed.ended_at || (success_place > failed.place && has_refused_alone(failed))};
+          success_sent_at >= failed.ended_at || (success_place > failed.place && has_refused_alone(failed)),
+          failed.load > success_load};
 }
 
 Fleet::Fleet(std::vector<FleetUrl> urls, std::uint32_t seed)
@@ -155,6 +156,7 @@ void Fleet::record_success(const Call& call, TimePoint now) const {
     ++endpoint.witnesses.served;
     endpoint.witnesses.passed += attempt.is_witness ? 1 : 0;
     endpoint.success_sent_at = std::max(endpoint.success_sent_at, attempt.sent_at);
+    endpoint.success_load = attempt.load;
     endpoint.success_place = std::max(endpoint.success_place, attempt.place);
   }
   // A late reply to a request from before the ejection says nothing about now.

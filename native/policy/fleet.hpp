@@ -30,6 +30,7 @@ struct Endpoint {
   Witnesses witnesses;
   TimePoint success_sent_at = kLongAgo;
   std::uint64_t success_place = 0;
+  std::size_t success_load = 0;
   // Rows on their first attempt.
   std::size_t untried_in_flight = 0;
   // Its attempts in all, and which of the latest it has refused. Twice the most that can be in flight.
@@ -46,7 +47,9 @@ struct Endpoint {
   [[nodiscard]] bool ejected() const { return ejections > 0; }
   [[nodiscard]] bool usable(TimePoint now) const { return !ejected() && resumes_at <= now; }
   void set_refused(std::uint64_t place, bool is_refused) { refused[place % refused.size()] = is_refused; }
-  [[nodiscard]] bool has_refused(std::uint64_t place) const { return place <= attempts && refused[place % refused.size()]; }
+  [[nodiscard]] bool has_refused(std::uint64_t place) const {
+    return place <= attempts && refused[place % refused.size()];
+  }
   [[nodiscard]] bool has_refused_alone(const Attempt& failed) const {
     return has_refused(failed.place) && !has_refused(failed.place - 1) && !has_refused(failed.place + 1);
   }

@@ -57,8 +57,9 @@ AttemptOutcome outcome_of_reply(const Reply& reply, const StatusRules& rules, bo
   if (outcome == AttemptOutcome::kSuccess) {
     return is_web_page(reply) ? AttemptOutcome::kWrongAddress : outcome;
   }
-  const bool says_final = reply.header("x-should-retry") == "false" ||
-                          (status == 429 && !has_just_served && reply.body.find("\"insufficient_quota\"") != std::string::npos);
+  const bool says_final =
+      reply.header("x-should-retry") == "false" ||
+      (status == 429 && !has_just_served && reply.body.find("\"insufficient_quota\"") != std::string::npos);
   return says_final && (status == 429 || status >= 500) ? AttemptOutcome::kFinal : outcome;
 }
 

@@ -19,6 +19,8 @@ struct Witnesses {
   std::uint64_t served = 0;
   // One that was sent after the failure has passed, so the failure was not the start of an outage.
   bool served_since = false;
+  // The failed attempt met more others at the endpoint than the last to pass, so it may just have been one too many.
+  bool was_busier = false;
 };
 
 // What speaks against one request.
@@ -32,7 +34,7 @@ struct Suspicion {
   // rate, even a rate that changes from one attempt to the next.
   double chance_alone = 1;
 
-  void add(const Witnesses& others, bool was_refusal) {
+  void add(const Witnesses& others, bool was_refusal, bool may_be_load) {
     // However many others passed, one failure may be a passing fault.
     constexpr double kLeastShare = 1.0 / 16;
     if (others.failed > 0) {
@@ -43,7 +45,7 @@ struct Suspicion {
       refusals += was_refusal ? 1 : 0;
       served += others.served;
     }
-    if (others.served_since && others.failed == 0 && others.passed > 0) {
+    if (others.served_since && !may_be_load && others.failed == 0 && others.passed > 0) {
       // At a rate p, one failure and n passes have the chance p(1-p)^n, which is at most 1 / 2(n+1).
       chance_alone *= std::max(kLeastShare, 1 / static_cast<double>(others.passed + 1)) / 2;
     }

@@ -203,8 +203,8 @@ double Throttle::quota_rate(TimePoint now) const {
   if (quota_status_ != kTooManyRequests && pause > 2 * kLongestPause) {
     return 0;
   }
-  // The last pause ended by mistake, on a refusal that came late.
-  if (passed_requests_ < 1) {
+  // The last pause ended by mistake, on a refusal that came late. Nor does a lone row between two show a rate.
+  if (passed_requests_ < 1 || (rate_ == 0 && passed_rows_ < 2)) {
     return rate_;
   }
   const double rows = std::max(passed_rows_, 1.0);

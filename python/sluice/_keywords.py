@@ -25,6 +25,8 @@ class Keywords:
         progress: object = None,
         outputWidth: object = None,
         width: object = None,
+        retryWhen: object = None,
+        errorWhen: object = None,
         replyType: Literal["float32", "float64", "int32", "int64", "bool"] | object = None,
         outputName: object = None,
         params: object = None,
@@ -125,6 +127,9 @@ class Keywords:
             outputWidth: How many values the reply must hold for each row. To read several, `raw` needs this or
                 `replyType`.
             width: The length of every feature vector. Without it, the length that most rows of the first batch have.
+            retryWhen: `PATH=VALUE`, or several between commas. A 2xx reply that has any of these values is asked for
+                again, until `retryDeadline`.
+            errorWhen: The same form. A 2xx reply that has any of these values is its row's error.
             replyType: The type of the reply's values. For `raw`. Default: `float32`.
             outputName: Which of the model's named outputs is the score. For `kserve-v2`, `tensorflow`, `mlflow`,
                 `json`, `csv`, `rest`.
@@ -199,7 +204,8 @@ class Keywords:
             jobTokensPerMinute: Tokens a minute, input and output, to one service from the whole application.
             budgetRequests: The most requests that this scorer sends in the whole application, retries included. Then
                 the job fails.
-            budgetTokens: The same for tokens, input and output. The requests that are in flight at the end may pass it.
+            budgetTokens: The same for tokens, input and output. A request is sent only if the most that it can cost
+                still fits.
             maxMemory: What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one
                 batch beyond it. Default: `128m`.
             ordered: `false` lets `score` and `tryScore` hand batches back as they finish. A DataFrame always keeps its

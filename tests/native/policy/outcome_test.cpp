@@ -79,17 +79,18 @@ TEST(Outcome, IsThatOfAnErrorWithin) {
 }
 
 TEST(Outcome, ReadsAnErrorWithinByItsCodeInAnySpelling) {
-  for (const char* body :
-       {R"({"errors":[{"message":"a"},{"extensions":{"code":"THROTTLED"}}]})", R"({"errors":[{"type":"RATE_LIMITED"}]})",
-        R"({"results":[],"status":"OVER_QUERY_LIMIT"})", R"({"error":{"status":"RESOURCE_EXHAUSTED"}})",
-        R"({"ok":false,"error":"ratelimited"})", R"({"type":"error","error":{"type":"overloaded_error"}})"}) {
+  for (const char* body : {R"({"errors":[{"message":"a"},{"extensions":{"code":"THROTTLED"}}]})",
+                           R"({"errors":[{"type":"RATE_LIMITED"}]})", R"({"results":[],"status":"OVER_QUERY_LIMIT"})",
+                           R"({"error":{"status":"RESOURCE_EXHAUSTED"}})", R"({"ok":false,"error":"ratelimited"})",
+                           R"({"type":"error","error":{"type":"overloaded_error"}})"}) {
     EXPECT_EQ(outcome_of(200, body), kThrottled) << body;
   }
   EXPECT_EQ(outcome_of(200, std::string(9000, '\n') + R"({"error":{"code":504}})"), kUnavailable);
   EXPECT_EQ(outcome_of(200, R"({"choices":[{"message":{"content":"Ha"},"error":{"code":502}}]})"), kUnavailable);
   EXPECT_EQ(outcome_of(200, R"({"results":[],"status":"REQUEST_DENIED"})"), kUnauthorized);
-  for (const char* data : {R"({"results":[],"status":"ZERO_RESULTS"})", R"({"status":"THROTTLED"})",
-                           R"({"text":"\"error\": OVER_QUERY_LIMIT","status":503})", R"({"log":{"error":{"code":503}}})"}) {
+  for (const char* data :
+       {R"({"results":[],"status":"ZERO_RESULTS"})", R"({"status":"THROTTLED"})",
+        R"({"text":"\"error\": OVER_QUERY_LIMIT","status":503})", R"({"log":{"error":{"code":503}}})"}) {
     EXPECT_EQ(outcome_of(200, data), kSuccess) << data;
   }
 }

@@ -16,7 +16,9 @@ inline std::uint32_t from_environment(const char* name, std::uint32_t otherwise)
 }
 
 // A status that says that the request is wrong, and neither to wait nor to log in.
-inline bool is_plain_refusal(unsigned status) { return std::set<unsigned>{400, 403, 404, 405, 413, 422}.contains(status); }
+inline bool is_plain_refusal(unsigned status) {
+  return std::set<unsigned>{400, 403, 404, 405, 413, 422}.contains(status);
+}
 
 inline bool speaks_for_outage(unsigned status) { return status == 429 || status == 502 || status == 503; }
 

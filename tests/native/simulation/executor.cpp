@@ -108,7 +108,8 @@ Executor::Executor(World& world)
       world_(world) {}
 
 Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time) {
-  tasks_.push_back({std::make_unique<Partition>(runtime, std::move(config), first, end), consumer_time, world_.now(), first, end});
+  tasks_.push_back(
+      {std::make_unique<Partition>(runtime, std::move(config), first, end), consumer_time, world_.now(), first, end});
   world_.history.erase(world_.history.lower_bound(first), world_.history.lower_bound(end));
   tasks_.back().partition->keeps_rows = world_.computes_scores;
   return *tasks_.back().partition;
@@ -164,9 +165,8 @@ void Executor::renew_lease(const std::shared_ptr<Service>& service, const wire::
 }
 
 bool Executor::has_task_for(std::size_t row) const {
-  return std::ranges::any_of(tasks_, [&](const Task& task) {
-    return task.first <= row && row < task.end && task.ended_at >= world_.now();
-  });
+  return std::ranges::any_of(
+      tasks_, [&](const Task& task) { return task.first <= row && row < task.end && task.ended_at >= world_.now(); });
 }
 
 bool Executor::is_done() const {

@@ -181,8 +181,9 @@ class Schedule {
   }
 
   [[nodiscard]] std::string describe(const RowHistory& row) const {
-    std::string text = formatted("Memory {}, batches of {}, {} servers, cold {}, hopeless {}. Sent for {:.2f} s, into:", config_.max_memory,
-                                 config_.batch_size, world_.servers.size(), is_cold_, is_hopeless_, to_seconds(row.last_sent_at - row.first_sent_at));
+    std::string text = formatted("Memory {}, batches of {}, {} servers, cold {}, hopeless {}. Sent for {:.2f} s, into:",
+                                 config_.max_memory, config_.batch_size, world_.servers.size(), is_cold_, is_hopeless_,
+                                 to_seconds(row.last_sent_at - row.first_sent_at));
     for (const Fault* fault : row.faults) {
       text += formatted(" {}/{}/{}", static_cast<int>(fault->kind), fault->status, fault->share);
     }
@@ -198,7 +199,8 @@ class Schedule {
     ++tally_.blamed_at_the_end;
     // In an outage without end, no row can tell that has no memory, nor can any for a model that has never scored.
     const bool is_blind = is_hopeless_ && (is_cold_ || config_.max_memory == kLittleMemory);
-    EXPECT_TRUE(is_blind || !had_rows_left(task, row)) << "The good row " << outcome.row << " was blamed. " << describe(row);
+    EXPECT_TRUE(is_blind || !had_rows_left(task, row))
+        << "The good row " << outcome.row << " was blamed. " << describe(row);
   }
 
   void check(const Task& task) {
@@ -259,7 +261,7 @@ TEST(Schedules, AccountForEveryRowWithinTheLimitsAndEnd) {
   const std::uint32_t only = from_environment("SLUICE_SEED", 0);
   const std::uint32_t last = only != 0 ? only : from_environment("SLUICE_SEEDS", 2000);
   Tally tally;
-  for (std::uint32_t seed = std::max(only, 1U); seed <= last; ++seed) {
+  for (std::uint32_t seed = std::max(only, 1U); seed <= last && !HasFailure(); ++seed) {
     SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
     Schedule(seed, tally).run();
   }
