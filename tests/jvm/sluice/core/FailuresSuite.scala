@@ -18,7 +18,8 @@ class FailuresSuite extends EngineSuite {
   private def failsInMidStream(name: String, kind: String, status: Option[Int], says: String*)(
       misbehave: Request => Reply
   ): Unit = test(s"$name names the URL, the cause and the row, and stops the stream") {
-    val server = serve(request => if (request.rows().head(0).toInt / 10 == 3) misbehave(request) else Model.handler()(request))
+    val server =
+      serve(request => if (request.rows().head(0).toInt / 10 == 3) misbehave(request) else Model.handler()(request))
     val rows = new CountedRows
     val options = Map("prefetch" -> "1", "requestTimeout" -> "150ms", "maxReplyBytes" -> "1k", "retryDeadline" -> "1m")
     val scores = impatient(server.url).options(options).score(rows)

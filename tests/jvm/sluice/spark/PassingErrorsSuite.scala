@@ -45,7 +45,12 @@ class PassingErrorsSuite extends FrameSuite {
   }
 
   test("an empty list beside OVER_QUERY_LIMIT is no answer, whatever is read of it") {
-    for (options <- Seq(Map("replyPath" -> "results", "outputType" -> "array<int>"), Map("outputType" -> "results array<int>"))) {
+    for (
+      options <- Seq(
+        Map("replyPath" -> "results", "outputType" -> "array<int>"),
+        Map("outputType" -> "results array<int>")
+      )
+    ) {
       val server = serve(request => if (request.number == 1) refusals.toMap.apply("OVER_QUERY_LIMIT") else record)
       assertContains(ids(1).score(lookUp(server).options(options), id).toJSON.head(), "[7]")
     }
@@ -89,13 +94,18 @@ class PassingErrorsSuite extends FrameSuite {
     val options = Map("retryWhen" -> "code=1", "errorWhen" -> "code=2", "retryDeadline" -> "1s", "onError" -> "keep")
     val rows = ids(4).score(lookUp(server).option("outputName", "n").options(options), id)
     val found = rows.select("score", "score_error.kind", "score_error.message").collect().toSeq
-    assertEquals(found.map(row => Row(row(0), row(1))), Seq(Row(7.0, null), Row(null, "reply"), Row(null, "reply"), Row(7.0, null)))
+    assertEquals(
+      found.map(row => Row(row(0), row(1))),
+      Seq(Row(7.0, null), Row(null, "reply"), Row(null, "reply"), Row(7.0, null))
+    )
     assertContains(found(1).getString(2), "retryWhen (code=1)", "retryDeadline")
     assertContains(found(2).getString(2), "errorWhen (code=2)")
   }
 
   test("a condition that is not PATH=VALUE is refused") {
     for (text <- Seq("PENDING", "status!=OK", "a..b=1", "=1"))
-      assertRefused("retryWhen", "PATH=VALUE")(ids(1).score(Scorer("http://127.0.0.1:1/{id}").option("retryWhen", text), id))
+      assertRefused("retryWhen", "PATH=VALUE")(
+        ids(1).score(Scorer("http://127.0.0.1:1/{id}").option("retryWhen", text), id)
+      )
   }
 }

@@ -11,7 +11,8 @@ import sluice.testing.Reply
 /** `budgetTokens` beside a server's own bill. */
 class TokenBudgetSuite extends FrameSuite {
   private val text = Seq("text")
-  private def texts(rows: Long) = spark.range(0, rows, 1, 2).selectExpr("repeat('word ', cast(id % 50 + 1 as int)) as text")
+  private def texts(rows: Long) =
+    spark.range(0, rows, 1, 2).selectExpr("repeat('word ', cast(id % 50 + 1 as int)) as text")
 
   /** @param write
     *   gives the tokens that a request's answer shows and hides, and whether its reply counts them
@@ -23,7 +24,8 @@ class TokenBudgetSuite extends FrameSuite {
       val total = input + shown + hidden
       billed.addAndGet(total.toLong)
       val usage = s""","usage":{"prompt_tokens":$input,"completion_tokens":$shown,"total_tokens":$total}"""
-      Reply.json(s"""{"choices":[{"message":{"content":"${"the " * shown}"},"finish_reason":"stop"}]${if (counts) usage else ""}}""")
+      Reply.json(s"""{"choices":[{"message":{"content":"${"the " * shown}"},"finish_reason":"stop"}]${if (counts) usage
+        else ""}}""")
     }
     val scorer: Scorer = Scorer(server.urlOf("/v1/chat/completions"))
 

@@ -98,7 +98,9 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     val holding = Share(use.slots.max(use.inFlight), Share.rateOf(use.perSecond))
     val wanted = pool.demand.wanted(use.calls, use.inFlight, use.sent, now)
     val budgets = Vector.tabulate(use.budgetsLength)(use.budgets(_)).flatMap { own =>
-      pool.budgets.get(own.id).map(BudgetUse(_, own.requests, own.tokens, own.inFlight, own.waiting, own.reserve, own.leastLeft))
+      pool.budgets
+        .get(own.id)
+        .map(BudgetUse(_, own.requests, own.tokens, own.inFlight, own.waiting, own.reserve, own.leastLeft))
     }
     LeaseReport(LeaseHolder(executor, LeaseClient.Id + pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
   }

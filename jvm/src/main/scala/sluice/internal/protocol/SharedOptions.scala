@@ -30,7 +30,8 @@ private[sluice] object SharedOptions {
     "The length of every feature vector. Without it, the length that most rows of the first batch have."
   )((config, count) => config.setWidth(count.toLong))
 
-  val readByAll: Vector[ProtocolKey[_]] = Vector(outputIndex, outputWidth, width, ReplyConditions.retryWhen, ReplyConditions.errorWhen)
+  val readByAll: Vector[ProtocolKey[_]] =
+    Vector(outputIndex, outputWidth, width, ReplyConditions.retryWhen, ReplyConditions.errorWhen)
 
   val outputName: ProtocolKey[String] = ProtocolKey("outputName", Kind.text)(
     "Which of the model's named outputs is the score."
