@@ -51,7 +51,7 @@ void add_at(const json::Value& value, std::string_view name, ReplyPath path, con
 
 // A failure has an echo of its row too, and words about itself.
 bool AskedValues::counts(std::string_view name) const {
-  return !is_message_key(name) && name != "body" &&
+  return (ignored_.empty() || name != ignored_) && !is_message_key(name) && name != "body" &&
          std::ranges::find(context_.inputs, name, &Field::name) == context_.inputs.end();
 }
 
@@ -77,7 +77,7 @@ void AskedValues::add(std::string_view name, const json::Value& value, const Fie
 // status whatever else it holds.
 bool AskedValues::outweigh(std::string_view key) const {
   const bool is_own_state = is_success_key(key) || (context_.options.reads_records && !is_error_key(key));
-  return is_own_state ? filled_ + zeros_ > 0 : filled_ > 0 && empty_ == 0;
+  return is_own_state ? filled_ > 0 || (zeros_ > 0 && empty_ == 0) : filled_ > 0 && empty_ == 0;
 }
 
 void require_data(const json::Value& record, ReplyPath path, const CodecContext& context) {
@@ -104,12 +104,14 @@ DataTest data_test_for(const CodecContext& context) {
           outputs = std::vector(context.outputs.begin(), context.outputs.end())](std::string_view key,
                                                                                  std::string_view body) {
     const CodecContext own{options, inputs, outputs, {}};
-    AskedValues asked(own);
+    // A service's status is often read beside its results, while an error that is asked for is the record's own.
+    const bool is_own = is_error_key(key) && is_users_own(key, own);
+    AskedValues asked(own, key);
     // All of a reply, as a variant or a text, is nothing that was asked for by name.
     if (options.single_row && !(options.reply_path.empty() && wanted_name(outputs.front(), options).empty())) {
       add_at(json::Document(body).root(), {}, options.reply_path, own, asked);
     }
-    return is_users_own(key, own) || asked.outweigh(key);
+    return is_own || asked.outweigh(key);
   };
 }
 

@@ -12,7 +12,8 @@ namespace sluice {
 // Counts the values that the user asked a record for by name.
 class AskedValues {
  public:
-  explicit AskedValues(const CodecContext& context) : context_(context) {}
+  explicit AskedValues(const CodecContext& context, std::string_view ignored = {})
+      : context_(context), ignored_(ignored) {}
 
   // A value that is not there is empty.
   void add(std::string_view name, std::string_view text);
@@ -25,6 +26,7 @@ class AskedValues {
   [[nodiscard]] bool counts(std::string_view name) const;
 
   const CodecContext& context_;
+  std::string_view ignored_;
   std::size_t filled_ = 0;
   std::size_t zeros_ = 0;
   std::size_t empty_ = 0;

@@ -100,10 +100,15 @@ Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
     });
   }
   // Any other JSON shows where it ends.
-  if (reply.ended_by_close && parsed.root().kind() == json::Kind::kNumber && reply.body.back() > ' ') {
+  if (may_be_cut(reply) && parsed.root().kind() == json::Kind::kNumber && reply.body.back() > ' ') {
     open_ends_.confirm(table, sent, 0, reply.body, sink);
   }
   return {};
+}
+
+// A request that may have changed a record is not sent again to find out.
+bool JsonCodec::may_be_cut(const Reply& reply) const {
+  return reply.ended_by_close && (!options_.reads_records || options_.method == "GET");
 }
 
 void JsonCodec::read_whole_body(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
@@ -114,7 +119,7 @@ void JsonCodec::read_whole_body(const Reply& reply, const Table& table, Range se
   const std::string_view body =
       type == Type::Binary ? std::string_view(reply.body) : without_byte_order_mark(utf8_body(reply, converted));
   append_utf8(out, type == Type::Binary || type == Type::Text ? body : trimmed(body));
-  if (reply.ended_by_close) {
+  if (may_be_cut(reply)) {
     open_ends_.confirm(table, sent, 0, std::to_string(std::hash<std::string>()(reply.body)), sink);
   }
 }

@@ -47,6 +47,7 @@ class JsonCodec : public Codec {
 
  private:
   const json::Value& find_scores(JsonReply& reply, ReplyPath& rest) const;
+  [[nodiscard]] bool may_be_cut(const Reply& reply) const;
   void read_whole_body(const Reply& reply, const Table& table, Range sent, RowSink& sink);
   void write_nested(const Column& column, Range values, std::span<const std::size_t> shape);
   void write_row(const Table& table, Range rows, std::size_t row);

@@ -105,6 +105,24 @@ void append_floats(ColumnBuilder& out, std::span<const float> row) {
   }
 }
 
+// A server may echo a row within an object of its own, as in "input.id".
+void list_inner_keys(const json::Value& object, const std::string& prefix, std::vector<std::string>& keys) {
+  for (const json::Value& key : object) {
+    if (key.member().is_object()) {
+      list_inner_keys(key.member(), prefix + std::string(key.text()) + '.', keys);
+    } else if (!prefix.empty() && key.member().is_scalar()) {
+      keys.push_back(prefix + std::string(key.text()));
+    }
+  }
+}
+
+const json::Value& member_at(const json::Value& object, std::string_view key) {
+  const std::size_t dot = key.find('.');
+  return dot == std::string_view::npos || object.find(key) != nullptr
+             ? object[key]
+             : member_at(object[key.substr(0, dot)], key.substr(dot + 1));
+}
+
 }  // namespace
 
 JsonScores::JsonScores(const CodecContext& context) : context_(context), placement_(context) {}
@@ -211,12 +229,17 @@ Order JsonScores::place_results(const Table& table, Range sent) {
   if (sent.size() == 1 && results_.size() == 1 && !context_.options.match_on.empty()) {
     require_data(*results_.front(), {}, context_);
   }
-  const std::vector<std::string_view> keys = has_objects_ ? all_keys(results_) : std::vector<std::string_view>();
+  std::vector<std::string_view> keys = has_objects_ ? all_keys(results_) : std::vector<std::string_view>();
+  std::vector<std::string> inner_keys;
+  if (const auto first = std::ranges::find_if(results_, &json::Value::is_object); first != results_.end()) {
+    list_inner_keys(**first, "", inner_keys);
+  }
+  keys.insert(keys.end(), inner_keys.begin(), inner_keys.end());
   const auto marks = [&](std::string_view key) {
     Marks found;
     found.reserve(results_.size());
     for (const json::Value* result : results_) {
-      found.push_back(mark_of((*result)[key]));
+      found.push_back(mark_of(member_at(*result, key)));
     }
     return found;
   };

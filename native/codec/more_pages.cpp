@@ -60,7 +60,7 @@ Sign sign_in_head(const Reply& reply) {
       links_next |= has_rel_next(link.substr(std::min(link.find('>'), link.size())));
     }
   });
-  return reply.status == 206 ? Sign{"206"} : links_next ? Sign{"Link", true} : Sign{};
+  return reply.status == 206 ? Sign{"status 206"} : links_next ? Sign{"Link", true} : Sign{};
 }
 
 // What an object, and those in it that are about its page, say of a next one.
@@ -76,6 +76,10 @@ class PageFacts {
     if (page_ && !last_page_name_.empty()) {
       // Pages may count from 0, and then the last but one is taken for the last.
       return std::max(*page_, 1.0) < last_page_ ? Sign{last_page_name_} : sign_;
+    }
+    if (page_size_ && (offset_ || page_) && !total_name_.empty()) {
+      const double end = offset_ ? *offset_ + *page_size_ : std::max(*page_, 1.0) * *page_size_;
+      return end < total_ && *page_size_ > 0 ? Sign{total_name_} : sign_;
     }
     return sign_.name.empty() ? outer : sign_;
   }
@@ -120,10 +124,25 @@ class PageFacts {
     } else if (name == "totalpages" || name == "lastpage") {
       last_page_ = parse_as<double>(text).value_or(0);
       last_page_name_ = key;
+    } else if (is_among(name, {"offset", "startat", "skip"})) {
+      offset_ = parse_as<double>(text);
+      // Airtable's cursor.
+      sign_ = text.starts_with("itr") ? Sign{key} : sign_;
     } else {
+      note_count(key, name, parse_as<double>(text));
       return false;
     }
     return true;
+  }
+
+  // These are worth reading for their own sake, and show more pages only together with a place.
+  void note_count(std::string_view key, std::string_view name, std::optional<double> count) {
+    if (is_among(name, {"limit", "maxresults", "perpage", "pagesize"})) {
+      page_size_ = count;
+    } else if (count && is_among(name, {"total", "totalcount", "totalresults", "totalitems", "totalelements"})) {
+      total_ = *count;
+      total_name_ = key;
+    }
   }
 
   Sign sign_;
@@ -132,6 +151,10 @@ class PageFacts {
   std::optional<double> page_;
   double last_page_ = 0;
   std::string_view last_page_name_;
+  std::optional<double> offset_;
+  std::optional<double> page_size_;
+  double total_ = 0;
+  std::string_view total_name_;
 };
 
 bool holds_list(const Field& field) {

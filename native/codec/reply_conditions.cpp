@@ -32,6 +32,16 @@ bool has_value_at(const json::Value& start, ReplyPath path, std::string_view wan
   return false;
 }
 
+// In a batch, a path may also start at each result.
+bool has_value_in_results(const json::Value& outer, ReplyPath path, std::string_view wanted) {
+  for (const json::Value& item : outer) {
+    if (outer.is_object() ? has_value_in_results(item.member(), path, wanted) : has_value_at(item, path, wanted)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<MetCondition> condition_met_by(const Reply& reply, const wire::ProtocolConfigT& options) {
@@ -43,7 +53,8 @@ std::optional<MetCondition> condition_met_by(const Reply& reply, const wire::Pro
   const json::Document document(start.starts_with('{') || start.starts_with('[') ? utf8_body(reply, converted) : "");
   for (const auto* conditions : {&options.retry_when, &options.error_when}) {
     for (const auto& condition : *conditions) {
-      if (has_value_at(document.root(), condition->path, condition->value)) {
+      if (has_value_at(document.root(), condition->path, condition->value) ||
+          (!options.single_row && has_value_in_results(document.root(), condition->path, condition->value))) {
         return MetCondition{conditions == &options.retry_when, condition->text};
       }
     }

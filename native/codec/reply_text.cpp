@@ -1,5 +1,6 @@
 #include "reply_text.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "encodings.hpp"
@@ -25,9 +26,12 @@ std::string_view charset_in(std::string_view type) {
 }
 
 // Servers name their default charset whatever they write, and other text is hardly ever valid UTF-8. UTF-16 and
-// ISO-2022 can be, but they have zeros and escapes.
+// ISO-2022 can be, but they have control characters.
 bool is_utf8_anyway(std::string_view body) {
-  return body.find('\0') == std::string_view::npos && body.find('\x1B') == std::string_view::npos && is_utf8(body);
+  const auto is_control = [](unsigned char c) {
+    return c < ' ' && kBlanks.find(static_cast<char>(c)) == std::string_view::npos;
+  };
+  return std::ranges::none_of(body, is_control) && is_utf8(body);
 }
 
 }  // namespace

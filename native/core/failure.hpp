@@ -55,6 +55,8 @@ struct Failure {
   FailureKind kind = FailureKind::kInternal;
   std::string message;
   unsigned status = 0;
+  // It went to a row for want of evidence, and may have been the service's.
+  bool may_pass = false;
 };
 
 // Ends the stream on whose task thread it is thrown. The I/O thread passes failures as values instead.

@@ -40,7 +40,7 @@ class BadRowCount {
                        formatted("{} of this task's first {} rows are bad, which is more than maxErrorRatio ({}) "
                                  "allows. Mend the rows, or raise that. The last of them: {}",
                                  bad_rows, rows, most_ratio_, last.message),
-                       last.status}};
+                       last.status, last.may_pass}};
     }
   }
 

@@ -85,6 +85,10 @@ BatchScorer::Encoded BatchScorer::start(Batch& batch, const wire::Batch& descrip
     faults.erase(row);
   }
   batch.cached_rows = description.cached_rows();
+  // Stored answers show that the scorer is right, where only the rows that failed before are left to send.
+  if (batch.cached_rows > 0) {
+    profile_.has_scored = true;
+  }
   for (const auto& [row, reason] : faults) {
     bad_rows_.on_bad_row(batch.id(), row, {FailureKind::kInvalid, reason});
   }

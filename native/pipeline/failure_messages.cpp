@@ -116,7 +116,8 @@ Failure FailureMessages::of_blamed(const Call& call) const {
     message += " If that means that there is no value, set nullOn=404.";
   }
   return {last.kind == FailureKind::kStatus ? FailureKind::kRejected : last.kind,
-          message + quote(call.cause->server_text), last.status};
+          message + quote(call.cause->server_text), last.status,
+          call.state().verdict != Verdict::kBlamed && call.state().failure_class != FailureClass::kRefusal};
 }
 
 Failure FailureMessages::all_rejected(const Call& call) const {

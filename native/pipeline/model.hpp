@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -35,6 +38,20 @@ class RequestProfile {
     tokens_.learn(guess, used);
   }
 
+  // Whether a request of this query has passed. The latest queries are remembered.
+  std::shared_ptr<std::atomic<bool>> success_of(std::int64_t query) {
+    constexpr std::size_t kMostQueries = 64;
+    const std::scoped_lock lock(mutex_);
+    const auto known = std::ranges::find(queries_, query, &Query::first);
+    if (known != queries_.end() && query != 0) {
+      return known->second;
+    }
+    if (queries_.size() == kMostQueries) {
+      queries_.pop_front();
+    }
+    return queries_.emplace_back(query, std::make_shared<std::atomic<bool>>(false)).second;
+  }
+
   const std::shared_ptr<Adaptations> adaptations = std::make_shared<Adaptations>();
 
   // Bytes for each row; 0 until the first reply.
@@ -42,8 +59,11 @@ class RequestProfile {
   std::atomic<bool> has_scored = false;
 
  private:
+  using Query = std::pair<std::int64_t, std::shared_ptr<std::atomic<bool>>>;
+
   mutable std::mutex mutex_;
   TokenEstimate tokens_;
+  std::deque<Query> queries_;
 };
 
 // What all the streams to one model share. Any thread may use it.

@@ -24,13 +24,15 @@ void check(const wire::StreamConfigT& config) {
 }
 
 StreamContext::Settings settings_of(const wire::StreamConfigT& config, const std::shared_ptr<Model>& model) {
+  const std::shared_ptr<RequestProfile> profile = model->profile(profile_key(config));
   return {.timeouts = {milliseconds(config.request_timeout_ms), milliseconds(config.retry_deadline_ms),
                        milliseconds(config.startup_timeout_ms)},
           .limits = {config.concurrency, config.max_requests_per_second, config.max_rows_per_second,
                      config.max_tokens_per_minute / 60, config.leased},
           .max_reply_bytes = config.max_reply_bytes,
           .model = model,
-          .profile = model->profile(profile_key(config)),
+          .profile = profile,
+          .has_query_scored = profile->success_of(config.query),
           .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr,
           .budget = config.budget,
           .logs_attempts = config.logs_attempts};
@@ -68,6 +70,7 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
     known = model = std::make_shared<Model>(*config.service);
   }
   auto context = std::make_shared<StreamContext>(settings_of(config, model));
+  context->opened_at = network_->now();
   context->keeps_bad_rows = config.keep_failed_rows;
   context->max_attempts = config.max_attempts;
   auto stream =

@@ -264,7 +264,7 @@ void Stream::write_step() {
     const auto kind = step_.CreateString(name_of(end_->failure.kind));
     const auto message = step_.CreateString(end_->failure.message);
     failure = wire::CreateFailure(step_, kind, static_cast<std::uint16_t>(end_->failure.status), message, end_->batch,
-                                  end_->row, end_->blames_row);
+                                  end_->row, end_->blames_row, end_->failure.may_pass);
   }
   used_tokens_ = scorer_ ? scorer_->used_tokens() : used_tokens_;
   const StreamContext::Counters& io = context_->counters();

@@ -25,6 +25,7 @@ class StreamContext final : public Caller {
     std::size_t max_reply_bytes = 0;
     std::shared_ptr<Model> model;
     std::shared_ptr<RequestProfile> profile;
+    std::shared_ptr<std::atomic<bool>> has_query_scored;
     // Null if the stream has no headers of its own.
     std::shared_ptr<Credentials> credentials;
     // Names the scorer, if it has a budget.
@@ -59,7 +60,12 @@ class StreamContext final : public Caller {
   }
 
   [[nodiscard]] bool has_scored() const override { return settings_.profile->has_scored; }
-  void note_success() override { settings_.profile->has_scored.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool has_query_scored() const override { return *settings_.has_query_scored; }
+
+  void note_success() override {
+    settings_.profile->has_scored.store(true, std::memory_order_relaxed);
+    settings_.has_query_scored->store(true, std::memory_order_relaxed);
+  }
 
   void ask_for_batches(std::size_t batches) override {
     if (input != Input::kEnded && batches > batches_wanted) {

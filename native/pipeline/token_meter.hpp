@@ -26,10 +26,11 @@ class TokenMeter {
       return usage;
     }
     const std::size_t reply_bytes = answered.attempt.reply.body.size();
+    // The length shows where a server has ignored the cap.
+    const double likely_output = most.output > 0 ? tokens_in(reply_bytes) : 0;
     const bool is_stated = usage.input_tokens.has_value();
     usage.input_tokens = usage.input_tokens.value_or(whole(answered.spec.cost.input));
-    usage.output_tokens =
-        usage.output_tokens.value_or(is_stated ? 0 : whole(std::min(most.output, tokens_in(reply_bytes))));
+    usage.output_tokens = usage.output_tokens.value_or(is_stated ? 0 : whole(likely_output));
     const Tokens used{static_cast<double>(*usage.input_tokens), static_cast<double>(*usage.output_tokens)};
     total_ = {total_.input + used.input, total_.output + used.output};
     const StreamContext::Settings& settings = stream_->settings();
@@ -39,7 +40,7 @@ class TokenMeter {
     if (settings.limits.tokens_per_second > 0 || settings.limits.is_leased) {
       // A token is at least a byte.
       const double by_length = std::min(most.input, std::max(static_cast<double>(request.body_size()), used.input)) +
-                               std::min(most.output, static_cast<double>(reply_bytes));
+                               std::max(likely_output, std::min(most.output, static_cast<double>(reply_bytes)));
       service_.settle(stream_, used.total() - answered.spec.cost.total(),
                       {.reserved = answered.attempt.reserved,
                        .most = most.total(),

@@ -75,7 +75,7 @@ bool Blame::is_proven() const {
 }
 
 bool Blame::has_refused_all() const {
-  return !evidence_.has_scored && is_refusal(state_.outcome) && are_many() &&
+  return !evidence_.has_query_scored && is_refusal(state_.outcome) && are_many() &&
          evidence_.run.last >= evidence_.run.first + patience();
 }
 
@@ -85,7 +85,11 @@ TimePoint Blame::next_lone_attempt() const {
   }
   // Each wait is about four times the one before, and the last attempt comes as the patience ends.
   const int waits_left = static_cast<int>(attempts_needed(kAttempts, kChanceToBlame) - 1 - state_.lone_failures);
-  return failing_since() + from_seconds(std::ldexp(to_seconds(patience()), -2 * std::max(waits_left, 0)));
+  const TimePoint due =
+      failing_since() + from_seconds(std::ldexp(to_seconds(patience()), -2 * std::max(waits_left, 0)));
+  // A longer wait would miss an outage's end.
+  const Duration full = spec_.timeouts().startup_timeout;
+  return patience() > full ? std::min(due, state_.failed_at + (full / 2)) : due;
 }
 
 bool Blame::has_had_lone_attempts() const {
@@ -131,12 +135,27 @@ bool Blame::is_judged_with_others() const {
   return are_many() && (spec_.caller->input != Input::kHeldBack || has_refused_all());
 }
 
+// A query's other tasks have scored, and have then met nothing but failures. Without this, each small task would
+// take its rows for the last of all.
+bool Blame::has_begun_in_outage() const {
+  return evidence_.has_query_scored && are_many() && evidence_.run.first < spec_.caller->opened_at &&
+         state_.outcome != kUnauthorized;
+}
+
 TimePoint Blame::failing_since() const { return is_judged_with_others() ? evidence_.run.first : state_.failing_since; }
 
 Duration Blame::patience() const {
   const Duration full = spec_.timeouts().startup_timeout;
   if (!evidence_.has_scored) {
     return spec_.caller->grace();
+  }
+  if (has_begun_in_outage()) {
+    return std::max(full, spec_.timeouts().retry_deadline);
+  }
+  // The more requests fail in a row, the likelier an outage is than so many rows that crash the model.
+  if (are_many() && evidence_.has_query_scored && state_.failure_class == FailureClass::kFault &&
+      state_.outcome != kUnauthorized) {
+    return std::max(full, std::min(full * evidence_.run.calls / kManyCalls, spec_.timeouts().retry_deadline / 2));
   }
   // A credential needs time to be replaced.
   const bool is_in_doubt = are_many() || state_.outcome == kUnauthorized || spec_.caller->input == Input::kHeldBack;

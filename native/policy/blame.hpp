@@ -29,12 +29,16 @@ class Blame {
   // Whether its strikes suffice to split a batch, or to blame a single row.
   [[nodiscard]] bool is_proven() const;
 
-  // A model that has scored nothing has refused many requests, for long enough. More rows would tell no more.
+  // A model that has scored nothing of this query has refused many requests, for long enough. More rows would tell no
+  // more.
   [[nodiscard]] bool has_refused_all() const;
 
   // Without evidence, a few attempts are spread over some time. This is when the next is due.
   [[nodiscard]] TimePoint next_lone_attempt() const;
   [[nodiscard]] bool has_had_lone_attempts() const;
+
+  // Enough different requests have failed in a row to look like an outage.
+  [[nodiscard]] bool are_many() const;
 
   // The URL or the credentials are the likelier cause.
   [[nodiscard]] bool points_at_scorer() const;
@@ -43,8 +47,8 @@ class Blame {
   [[nodiscard]] bool is_own_at_deadline(TimePoint now) const;
 
  private:
-  [[nodiscard]] bool are_many() const;
   [[nodiscard]] bool is_judged_with_others() const;
+  [[nodiscard]] bool has_begun_in_outage() const;
   [[nodiscard]] unsigned attempts_needed(unsigned least, double chance) const;
   [[nodiscard]] TimePoint failing_since() const;
   [[nodiscard]] Duration patience() const;

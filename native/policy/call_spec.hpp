@@ -35,6 +35,8 @@ class Caller {
 
   // Whether the model has ever served a request of this stream's form.
   [[nodiscard]] virtual bool has_scored() const = 0;
+  // The same for the requests of its query, in this process.
+  [[nodiscard]] virtual bool has_query_scored() const = 0;
   virtual void note_success() = 0;
 
   // Has the stream read this many batches beyond its prefetch, to see what the model makes of them.
@@ -47,6 +49,7 @@ class Caller {
   // Set before the first call.
   StatusRules status_rules;
   DataTest is_data;
+  TimePoint opened_at;
   bool keeps_bad_rows = false;
   // 0 is no limit.
   unsigned max_attempts = 0;

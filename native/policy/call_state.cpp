@@ -136,14 +136,15 @@ class Transition {
     }
   }
 
-  // The parts share its deadline, which starts anew whenever one of them passes.
+  // The parts share its deadline, which starts anew whenever one of them passes. Rows that have failed while others
+  // passed get a new one, or those that hang would use it up before they are alone.
   void operator()(event::Split /*event*/) {
     const bool has_failed = state_.outcome != kSuccess;
     follow({.outcome = state_.outcome,
             .split_after = state_.outcome,
             .split_after_status = state_.status,
             .failures = has_failed ? 1U : 0U,
-            .started = has_failed ? state_.started : std::nullopt,
+            .started = has_failed && state_.times_singled_out == 0 ? state_.started : std::nullopt,
             .times_singled_out = state_.times_singled_out,
             .singled_out_at = state_.singled_out_at});
   }
@@ -209,7 +210,17 @@ class Transition {
     }
   }
 
+  // Failures among those of many others were an outage's, once that has ended or shown itself.
+  void forget_outage() {
+    if (state_.failed_with_many && std::max(evidence_.last_success, evidence_.outage_at) > state_.failed_at) {
+      state_.lone_failures = 0;
+      state_.failing_since = kNever;
+    }
+  }
+
   void count_failure() {
+    forget_outage();
+    state_.failed_with_many = blame_.are_many();
     ++state_.failures;
     state_.failure_class = class_of(state_.outcome, state_.status);
     state_.failed_at = now_;
@@ -266,6 +277,7 @@ class Transition {
   }
 
   bool settle_without_evidence() {
+    forget_outage();
     if (spec_.rows > 1 ? !blame_.has_refused_all() || state_.attempts == 0 : !blame_.has_had_lone_attempts()) {
       return false;
     }

@@ -94,6 +94,7 @@ struct CallState {
   // The failures that did not speak for an outage, and the time of the first.
   unsigned lone_failures = 0;
   TimePoint failing_since = kNever;
+  bool failed_with_many = false;
   // How often these rows, in any call, have failed again after others had passed, and when that count began anew.
   unsigned times_singled_out = 0;
   TimePoint singled_out_at = kNever;
@@ -105,6 +106,7 @@ struct CallState {
 // What the machine knows beyond the call. The endpoint is that of its last attempt.
 struct Evidence {
   bool has_scored = false;
+  bool has_query_scored = false;
   // Other rows can still be sent, or are on their way, for the first time.
   bool are_rows_left = false;
   std::size_t open_calls = 0;

@@ -323,6 +323,7 @@ Evidence Dispatcher::evidence_for(const Call& call, TimePoint now) const {
   const Caller& caller = *call.spec.caller;
   const bool was_refused = class_of(call.state().outcome, call.state().status) == FailureClass::kRefusal;
   Evidence evidence{.has_scored = caller.has_scored(),
+                    .has_query_scored = caller.has_query_scored(),
                     .are_rows_left = queue_.untried() + untried_in_flight_ > 0 || caller.input == Input::kOpen,
                     .open_calls = calls(),
                     .endpoints = static_cast<unsigned>(fleet_.size()),

@@ -108,6 +108,18 @@ bool may_report_error(std::string_view body) {
          (has_part(body, "\"error") || (has_part(body, "\"status\"") && std::ranges::any_of(kStatusNames, is_named)));
 }
 
+bool names_rate_limit(std::string_view text) {
+  constexpr std::string_view kFirstWord = "rate";
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_word(text.substr(at, kFirstWord.size()), kFirstWord) &&
+        (at == 0 || letters_of(text.substr(at - 1, 1)).empty()) &&
+        letters_of(text.substr(at, std::string_view("rate limit").size())).starts_with("ratelimit")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool says_to_wait(const Reply& reply) {
   const unsigned status = reply.status;
   if (status != 400 && status != 402 && status != 403 && status != 409 && status != 423) {
@@ -119,7 +131,7 @@ bool says_to_wait(const Reply& reply) {
   return reported_in(document.root()).status == kTooManyRequests ||
          status_of_error(document.root()) == kTooManyRequests ||
          (status != 400 && !reply.header("retry-after").empty() && reply.header("retry-after") != "0") ||
-         (status == 403 && (reply.header("x-ratelimit-remaining") == "0" || has_part(letters_of(body), "ratelimit")));
+         (status == 403 && (reply.header("x-ratelimit-remaining") == "0" || names_rate_limit(body)));
 }
 
 }  // namespace

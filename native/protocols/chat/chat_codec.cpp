@@ -24,9 +24,10 @@ constexpr double kAnswerTokens = 256;
 constexpr double kMostTemplateTokens = 256;
 constexpr double kMostImageTokens = 50'000;
 
-// What a refusal calls the member that holds the schema.
-constexpr auto kSchemaWords = std::to_array<std::string_view>(
-    {"response_format", "json_schema", "response_schema", "output_config", "outputConfig"});
+// What a refusal calls the member that holds the schema, with or without a capital at the start.
+constexpr auto kSchemaWords =
+    std::to_array<std::string_view>({"response_format", "json_schema", "response_schema", "output_config",
+                                     "outputConfig", "tructured output", "tructured Output"});
 
 // Without the parts that hold the model's reasoning.
 std::string content_text(const json::Value& content) {

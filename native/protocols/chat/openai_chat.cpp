@@ -10,7 +10,7 @@ namespace {
 
 // The names under which the cap is sent. The older comes first, since a server that wants the newer says so, while one
 // that does not know it says nothing and has no cap.
-enum CapForm : std::uint8_t { kOlderName, kBothNames, kNewerName };
+enum CapForm : std::uint8_t { kOlderName, kBothNames, kNewerName, kOnlyOlderName };
 constexpr std::string_view kNewerCap = "max_completion_tokens";
 
 class OpenAiChatCodec final : public ChatCodec {
@@ -41,7 +41,9 @@ class OpenAiChatCodec final : public ChatCodec {
     if (options().max_tokens == 0 || !says(kNewerCap) || says("too large") || says("context")) {
       return ChatCodec::adapt(sent, rows, rejection);
     }
-    learned().cap_form = kNewerName;
+    // Both were sent only after the older alone had passed.
+    const unsigned form = learned().cap_form;
+    learned().cap_form = form == kBothNames || form == kOnlyOlderName ? kOnlyOlderName : kNewerName;
     return !is_current(sent) || ChatCodec::adapt(sent, rows, rejection);
   }
 
@@ -50,7 +52,7 @@ class OpenAiChatCodec final : public ChatCodec {
     std::string own = model_member(options());
     if (const std::uint32_t cap = options().max_tokens; cap != 0) {
       own += cap_form == kNewerName ? "" : formatted(R"("max_tokens":{},)", cap);
-      own += cap_form == kOlderName ? "" : formatted(R"("{}":{},)", kNewerCap, cap);
+      own += cap_form == kOlderName || cap_form == kOnlyOlderName ? "" : formatted(R"("{}":{},)", kNewerCap, cap);
     }
     if (form.is_json_mode) {
       own += R"("response_format":{"type":"json_object"},)";
@@ -97,6 +99,7 @@ class OpenAiChatCodec final : public ChatCodec {
       return Ending::kWhole;
     }
     return reason.ends_with("length")   ? Ending::kCutOff
+           : reason == "abort"          ? Ending::kAborted
            : reason == "content_filter" ? Ending::kFiltered
                                         : Ending::kOther;
   }

@@ -11,13 +11,15 @@ namespace {
 struct Marks {
   std::string_view open;
   std::string_view close;
+  // A prompt may ask for such a tag in the answer. The others are models' own, and a prompt names them to forbid them.
+  bool is_plain_word = false;
 };
 
 constexpr auto kMarks = std::to_array<Marks>({
     {"<think>", "</think>"},
-    {"<thinking>", "</thinking>"},
-    {"<thought>", "</thought>"},
-    {"<reasoning>", "</reasoning>"},
+    {"<thinking>", "</thinking>", true},
+    {"<thought>", "</thought>", true},
+    {"<reasoning>", "</reasoning>", true},
     {"<seed:think>", "</seed:think>"},
     {"<mm:think>", "</mm:think>"},
     {"[THINK]", "[/THINK]"},
@@ -37,8 +39,8 @@ template <typename Counts>
 std::optional<std::string_view> after_blocks(std::string_view text, const Counts& counts) {
   while (true) {
     const std::string_view start = without_leading_blanks(text);
-    const auto* marks = std::ranges::find_if(
-        kMarks, [&](const Marks& each) { return start.starts_with(each.open) && counts(each.open); });
+    const auto* marks =
+        std::ranges::find_if(kMarks, [&](const Marks& each) { return start.starts_with(each.open) && counts(each); });
     if (marks == kMarks.end()) {
       return text;
     }
@@ -59,7 +61,7 @@ bool is_mentioned(std::string_view text, std::size_t at, std::size_t size) {
 }  // namespace
 
 std::optional<std::string_view> text_after_reasoning(std::string_view text, const OwnMarks& own) {
-  const auto counts = [&](std::string_view open) { return !own.is_asked_for(open); };
+  const auto counts = [&](const Marks& marks) { return !marks.is_plain_word || !own.is_asked_for(marks.open); };
   if (const auto rest = after_blocks(text, counts); !rest || rest->size() < text.size()) {
     return rest;
   }

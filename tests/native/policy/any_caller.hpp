@@ -11,6 +11,7 @@ class AnyCaller final : public Caller {
                 .retry_deadline = std::chrono::seconds(300),
                 .startup_timeout = std::chrono::seconds(20)}) {}
   [[nodiscard]] bool has_scored() const override { return false; }
+  [[nodiscard]] bool has_query_scored() const override { return false; }
   void note_success() override {}
   void ask_for_batches(std::size_t /*batches*/) override {}
 };

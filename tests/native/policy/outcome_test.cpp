@@ -102,6 +102,7 @@ TEST(Outcome, TakesARefusalThatSaysToWaitForARateLimit) {
   EXPECT_EQ(outcome_of(403, R"({"message":"You have exceeded a secondary rate limit."})"), kThrottled);
   EXPECT_EQ(outcome_of(403, R"([{"errorCode":"REQUEST_LIMIT_EXCEEDED"}])"), kThrottled);
   EXPECT_EQ(outcome_of(400, R"({"errors":[{"extensions":{"code":"RATELIMITED"}}]})"), kThrottled);
+  EXPECT_EQ(outcome_of(403, "Above your corporate limit"), kUnauthorized);
   EXPECT_EQ(outcome_of(403, "", "Retry-After: 0\nX-RateLimit-Remaining: 7"), kUnauthorized);
   EXPECT_EQ(outcome_of(400, R"({"error":"'rate limit' is no city"})", "Retry-After: 1"), kRejection);
 }

@@ -220,6 +220,9 @@ TEST(Chat, KeepsAMarkThatIsPartOfTheAnswer) {
   Harness asking = chat("openai-chat");
   asking.options.system = "Give your reasons in <reasoning> tags.";
   EXPECT_EQ(asking.decode(completion("<reasoning>a</reasoning>b"), 1), "'<reasoning>a</reasoning>b'");
+  Harness forbidding = chat("openai-chat");
+  forbidding.options.system = "Write no <think> tags.";
+  EXPECT_EQ(forbidding.decode(completion("<think>a</think>b"), 1), "'b'");
   Harness quoting("openai-chat");
   quoting.scalars("x", Type::Text, {"Translate: eins</think>zwei"}).output(Type::Text);
   EXPECT_EQ(quoting.decode(completion("one</think>two"), 1), "'one</think>two'");
@@ -227,6 +230,8 @@ TEST(Chat, KeepsAMarkThatIsPartOfTheAnswer) {
 
 TEST(Chat, AsksOnceMoreForAnAnswerThatWasBrokenOffOrIsEmpty) {
   Harness openai = chat("openai-chat");
+  EXPECT_THAT(openai.decode(R"({"choices":[{"message":{"content":"On"},"finish_reason":"abort"}]})", 1),
+              asked_once_more("broke"));
   const std::string no_reason = R"({"choices":[{"message":{"content":"Once"},"finish_reason":null}])";
   EXPECT_THAT(openai.decode(no_reason + R"(,"usage":{"prompt_tokens":0,"completion_tokens":0}})", 1),
               asked_once_more("broke the answer off"));

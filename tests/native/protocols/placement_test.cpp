@@ -70,6 +70,12 @@ TEST(Placement, FollowsAnIndexOnceALargeReplyHasHadOne) {
               ElementsAre("0", "1", failed("no face")));
 }
 
+TEST(Placement, SeesAnIdWithinAnObjectOfTheResult) {
+  const char* swapped = R"([{"input":{"id":8},"s":2},{"input":{"id":7},"s":1}])";
+  EXPECT_THAT(with_ids("json", "s").decode(swapped, 2), AllOf(in_doubt(), HasSubstr("matchOn=input.id=id")));
+  EXPECT_EQ(with_ids("json", "s", "input.id=id").decode(swapped, 2), "1 2");
+}
+
 TEST(Placement, FollowsNoIndexThatMayCountSomethingElse) {
   const char* swapped = R"([{"index":1,"s":0.9},{"index":0,"s":0.2}])";
   Harness classes = with_ids("json", "s");

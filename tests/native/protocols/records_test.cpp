@@ -93,6 +93,9 @@ TEST(ACharset, IsRead) {
   const auto in = [](const std::string& charset) { return "content-type:text/plain; charset=" + charset + '\n'; };
   EXPECT_EQ(rest({typed(Text, "a")}).decode("{\"a\":\"caf\xE9\"}", 1, in("ISO-8859-1")), "'café'");
   EXPECT_EQ(rest({typed(Text, "a")}).decode(R"({"a":"café"})", 1, in("ISO-8859-1")), "'café'") << "a wrong label";
+  Harness text = rest({typed(Text)});
+  text.options.reply_format = wire::ReplyFormat::Text;
+  EXPECT_EQ(text.decode("\x14\x04\x30\x04", 1, in("utf-16le")), "'Да'");
   EXPECT_EQ(Harness("csv").output(Text).decode("\x80\n", 1, in("\"windows-1252\"")), "'€'");
   const auto whole = [&](Type type, const std::string& body, const char* charset) {
     Harness harness = rest({typed(type)});
@@ -119,7 +122,8 @@ TEST(AListWithMorePages, IsAnError) {
   for (const char* sign :
        {R"("has_more":true)", R"("nextPageToken":"a")", R"("@odata.nextLink":"https://a")", R"("next":"https://a")",
         R"("_links":{"next":{"href":"/a"}})", R"("response_metadata":{"next_cursor":"a"})", R"("isLast":false)",
-        R"("pageInfo":{"hasNextPage":true})", R"("meta":{"pagination":{"page":1,"total_pages":3}})"}) {
+        R"("pageInfo":{"hasNextPage":true})", R"("meta":{"pagination":{"page":1,"total_pages":3}})",
+        R"("total":50,"limit":1,"offset":48)", R"("page":2,"per_page":1,"total":3)", R"("offset":"itrA/recB")"}) {
     EXPECT_THAT(page(sign), has_more_pages()) << sign;
   }
   EXPECT_THAT(rest({typed(Text, "name"), struct_of({orders("nodes")}, "orders")})
@@ -133,7 +137,8 @@ TEST(AListWithMorePages, IsAnError) {
 TEST(ALastPage, IsData) {
   for (const char* sign : {R"("has_more":false,"next_cursor":"a")", R"("nextPageToken":"")", R"("next":null)",
                            R"("next_cursor":0)", R"("links":{"prev":"/a","last":"/b"})", R"("next":"Tuesday")",
-                           R"("page":3,"total_pages":3)", R"("page":0,"totalPages":1)"}) {
+                           R"("page":3,"total_pages":3)", R"("page":0,"totalPages":1)",
+                           R"("total":50,"limit":1,"offset":49)", R"("total":50,"limit":10)", R"("offset":"+02:00")"}) {
     EXPECT_EQ(page(sign), "[(1)]") << sign;
   }
   for (const char* link : {"link:</next>; rel=\"prev\"\n", "link:</a>; rel=\"next\"; results=\"false\"\n"}) {

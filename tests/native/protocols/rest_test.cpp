@@ -118,8 +118,9 @@ TEST(Rest, SendsOneColumnAsItIs) {
 }
 
 TEST(Rest, TakesTheWholeReplyOrNone) {
-  const auto whole = [](Type type, const Reply& reply) {
+  const auto whole = [](Type type, const Reply& reply, const char* method = "POST") {
     Harness rest("rest");
+    rest.options.method = method;
     rest.options.reply_format = wire::ReplyFormat::Text;
     rest.options.null_on = {404};
     return rest.output(type).decode(reply, {0, 1});
@@ -131,7 +132,8 @@ TEST(Rest, TakesTheWholeReplyOrNone) {
   EXPECT_THAT(whole(Text, {.status = 204}), HasSubstr("nullOn"));
   EXPECT_THAT(whole(Text, {.status = 202, .body = "queued"}), HasSubstr("only accepts"));
   EXPECT_THAT(whole(Text, {.status = 200, .body = "\xFF"}), HasSubstr("not UTF-8"));
-  EXPECT_THAT(whole(Text, {.status = 200, .body = "cut", .ended_by_close = true}), HasSubstr("<retried"));
+  EXPECT_THAT(whole(Text, {.status = 200, .body = "cut", .ended_by_close = true}, "GET"), HasSubstr("<retried"));
+  EXPECT_EQ(whole(Text, {.status = 200, .body = "made", .ended_by_close = true}), "'made'");
 }
 
 }  // namespace

@@ -116,6 +116,46 @@ TEST_F(RealServers, AQueryOfOnlyBadRowsSendsNoRowOfAnEarlierOne) {
   EXPECT_EQ(server.sends.at(0), 1);
 }
 
+TEST_F(RealServers, ARerunOfOnlyBadRowsEndsSoonAfterStartupTimeout) {
+  Server& server = world.add_server();
+  for (std::size_t row = 1; row <= 5000; ++row) {
+    world.bad_rows.insert(row);
+  }
+  for (const unsigned status : {404, 500}) {
+    server.bad_row_status = status;
+    ASSERT_TRUE(scores_all(fixed(world, 1, 0), 1));
+    wire::StreamConfigT config = keeping(fixed(world, 1, 16));
+    config.max_error_ratio = 1;
+    const Partition& rerun = executor.start(config, 1, 5001);
+    ASSERT_TRUE(world.run_until_done(status == 404 ? 30s : 10min)) << status;
+    EXPECT_TRUE(accounts_for_rows(world, rerun, 1, 5001));
+  }
+}
+
+TEST_P(AnyAnswer, InALongOutageGetsNoRowOfALaterSmallTaskBlamed) {
+  world.add_server({.faults = {{Kind::kStatus, 1s, 2min, GetParam()}}});
+  wire::StreamConfigT small = config(1, 4);
+  small.query = 1;
+  std::size_t harmed = 0;
+  for (std::size_t first = 0; first < 2000; first += 20) {
+    const Partition& task = executor.start(small, first, first + 20);
+    ASSERT_TRUE(world.run_until_done());
+    harmed += !task.failure && !accounts_for_rows(world, task, first, first + 20) ? 1 : 0;
+  }
+  EXPECT_LE(harmed, 1) << "Only the task that ends as the outage begins has no way to tell.";
+}
+
+TEST_F(RealServers, AMinuteOf500sNearTheEndOfASmallTableGetsNoRowBlamed) {
+  world.add_server({.faults = {{Kind::kStatus, 60ms, 60s, 500}}});
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 1, 4)), 100));
+}
+
+TEST_F(RealServers, TheLastRowsOfABatchThatHangGetTheirErrors) {
+  world.add_server({.bad_row_status = kNoAnswer});
+  world.bad_rows = {60, 61, 62, 63};
+  EXPECT_TRUE(scores_all(keeping(fixed(world, 16, 0)), 64));
+}
+
 TEST_F(RealServers, ATailOfBadRowsGetsItsErrors) {
   Server& server = world.add_server();
   for (std::size_t row = 4700; row < 5000; ++row) {

@@ -33,6 +33,7 @@ class Schedule {
     config_.retry_deadline_ms = is_hopeless_ ? 3'000 : 300'000;
     config_.max_requests_per_second = pick({0, 0, 0, 50});
     config_.leased = chance(0.15);
+    config_.query = 1;
     if (is_text_) {
       config_ = with_text_and_metadata(config_);
     }

@@ -48,7 +48,7 @@ class PassingErrorsSuite extends FrameSuite {
     for (
       options <- Seq(
         Map("replyPath" -> "results", "outputType" -> "array<int>"),
-        Map("outputType" -> "results array<int>")
+        Map("outputType" -> "results array<int>"), Map("outputType" -> "status string, results array<int>")
       )
     ) {
       val server = serve(request => if (request.number == 1) refusals.toMap.apply("OVER_QUERY_LIMIT") else record)
@@ -78,6 +78,12 @@ class PassingErrorsSuite extends FrameSuite {
     assertEquals(server.requests, 2)
   }
 
+  test("a zero beside a failed status is data only if nothing that was asked for is empty") {
+    val scorer = lookUp(serve(_ => Reply.json("""{"status":"error","total":0,"items":[]}"""))).option("onError", "keep")
+    def read(outputType: String) = ids(1).score(scorer.option("outputType", outputType), id).head().get(1)
+    assertEquals((read("total int"), read("total int, items array<string>")), (Row(0), null))
+  }
+
   test("retryWhen asks again until the reply is ready, and holds up no other row") {
     val asked = new AtomicInteger
     val server = serve { request =>
@@ -102,8 +108,18 @@ class PassingErrorsSuite extends FrameSuite {
     assertContains(found(2).getString(2), "errorWhen (code=2)")
   }
 
+  test("in a batch, a condition is about each result") {
+    val server = serve { request =>
+      val results = "\\d+".r.findAllIn(request.text).map(n => s"""{"state":"${if (n == "5") "A|B" else "OK"}","p":1}""")
+      Reply.json(results.mkString("""{"results":[""", ",", "]}"))
+    }
+    val options = Map("protocol" -> "json", "replyPath" -> "results", "outputName" -> "p", "onError" -> "keep")
+    val scored = ids(8).score(Scorer(server.url).options(options).option("errorWhen", "state='A|B'"), id)
+    assertEquals(scored.select("score").collect().toSeq, Seq.fill(8)(Row(1.0)).updated(5, Row(null)))
+  }
+
   test("a condition that is not PATH=VALUE is refused") {
-    for (text <- Seq("PENDING", "status!=OK", "a..b=1", "=1"))
+    for (text <- Seq("PENDING", "status!=OK", "a..b=1", "=1", "s=A|B", "s=A or s=B", "s=A; s=B", "s=A*", "/s=A", "s='A' or s='B'"))
       assertRefused("retryWhen", "PATH=VALUE")(
         ids(1).score(Scorer("http://127.0.0.1:1/{id}").option("retryWhen", text), id)
       )

@@ -50,6 +50,21 @@ class RequestCountsSuite extends FrameSuite {
     assertEquals(orders.sends, (0L until 100).map(_ -> 1).toMap)
   }
 
+  test("a POST is sent once, though its reply states no length") {
+    val orders = new Counting("/orders")((_, request) => Reply.raw(s"HTTP/1.0 200 OK\r\n\r\nmade ${request.number}").thenClose)
+    val scorer = orders.scorer.options(Map("protocol" -> "rest", "replyFormat" -> "text"))
+    assertEquals(failed(ids(5).score(scorer, Seq("id"))), Set.empty[Long])
+    assertEquals(orders.sends.values.toSet, Set(1))
+  }
+
+  test("a cap goes back to its older name for a server that refuses the newer") {
+    val model = new Counting("/v1/chat/completions")({ (_, request) =>
+      if (request.text.contains("max_completion_tokens")) Reply.text(422, "max_completion_tokens: not permitted")
+      else Reply.json("""{"choices":[{"message":{"content":"yes"}}],"usage":{"prompt_tokens":9,"completion_tokens":51}}""")
+    })
+    assertEquals(failed(prompts.score(model.scorer.option("maxTokens", 50), Seq("text"))), Set.empty[Long])
+  }
+
   test("a record that was deleted after it was read has its own error, and the next one its score") {
     val deleted = ConcurrentHashMap.newKeySet[Long]()
     val users = new Counting("/users/{id}")((id, _) => if (deleted.contains(id)) Reply.text(404, "gone") else ok)

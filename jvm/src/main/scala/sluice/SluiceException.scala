@@ -12,14 +12,12 @@ final class SluiceException private[sluice] (
     val status: Option[Int],
     message: String,
     cause: Throwable = null,
-    blamesRow: Boolean = false
+    blamesRow: Boolean = false,
+    mayPass: Boolean = false
 ) extends RuntimeException(message, cause) {
 
-  /** Whether another attempt of the task would end the same way. Under `maxAttempts`, an outage gets a row blamed too. */
-  private[sluice] def wouldRepeat: Boolean = {
-    val speaksOfOutage = kind == "connection" || status.exists(SluiceException.OutageStatuses)
-    (blamesRow || SluiceException.LastingKinds(kind)) && !speaksOfOutage
-  }
+  /** Whether another attempt of the task would end the same way. */
+  private[sluice] def wouldRepeat: Boolean = (blamesRow || SluiceException.LastingKinds(kind)) && !mayPass
 
   /** Spark quotes this in a job's failure, which is all that some clients get. The Python package reads it there. */
   override def toString: String = s"${super.toString} [kind: $kind${status.fold("")(", status: " + _)}]"
@@ -35,7 +33,6 @@ final class SluiceException private[sluice] (
 
 private[sluice] object SluiceException {
   private val LastingKinds = Set("invalid", "error-ratio", "budget", "configuration")
-  private val OutageStatuses = Set(429, 502, 503)
 
   /** Set by each task that scores. Spark serializes a task's failure on the task's own thread. */
   val travelsAsText: ThreadLocal[Boolean] = ThreadLocal.withInitial[Boolean](() => false)

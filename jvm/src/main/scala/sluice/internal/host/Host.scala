@@ -32,6 +32,9 @@ private[sluice] trait Host {
 private[sluice] final case class Reporting(id: String, progressLabel: Option[String])
 
 private[sluice] trait Task {
+
+  /** The same for the tasks of one stage, and 0 outside Spark. */
+  def query: Long
   def isKilled: Boolean
   def onCompletion(action: AutoCloseable): Unit
 
@@ -57,6 +60,7 @@ private[sluice] object Host {
     def totals(scorerId: String): Totals = byScorer(scorerId)
     def currentTask: Task = this
     def jarWasAdded: Boolean = false
+    def query: Long = 0
     def isKilled: Boolean = false
     def onCompletion(action: AutoCloseable): Unit = ()
     def keepLastingFailure(): Unit = ()

@@ -57,6 +57,7 @@ private[sluice] object SparkHost extends Host {
   private def session = SparkSession.getActiveSession.orElse(SparkSession.getDefaultSession)
 
   private final class SparkTask(context: TaskContext) extends Task {
+    def query: Long = SparkEnv.get.conf.get("spark.app.id", "").hashCode.toLong << 32 | (context.stageId() + 1L)
     def isKilled: Boolean = context.isInterrupted()
     def keepLastingFailure(): Unit = { context.addTaskFailureListener(new LastingFailure(context)); () }
     def lastingFailure: Option[SluiceException] = new LastingFailure(context).ofEarlierAttempt

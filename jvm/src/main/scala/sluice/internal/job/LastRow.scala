@@ -45,7 +45,7 @@ private[job] final class LastRow(positions: Array[Int], width: Int) extends Seri
   private def holdsSums: Boolean = {
     val numbers = positions.indices.flatMap(i => ColumnProfile.number(last(positions(i))).map(i -> _))
     // Rows such as 1, 2, 3 add up by chance, but they have no gap where an id would be.
-    val fewestAddends = if (last.contains("")) 2 else 3
+    val fewestAddends = if (last.contains("")) 2 else if (numbers.size > 1) 3 else 8
     numbers.forall { case (i, number) => math.abs(sums(i) - 2 * number) <= Rounding * math.abs(number) } &&
     numbers.exists { case (i, number) =>
       addends(i) > fewestAddends && largest(i) == math.abs(number) && largest(i) > 1

@@ -5,11 +5,13 @@ import sluice.internal.options.Kind
 
 /** The options that tell Sluice which 2xx replies are no answer. */
 private[sluice] object ReplyConditions {
-  private val Condition = """([^=!<>]+?)\s*==?\s*(.*)""".r
-  private val Quoted = """(["'])(.*)\1""".r
+  private val Condition = """([^=!<>/]+?)\s*==?\s*(.*)""".r
+  private val Quoted = """(["'])([^"']*)\1""".r
+  // A pattern, or several conditions joined in another way, would never match.
+  private val NotLiteral = """(?i)[|;&*=]|\s(or|and)\s""".r
 
   private val conditions = new Kind[Vector[String]](
-    "PATH=VALUE, or several with commas between them, such as status=PENDING,job.done=false",
+    "PATH=VALUE, or several with commas between them, such as status=PENDING,job.done=false. Put a value in quotes if it holds | ; & * = or the words and, or",
     text => Some(text.split(',').map(_.trim).filter(_.nonEmpty).toVector).filter(_.forall(parse(_).isDefined))
   )
 
@@ -22,8 +24,10 @@ private[sluice] object ReplyConditions {
     "The same form. A 2xx reply that has any of these values is its row's error."
   )((config, all) => config.setErrorWhen(all.flatMap(parse).toArray))
 
+  private def isLiteral(value: String) = Quoted.pattern.matcher(value).matches || NotLiteral.findFirstIn(value).isEmpty
+
   private def parse(text: String): Option[wire.ConditionT] = Some(text).collect {
-    case Condition(path, value) if path.split("\\.", -1).forall(_.nonEmpty) =>
+    case Condition(path, value) if path.split("\\.", -1).forall(_.nonEmpty) && isLiteral(value) =>
       val condition = new wire.ConditionT
       condition.setPath(path.stripPrefix("$.").replaceAll("""\[(\d+|\*)]""", ".$1").stripPrefix(".").split('.'))
       condition.setValue(Some(value).collect { case Quoted(_, inner) => inner }.getOrElse[String](value))

@@ -4,7 +4,7 @@ import com.google.flatbuffers.FlatBufferBuilder
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.host.Log
+import sluice.internal.host.{Host, Log}
 import sluice.internal.lease.{JobLimits, LeaseClient}
 import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
 import sluice.internal.security.Credentials
@@ -48,6 +48,7 @@ private[sluice] final case class StreamPlan(
     config.setLeased(JobLimits.areSet(settings))
     JobLimits.budget(settings).foreach(budget => config.setBudget(budget.id))
     settings.get(FlowOptions.budgetTokens).foreach(tokens => config.setBudgetTokens(tokens.toDouble))
+    config.setQuery(Host.current.currentTask.query)
     config.setDetails(details)
     config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))
     config.setMaxReplyBytes(settings(FlowOptions.maxReplyBytes))
