@@ -52,6 +52,10 @@ class FlowControl {
     }
     if (state.outcome == AttemptOutcome::kSuccess) {
       throttle_.on_success(attempt, quotas_.is_nearly_used_up(), now);
+      // No quota has a batch halved down to one row, so the refusals were about size.
+      if (state.split_after == AttemptOutcome::kThrottled && call.spec.rows == 1 && state.attempts == 1) {
+        throttle_.forget_rate();
+      }
       // A quota of rows is used badly by a few large requests.
       const double rate = throttle_.rows_per_second();
       tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
