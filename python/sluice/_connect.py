@@ -31,6 +31,8 @@ class _Call(CallFunction):
 
     def __init__(self, scorer: Scorer, features: list[str | Column], output: str | None) -> None:
         columns: list[Any] = [F.col(each) if isinstance(each, str) else each for each in features]
+        # The server analyses a plan anew for each action, and knows by this that a cache must give it the same rows.
+        columns.append(F.lit(uuid.uuid4().hex).alias("_sluice_frame"))
         super().__init__("score", [column._expr for column in columns])
         self._key = (scorer, output)
 

@@ -52,6 +52,10 @@ class Keywords:
         details: object = None,
         route: Literal["auto", "mapPartitions"] | object = None,
         cacheVersion: object = None,
+        cacheScope: object = None,
+        cacheBy: object = None,
+        cacheMaxAge: object = None,
+        cacheMode: Literal["use", "refresh", "only", "adopt"] | object = None,
         dedupe: object = None,
         batchSize: object = None,
         maxBatchBytes: object = None,
@@ -182,7 +186,15 @@ class Keywords:
                 cannot run. Default: `auto`.
             cacheVersion: Any text. When it changes, earlier answers are no longer used, as is needed for a new model at
                 the same URL.
-            dedupe: `true` sends equal inputs once in a query. Without it, they are with `cache` and are not without.
+            cacheScope: A name for the service and the account. It stands for the hosts and the credentials in the
+                cache's key, so the answers outlast a change of those.
+            cacheBy: Feature columns that tell inputs apart and are not sent, such as the number of a sample.
+            cacheMaxAge: An older answer is not used, and is removed when its file is next rewritten. Without it,
+                answers never expire.
+            cacheMode: `refresh` asks again and replaces the answers. `only` sends nothing, and a row without an answer
+                gets a null. `adopt` is `use`, and also gives this account the answers that Sluice 0.1 stored without
+                one. Default: `use`.
+            dedupe: `true` sends equal inputs once in a query, with no folder. A cache always does so.
             batchSize: Rows in a request; the byte caps still apply. `auto` starts small, and grows while each row gets
                 cheaper. Default: `auto`.
             maxBatchBytes: The largest request body. The default passes nginx, which refuses more than 1 MiB. Where a

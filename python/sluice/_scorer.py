@@ -100,6 +100,8 @@ class Scorer(Keywords):
     def estimate(self, df: DataFrame, features: Features) -> dict[str, int]:
         """Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
 
+        With a cache, it counts each input that has no answer once, and stores the answers that it gets.
+
         Returns:
             `rows`, `requests`, `inputTokens`, `outputTokens`, and `tokens`, which is the sum of those two.
 
@@ -108,6 +110,10 @@ class Scorer(Keywords):
         """
         found: dict[str, int] = json.loads(self._answer("estimate", df, features))
         return found
+
+    def forget(self, df: DataFrame, features: Features) -> int:
+        """Erases this scorer's answers to these rows from every file of its cache, and returns how many it had."""
+        return int(self._answer("forget", df, features))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scorer) and (self._urls, self._options) == (other._urls, other._options)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import CACHE
+from harness import CACHE, ROOT
 from harness.jvm import Spark, conf_flags
 from harness.processes import process_group, tail
 from harness.servers import free_port, serve
@@ -112,15 +112,16 @@ def test_the_store_works_on_s3a(launch, tmp_path):
         settings = {"endpoint": moto.url(""), "path.style.access": "true", "access.key": "test", "secret.key": "test"}
         settings["aws.credentials.provider"] = "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider"
         options = [f"-Dspark.hadoop.fs.s3a.{key}={value}" for key, value in settings.items()]
-        suites = ["sluice.spark.CacheStoreSuite", "sluice.spark.CacheCostSuite"]
+        names = ["Store", "Cost", "Protocols", "Actions", "Modes", "Forget"]
+        suites = [f"sluice.spark.Cache{name}Suite" for name in names]
         run = launch.java(
             Spark("3.5.10"),
             "sluice.testing.SuiteRunner",
             *[".", "", *suites],
             with_spark=True,
             classpath=[CACHE / "s3a-3.5.10/*"],
-            options=[*options, "-Dsluice.caches=s3a://answers"],
-            timeout=900,
+            options=[*options, "-Dsluice.caches=s3a://answers", f"-Dsluice.checkout={ROOT}"],
+            timeout=1800,
         )
     for suite in suites:
         run.assert_passed(suite)

@@ -260,10 +260,14 @@ def test_sql(run):
 
 
 def test_cache(run, spark, models):
+    names = run("cache")
+    assert (len(models.seen), names["erased"], column(names["results"][-1], "value")) == (2, 1, ["1"])
+    assert [spark.read.parquet(table).count() for table in ("good", "bad")] == [2, 0]
+    assert column(spark.read.parquet("so_far"), "score") == ["A summary."] * 2
+    assert column(names["sampled"], "score") == ["A summary."] * 8
+    assert len(models.seen) == 2 + 8
     run("cache")
     assert len(models.seen) == 2
-    run("cache")
-    assert models.seen == []
     assert column(spark.read.parquet("summaries"), "score") == ["A summary."] * 2
 
 

@@ -2,6 +2,7 @@ import json
 import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from pyspark.errors import AnalysisException
@@ -119,3 +120,26 @@ def test_a_cache_pays_once_and_names_its_own_failure(spark, echo, tmp_path):
     with pytest.raises(SluiceError, match="is not a cache") as caught:
         rows.select(scorer.option("cache", tmp_path)("k")).collect()
     assert caught.value.kind == "cache"
+
+
+def test_a_cached_dataframe_keeps_its_errors_for_itself(spark, echo, tmp_path):
+    rows = spark.range(0, 4, 1, 2).select(F.when(F.col("id") < 3, F.col("id").cast("string")).otherwise("x").alias("k"))
+    scorer = Scorer(echo.url, protocol="rest", body="raw", outputType="int", onError="keep", cache=tmp_path)
+    scored = scorer.score(rows, "k")
+    assert first_column(scored.where("score_error IS NULL").select("score")) == [0, 1, 2]
+    assert first_column(scored.where("score_error IS NOT NULL")) == ["x"]
+    assert len(echo.seen) == 4
+    scorer.score(rows, "k").collect()
+    assert len(echo.seen) == 5
+
+
+def test_a_cache_takes_its_options_and_forgets(spark, echo, tmp_path):
+    rows = spark.range(0, 6, 1, 2).select((F.col("id") % 3).alias("k"), (F.col("id") % 2).alias("n"))
+    options = {"cacheScope": "acme", "cacheBy": ["n"], "cacheMaxAge": timedelta(days=1), "bearerToken": "env:HOME"}
+    scorer, answers = Scorer(echo.url, **TEXT, cache=tmp_path, **options), [f'{{"k":{n % 3}}}' for n in range(6)]
+    assert scorer.estimate(rows, ["k", "n"])["requests"] == 6
+    assert first_column(rows.select(scorer("k", "n"))) == answers
+    assert scorer.forget(rows.where("k = 0"), ["k", "n"]) == 2
+    only = scorer.option("cacheMode", "only").score(rows, ["k", "n"]).select("score")
+    assert first_column(only) == [None, *answers[1:3]] * 2
+    assert len(echo.seen) == 6

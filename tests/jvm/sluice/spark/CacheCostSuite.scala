@@ -23,11 +23,9 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(run(withRepeats.reverse), Vector.empty)
   }
 
-  test("dedupe alone needs no folder, and a cache may go without it") {
+  test("dedupe alone needs no folder") {
     for (_ <- 1 to 2)
       assertEquals(run(withRepeats, 3, Scorer(server.url).option("dedupe", true)), (0 until 900).toVector)
-    assertEquals(run(Seq(1, 1, 2), 1, scorer.option("dedupe", false)), Vector(1, 1, 2))
-    assertEquals(run(Seq(1, 2, 2, 3), 1, scorer.option("dedupe", false)), Vector(3))
   }
 
   test("an input in half of the rows is sent once, though its rows fill many batches") {
@@ -122,7 +120,8 @@ class CacheCostSuite extends CacheSuite {
     val rows = table(20000, 1).selectExpr("IF(id % 15 = 0, array(float(id)), vector) AS vector")
     val scored = rows.score(scorer.option("onError", "keep").option("width", 4), vector).where("score IS NULL")
     assertEquals(scored.count(), 1334L)
-    assertEquals(sentBy(assertEquals(scored.count(), 1334L)), Vector.empty)
+    val anew = rows.score(scorer.option("onError", "keep").option("width", 4), vector).where("score IS NULL")
+    for (again <- Seq(scored, anew)) assertEquals(sentBy(assertEquals(again.count(), 1334L)), Vector.empty)
   }
 
   test("rows with a null count for maxErrorRatio by their share of all rows, however uneven the partitions") {

@@ -1,8 +1,10 @@
 package sluice.spark
 
+import java.io.File
 import java.util.UUID
 import java.util.concurrent.ConcurrentLinkedQueue
 
+import org.apache.commons.io.{FileUtils, IOUtils}
 import org.apache.hadoop.fs.{FileSystem, Path}
 import org.apache.spark.sql.DataFrame
 
@@ -36,6 +38,35 @@ abstract class CacheSuite extends FrameSuite {
 
   protected def segments: Vector[Path] =
     files.globStatus(new Path(folder, "*/*/*.parquet")).map(_.getPath).toVector.sortBy(_.getName)
+
+  protected def storedValues: Vector[Double] =
+    spark.read.parquet(segments.map(_.toString): _*).select("value").collect().toVector.map(_.getDouble(0))
+
+  protected def allFiles: Vector[Path] = {
+    def within(path: Path): Vector[Path] =
+      files.listStatus(path).toVector.flatMap(one => if (one.isFile) Vector(one.getPath) else within(one.getPath))
+    within(new Path(folder))
+  }
+
+  protected def bytesOf(path: Path): Array[Byte] = {
+    val in = files.open(path)
+    try IOUtils.toByteArray(in)
+    finally in.close()
+  }
+
+  protected def write(path: Path, bytes: Array[Byte]): Unit = {
+    val out = files.create(path)
+    try out.write(bytes)
+    finally out.close()
+  }
+
+  /** Fills the cache with a sample from `tests/jvm/saved`. */
+  protected def copySaved(name: String): Unit = {
+    val saved = new File(sys.props.getOrElse("sluice.checkout", "."), s"tests/jvm/saved/$name")
+    FileUtils.listFiles(saved, null, true).forEach { file =>
+      write(new Path(folder, saved.toPath.relativize(file.toPath).toString), FileUtils.readFileToByteArray(file))
+    }
+  }
 
   /** The ids that reach the server meanwhile, in order of size. */
   protected def sentBy(action: => Any): Vector[Int] = {

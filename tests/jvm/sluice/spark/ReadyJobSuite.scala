@@ -43,6 +43,10 @@ class ReadyJobSuite extends JobSuite {
         "prefetch=1"
       )
     job(flags: _*).failed("402", "The same command resumes")
+    job(
+      flags.take(6) ++ Seq("--output", newPath("so-far.parquet")) ++ flags.slice(8, 10) :+ "--option=cacheMode=only": _*
+    )
+      .succeeded("rows: 100", "cached rows: 30")
     isPaid = true
     job(flags: _*).succeeded("rows: 100", "cached rows: 30")
     val output = newPath("scored.parquet")

@@ -127,8 +127,10 @@ class SecretTextSuite extends JobSuite {
     val scorer = Scorer("http://model.invalid/Zq81xKp3Vd7Lw0Ty5Bn2Hs9Ce4/{id}?key=hush")
       .options(Map("params" -> """{"api_key": "hush"}""", "method" -> "POST", "header.X-Session-Id" -> "hush"))
       .options(Map("header.X-Api-Key" -> "hush", "header.Authorization" -> "Bearer {id}"))
-    rows.score(scorer.option("proxy", proxy.urlOf("")).option("cache", cache.toString), Seq("id")).collect()
-    assertEquals(cache.toFile.listFiles.filter(_.isDirectory).map(_.getName).toSeq, Seq("07c031673f80b9a2"))
+    Files.createDirectory(cache.resolve("07c031673f80b9a2"))
+    val options = Map("proxy" -> proxy.urlOf(""), "cache" -> cache.toString, "cacheMode" -> "adopt")
+    rows.score(scorer.options(options), Seq("id")).collect()
+    assertEquals(cache.toFile.list.filter(_.head.isLetterOrDigit).toSeq, Seq("07c031673f80b9a2"))
     val summary = Files.readAllBytes(new File(cache.toFile, "07c031673f80b9a2/_scorer.txt").toPath)
     assertContains(new String(summary, UTF_8), "url: http://model.invalid/***/{id}\n")
   }

@@ -30,6 +30,13 @@ final class FaultyDisk extends RawLocalFileSystem {
     super.open(path, buffer)
   }
 
+  override def rename(from: Path, to: Path): Boolean = {
+    check("rename", from)
+    val isDone = super.rename(from, to)
+    check("renamed", to)
+    isDone
+  }
+
   override def delete(path: Path, recursive: Boolean): Boolean = {
     check("delete", path)
     super.delete(path, recursive)

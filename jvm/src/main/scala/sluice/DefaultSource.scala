@@ -6,11 +6,11 @@ import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.sources.{BaseRelation, RelationProvider, TableScan}
 import org.apache.spark.sql.types.{StringType, StructField, StructType}
 
-import sluice.internal.api.{ConnectRequest, SqlFunction}
-import sluice.internal.call.ExtractCalls
+import sluice.internal.api.{ConnectRequest, Questions, SqlFunction}
+import sluice.internal.call.{CallInput, ExtractCalls}
 import sluice.internal.options.refuse
 
-/** `USING sluice`, which defines a function. Spark finds the class by this name, and any client can reach it. */
+/** `USING sluice`, which defines a function or forgets answers. Spark finds the class by this name, and any client can reach it. */
 private[sluice] final class DefaultSource extends RelationProvider {
   override def createRelation(context: SQLContext, parameters: Map[String, String]): BaseRelation = {
     // Spark Connect may load the jar anew for each request, but a session's rules know only the calls of their own copy.
@@ -24,9 +24,16 @@ private[sluice] final class DefaultSource extends RelationProvider {
           parameters
             .get(ConnectRequest.Key)
             .map(ConnectRequest(context.sparkSession, _))
+            .orElse(parameters.get("forget").map(query => Right(forget(context, query))))
             .getOrElse(Right(define(context, parameters)))
         new OneValue(context, answer)
     }
+  }
+
+  /** Not before the view is read, since Spark may make a relation any number of times. */
+  private def forget(context: SQLContext, query: String): () => String = () => {
+    context.sparkSession.sessionState.sqlParser.parseQuery(query) // so that no command is run
+    Questions.answer("forget", CallInput.of(context.sql(query)))
   }
 
   private def define(context: SQLContext, parameters: Map[String, String]): () => String = {

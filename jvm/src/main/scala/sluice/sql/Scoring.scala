@@ -5,8 +5,8 @@ import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
 import sluice.{Estimate, Scorer}
 import sluice.internal.api.{FrameRoute, SqlFunction}
 import sluice.internal.call.UnresolvedCall
-import sluice.internal.catalyst.Shim
-import sluice.internal.frame.{Check, Estimator, Preview}
+import sluice.internal.catalyst.{CacheMethods, Shim}
+import sluice.internal.frame.{Check, Preview}
 
 /** What [[syntax]] calls, in a form that suits Java too. */
 object Scoring {
@@ -57,16 +57,24 @@ object Scoring {
   def preview(rows: Dataset[_], scorer: Scorer, features: Array[Column]): String =
     Preview.command(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
 
-  /** Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
+  /** Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take. With a cache, it
+    * counts each input that has no answer once, and stores the answers that it gets.
     *
     * @throws sluice.SluiceException
     *   if none of those rows can be scored
     */
   def estimate(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): Estimate =
-    Estimator.estimate(FrameRoute.input(rows, scorer, names(features)))
+    CacheMethods.estimate(FrameRoute.input(rows, scorer, names(features)))
 
   def estimate(rows: Dataset[_], scorer: Scorer, features: Array[Column]): Estimate =
-    Estimator.estimate(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
+    CacheMethods.estimate(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
+
+  /** Erases the scorer's answers to these rows from every file of its cache, and returns how many it had. */
+  def forget(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): Long =
+    CacheMethods.forget(FrameRoute.input(rows, scorer, names(features)))
+
+  def forget(rows: Dataset[_], scorer: Scorer, features: Array[Column]): Long =
+    CacheMethods.forget(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
 
   /** Lets a session run plans that another session scored, such as a global view. `score` prepares its own session. */
   def install(session: SparkSession): Unit = FrameRoute.install(session)

@@ -48,5 +48,11 @@ object syntax {
 
     def estimate(rows: Dataset[_], features: Seq[Column])(implicit overload: DummyImplicit): Estimate =
       Scoring.estimate(rows, scorer, features.toArray)
+
+    /** Erases the answers to these rows from the cache. See [[Scoring.forget]]. */
+    def forget(rows: Dataset[_], features: Seq[String]): Long = Scoring.forget(rows, scorer, asList(features: _*))
+
+    def forget(rows: Dataset[_], features: Seq[Column])(implicit overload: DummyImplicit): Long =
+      Scoring.forget(rows, scorer, features.toArray)
   }
 }

@@ -18,9 +18,9 @@ private[sluice] object FrameRoute {
     refuseConnectClient(rows)
     val columns = features.map(_.fold(name => name -> col(name), column => column.toString -> column))
     val table = rows.toDF()
-    val spec =
-      FeatureResolver.spec(scorer.urls, scorer.chosen, FeatureResolver.inTable(table, columns), rows.sparkSession)
-    ScoringInput(table, spec.features.zip(columns).map { case (feature, (_, column)) => feature.read(column) }, spec)
+    val found = FeatureResolver.inTable(table, columns)
+    val (spec, order) = FeatureResolver.spec(scorer.urls, scorer.chosen, found, rows.sparkSession)
+    ScoringInput(table, order.map(i => found(i).read(columns(i)._2)), spec)
   }
 
   def refuseConnectClient(sessionOrDataset: AnyRef): Unit =

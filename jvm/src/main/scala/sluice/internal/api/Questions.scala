@@ -3,7 +3,8 @@ package sluice.internal.api
 import com.fasterxml.jackson.databind.ObjectMapper
 
 import sluice.Scorer
-import sluice.internal.frame.{Check, Estimator, Preview, ScoringInput}
+import sluice.internal.catalyst.CacheMethods
+import sluice.internal.frame.{Check, Preview, ScoringInput}
 import sluice.internal.host.Progress
 import sluice.internal.options.refuse
 
@@ -12,8 +13,9 @@ private[sluice] object Questions {
   def answer(method: String, input: ScoringInput): String = method match {
     case "check" => Check.report(input)
     case "preview" => Preview.command(input)
+    case "forget" => CacheMethods.forget(input).toString
     case "estimate" =>
-      val found = Estimator.estimate(input)
+      val found = CacheMethods.estimate(input)
       new ObjectMapper()
         .createObjectNode()
         .put("rows", found.rows)

@@ -1,94 +1,64 @@
 package sluice.internal.cache
 
-import java.io.{FileNotFoundException, IOException}
 import java.nio.charset.StandardCharsets.UTF_8
-import java.util.UUID
 
-import scala.util.Try
 import scala.util.control.NonFatal
 
 import com.fasterxml.jackson.core.JsonProcessingException
 import com.fasterxml.jackson.databind.ObjectMapper
 import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.{ChecksumException, FSError, FileStatus, FileSystem, Path}
+import org.apache.hadoop.fs.{ChecksumException, Path}
 
-import sluice.SluiceException
-import sluice.internal.frame.FrameSpec
+import sluice.internal.cache.Disk.fail
 
-/** The folder that the option `cache` names. It has a manifest, and a folder for each definition. */
-private[cache] object CacheFolder {
-  private val Version = 1
-  private val Manifest = "_sluice_cache.json"
-  val Summary = "_scorer.txt"
+/** The folder that the option `cache` names, as the driver finds it. It refuses one that is no cache. */
+private[cache] final class CacheFolder(location: String, hadoop: Configuration) {
+  import CacheFolder._
 
-  /** Spark, Hive and their kin pass over such a name, so nobody reads a file that is half written. */
-  val UnfinishedPrefix = "_unfinished-"
-
-  private val Incidental = s"$UnfinishedPrefix.*|\\..*\\.crc|\\.DS_Store"
-
-  /** On the driver, before any row is sent. Gives the folder of the spec's answers, once it has written there. */
-  def prepare(location: String, spec: FrameSpec, hadoop: Configuration): Path = writing(location) {
-    val (files, root) = resolve(location, hadoop)
-    val found = list(files, root).map(_.getPath.getName)
-    if (found.contains(Manifest)) checkVersion(files, root)
-    else if (found.exists(name => !name.matches(Incidental)))
-      fail(s"$root is not a cache of Sluice's, and is not empty. Name a new folder.")
-    else publish(files, new Path(root, Manifest), s"""{"version": $Version}\n""")
-    val own = new Path(root, Definition.digest(spec).take(8).map(byte => f"$byte%02x").mkString)
-    publish(files, new Path(own, Summary), Definition.summary(spec))
-    own
-  }
-
-  def list(files: FileSystem, folder: Path): Seq[FileStatus] =
-    try files.listStatus(folder).toSeq
-    catch { case _: FileNotFoundException => Nil }
-
-  def unfinishedIn(folder: Path): Path = new Path(folder, UnfinishedPrefix + UUID.randomUUID)
-
-  def writing[T](location: Any)(work: => T): T =
-    try work
-    catch {
-      case failure @ (_: IOException | _: FSError) =>
-        fail(
-          s"The cache $location cannot be written: $failure. Give it room and the right to write, or name another folder.",
-          failure
-        )
-    }
-
-  def fail(message: String, cause: Throwable = null): Nothing = throw new SluiceException("cache", None, message, cause)
-
-  private def resolve(location: String, hadoop: Configuration): (FileSystem, Path) =
+  val (disk: Disk, root: Path) =
     try {
       val files = new Path(location).getFileSystem(hadoop)
-      files -> files.makeQualified(new Path(location))
+      new Disk(files) -> files.makeQualified(new Path(location))
     } catch {
       case NonFatal(failure) =>
         val cure = "Write it like /mnt/answers or s3a://bucket/answers, and give Spark that file system's jars."
         fail(s"The cache $location is no folder that Hadoop knows: $failure. $cure", failure)
     }
 
-  private def checkVersion(files: FileSystem, root: Path): Unit = {
-    val stream: java.io.InputStream = files.open(new Path(root, Manifest))
-    val version =
-      try new ObjectMapper().readTree(stream).path("version").asInt
-      catch { case _: JsonProcessingException | _: ChecksumException => 0 }
-      finally stream.close()
-    if (version > Version) fail(s"The cache $root has format $version, and this Sluice reads $Version. Upgrade Sluice.")
-    if (version < 1)
-      fail(
-        s"""The manifest $root/$Manifest is damaged. Write {"version": $Version} into it, and delete any .crc file beside it."""
-      )
+  private val manifest = new Path(root, Manifest)
+  private val entries = disk.list(root)
+
+  /** The names of those with answers. */
+  val subfolders: Set[String] = entries.filter(_.isDirectory).map(_.getPath.getName).filter(_.matches(Id)).toSet
+
+  // A rule that deletes old files takes the manifest first.
+  private val version = readVersion()
+  if (version.isEmpty && entries.map(_.getPath.getName).exists(name => !subfolders(name) && !name.matches(Own)))
+    fail(s"$root is not a cache of Sluice's, and is not empty. Name a new folder.")
+
+  /** From now on, an earlier release refuses the folder. It would mix the answers of several accounts. */
+  def markAsCurrent(): Unit = if (!version.contains(Version)) {
+    if (version.nonEmpty) disk.delete(manifest)
+    disk.writeIfMissing(manifest, s"""{"version": $Version}\n""".getBytes(UTF_8))
   }
 
-  /** It writes even where the file exists, which shows that the disk takes more. Applications may race to do so. */
-  private def publish(files: FileSystem, path: Path, text: String): Unit = {
-    val unfinished = unfinishedIn(path.getParent)
-    try {
-      val out = files.create(unfinished)
-      try out.write(text.getBytes(UTF_8))
-      finally out.close()
-      if (!files.exists(path) && !Try(files.rename(unfinished, path)).getOrElse(false) && !files.exists(path))
-        throw new IOException(s"$unfinished could not be renamed")
-    } finally Try(files.delete(unfinished, false))
+  private def readVersion(): Option[Int] = {
+    val found =
+      try disk.read(manifest).map(new ObjectMapper().readTree(_).path("version").asInt)
+      catch { case _: JsonProcessingException | _: ChecksumException => Some(0) }
+    for (later <- found if later > Version)
+      fail(s"The cache $root has format $later, and this Sluice reads up to $Version. Upgrade Sluice.")
+    if (found.exists(_ < 1)) fail(s"The manifest $manifest is damaged. Delete it, and any .crc file beside it.")
+    found
   }
+}
+
+private[cache] object CacheFolder {
+  private val Version = 2
+  private val Manifest = "_sluice_cache.json"
+  private val Id = "[0-9a-f]{16}"
+  val Claims = "_scorers"
+  val Summary = "_scorer.txt"
+
+  private val Own = s"$Manifest|$Claims|${Disk.UnfinishedPrefix}.*|\\..*\\.crc|\\.DS_Store"
 }

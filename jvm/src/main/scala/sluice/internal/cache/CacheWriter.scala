@@ -4,14 +4,17 @@ import java.util.concurrent.CompletableFuture
 
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 
+import sluice.internal.host.Log
+
 /** Stores a task's answers every few seconds, and at its end. It has a thread of its own, since the task's may wait
   * for the model for minutes, and once it is cancelled can no longer write a file.
   */
-private[sluice] final class CacheWriter(store: SegmentStore, heartbeat: Option[Heartbeat]) extends AutoCloseable {
+private[cache] final class CacheWriter(cache: Cache, heartbeat: Heartbeat) extends AutoCloseable {
   private val FlushMillis = 4000L
 
   private var buffer = new SegmentBuffer
   private var isClosed = false
+  private var isSameAccount = cache.isSameAccount
   private val buckets = scala.collection.mutable.Set.empty[Int]
   private val ended = new CompletableFuture[Option[Throwable]]
 
@@ -19,18 +22,15 @@ private[sluice] final class CacheWriter(store: SegmentStore, heartbeat: Option[H
   thread.setDaemon(true)
   thread.start()
 
-  /** @param row
-    *   the key and its value
-    */
-  def add(key: Array[Byte], row: UnsafeRow): Unit = synchronized {
-    buffer.add(Position.of(key), row)
+  def add(position: Long, row: UnsafeRow): Unit = synchronized {
+    buffer.add(position, row)
     if (buffer.isFull) notifyAll()
     while (buffer.isFull && !ended.isDone) wait()
     if (ended.isDone) ended.join().foreach(throw _)
   }
 
-  /** Those that have new segments, once it is closed. */
-  def written: Seq[Int] = buckets.toSeq.sorted
+  /** The buckets that have new segments, once it is closed. */
+  def written: Set[Int] = buckets.toSet
 
   def close(): Unit = {
     val mustWait = synchronized {
@@ -46,8 +46,13 @@ private[sluice] final class CacheWriter(store: SegmentStore, heartbeat: Option[H
   private def run(): Unit = {
     val failure =
       try {
-        do heartbeat.foreach(_.renew()) while (flush())
-        heartbeat.foreach(_.remove())
+        try while (flush()) heartbeat.renew()
+        finally heartbeat.remove()
+        if (!isSameAccount)
+          Log.warn(
+            "A task's credentials or headers differ from those that its query began with, so the cache does not keep " +
+              "the answers that they got. If a credential changes and the account does not, set cacheScope."
+          )
         None
       } catch {
         // Spark halts the executor for whatever escapes a thread.
@@ -65,7 +70,8 @@ private[sluice] final class CacheWriter(store: SegmentStore, heartbeat: Option[H
       notifyAll()
       (full, !isClosed)
     }
-    buckets ++= taken.writeTo(store)
+    isSameAccount &&= cache.isSameAccount
+    if (isSameAccount) buckets ++= cache.answers.write(taken).map(_.bucket)
     goesOn
   }
 }

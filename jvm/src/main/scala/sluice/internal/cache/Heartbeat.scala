@@ -1,39 +1,87 @@
 package sluice.internal.cache
 
+import java.nio.ByteBuffer
+import java.util.UUID
+
+import scala.collection.mutable
 import scala.concurrent.duration._
 
-import org.apache.hadoop.fs.Path
-import org.apache.spark.TaskContext
+import org.apache.hadoop.fs.{FileStatus, Path}
 
-/** A file that a task renews while it sends rows. After an executor is lost, and with speculation, Spark starts a second
-  * attempt while the first still runs, and both would pay for the same rows.
+import sluice.internal.host.Host
+
+/** A file that a task renews while it sends rows. Tasks that would pay for the same rows take turns by it: two attempts
+  * of one task, two branches of one query, or two queries.
   *
-  * @param work
-  *   names the rows, and is the same for all attempts
+  * @param sample
+  *   the values of the query's [[KeySample]]
   */
-private[sluice] final class Heartbeat(store: SegmentStore, work: String) {
-  private val Silence = 10.seconds
-  private val Abandoned = 1.day
+private[cache] final class Heartbeat(store: SegmentStore, range: KeyRange, sample: Array[Long]) {
+  import Heartbeat._
+  import store.disk
 
-  private val task = TaskContext.get()
-  private val own = new Path(store.heartbeats, s"$work-${task.taskAttemptId()}")
+  private val folder = new Path(store.folder, "_running")
+  private val own = new Path(folder, s"${System.currentTimeMillis}-${range.index}-${range.count}-${UUID.randomUUID}")
+  private val sharesRows = mutable.Map.empty[Path, Boolean]
+  private val lastChange = mutable.Map.empty[Path, (Long, Deadline)]
 
-  private[cache] def renew(): Unit = CacheFolder.writing(store.heartbeats)(store.files.create(own).close())
-
-  private[cache] def remove(): Unit = CacheFolder.writing(store.heartbeats)(store.files.delete(own, false))
-
-  def awaitOtherAttempts(): Unit = if (task.attemptNumber() > 0 || task.stageAttemptNumber() > 0) {
-    def all = CacheFolder.list(store.files, store.heartbeats)
-    def others =
-      all.filter(_.getPath.getName.startsWith(s"$work-")).map(one => one.getPath -> one.getModificationTime).toMap
-    var (seen, deadline) = (others, Silence.fromNow)
-    while (seen.nonEmpty && deadline.hasTimeLeft() && !task.isInterrupted()) {
-      Thread.sleep(500)
-      val now = others
-      if (now != seen) deadline = Silence.fromNow
-      seen = now
-    }
-    val old = all.filter(System.currentTimeMillis - _.getModificationTime > Abandoned.toMillis).map(_.getPath)
-    if (deadline.isOverdue()) (seen.keys ++ old).foreach(store.files.delete(_, false))
+  def renew(): Unit = {
+    val bytes = sample.foldLeft(ByteBuffer.allocate(4 + 8 * sample.length).putInt(sample.length))(_.putLong(_))
+    Disk.writing(store.location)(disk.write(own, bytes.array))
   }
+
+  def remove(): Unit = disk.discard(own)
+
+  /** A task writes its file and then looks for others, so of any two at least one sees the other. Where both do, the
+    * later name gives way.
+    */
+  def awaitTurn(): Unit = {
+    var pause = FirstPause
+    var isAnnounced = true
+    renew()
+    var others = rivals()
+    while (others.nonEmpty || !isAnnounced) {
+      isAnnounced = others.forall(_.getName > own.getName)
+      if (isAnnounced) renew() else remove()
+      if (others.nonEmpty) Thread.sleep(pause)
+      if (Host.current.currentTask.isKilled) throw new InterruptedException("Scoring was cancelled.")
+      pause = math.min(2 * pause, LongestPause)
+      others = rivals()
+    }
+  }
+
+  private def rivals(): Seq[Path] = disk.list(folder).filter(_.getPath.getName != own.getName).flatMap { file =>
+    val isRival = isAlive(file) && (file.getPath.getName match {
+      case Name(index, count) => range.overlaps(KeyRange(index.toInt, count.toInt)) && maySendOurRows(file.getPath)
+      case _ => false
+    })
+    Some(file.getPath).filter(_ => isRival)
+  }
+
+  // By this machine's own clock, since the file system's may differ.
+  private def isAlive(file: FileStatus): Boolean = {
+    val time = file.getModificationTime
+    if (!lastChange.get(file.getPath).exists(_._1 == time)) lastChange(file.getPath) = time -> Silence.fromNow
+    val isDead = lastChange(file.getPath)._2.isOverdue() || System.currentTimeMillis - time > Abandoned.toMillis
+    if (isDead) disk.discard(file.getPath)
+    !isDead
+  }
+
+  // A file that is being written is read again in a moment.
+  private def maySendOurRows(other: Path): Boolean = sample.nonEmpty && {
+    if (!sharesRows.contains(other))
+      for (
+        bytes <- disk.read(other).map(ByteBuffer.wrap) if bytes.remaining >= 4 && 8L * bytes.getInt == bytes.remaining
+      )
+        sharesRows(other) = KeySample.sharesMuch(sample, Array.fill(bytes.remaining / 8)(bytes.getLong))
+    sharesRows.getOrElse(other, true)
+  }
+}
+
+private object Heartbeat {
+  private val Name = """\d+-(\d{1,9})-(\d{1,9})-.+""".r
+  private val Silence = 10.seconds
+  private val Abandoned = 1.hour
+  private val FirstPause = 20L
+  private val LongestPause = 1000L
 }

@@ -1,25 +1,28 @@
 package sluice.internal.cache
 
 import java.nio.{ByteBuffer, ByteOrder}
-import java.nio.charset.StandardCharsets.US_ASCII
 import java.security.MessageDigest
 
 import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeArrayData, UnsafeRow}
 import org.apache.spark.sql.catalyst.util.ArrayData
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
+import org.apache.spark.unsafe.types.UTF8String
 
 import sluice.internal.frame.{FrameSpec, SparkTypes}
 import sluice.internal.protocol.Protocols
 
-/** Hashes a row's features. The bytes are part of the stored format, so they are not those of Spark's own rows. */
-private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
+/** Hashes a row's features. The bytes are part of the stored format, so they are not those of Spark's own rows.
+  *
+  * @param ordinals
+  *   of the features that are sent, and then of the others
+  */
+private[sluice] final class RowKeys(spec: FrameSpec, seed: Array[Byte], ordinals: Array[Int]) {
   private trait Writer { def put(from: SpecializedGetters, i: Int): Unit }
 
   private val sha256 = MessageDigest.getInstance("SHA-256")
-  private val definition = Definition.digest(spec)
-  private var bytes = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN).put(definition)
-  private val features = spec.features.map(feature => nullable(feature.dataType)).toArray
+  private val bytes = ByteBuffer.allocate(8192).order(ByteOrder.LITTLE_ENDIAN)
+  private val features = (spec.features ++ spec.unsent).map(feature => nullable(feature.dataType)).toArray
   private val neededValues = spec.features
     .zip(ordinals)
     .collect {
@@ -35,7 +38,8 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
     if (i < neededValues.length) null else ofWhole(row)
   }
 
-  private def ofWhole(row: UnsafeRow): Array[Byte] = {
+  /** Whatever its nulls. */
+  def ofWhole(row: UnsafeRow): Array[Byte] = {
     val key = digest(row, 0, features.length)
     // Only rows with one value there can share a request, so they must stay side by side.
     if (groupedBy >= 0) System.arraycopy(digest(row, groupedBy, groupedBy + 1), 0, key, 0, 4)
@@ -43,27 +47,43 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
   }
 
   private def digest(row: UnsafeRow, from: Int, until: Int): Array[Byte] = {
-    bytes.position(definition.length)
+    bytes.put(seed)
     var i = from
     while (i < until) {
       features(i).put(row, ordinals(i))
       i += 1
     }
-    sha256.update(bytes.array, 0, bytes.position())
+    drain()
     sha256.digest()
   }
 
+  private def drain(): Unit = {
+    sha256.update(bytes.array, 0, bytes.position())
+    bytes.position(0)
+  }
+
   private def room(more: Int): ByteBuffer = {
-    if (bytes.remaining < more) {
-      val size = math.max(Math.addExact(bytes.position(), more), 2 * bytes.capacity)
-      bytes = ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN).put(bytes.array, 0, bytes.position())
-    }
+    if (bytes.remaining < more) drain()
     bytes
+  }
+
+  // In pieces, so that a large value is not held twice.
+  private def putMemory(base: AnyRef, offset: Long, length: Long): Unit = {
+    var done = 0L
+    while (done < length) {
+      val piece = math.min(length - done, room(1).remaining.toLong)
+      Platform.copyMemory(base, offset + done, bytes.array, Platform.BYTE_ARRAY_OFFSET.toLong + bytes.position(), piece)
+      bytes.position(bytes.position() + piece.toInt)
+      done += piece
+    }
   }
 
   private def putFlag(flag: Boolean): Unit = room(1).put((if (flag) 1 else 0).toByte)
 
-  private def putBytes(value: Array[Byte]): Unit = room(4 + value.length).putInt(value.length).put(value)
+  private def putBytes(value: UTF8String): Unit = {
+    room(4).putInt(value.numBytes)
+    putMemory(value.getBaseObject, value.getBaseOffset, value.numBytes.toLong)
+  }
 
   private def nullable(dataType: DataType): Writer = {
     val present = value(dataType)
@@ -83,7 +103,9 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
     case DoubleType => (from, i) => room(8).putDouble(from.getDouble(i))
     case decimal: DecimalType =>
       (from, i) =>
-        putBytes(from.getDecimal(i, decimal.precision, decimal.scale).toJavaBigDecimal.toPlainString.getBytes(US_ASCII))
+        putBytes(
+          UTF8String.fromString(from.getDecimal(i, decimal.precision, decimal.scale).toJavaBigDecimal.toPlainString)
+        )
     case ArrayType(element, _) =>
       val items = list(element)
       (from, i) => items(from.getArray(i))
@@ -97,7 +119,8 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
         members.indices.foreach(member => members(member).put(struct, member))
       }
     case SparkTypes.MlVector() => value(dataType.asInstanceOf[UserDefinedType[_]].sqlType)
-    case _ => (from, i) => putBytes(from.getBinary(i))
+    // An unsafe row lays out a binary as it does a string, which it gives without a copy.
+    case _ => (from, i) => putBytes(from.getUTF8String(i))
   }
 
   private def list(element: DataType): ArrayData => Unit = {
@@ -113,35 +136,9 @@ private[sluice] final class RowKeys(spec: FrameSpec, ordinals: Array[Int]) {
       putFlag(isPacked)
       if (!isPacked) (0 until count).foreach(item.put(items, _))
       else {
-        val to = room(count * width)
         val first = items.getBaseOffset + UnsafeArrayData.calculateHeaderPortionInBytes(count)
-        Platform.copyMemory(
-          items.getBaseObject,
-          first,
-          to.array,
-          Platform.BYTE_ARRAY_OFFSET.toLong + to.position(),
-          count.toLong * width
-        )
-        to.position(to.position() + count * width)
+        putMemory(items.getBaseObject, first, count.toLong * width)
       }
     }
   }
-}
-
-/** A key's first 15 hexadecimal digits, by which rows are shuffled and sorted. Keys may share one. */
-private[sluice] object Position {
-
-  /** The last bits, which order positions and never decide their range. */
-  val BitsWithinRange = 28
-
-  def of(key: Array[Byte]): Long = ByteBuffer.wrap(key).getLong >>> 4
-
-  def bucket(position: Long): Int = (position >>> 56).toInt
-
-  /** Which of so many equal ranges holds it. */
-  def range(position: Long, ranges: Int): Int = ((position >>> BitsWithinRange) * ranges >>> 32).toInt
-
-  /** For a row without a key: the middle of one of so many equal ranges, in the order of `rank`. */
-  def inRange(range: Int, ranges: Int, rank: Long): Long =
-    (((2L * range + 1) << 31) / ranges << BitsWithinRange) + math.min(rank, (1L << BitsWithinRange) - 1)
 }

@@ -4,13 +4,14 @@ import scala.collection.mutable
 
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 
-/** Rows of a key and a value, in any order, until they are written as a segment for each bucket. */
+/** Rows in any order, until they are written as segments. */
 private[cache] final class SegmentBuffer {
-  import SegmentBuffer.Entry
+  import SegmentBuffer._
 
   private val entries = mutable.ArrayBuffer.empty[Entry]
   private var weight = 0L
 
+  def isEmpty: Boolean = entries.isEmpty
   def isFull: Boolean = weight >= Segment.MostWeight
 
   def add(position: Long, row: UnsafeRow): Unit = {
@@ -18,24 +19,20 @@ private[cache] final class SegmentBuffer {
     weight += entries.last.weight
   }
 
-  /** Gives the buckets. */
-  def writeTo(store: SegmentStore): Iterable[Int] =
-    entries.groupBy(entry => Position.bucket(entry.position)).map { case (bucket, own) =>
-      val sorted = own.sortWith(_.position < _.position)
-      store.write(
-        sorted.iterator.map(_.row),
-        sorted.head.position,
-        sorted.last.position,
-        sorted.iterator.map(_.weight).sum
-      )
-      bucket
-    }
+  /** The rows of each segment. A heavy row has its own, so that only a reader who wants it has to hold it. */
+  def segments: Vector[Vector[Entry]] = {
+    val (heavy, light) = entries.toVector.sortWith(_.position < _.position).partition(_.weight > MostShared)
+    val spansBuckets = light.iterator.map(_.weight).sum <= MostInAnyBucket
+    heavy.map(Vector(_)) ++ light.groupBy(one => if (spansBuckets) 0 else Position.bucket(one.position)).values
+  }
 }
 
-private object SegmentBuffer {
+private[cache] object SegmentBuffer {
   private val ObjectBytes = 80L
+  private val MostShared = Segment.MostWeight / 4
+  private val MostInAnyBucket = Segment.MostWeight / 8
 
-  private final class Entry(val position: Long, val row: UnsafeRow) {
+  final class Entry(val position: Long, val row: UnsafeRow) {
     def weight: Long = row.getSizeInBytes + ObjectBytes
   }
 }

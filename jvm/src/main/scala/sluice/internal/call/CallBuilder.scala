@@ -19,6 +19,8 @@ private[sluice] final class CallBuilder(
     chosen: Map[String, String],
     outputCol: Option[String] = None
 ) extends (Seq[Expression] => Expression) {
+  private val clientFrames = new ClientFrames
+
   def addingColumn(column: String): CallBuilder = new CallBuilder(name, urls, chosen, Some(column))
 
   def apply(arguments: Seq[Expression]): Expression =
@@ -35,9 +37,11 @@ private[sluice] final class CallBuilder(
     if (outputCol.exists(_.trim.isEmpty)) refuse("The output column needs a name.")
     if (outputCol.isDefined && arguments.exists(_.exists(_.isInstanceOf[WindowExpression])))
       refuse("A feature cannot be a window function here. Select it as a column first.")
-    val (features, values) = arguments.toVector.map(feature).unzip
-    val spec = FeatureResolver.spec(urls, chosen, features, SparkSession.active)
-    val read = spec.features.zip(values).map { case (feature, value) =>
+    val (frames, inputs) = arguments.toVector.partition(ClientFrames.isMark)
+    val (features, values) = inputs.map(feature).unzip
+    val (found, order) = FeatureResolver.spec(urls, chosen, features, SparkSession.active)
+    val spec = frames.headOption.fold(found)(mark => found.copy(frame = clientFrames(mark)))
+    val read = order.map(features.zip(values)).map { case (feature, value) =>
       if (SparkTypes.holds(feature.dataType)(SparkTypes.Variant.unapply))
         Shim.expression(feature.read(Shim.column(value)))
       else value

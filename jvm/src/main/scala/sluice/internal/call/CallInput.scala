@@ -15,7 +15,9 @@ private[sluice] object CallInput {
     val found = query.queryExecution.analyzed.collectFirst {
       case Project(columns, input) if columns.exists(ScoreCall.isIn) => columns.flatMap(ScoreCall.allIn).head -> input
     }
-    val (call, input) = found.getOrElse(refuse("A feature must be a value of each row, and no aggregate."))
+    val (call, input) = found.getOrElse(
+      refuse("The call must stand in a select list, and each feature must be a value of each row, and no aggregate.")
+    )
     val features = call.children.zipWithIndex.map { case (value, i) => Alias(value, ScoringInput.nameOf(i))() }
     val rows = Shim.frame(query.sparkSession, Project(features, input))
     ScoringInput(rows, rows.columns.toVector.map(col), call.specOn(input))

@@ -8,6 +8,8 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.metric.SQLMetrics
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
+import sluice.internal.frame.TaskFunction
+
 /** A child's values before Spark makes a wide row of them, which costs more than all of our own work. */
 private[catalyst] final class ColumnarSource(val columns: Seq[Attribute], val execute: () => RDD[ColumnarBatch])
 

@@ -20,7 +20,7 @@ private[catalyst] final class KeyedBatch {
 private[catalyst] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: FrameSpec) extends Feed[KeyedBatch] {
   private val KeyBytes = 56
 
-  private val writers = FeatureWriter.all(spec, layout.featureOrdinals)
+  private val writers = FeatureWriter.all(spec, layout.featureOrdinals.take(spec.features.size))
   private val keptPart = UnsafeProjection.create(layout.kept, layout.input)
   private val nulls = new NullRowWeights(layout, spec)
   private var cachedRows = 0L

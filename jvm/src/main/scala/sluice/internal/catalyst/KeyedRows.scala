@@ -5,7 +5,7 @@ import java.util.Arrays
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 
-import sluice.internal.cache.{CacheReader, RowKeys}
+import sluice.internal.cache.{RowKeys, TaskCache}
 import sluice.internal.columns.Details
 import sluice.internal.frame.{FrameSpec, Output}
 import sluice.internal.options.CacheOptions
@@ -15,21 +15,27 @@ private[catalyst] final class KeyedRows(
     rows: Iterator[InternalRow],
     layout: RowLayout,
     spec: FrameSpec,
+    keys: RowKeys,
     results: ResultWriter,
-    cache: Option[CacheReader]
+    cache: Option[TaskCache]
 ) {
-  private val keys = new RowKeys(spec, layout.featureOrdinals)
   private val condition = layout.conditionOrdinal
-  private val dedupes = CacheOptions.dedupes(spec.settings)
   private val keepsErrors = spec.settings.keepsFailedRows
+  private val noScore = Literal(null, spec.output.written)
   private val noError = Literal(null, Output.ErrorType)
-  private val ofStored = unpaid(BoundReference(1, spec.output.written, nullable = true), noError)
+  private lazy val ofAnswer = unpaid(BoundReference(TaskCache.Value, noScore.dataType, nullable = true), noError)
+  private lazy val ofError = unpaid(noScore, BoundReference(TaskCache.Value, noError.dataType, nullable = true))
 
   /** A row's result, as a later row with the same input gets it. */
-  val asRepeated: UnsafeProjection = {
+  lazy val asRepeated: UnsafeProjection = {
     def column(i: Int) = BoundReference(i, results.schema(i).dataType, nullable = true)
     unpaid(column(0), if (keepsErrors) column(1) else noError)
   }
+
+  /** The result of a row that has no answer and may not be sent. Null where rows are sent. */
+  val missing: UnsafeRow =
+    if (CacheOptions.sendsNothing(spec.settings)) unpaid(noScore, noError, isAnswer = false)(InternalRow.empty)
+    else null
 
   private var lastKey: Array[Byte] = _
   private var lastResult: UnsafeRow = _
@@ -48,17 +54,16 @@ private[catalyst] final class KeyedRows(
   advance()
 
   /** Null if it must come from the model. */
-  def result: UnsafeRow = if (key == null) null else lastResult
+  def result: UnsafeRow = if (key == null || lastResult == null) missing else lastResult
 
   def advance(): Unit = {
     row = if (rows.hasNext) rows.next().asInstanceOf[UnsafeRow] else null
     isNeeded = row != null && (condition < 0 || row.getBoolean(condition))
     key = if (isNeeded) keys.of(row) else null
-    isRepeat = dedupes && key != null && Arrays.equals(key, lastKey)
+    isRepeat = key != null && Arrays.equals(key, lastKey)
     if (key != null && !isRepeat) {
       lastKey = key
-      val stored = if (cache.isEmpty) null else cache.get.find(key)
-      lastResult = if (stored == null) null else ofStored(stored)
+      lastResult = if (cache.isEmpty) null else stored(cache.get)
     }
   }
 
@@ -67,10 +72,23 @@ private[catalyst] final class KeyedRows(
 
   def isFailure(result: UnsafeRow): Boolean = keepsErrors && !result.isNullAt(1)
 
-  private def unpaid(value: Expression, error: Expression): UnsafeProjection = {
+  // The error comes first, since another DataFrame may have got an answer after this one showed its error.
+  private def stored(in: TaskCache): UnsafeRow = {
+    val error = in.errorOf(key)
+    val answer = if (error == null) in.answerTo(key) else null
+    if (error != null) ofError(error)
+    else if (answer != null) ofAnswer(answer)
+    else if (in.isSending || missing != null) null
+    else {
+      in.beginSending()
+      stored(in)
+    }
+  }
+
+  private def unpaid(value: Expression, error: Expression, isAnswer: Boolean = true): UnsafeProjection = {
     val details = Output.DetailsType.zipWithIndex.flatMap {
       case (member, Details.Attempts) => Seq(Literal(member.name), Literal(0))
-      case (member, Details.Cached) => Seq(Literal(member.name), IsNull(error))
+      case (member, Details.Cached) => Seq(Literal(member.name), if (isAnswer) IsNull(error) else Literal(false))
       case (member, _) => Seq(Literal(member.name), Literal(null, member.dataType))
     }
     UnsafeProjection.create(

@@ -1,55 +1,36 @@
 package sluice.internal.catalyst
 
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, JoinedRow, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
-import org.apache.spark.sql.types.BinaryType
 
-import sluice.SluiceException
-import sluice.internal.cache.{CacheReader, CacheWriter, Compaction, Heartbeat, SegmentStore}
+import sluice.internal.cache.{RowKeys, TaskCache}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.frame.FrameSpec
-import sluice.internal.host.{Host, Log, Metric, Metrics}
+import sluice.internal.host.{Metric, Metrics}
 import sluice.internal.stream.{Pump, ScoredIterator}
 
-/** Gives each of the sorted rows its result, in any order, and stores the new answers.
-  *
-  * @param owns
-  *   the positions whose segments this task compacts
-  */
+/** Gives each of the sorted rows its result, in any order, and stores the new ones. */
 private[catalyst] final class KeyedTask(
     sorted: Iterator[InternalRow],
     layout: RowLayout,
     spec: FrameSpec,
-    store: Option[SegmentStore],
-    heartbeat: Option[Heartbeat],
-    owns: Long => Boolean,
+    keys: RowKeys,
+    cache: Option[TaskCache],
     metrics: Metrics
 ) extends Iterator[InternalRow] {
-  SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
-
-  heartbeat.foreach(_.awaitOtherAttempts())
-
-  private val reader = store.map(new CacheReader(_))
-  private var writer = Option.empty[CacheWriter]
-  reader.foreach(Host.current.currentTask.onCompletion)
-
   private val results = new ResultWriter(spec)
-  private val rows = new KeyedRows(sorted, layout, spec, results, reader)
+  private val rows = new KeyedRows(sorted, layout, spec, keys, results, cache)
   private val feed = new KeyedFeed(rows, layout, spec)
   private val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
-  private var cachedRows, failedRows = 0L
+  private var unpaidRows, cachedRows, failedRows = 0L
   private var hasEnded = false
 
   // Not until a row needs the model, so a run with nothing new works while the server is down.
   private var scored: Iterator[InternalRow] = _
 
   def hasNext: Boolean = {
-    if (scored == null && feed.hasNext && rows.isNeeded && rows.result == null) {
-      writer = store.map(new CacheWriter(_, heartbeat))
-      writer.foreach(Host.current.currentTask.onCompletion)
-      scored = new Batches
-    }
+    if (scored == null && feed.hasNext && rows.isNeeded && rows.result == null) scored = new Batches
     val hasMore = if (scored == null) feed.hasNext else scored.hasNext
     if (!hasMore && !hasEnded) end()
     hasMore
@@ -65,15 +46,17 @@ private[catalyst] final class KeyedTask(
     }
 
   private def counted(unpaid: UnsafeRow): UnsafeRow = {
-    if (rows.isFailure(unpaid)) failedRows += 1 else cachedRows += 1
-    if (cachedRows + failedRows >= 1024) report()
+    unpaidRows += 1
+    if (rows.isFailure(unpaid)) failedRows += 1 else if (unpaid ne rows.missing) cachedRows += 1
+    if (unpaidRows >= 1024) report()
     unpaid
   }
 
   private def report(): Unit = {
-    metrics.add(Metric.Rows, cachedRows + failedRows)
+    metrics.add(Metric.Rows, unpaidRows)
     metrics.add(Metric.CachedRows, cachedRows)
     metrics.add(Metric.FailedRows, failedRows)
+    unpaidRows = 0
     cachedRows = 0
     failedRows = 0
   }
@@ -81,11 +64,7 @@ private[catalyst] final class KeyedTask(
   private def end(): Unit = {
     hasEnded = true
     report()
-    (reader ++ writer).foreach(_.close())
-    try for (segments <- store; bucket <- writer.toSeq.flatMap(_.written)) Compaction.run(segments, bucket, owns)
-    catch {
-      case failure @ (_: SluiceException | _: java.io.IOException) => Log.warn(s"The cache was not compacted: $failure")
-    }
+    cache.foreach(_.finish())
   }
 
   private final class Batches
@@ -94,9 +73,6 @@ private[catalyst] final class KeyedTask(
       ) {
     private val kept = new UnsafeRow(layout.kept.size)
     private val known = new UnsafeRow(results.schema.length)
-    private val toStored = UnsafeProjection.create(
-      Seq(BoundReference(0, BinaryType, nullable = false), BoundReference(1, spec.output.written, nullable = true))
-    )
     private var lastSent: UnsafeRow = _
     private var unsent = 0
 
@@ -122,7 +98,7 @@ private[catalyst] final class KeyedTask(
       val key = batch.kept.keys(place)
       if (key != null) {
         rows.answered(key, lastSent)
-        if (batch.error(place) == null) writer.foreach(_.add(key, toStored(new JoinedRow(InternalRow(key), lastSent))))
+        for (in <- cache) if (batch.error(place) == null) in.addAnswer(key, lastSent) else in.addError(key, lastSent)
       }
       lastSent
     }

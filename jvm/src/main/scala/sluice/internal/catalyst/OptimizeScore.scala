@@ -12,10 +12,15 @@ private[catalyst] object OptimizeScore extends Rule[LogicalPlan] with PredicateH
   def apply(plan: LogicalPlan): LogicalPlan =
     if (!plan.exists(_.isInstanceOf[SluiceScore])) plan
     else {
-      val moved = dropUnused(limitFirst(ScoreAndSort(PushDownInputFile(filterFirst(plan)))))
+      val moved = dropUnused(limitFirst(ScoreAndSort(PushDownInputFile(filterFirst(markStreams(plan))))))
       // Spark's own rules have had their turn, so what has just moved needs them again to reach the scan.
       if (moved.fastEquals(plan)) dropColumns(plan) else CollapseProject(ColumnPruning(PushDownPredicates(moved)))
     }
+
+  private def markStreams(plan: LogicalPlan): LogicalPlan = plan.transformDown {
+    case node: SluiceScore if node.isStreaming && !node.spec.isStream =>
+      node.copy(spec = node.spec.copy(isStream = true))
+  }
 
   private def filterFirst(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case filter @ Filter(condition, node: SluiceScore) =>

@@ -9,6 +9,7 @@ import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, UnsafeP
 import org.apache.spark.util.CollectionAccumulator
 
 import sluice.SluiceException
+import sluice.internal.frame.IndexedTaskFunction
 import sluice.internal.host.Host
 
 /** Stands before a shuffle that must go by values which a model may have given. When a lost task runs again, Spark

@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import sluice.internal.columns.ScoredBatch
-import sluice.internal.frame.FrameSpec
+import sluice.internal.frame.{FrameSpec, TaskFunction}
 import sluice.internal.host.Metrics
 import sluice.internal.stream.{Pump, ScoredIterator}
 

@@ -12,10 +12,9 @@ import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.metric.SQLMetric
 
 import sluice.SluiceException
-import sluice.internal.cache.SegmentStore
+import sluice.internal.cache.Cache
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.{Host, Metrics, Progress}
-import sluice.internal.options.CacheOptions
 
 /** Emits `kept` and then `produced` for each row of `child`, in the same partition and order. */
 private[sluice] final case class SluiceScoreExec(
@@ -57,12 +56,12 @@ private[sluice] final case class SluiceScoreExec(
   }
 
   private def keyed(): RDD[InternalRow] = {
-    val store =
-      try spec.settings.get(CacheOptions.cache).map(SegmentStore.open(_, spec, session))
+    val cache =
+      try Cache.open(spec, session)
       // As a task's failure is quoted, which is what a Connect client can read.
       catch { case failure: SluiceException => throw new SparkException(failure.toString, failure) }
-    val scoring = new KeyedScoring(layout(child.output), produced, spec, store, reports)
-    scoring(child.execute(), math.max(conf.numShufflePartitions, sparkContext.defaultParallelism))
+    val scoring = new KeyedScoring(layout(child.output), produced, spec, cache, reports)
+    scoring(child.execute(), InputsByKey.mostTasks(session))
   }
 
   // Batches only save time, so a vendor's Spark whose scans differ is read by rows.

@@ -1,15 +1,15 @@
 package sluice.internal.frame
 
+import scala.collection.mutable
 import scala.util.Random
 
-import org.apache.spark.sql.{DataFrame, Row}
-import org.apache.spark.sql.functions.{ceil, col, count, expr, lit, spark_partition_id, sum}
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.Row
 import org.apache.spark.sql.types.StructType
 
 import sluice.{Estimate, SluiceException}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.host.{Host, Metrics}
-import sluice.internal.options.refuse
 import sluice.internal.options.FlowOptions.batchSize
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.Pump
@@ -17,55 +17,87 @@ import sluice.internal.stream.Pump
 /** Reads a table once, and scores a sample of it from an executor. */
 private[sluice] object Estimator {
 
+  /** A row that a run would send: its [[ScoringInput.rowColumns]], and its key if there is a cache. */
+  type Sent = (Row, Array[Byte])
+
+  /** Stores the sample's answers. Those of a batch come with the key of each of its rows. */
+  trait Keeper extends AutoCloseable {
+    def keep(batch: ScoredBatch[_], keys: Seq[Array[Byte]]): Unit
+  }
+
   /** Short rows cost something too: the prompt around them, and their answer. */
   private val RowOverhead = 500.0
   private val ImageSize = 4000.0
-  private val RowInPartition = (1L << 33) - 1
 
   private final case class Cost(isSent: Boolean, inputTokens: Double, outputTokens: Double)
 
   def estimate(input: ScoringInput): Estimate = {
-    val (rows, spec) = (input.featureRows, input.spec)
-    if (rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
-    val skips = spec.settings.skipsNulls
-    val samples = rows.rdd
-      .mapPartitionsWithIndex { (partition, own) =>
-        var seen = 0L
-        val sent = own.filter { row => seen += 1; !skips || !row.anyNull }
-        // Near seeds give near first numbers.
-        val random = new Random(new java.util.SplittableRandom(partition.toLong).nextLong())
-        val found = SizeSample.of(sent.map(row => row -> (RowOverhead + sizeOf(row))), random)
-        Iterator(seen -> found)
+    val skips = input.spec.settings.skipsNulls
+    val rows = input.featureRows.rdd.map(row => if (skips && row.anyNull) None else Some[Sent]((row, null)))
+    estimate(input.spec, rows, () => None)
+  }
+
+  /** @param rows
+    *   one for each row of the table, which is empty where no request is needed
+    * @param newKeeper
+    *   runs on an executor
+    */
+  def estimate(spec: FrameSpec, rows: RDD[Option[Sent]], newKeeper: () => Option[Keeper]): Estimate = {
+    val samples = rows.mapPartitionsWithIndex { (partition, own) =>
+      var seen = 0L
+      val groups = new Groups(spec)
+      val sized = own.flatMap { row => seen += 1; row.iterator }.map { sent =>
+        groups.add(sent._1)
+        sent -> (RowOverhead + sizeOf(sent._1))
       }
+      // Near seeds give near first numbers.
+      val sample = SizeSample.of(sized, new Random(new java.util.SplittableRandom(partition.toLong).nextLong()))
+      Iterator((seen, groups.requests, sample))
+    }
     val totals = Host.current.totals(spec.settings.scorerId)
     // The samples meet on an executor, since together they may be more than the driver takes.
-    val found = InOneTask(samples.repartition(1)) { parts =>
-      val (all, sample) = parts.foldLeft(0L -> SizeSample.empty[Row])((a, b) => (a._1 + b._1) -> (a._2 + b._2))
-      val costs = measure(sample.items, spec, totals)
+    val (all, requests, in, out) = InOneTask(samples.repartition(1)) { parts =>
+      val (all, grouped, sample) =
+        parts.foldLeft((0L, 0L, SizeSample.empty[Sent]))((a, b) => (a._1 + b._1, a._2 + b._2, a._3 + b._3))
+      val costs = if (sample.count == 0) Vector.empty else measure(sample.items, spec, totals, newKeeper())
       def total(of: Cost => Double) = math.round(sample.total(costs.map(of)))
-      (all, total(cost => if (cost.isSent) 1 else 0).min(sample.count), total(_.inputTokens), total(_.outputTokens))
+      val (sent, most) = (total(cost => if (cost.isSent) 1 else 0).min(sample.count), rowsInRequest(spec))
+      (all, if (grouped > 0) grouped else (sent + most - 1) / most, total(_.inputTokens), total(_.outputTokens))
     }
-    found match { case (all, sent, in, out) => new Estimate(all, requests(rows, spec, sent), in, out) }
+    new Estimate(all, requests, in, out)
   }
 
-  private def requests(rows: DataFrame, spec: FrameSpec, sent: Long): Long = {
-    val protocol = Protocols.of(spec.settings)
-    val most = protocol.rowsInRequest(spec.features.map(_.field), spec.settings)
-    protocol.groupedBy(spec.features.map(_.field)).filter(_ => sent > 0).fold((sent + most - 1) / most) { key =>
-      val batch = expr(s"(monotonically_increasing_id() & $RowInPartition) div ${spec.settings(batchSize).max(most)}")
-      val grouped = col(ScoringInput.nameOf(key))
-      val places = rows.select(spark_partition_id().as("task"), batch.as("batch"), grouped.as("key"))
-      val groups = places.where(col("key").isNotNull).groupBy("task", "batch", "key").agg(count(lit(1)).as("rows"))
-      groups.agg(sum(ceil(col("rows") / most))).head().getLong(0)
+  private def rowsInRequest(spec: FrameSpec): Int =
+    Protocols.of(spec.settings).rowsInRequest(spec.features.map(_.field), spec.settings)
+
+  /** Counts the requests of a protocol in which only a batch's rows with an equal feature share one. */
+  private final class Groups(spec: FrameSpec) {
+    private val feature = Protocols.of(spec.settings).groupedBy(spec.features.map(_.field))
+    private val most = rowsInRequest(spec)
+    private val inBatch = spec.settings(batchSize).max(most)
+    private val sizes = mutable.Map.empty[Any, Int].withDefaultValue(0)
+    private var rows = 0L
+    var requests = 0L
+
+    def add(row: Row): Unit = for (value <- feature.map(row.get) if value != null) {
+      if (rows % inBatch == 0) sizes.clear()
+      if (sizes(value) % most == 0) requests += 1
+      sizes(value) += 1
+      rows += 1
     }
   }
 
-  private def measure(sample: Vector[Row], spec: FrameSpec, totals: Metrics): Vector[Cost] = {
-    val plan = spec.plan.copy(keepFailedRows = true, details = true)
-    val pump = new Pump(plan, new RowFeed(sample.iterator, new StructType, spec), totals)
-    val batches = Iterator.continually(pump.next()).takeWhile(_ != null)
+  private def measure(sample: Vector[Sent], spec: FrameSpec, totals: Metrics, keeper: Option[Keeper]): Vector[Cost] = {
     val (errors, costs) =
-      batches.flatMap(batch => (0 until batch.rows).map(row => batch.error(row) -> costOf(batch, row))).toVector.unzip
+      try {
+        val plan = spec.plan.copy(keepFailedRows = true, details = true)
+        val pump = new Pump(plan, new RowFeed(sample.iterator.map(_._1), new StructType, spec), totals)
+        val found = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
+          keeper.foreach(_.keep(batch, sample.drop(batch.kept.first.toInt).take(batch.rows).map(_._2)))
+          (0 until batch.rows).map(row => batch.error(row) -> costOf(batch, row))
+        }
+        found.toVector.unzip
+      } finally keeper.foreach(_.close())
     for (first <- errors.headOption if !errors.contains(null))
       throw new SluiceException(first.kind, first.status, s"No row of the sample could be scored: ${first.message}")
     costs

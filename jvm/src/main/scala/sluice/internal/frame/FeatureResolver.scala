@@ -3,7 +3,7 @@ package sluice.internal.frame
 import org.apache.spark.sql.{Column, DataFrame, SparkSession}
 import org.apache.spark.sql.types._
 
-import sluice.internal.options.{refuse, FailureOptions, FrameOptions, Settings}
+import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, Settings}
 import sluice.internal.protocol.{InputColumn, Protocols, Timestamps}
 import sluice.internal.stream.SettingsResolver
 
@@ -25,20 +25,28 @@ private[sluice] object FeatureResolver {
     }
   }
 
-  /** Joins a scorer's URLs and options with its features and the session's configuration. */
+  /** Joins a scorer's URLs and options with its features and the session's configuration. Beside the spec, it gives the
+    * index in `found` of each feature that is sent, and then of the others.
+    */
   def spec(
       urls: Vector[String],
       chosen: Map[String, String],
       found: Vector[Feature],
       session: SparkSession
-  ): FrameSpec = {
+  ): (FrameSpec, Vector[Int]) = {
     if (found.isEmpty) refuse("There are no features. Name at least one column.")
-    val hasText = found.exists(_.dataType.isInstanceOf[StringType])
-    val general = SettingsResolver.resolve(urls, chosen, session.conf.getAll, hasText)
-    val features = resolve(found, general, session)
+    def settingsFor(sent: Vector[Feature]) =
+      SettingsResolver.resolve(urls, chosen, session.conf.getAll, sent.exists(_.dataType.isInstanceOf[StringType]))
+    val forAll = settingsFor(found)
+    val onlyInKey = if (CacheOptions.needKeys(forAll)) forAll(CacheOptions.cacheBy) else Vector.empty
+    val (unsent, sent) = found.indices.toVector.partition(i => onlyInKey.exists(named(found, "cacheBy", _) eq found(i)))
+    if (sent.isEmpty) refuse("The option cacheBy names every feature, which leaves none to send. Add the model's own.")
+    val general = if (unsent.isEmpty) forAll else settingsFor(sent.map(found))
+    val features = resolve(sent.map(found), general, session)
     val defaults = general.defaults ++ Protocols.of(general).defaultsFor(features.map(_.field))
     val settings = general.copy(defaults = defaults)
-    FrameSpec(settings, features, Output.resolve(settings, ValueText.zoneOf(session)))
+    val output = Output.resolve(settings, ValueText.zoneOf(session))
+    FrameSpec(settings, features, output, unsent.map(found)) -> (sent ++ unsent)
   }
 
   private def resolve(found: Vector[Feature], settings: Settings, session: SparkSession): Vector[Feature] = {
@@ -71,18 +79,20 @@ private[sluice] object FeatureResolver {
         zone = Some(ValueText.zoneOf(session))
       )
 
-  private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {
-    def named(option: String, name: String): Feature = {
-      // A call knows a column without its backticks and its table's name.
-      val bare =
-        if (name.endsWith("`")) name.init.split('`').lastOption.mkString else name.split('.').lastOption.mkString
-      def spelled(same: String => Boolean) = features.find(f => same(f.column) || same(f.field.name))
-      spelled(_ == name).orElse(spelled(_.equalsIgnoreCase(name))).orElse(spelled(_.equalsIgnoreCase(bare))).getOrElse {
-        refuse(s"The option $option names '$name', but the features are ${features.map(_.column).mkString(", ")}.")
-      }
+  private def named(features: Vector[Feature], option: String, name: String): Feature = {
+    // A call knows a column without its backticks and its table's name.
+    val bare =
+      if (name.endsWith("`")) name.init.split('`').lastOption.mkString else name.split('.').lastOption.mkString
+    def spelled(same: String => Boolean) = features.find(f => same(f.column) || same(f.field.name))
+    spelled(_ == name).orElse(spelled(_.equalsIgnoreCase(name))).orElse(spelled(_.equalsIgnoreCase(bare))).getOrElse {
+      refuse(s"The option $option names '$name', but the features are ${features.map(_.column).mkString(", ")}.")
     }
-    val renamed = settings.family(FrameOptions.sendAs).map { case (name, sent) => named("sendAs", name) -> sent }.toMap
-    val required = settings(FailureOptions.required).map(named("required", _)).toSet
+  }
+
+  private def withOptions(features: Vector[Feature], settings: Settings): Vector[Feature] = {
+    val renamed =
+      settings.family(FrameOptions.sendAs).map { case (name, sent) => named(features, "sendAs", name) -> sent }.toMap
+    val required = settings(FailureOptions.required).map(named(features, "required", _)).toSet
     features.map { feature =>
       val name = renamed.getOrElse(feature, feature.field.name)
       feature.copy(field = feature.field.copy(name = name, required = required(feature)))

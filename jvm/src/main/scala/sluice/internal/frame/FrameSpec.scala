@@ -10,6 +10,8 @@ import sluice.internal.stream.{OptionTable, StreamPlan}
 
 /** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle.
   *
+  * @param unsent
+  *   the features that `cacheBy` names. Their columns follow those of the others.
   * @param isPreview
   *   a limit wants so few rows that none should wait for a shuffle
   */
@@ -17,6 +19,9 @@ private[sluice] final case class FrameSpec(
     settings: Settings,
     features: Vector[Feature],
     output: Output,
+    unsent: Vector[Feature] = Vector.empty,
+    frame: FrameId = new FrameId,
+    isStream: Boolean = false,
     startsSmall: Boolean = false,
     isPreview: Boolean = false
 ) {

@@ -7,7 +7,7 @@ import org.apache.spark.sql.types.TimestampType
 /** A table, and how to score it.
   *
   * @param columns
-  *   one for each of the spec's features, as [[Feature.read]] gives it
+  *   one for each of the spec's features and then for each that is unsent, as [[Feature.read]] gives it
   */
 private[sluice] final case class ScoringInput(rows: DataFrame, columns: Vector[Column], spec: FrameSpec) {
 

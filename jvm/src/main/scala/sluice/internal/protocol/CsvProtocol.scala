@@ -11,6 +11,7 @@ private[sluice] object CsvProtocol extends Protocol("csv") {
   )(_.setCsvHeader(_))
 
   def options: Seq[ProtocolKey[_]] = Seq(outputName, missingValue, matchOn, method, singleRow, csvHeader)
+  override def answersByAccount: Boolean = true
   override def carries(field: Field): Boolean = field.isFlat
   override def replyMediaType(settings: Settings): Option[String] = Some("text/csv")
 

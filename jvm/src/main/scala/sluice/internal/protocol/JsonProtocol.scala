@@ -68,6 +68,8 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     (oneRow ++ whole).toMap
   }
 
+  override def answersByAccount: Boolean = true
+
   override def checkOptions(settings: Settings): Unit = {
     if (settings(singleRow)) checkRowFormat(settings, singleRow.name, "array", "record")
     else if (settings(replyFormat) != "json" || settings.get(nullOn).exists(_.nonEmpty))

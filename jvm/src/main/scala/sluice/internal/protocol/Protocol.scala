@@ -81,6 +81,9 @@ private[sluice] abstract class Protocol(val name: String) {
   /** Whether its replies say how many tokens they used. */
   def countsTokens: Boolean = false
 
+  /** Whether two accounts may get different answers to one request, so that a cache must keep them apart. */
+  def answersByAccount: Boolean = false
+
   /** For `check`: the members of a JSON reply that may hold the results, where no option says. */
   def resultKeys: Seq[String] = Nil
 

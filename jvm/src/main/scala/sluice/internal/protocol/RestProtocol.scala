@@ -32,6 +32,7 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   override def isShownBy(url: ServiceUrl): Boolean = url.placeholders.nonEmpty
   override def fillsPlaceholders: Boolean = true
+  override def answersByAccount: Boolean = true
   override def sendsBareRow(settings: Settings): Boolean = true
 
   override def defaults(stated: Settings): Map[String, String] =

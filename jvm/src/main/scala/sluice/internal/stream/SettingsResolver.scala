@@ -5,6 +5,7 @@ import sluice.internal.lease.JobLimits
 import sluice.internal.options.{
   refuse,
   AwsOptions,
+  CacheOptions,
   FlowOptions,
   Reference,
   SecurityOptions,
@@ -47,6 +48,7 @@ private[sluice] object SettingsResolver {
     Zones.check(stated)
     SecurityOptions.check(stated)
     AwsOptions.check(stated, chosen.keySet)
+    CacheOptions.check(stated, chosen.keySet)
     FlowOptions.check(stated)
     val settings = stated.copy(
       defaults = Protocols.of(stated).defaults(stated),

@@ -1,0 +1,93 @@
+package sluice.internal.cache
+
+import java.nio.charset.StandardCharsets.ISO_8859_1
+import java.util.Locale
+
+import sluice.internal.cache.Definition.{written, Part}
+import sluice.internal.options.{AwsOptions, CacheOptions, Key, Secret, SecretText, Settings}
+import sluice.internal.options.SecurityOptions._
+import sluice.internal.protocol.Protocols
+import sluice.internal.protocol.SharedOptions.params
+import sluice.internal.security.AwsKeys
+
+/** The parts of a definition that say whom a scorer asks and as whom, and all others that may hold a secret. */
+private[sluice] object Account {
+
+  /** The format fixes these names. They are fewer than those that are never shown, since taking `X-Session-Id` for a
+    * credential would give one session another's answers.
+    */
+  private[cache] val CredentialHeaders =
+    ".*(authorization|auth|token|secret|password|cookie|jwt|(api|auth|access|subscription|functions)[-_]?key)"
+  private val CredentialMembers = s"$CredentialHeaders|key|sig|signature|appid"
+
+  private val Credential = "credential "
+  private val Hosts = "hosts"
+  private val MostCertificateBytes = 1 << 24
+
+  private[cache] def isCredential(part: String): Boolean = part.startsWith(Credential)
+
+  /** Whether `cacheScope` stands in its place. */
+  private[cache] def isInScope(part: String): Boolean = part == Hosts || isCredential(part)
+
+  private[cache] def parts(settings: Settings): Seq[Part] = {
+    val protocol = Protocols.of(settings)
+    val templates = protocol.headerTemplates(settings).toMap
+    val headers = settings.family(header).map { case (name, value) =>
+      val kind = if (name.matches(CredentialHeaders) && !templates.contains(name)) Credential else ""
+      secret(kind, header.name + name, value)
+    }
+    val hosts = written(Hosts, settings.urls.map(url => s"${url.scheme}://${url.authority}").distinct.sorted)
+    val paths = settings.urls.map(url => SecretText.ofUrl(s"http://host${url.target}"))
+    val all = Seq(hosts) ++ headers ++ logins(settings) ++ texts("url", paths) ++
+      settings.get(params).toSeq.flatMap(json => texts(params.name, Seq(SecretText.ofJson(json))))
+    settings.get(CacheOptions.cacheScope) match {
+      case Some(scope) => all.filterNot(part => isInScope(part.name)) :+ written("cacheScope", Seq(scope))
+      case None => all.filter(part => protocol.answersByAccount || !isCredential(part.name))
+    }
+  }
+
+  private def secret(kind: String, option: String, value: Secret) =
+    new Part(kind + option, value.isInstanceOf[Secret.Literal], () => Seq(value.read(option)))
+
+  /** The texts without their credentials, and then those. */
+  private def texts(option: String, all: Seq[SecretText]): Seq[Part] = {
+    def isLogin(spot: SecretText.Spot) = spot.name.toLowerCase(Locale.ROOT).matches(CredentialMembers)
+    val (logins, others) = all.flatMap(_.spots).partition(isLogin)
+    def plain(text: SecretText) = text.replaced(spot => if (isLogin(spot)) "" else text.sent(spot, _.read(option)))
+    def values = logins.map(_.source.read(option)).distinct.sorted
+    new Part(option, others.forall(_.isLiteral), () => all.map(plain).distinct.sorted) +:
+      Seq(new Part(s"${Credential}in $option", logins.forall(_.isLiteral), () => values)).filter(_ => logins.nonEmpty)
+  }
+
+  /** What only proves a client's name, such as its secret, may change without a new account. */
+  private def logins(settings: Settings): Seq[Part] = {
+    val named = Seq[Key[Secret]](bearerToken, oauthClientId).flatMap(key => settings.get(key).map(key.name -> _)) ++
+      settings.family(oauthParam).collect {
+        case (name, value) if !name.matches("client_(secret|assertion)") => (oauthParam.name + name) -> value
+      }
+    val server = settings.get(oauthTokenUrl).map { url =>
+      written(Credential + oauthTokenUrl.name, url.text +: settings.get(oauthScope).toSeq)
+    }
+    val certificate = settings.get(certFile).filter(_ => settings.urls.exists(_.isSecure)).map { path =>
+      def text = new String(Secret.readFile(certFile.name, path, MostCertificateBytes), ISO_8859_1)
+      new Part(Credential + certFile.name, isWritten = false, () => Seq(text))
+    }
+    named.map { case (name, value) => secret(Credential, name, value) } ++ server ++ certificate ++ aws(settings)
+  }
+
+  private def aws(settings: Settings): Option[Part] = if (!AwsOptions.signs(settings)) None
+  else
+    settings.get(AwsOptions.awsAccessKeyId).map(secret(Credential, AwsOptions.awsAccessKeyId.name, _)).orElse {
+      def role = awsRole(AwsKeys.source(settings).current().id, sys.env)
+      Some(new Part(s"${Credential}of the cluster's AWS role", isWritten = false, () => role))
+    }
+
+  /** A role's keys differ from machine to machine and from hour to hour, but their ids begin with the account's number:
+    * 41 bits in base 32, after `ASIA`.
+    */
+  def awsRole(keyId: String, environment: Map[String, String]): Seq[String] =
+    if (!keyId.matches("ASIA[Q-Z2-7][A-Z2-7]{15}")) Seq(keyId)
+    else
+      Seq(keyId.take(12), (keyId(12) >= 'A' && keyId(12) <= 'P').toString) ++
+        Seq("AWS_ROLE_ARN", "AWS_PROFILE").map(environment.getOrElse(_, ""))
+}

@@ -1,0 +1,85 @@
+package sluice.internal.cache
+
+import org.apache.commons.codec.binary.Hex
+import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.SparkSession
+
+import sluice.SluiceException
+import sluice.internal.frame.{FrameId, FrameSpec, Output}
+import sluice.internal.options.CacheOptions
+
+/** One scorer's answers, as one action sees them. The driver opens it, and tasks use it through a [[TaskCache]].
+  *
+  * @param seed
+  *   what each key begins with
+  * @param errors
+  *   those of this DataFrame, if it keeps failed rows
+  */
+private[sluice] final class Cache private (
+    val seed: Array[Byte],
+    private[cache] val answers: SegmentStore,
+    private[cache] val errors: Option[SegmentStore],
+    private[cache] val spec: FrameSpec,
+    firstAction: Long,
+    claim: String,
+    definition: String
+) extends Serializable {
+
+  /** In microseconds, like all times here. It is the same at each action, so no answer expires between two. */
+  private[cache] val expiry: Long =
+    spec.settings.get(CacheOptions.cacheMaxAge).fold(Long.MinValue)(age => (firstAction - age) * 1000)
+
+  /** The first and the last time of an answer that may be used. */
+  private[cache] def usable: (Long, Long) = spec.settings(CacheOptions.cacheMode) match {
+    case "refresh" => (firstAction * 1000, Long.MaxValue)
+    case "only" => (expiry, firstAction * 1000)
+    case _ => (expiry, Long.MaxValue)
+  }
+
+  /** For a new answer. An executor's clock may be behind the driver's. */
+  private[cache] def now: Long = math.max(System.currentTimeMillis, firstAction) * 1000
+
+  private[cache] def checkIsShared(): Unit = if (!answers.disk.files.exists(new Path(claim)))
+    Disk.fail(s"This executor cannot see the cache ${answers.folder.getParent}. Name a folder that all machines share.")
+
+  /** Whether this executor's secrets still name the account that the action began with. */
+  private[cache] def isSameAccount: Boolean =
+    try Definition.isWritten(spec) || Definition.here(spec).digest == definition
+    // A stream keeps its value while a file is being replaced.
+    catch { case _: SluiceException => true }
+}
+
+private[sluice] object Cache {
+
+  /** On the driver, before any row is sent. */
+  def open(spec: FrameSpec, session: SparkSession): Option[Cache] = all(spec, session).headOption
+
+  /** With one for each subfolder that the scorer has answers in, and first the one in use. */
+  def all(spec: FrameSpec, session: SparkSession): Seq[Cache] =
+    spec.settings.get(CacheOptions.cache).toSeq.flatMap { location =>
+      Disk.writing(location) {
+        val hadoop = session.sessionState.newHadoopConf()
+        val folder = new CacheFolder(location, hadoop)
+        val claims = new Claims(folder, spec, session.sparkContext)
+        val isFirstToday = claims.record()
+        // Each micro-batch is read by one action, and a stream's answers must go on expiring.
+        val frame = if (spec.isStream) new FrameId else spec.frame
+        val keepsErrors = spec.settings.keepsFailedRows && !spec.isStream && !CacheOptions.sendsNothing(spec.settings)
+        claims.seeds.map { seed =>
+          val own = new Path(folder.root, Definition.idOf(seed))
+          val errors = new ErrorFolders(folder.disk, own)
+          if (isFirstToday) errors.deleteOld()
+          new Cache(
+            Hex.decodeHex(seed),
+            new SegmentStore(own.toString, ParquetFiles(spec.output.written, session, hadoop)),
+            if (!keepsErrors) None
+            else Some(new SegmentStore(errors.of(frame).toString, ParquetFiles(Output.ErrorType, session, hadoop))),
+            spec,
+            frame.firstAction,
+            claims.pathOf(seed).toString,
+            claims.definition.digest
+          )
+        }
+      }
+    }
+}
