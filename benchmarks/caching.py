@@ -1,5 +1,6 @@
 """What the option cache costs in time and in memory."""
 
+import shutil
 from itertools import chain
 from pathlib import Path
 from statistics import median
@@ -9,6 +10,8 @@ from measure import Effort, Table, print_table, with_spread
 from processes import LoadServer
 
 OPTIONS = {"batchSize": 1000, "concurrency": 16}
+LARGE_ROW_BYTES = 50_000_000
+AS_BYTES = {"protocol": "rest", "body": "raw", "replyFormat": "binary"}
 
 
 def hits(effort: Effort) -> Table:
@@ -29,11 +32,50 @@ def hits(effort: Effort) -> Table:
     return print_table(heading, [[*cells, f"{median(ours) / median(theirs):.2f}x"]])
 
 
-def microbatch(_effort: Effort) -> Table:
+def microbatch(effort: Effort) -> Table:
     """A stream's micro-batch of 100 new rows, without a cache and with one on the local disk"""
+    millis: dict[bool, list[float]] = {False: [], True: []}
     with LoadServer(width=4) as server, Client("sluice", "stream") as client:
-        runs = [client.run([server.url], 30, **options) for options in ({"cache": "warm"}, {}, {"cache": "stream"})]
-    return print_table(["Without, ms", "With a cache, ms"], [[f"{1000 / run.rate:,.0f}" for run in runs[1:]]])
+        for turn, has_cache in enumerate(list(millis) * (min(effort.runs, 3) + 1)):
+            options = {"cache": f"stream-{turn}"} if has_cache else {}
+            millis[has_cache].append(1000 / client.run([server.url], 30, **options).rate)
+    without, cached = (runs[1:] for runs in millis.values())
+    cells = [with_spread(without), with_spread(cached), f"{median(cached) / median(without):.2f}x"]
+    return print_table(["Without, ms", "With a cache, ms", "Ratio"], [cells])
+
+
+def largerows(_effort: Effort) -> Table:
+    """The least heap, in steps of 64 MiB, in which one task at a time passes rows of 50 MB"""
+
+    def passes(heap: int, rows: int, path: str, **options: object) -> bool:
+        with LoadServer(width=LARGE_ROW_BYTES // 4) as server, Client("sluice", "large", heap=f"{heap}m", slots=1) as client:
+            try:
+                for _ in range(2 if "cache" in options else 1):
+                    client.run([server.origin + path], rows, **AS_BYTES, **options)
+            except SystemExit:
+                if "OutOfMemoryError" not in client.log.read_text():
+                    raise
+                return False
+            finally:
+                client.log.unlink()
+                shutil.rmtree("large", ignore_errors=True)
+            if server.stats()["rows"] != rows:
+                raise SystemExit("A row was sent twice.")
+        return True
+
+    def case(title: str, rows: int, path: str, **options: object) -> list[str]:
+        def least(start: int, **more: object) -> int:
+            return next(heap for heap in range(start, 4096, 64) if passes(heap, rows, path, **options, **more))
+
+        without = least(512)
+        return [title, str(rows), f"{without:,}", f"{least(without, cache='large'):,}"]
+
+    cases = (
+        case(title, rows, path, method=method)
+        for title, path, method in (("4 bytes", "/score", "PUT"), ("50 MB", "/echo", "POST"))
+        for rows in (6, 60)
+    )
+    return print_table(["Answers", "Rows", "Without, MiB", "With a cache, MiB"], cases)
 
 
 def cachesize(effort: Effort) -> Table:

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from caching import cachesize, hits, microbatch
+from caching import cachesize, hits, largerows, microbatch
 from chat import chat
 from clients import SPARK_CLIENTS
 from endurance import flask, fleet, memory, nested, replies, soak
@@ -24,8 +24,9 @@ COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
 COMPARISONS |= {case.__name__: case for case in (cold, forms, pyspark, tasks, connections)}
 TABLES = {
     case.__name__: case
-    for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat, hits, cachesize, microbatch)
+    for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat)
 }
+TABLES |= {case.__name__: case for case in (hits, microbatch, cachesize, largerows)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
 ONLY_BY_NAME = [
@@ -36,7 +37,7 @@ ONLY_BY_NAME = [
     "connections",
     "lookup",
     "pylookup",
-    *(name for name in TABLES if name not in ("kernels", "hits")),
+    *(name for name in TABLES if name not in ("kernels", "hits", "microbatch")),
 ]
 
 

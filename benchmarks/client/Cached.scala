@@ -37,6 +37,12 @@ object Cached {
     job.rows
   }
 
+  /** Rows of 50 MB, in two partitions. */
+  def prepareLarge(job: Job): () => Long = () => {
+    val rows = spark.range(0, job.rows, 1, 2).selectExpr("id", "repeat(lpad(string(id), 100, '.'), 500000) AS text")
+    rows.score(job.scorer, Seq("text")).where("length(score) > 0").select("id").collect().length.toLong
+  }
+
   def prepare(job: Job): () => Long = {
     val rows = table(job.rows, job.route == "skewed")
     def uncached = rows.score(job.copy(options = job.options - "cache").scorer, Seq("vector"))

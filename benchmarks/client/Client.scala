@@ -15,6 +15,7 @@ object Client {
       case "echo" => Tables.prepareEcho(job)
       case "hits" | "join" | "filled" | "skewed" => Cached.prepare(job)
       case "stream" => Cached.prepareStream(job)
+      case "large" => Cached.prepareLarge(job)
       case "range" => Tables.prepareRange(job)
       case _ => Tables.prepare(job)
     }
