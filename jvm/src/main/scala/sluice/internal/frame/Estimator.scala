@@ -21,7 +21,7 @@ private[sluice] object Estimator {
   type Sent = (Row, Array[Byte])
 
   /** Stores the sample's answers. Those of a batch come with the key of each of its rows. */
-  trait Keeper extends AutoCloseable {
+  private[sluice] trait Keeper extends AutoCloseable {
     def keep(batch: ScoredBatch[_], keys: Seq[Array[Byte]]): Unit
   }
 
