@@ -77,6 +77,18 @@ class CacheCostSuite extends CacheSuite {
     assertEquals(scored.toSeq, (0 until 500).map(id => s"näme-$id").sorted.reverse.map(Row(_, true)))
   }
 
+  test("rows keep their order where one input, or none, fills more than a sort holds in memory") {
+    val rows = table(90000, 2).selectExpr(
+      "id",
+      "repeat('x', 600) AS filler",
+      "IF(id % 3 = 0, NULL, array(float(IF(id % 3 = 1, 7, id % 50)), 0F, 0F, 0F)) AS vector"
+    )
+    val scored = rows
+      .score(scorer.option("onNull", "skip"), vector)
+      .selectExpr("id", "score <=> vector[0] AND length(filler) = 600")
+    assertEquals(sentBy(assert(scored.collect().toSeq == (0L until 90000L).map(Row(_, true)))), (0 until 50).toVector)
+  }
+
   test("a large partition keeps its order") {
     val scored = table(300000, 2).coalesce(1).union(table(3, 1)).selectExpr("id", "array(id % 9, 1, 2, 3) AS vector")
     val ids = scored.score(Scorer(server.url).option("dedupe", true), vector).where("score > 0").select("id").collect()

@@ -37,7 +37,7 @@ private[catalyst] final class RowBlocks(rows: Iterator[InternalRow], column: Int
 
   private def add(row: UnsafeRow): Unit = {
     val group = groupOf(row.getLong(column))
-    val to = (group % slots).toInt
+    val to = (if (group < slots) group else group % slots).toInt
     if (groups(to) != group) send(to)
     groups(to) = group
     val bytes = LengthBytes + row.getSizeInBytes
@@ -49,7 +49,7 @@ private[catalyst] final class RowBlocks(rows: Iterator[InternalRow], column: Int
     }
     val start = Platform.BYTE_ARRAY_OFFSET.toLong + sizes(to)
     Platform.putLong(blocks(to), start, row.getSizeInBytes.toLong)
-    row.writeToMemory(blocks(to), start + LengthBytes)
+    copy(row, blocks(to), start + LengthBytes)
     sizes(to) += bytes
     if (bytes >= blockBytes) send(to)
   }
@@ -68,6 +68,18 @@ private[catalyst] object RowBlocks {
   private val LengthBytes = 8
   private val MostBytes = 32 << 10
   private val AllBytes = 8 << 20
+  private val ShortRowBytes = 256
+
+  // A row is whole words, and a few of those are moved in less time than a call to copy takes.
+  private def copy(row: UnsafeRow, to: Array[Byte], start: Long): Unit =
+    if (row.getSizeInBytes > ShortRowBytes) row.writeToMemory(to, start)
+    else {
+      var done = 0
+      while (done < row.getSizeInBytes) {
+        Platform.putLong(to, start + done, Platform.getLong(row.getBaseObject, row.getBaseOffset + done))
+        done += 8
+      }
+    }
 
   /** Each row is valid until the next. */
   def rowsOf(blocks: Iterator[InternalRow], fields: Int): Iterator[UnsafeRow] = new Iterator[UnsafeRow] {

@@ -26,8 +26,12 @@ private[catalyst] final class RowSort(schema: StructType, val column: Int, nearB
     val small = rows.map(row => large.setAside(row.asInstanceOf[UnsafeRow]))
     val gathered = new RowBlocks(small, column, OpenBlocks, _ >>> nearBits).map(_._2)
     val blocks = sorted(gathered, new StructType, groupOf(_)).buffered
-    val runs = Iterator.continually(blocks).takeWhile(_.hasNext).map(run => RowBlocks.rowsOf(new Run(run), fields))
-    runs.flatMap(sorted(_, schema, _.getLong(column))).map(large.restore)
+    val inMemory = new SmallSort(fields, column)
+    val inOrder = Iterator.continually(new Run(blocks)).takeWhile(_.hasNext).flatMap { run =>
+      if (inMemory.load(run)) inMemory.sorted
+      else sorted(inMemory.unsorted ++ RowBlocks.rowsOf(run, fields), schema, _.getLong(column))
+    }
+    inOrder.map(large.restore)
   }
 
   private def groupOf(block: InternalRow): Long =
@@ -52,12 +56,13 @@ private[catalyst] object RowSort {
   private val OpenBits = 10
   private val OpenBlocks = 1 << OpenBits
   private val RunBytes = 256 << 10
-  private val PageBytes = 2L << 20
+  // With its header, it then fills the garbage collector's regions and starts no other.
+  private val PageBytes = (4L << 20) - 64
   private val NearRowBits = 13
 
   /** For the positions in one of so many equal ranges. */
   def byPosition(schema: StructType, column: Int, ranges: Int): RowSort =
-    new RowSort(schema, column, 64 - java.lang.Long.numberOfLeadingZeros((1L << 60) / ranges) - OpenBits)
+    new RowSort(schema, column, 64 - java.lang.Long.numberOfLeadingZeros((1L << 60) / ranges - 1) - OpenBits)
 
   /** For numbers that count rows. */
   def byCount(schema: StructType, column: Int): RowSort = new RowSort(schema, column, NearRowBits)
