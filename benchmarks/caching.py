@@ -48,7 +48,10 @@ def largerows(_effort: Effort) -> Table:
     """The least heap, in steps of 64 MiB, in which one task at a time passes rows of 50 MB"""
 
     def passes(heap: int, rows: int, path: str, **options: object) -> bool:
-        with LoadServer(width=LARGE_ROW_BYTES // 4) as server, Client("sluice", "large", heap=f"{heap}m", slots=1) as client:
+        with (
+            LoadServer(width=LARGE_ROW_BYTES // 4) as server,
+            Client("sluice", "large", heap=f"{heap}m", slots=1) as client,
+        ):
             try:
                 for _ in range(2 if "cache" in options else 1):
                     client.run([server.origin + path], rows, **AS_BYTES, **options)

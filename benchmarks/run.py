@@ -22,10 +22,7 @@ from turns import HEADING, Result
 
 COMPARISONS: dict[str, Callable[[Effort], Iterator[Result]]] = {**RIVALRIES}
 COMPARISONS |= {case.__name__: case for case in (cold, forms, pyspark, tasks, connections)}
-TABLES = {
-    case.__name__: case
-    for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat)
-}
+TABLES = {case.__name__: case for case in (kernels, memory, replies, nested, flask, fleet, soak, services, chat)}
 TABLES |= {case.__name__: case for case in (hits, microbatch, cachesize, largerows)}
 TITLES = {name: case.__doc__ for name, case in (COMPARISONS | TABLES).items()}
 TITLES |= {name: f"{case.title}, beside {' and '.join(case.rivals) or 'the floor'}" for name, case in RIVALRIES.items()}
