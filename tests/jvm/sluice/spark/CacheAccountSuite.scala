@@ -101,12 +101,28 @@ class CacheAccountSuite extends CacheSuite {
   test("a scope stands for hosts and credentials, and for nothing else") {
     val (first, second) = (crm, crm)
     def scoped(server: ScriptedServer, token: String) =
-      of(server, s"?key=$token").option("bearerToken", token).option("cacheScope", "acme")
+      of(server, s"?api_key=$token").option("bearerToken", token).option("cacheScope", "acme")
     assertContains(record(scoped(first, "anna")), "anna")
     assertContains(record(scoped(second, "bert")), "anna")
     assertEquals(second.requests, 0)
     assertContains(record(scoped(second, "bert").option("cacheScope", "other")), "bert")
     assertContains(record(scoped(second, "bert").option("header.X-Tenant", "east")), "east")
+  }
+
+  test("a plain value under a name like a credential's still tells requests apart") {
+    val server = crm
+    for (query <- Seq("?key=customers", "?key=orders", "/token/0xAAAA1111", "/token/0xBBBB2222"))
+      assertContains(record(of(server, query).option("cacheScope", "acme")), query)
+  }
+
+  test("a file that comes to name another OAuth client gets that client's token") {
+    val (server, file, tokens) = (crm, new SecretFile, new AtomicInteger)
+    val login = serve(_ => Reply.json(s"""{"access_token": "token-${tokens.incrementAndGet()}"}"""))
+    val client = Map("oauthTokenUrl" -> login.url, "oauthClientId" -> file.place, "oauthClientSecret" -> "one")
+    for ((name, token) <- Seq("anna" -> "token-1", "bert" -> "token-2")) {
+      file.holds(name)
+      assertContains(record(of(server).options(client)), token)
+    }
   }
 
   test("a second URL draws a warning before the first request, and its cure works") {

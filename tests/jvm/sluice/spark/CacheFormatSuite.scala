@@ -86,7 +86,7 @@ class CacheFormatSuite extends CacheSuite {
 
   test("a cache of format 1 still has them, and an earlier release no longer opens it") {
     copySaved("cache-format-1")
-    assertEquals(paid("nextPage" -> "none"), 0)
+    assertEquals(Seq(paid(), paid("nextPage" -> "none")), Seq(0, 0))
     assertEquals(new String(bytesOf(new Path(folder, "_sluice_cache.json")), "UTF-8").trim, """{"version": 2}""")
   }
 
@@ -111,6 +111,13 @@ class CacheFormatSuite extends CacheSuite {
     assertEquals((echo.requests, allFiles), (0, before))
     assertEquals(Seq(paid(anna, adopt), paid(anna)), Seq(0, 0))
     assertEquals(Seq(paid("bearerToken" -> "bert", adopt), paid()), Seq(3, 3))
+  }
+
+  test("a run without a credential does not take them from their account") {
+    copySaved("cache-format-1")
+    assertEquals(paid(), 0)
+    assertContains(taskFailure(scored(anna)).getMessage, "cacheMode=adopt")
+    assertEquals(Seq(paid(anna, adopt), paid(anna), paid()), Seq(0, 0, 3))
   }
 
   test("an adoption that is killed at any step loses nothing") {

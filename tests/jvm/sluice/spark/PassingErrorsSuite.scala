@@ -48,7 +48,8 @@ class PassingErrorsSuite extends FrameSuite {
     for (
       options <- Seq(
         Map("replyPath" -> "results", "outputType" -> "array<int>"),
-        Map("outputType" -> "results array<int>"), Map("outputType" -> "status string, results array<int>")
+        Map("outputType" -> "results array<int>"),
+        Map("outputType" -> "status string, results array<int>")
       )
     ) {
       val server = serve(request => if (request.number == 1) refusals.toMap.apply("OVER_QUERY_LIMIT") else record)
@@ -119,7 +120,20 @@ class PassingErrorsSuite extends FrameSuite {
   }
 
   test("a condition that is not PATH=VALUE is refused") {
-    for (text <- Seq("PENDING", "status!=OK", "a..b=1", "=1", "s=A|B", "s=A or s=B", "s=A; s=B", "s=A*", "/s=A", "s='A' or s='B'"))
+    for (
+      text <- Seq(
+        "PENDING",
+        "status!=OK",
+        "a..b=1",
+        "=1",
+        "s=A|B",
+        "s=A or s=B",
+        "s=A; s=B",
+        "s=A*",
+        "/s=A",
+        "s='A' or s='B'"
+      )
+    )
       assertRefused("retryWhen", "PATH=VALUE")(
         ids(1).score(Scorer("http://127.0.0.1:1/{id}").option("retryWhen", text), id)
       )

@@ -51,7 +51,8 @@ class RequestCountsSuite extends FrameSuite {
   }
 
   test("a POST is sent once, though its reply states no length") {
-    val orders = new Counting("/orders")((_, request) => Reply.raw(s"HTTP/1.0 200 OK\r\n\r\nmade ${request.number}").thenClose)
+    val orders =
+      new Counting("/orders")((_, request) => Reply.raw(s"HTTP/1.0 200 OK\r\n\r\nmade ${request.number}").thenClose)
     val scorer = orders.scorer.options(Map("protocol" -> "rest", "replyFormat" -> "text"))
     assertEquals(failed(ids(5).score(scorer, Seq("id"))), Set.empty[Long])
     assertEquals(orders.sends.values.toSet, Set(1))
@@ -60,7 +61,8 @@ class RequestCountsSuite extends FrameSuite {
   test("a cap goes back to its older name for a server that refuses the newer") {
     val model = new Counting("/v1/chat/completions")({ (_, request) =>
       if (request.text.contains("max_completion_tokens")) Reply.text(422, "max_completion_tokens: not permitted")
-      else Reply.json("""{"choices":[{"message":{"content":"yes"}}],"usage":{"prompt_tokens":9,"completion_tokens":51}}""")
+      else
+        Reply.json("""{"choices":[{"message":{"content":"yes"}}],"usage":{"prompt_tokens":9,"completion_tokens":51}}""")
     })
     assertEquals(failed(prompts.score(model.scorer.option("maxTokens", 50), Seq("text"))), Set.empty[Long])
   }

@@ -19,6 +19,9 @@ private[sluice] object Account {
   private[cache] val CredentialHeaders =
     ".*(authorization|auth|token|secret|password|cookie|jwt|(api|auth|access|subscription|functions)[-_]?key)"
   private val CredentialMembers = s"$CredentialHeaders|key|sig|signature|appid"
+  // Under the other names a short literal may be a plain value, as in `key=orders` or `start_token`.
+  private val SureMembers = "(.*[-_])?(api[-_]?key|(access|auth)[-_]?(key|token)|secret|password)"
+  private val ShortestKey = 20
 
   private val Credential = "credential "
   private val Hosts = "hosts"
@@ -51,9 +54,16 @@ private[sluice] object Account {
 
   /** The texts without their credentials, and then those. */
   private def texts(option: String, all: Seq[SecretText]): Seq[Part] = {
-    def isLogin(spot: SecretText.Spot) = spot.name.toLowerCase(Locale.ROOT).matches(CredentialMembers)
-    val (logins, others) = all.flatMap(_.spots).partition(isLogin)
-    def plain(text: SecretText) = text.replaced(spot => if (isLogin(spot)) "" else text.sent(spot, _.read(option)))
+    def isLogin(text: SecretText)(spot: SecretText.Spot) = {
+      val name = spot.name.toLowerCase(Locale.ROOT)
+      val isInPath = option == "url" && !text.text.take(spot.start).contains('?')
+      val isSure = !spot.isLiteral || (!isInPath && (name.matches(SureMembers) || spot.end - spot.start >= ShortestKey))
+      name.matches(CredentialMembers) && isSure
+    }
+    val logins = all.flatMap(text => text.spots.filter(isLogin(text)))
+    val others = all.flatMap(text => text.spots.filterNot(isLogin(text)))
+    def plain(text: SecretText) =
+      text.replaced(spot => if (isLogin(text)(spot)) "" else text.sent(spot, _.read(option)))
     def values = logins.map(_.source.read(option)).distinct.sorted
     new Part(option, others.forall(_.isLiteral), () => all.map(plain).distinct.sorted) +:
       Seq(new Part(s"${Credential}in $option", logins.forall(_.isLiteral), () => values)).filter(_ => logins.nonEmpty)

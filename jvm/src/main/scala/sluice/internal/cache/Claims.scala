@@ -24,11 +24,17 @@ private[cache] final class Claims(folder: CacheFolder, spec: FrameSpec, context:
 
   val definition: Definition = Definition.of(spec, context)
 
-  private val claims = disk.list(new Path(root, CacheFolder.Claims)).flatMap { file =>
+  private val listed = disk.list(new Path(root, CacheFolder.Claims)).flatMap { file =>
     Some(file.getPath.getName).collect { case Name(owner, seed) => Claim(owner, seed, file.getModificationTime) }
   }
-  private val own = claims.filter(_.owner == definition.id)
+  private val own = listed.filter(_.owner == definition.id)
   private val ofFirstFormat = FirstFormat.digest(spec).filter(seed => folder.subfolders(Definition.idOf(seed)))
+
+  // A scorer without a credential takes those answers unasked, which does not settle that they are nobody's.
+  private val (anonymous, claims) = listed.partition { claim =>
+    own.isEmpty && ofFirstFormat.contains(claim.seed) && FirstFormat.unrecorded(spec).exists(Account.isCredential) &&
+    partsOf(claim).exists(!_.keys.exists(name => Account.isCredential(name) || name == CacheOptions.cacheScope.name))
+  }
 
   // A scorer that is given a scope keeps the answers that it had without one.
   private lazy val unscoped =
@@ -49,7 +55,9 @@ private[cache] final class Claims(folder: CacheFolder, spec: FrameSpec, context:
   def record(): Boolean = {
     for (seed <- ofFirstFormat if !claims.exists(_.seed == seed)) checkAdoption(seed)
     if (own.isEmpty && seeds == Seq(definition.digest) && !folder.subfolders(definition.id)) warnOfChange()
+    if (seeds.size > 1 && own.size < seeds.size) warnOfSeveral()
     folder.markAsCurrent()
+    anonymous.foreach(claim => disk.delete(pathOf(claim.owner, claim.seed)))
     val text = fingerprints.map { case (name, print) => s"$print $name\n" }.mkString.getBytes(UTF_8)
     // Renewed, so that a rule which deletes old files does not take a claim long before its answers.
     val due = seeds.filterNot(seed => own.exists(one => one.seed == seed && one.age < Renewal))
@@ -79,13 +87,20 @@ private[cache] final class Claims(folder: CacheFolder, spec: FrameSpec, context:
       )
   }
 
+  private def partsOf(claim: Claim): Option[Map[String, String]] =
+    Try(disk.read(pathOf(claim.owner, claim.seed))).toOption.flatten.filter(_.nonEmpty).map { bytes =>
+      new String(bytes, UTF_8).split('\n').map(line => line.drop(5) -> line.take(4)).toMap
+    }
+
+  private def warnOfSeveral(): Unit = Log.warn(
+    s"The cache $root has this scorer's answers in several subfolders, and reads only ${Definition.idOf(seeds.head)}. " +
+      "Sluice 0.1 made one for each maxTokens and host. To read another, use the options that it was filled with."
+  )
+
   private def warnOfChange(): Unit = {
     val now = fingerprints.toMap
-    val changes = claims.sortBy(-_.time).take(MostCompared).flatMap { claim =>
-      Try(disk.read(pathOf(claim.owner, claim.seed))).toOption.flatten.filter(_.nonEmpty).map { bytes =>
-        val earlier = new String(bytes, UTF_8).split('\n').map(line => line.drop(5) -> line.take(4)).toMap
-        (now.keySet ++ earlier.keySet).filter(name => now.get(name) != earlier.get(name)).toSeq.sorted
-      }
+    val changes = claims.sortBy(-_.time).take(MostCompared).flatMap(partsOf).map { earlier =>
+      (now.keySet ++ earlier.keySet).filter(name => now.get(name) != earlier.get(name)).toSeq.sorted
     }
     val start = s"The cache $root has no answers for this scorer"
     changes.sortBy(_.size).headOption match {

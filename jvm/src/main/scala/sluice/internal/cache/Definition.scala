@@ -33,6 +33,9 @@ private[cache] object Definition {
   /** They change what an answer costs or whether it comes, and not what it is. */
   private val WaysOfSending = Set("maxTokens")
 
+  /** It only turns errors into answers, and format 1 read a list's first page with no option to say so. */
+  private val Implied = Set("nextPage" -> "none")
+
   /** On the driver, which may lack the secrets. */
   def of(spec: FrameSpec, context: SparkContext): Definition =
     if (isWritten(spec)) here(spec) else Definition(InOneTask(context.parallelize(Seq(0), 1))(_ => here(spec).parts))
@@ -65,7 +68,9 @@ private[cache] object Definition {
   /** Those that the protocol reads, unless they have their declared default. */
   def options(settings: Settings): Seq[(String, String)] = {
     val keys = Seq[Key[Any]](CacheOptions.cacheVersion) ++ SharedOptions.readByAll ++ Protocols.of(settings).options
-    keys.flatMap(key => settings.values.get(key.name).filterNot(key.default.contains).map(key.name -> _))
+    keys
+      .flatMap(key => settings.values.get(key.name).filterNot(key.default.contains).map(key.name -> _))
+      .filterNot(Implied)
   }
 
   def output(spec: FrameSpec): Seq[(String, String)] = {

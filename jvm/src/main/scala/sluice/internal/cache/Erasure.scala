@@ -29,11 +29,12 @@ private[sluice] object Erasure {
     }
     val count = answered.count()
     val errors = ParquetFiles(Output.ErrorType, session, session.sessionState.newHadoopConf())
-    // A compaction may have copied an answer just before its segment went, so only a round that finds nothing is the last.
-    val isErased = (1 to MostRounds).exists { _ =>
+    def isClean = {
       val folders = new ErrorFolders(cache.answers.disk, cache.answers.folder).all
       round(cache, cache.answers +: folders.map(folder => new SegmentStore(folder.toString, errors)), keys) == 0
     }
+    // A compaction may have copied an answer just before its segment went, and one listing can miss both files.
+    val isErased = (1 to MostRounds).exists(_ => isClean && isClean)
     if (!isErased)
       Disk.fail(
         s"A running query keeps storing these rows in ${cache.answers.location}. Stop it, and forget them again."

@@ -7,9 +7,6 @@ import sluice.internal.protocol.Protocols
 /** Finds a scorer's answers in a folder of format 1. Their keys cannot be made anew without the rows, so they stay. */
 private[cache] object FirstFormat {
 
-  /** That format read only a list's first page, with no option to say so. */
-  private val Implied = Set("nextPage" -> "none")
-
   def digest(spec: FrameSpec): Option[String] = if (spec.unsent.nonEmpty) None
   else {
     val settings = spec.settings
@@ -23,7 +20,7 @@ private[cache] object FirstFormat {
       Seq("feature" -> one.field.name, "type" -> one.dataType.catalogString) ++ one.zone.map("zone" -> _.getId)
     }
     val entries = settings.urls.map(_.text).sorted.map("url" -> _) ++ Seq("protocol" -> protocol.name) ++
-      (Definition.options(settings).filterNot(Implied) ++ headers).sorted ++ features ++ Definition.output(spec)
+      (Definition.options(settings) ++ headers).sorted ++ features ++ Definition.output(spec)
     Some(Definition.digest(entries.flatMap { case (name, value) => Seq(name, value) }))
   }
 

@@ -5,6 +5,7 @@ import java.util.concurrent.locks.ReentrantLock
 
 import scala.annotation.tailrec
 import scala.concurrent.duration._
+import scala.util.Try
 
 import sluice.SluiceException
 import sluice.internal.host.Host
@@ -97,8 +98,12 @@ private[internal] object OAuthTokens {
   /** The process's tokens for this client, once there is a valid one. */
   def of(settings: Settings): OAuthTokens = {
     val options = settings.values.filter { case (name, _) => relevant.exists(_.isSetBy(name)) }
+    // A file may come to name another client, whose requests must not carry this one's token.
+    val names = settings.get(SecurityOptions.oauthClientId).map("client_id" -> _) ++
+      settings.family(SecurityOptions.oauthParam).filterNot(_._1.matches("client_(secret|assertion)"))
+    val client = options ++ names.map { case (name, value) => name -> Try(value.read(name)).getOrElse("") }
     val tokens =
-      clients.computeIfAbsent(options, _ => new OAuthTokens(new TokenClient(Settings(Vector.empty, options))))
+      clients.computeIfAbsent(client, _ => new OAuthTokens(new TokenClient(Settings(Vector.empty, options))))
     tokens.awaitFirst(settings(FailureOptions.startupTimeout).millis.fromNow)
     tokens
   }

@@ -132,7 +132,14 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     val text =
       if (!failure.blamesRow || plan.keepFailedRows) cause
       else s"${cause.trim.stripSuffix(".")}. To give such a row an error and go on, ${feed.howToKeep}."
-    new SluiceException(failure.kind, ScoredBatch.status(failure), s"$subject: $text", null, failure.blamesRow, failure.mayPass)
+    new SluiceException(
+      failure.kind,
+      ScoredBatch.status(failure),
+      s"$subject: $text",
+      null,
+      failure.blamesRow,
+      failure.mayPass
+    )
   }
 }
 
