@@ -15,7 +15,7 @@ namespace {
 
 // The I/O thread parses it. A chat model's error may follow part of its answer.
 constexpr std::size_t kLongestErrorBody = std::size_t{64} * 1024;
-constexpr unsigned kTooManyRequests = 429;
+constexpr unsigned kRateLimited = 429;
 
 struct NamedStatus {
   std::string_view name;
@@ -128,8 +128,7 @@ bool says_to_wait(const Reply& reply) {
   const std::string_view body = std::string_view(reply.body).substr(0, kLongestErrorBody);
   const json::Document document(body);
   // A 400 may quote the row, and some gateways add their quota's headers to any reply.
-  return reported_in(document.root()).status == kTooManyRequests ||
-         status_of_error(document.root()) == kTooManyRequests ||
+  return reported_in(document.root()).status == kRateLimited || status_of_error(document.root()) == kRateLimited ||
          (status != 400 && !reply.header("retry-after").empty() && reply.header("retry-after") != "0") ||
          (status == 403 && (reply.header("x-ratelimit-remaining") == "0" || names_rate_limit(body)));
 }
@@ -138,7 +137,7 @@ bool says_to_wait(const Reply& reply) {
 
 std::optional<unsigned> status_meant_by(const Reply& reply, const DataTest& is_data) {
   if (!reply.ok()) {
-    return says_to_wait(reply) ? std::optional(kTooManyRequests) : std::nullopt;
+    return says_to_wait(reply) ? std::optional(kRateLimited) : std::nullopt;
   }
   // A gateway keeps the connection alive with blank lines.
   const std::string_view body = without_leading_blanks(reply.body);

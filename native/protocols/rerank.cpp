@@ -23,7 +23,7 @@ constexpr std::string_view kNamesLimit = "maximum allowed batch size ";
 // Cohere bills each hundred as one search.
 constexpr std::size_t kMostDocuments = 100;
 // For each document: some rankers are chat models, with a prompt around each pair.
-constexpr std::size_t kMostTemplateTokens = 128;
+constexpr std::size_t kMostPairTokens = 128;
 
 // Cohere has its counts under "meta".
 Usage usage_of(const json::Value& root) {
@@ -118,7 +118,7 @@ class RerankCodec final : public Codec {
     // The model reads the query once with each document.
     const std::size_t bytes = out_.size() + (documents.size() * query.size());
     const Tokens cost{tokens_in(bytes)};
-    const Tokens most{static_cast<double>(bytes + (documents.size() * (kMostTemplateTokens + members_.size())))};
+    const Tokens most{static_cast<double>(bytes + (documents.size() * (kMostPairTokens + members_.size())))};
     out_.put(',' + members_ + R"("query":)");
     out_.json_text(query);
     out_.put('}');
