@@ -195,7 +195,13 @@ const Batch* BatchScorer::receive(CallPtr call, TimePoint now) {
   if (config_.details) {
     details_.at(batch.id()).note_call(*call, batch);
   }
-  verdict == Verdict::kAnswered ? accept(*call, batch, now) : react_to_failure(*call, batch);
+  if (can_wait_to_split(*call)) {
+    const std::pair place(batch.id(), call->spec.first_row);
+    unsplit_.emplace(place, std::move(call));
+  } else {
+    verdict == Verdict::kAnswered ? accept(*call, batch, now) : react_to_failure(*call, batch);
+  }
+  split_the_earliest();
   if (batch.is_settled()) {
     learn_body_limit(batch);
   }

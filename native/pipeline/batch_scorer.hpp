@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "bad_row_count.hpp"
 #include "batch.hpp"
@@ -62,6 +63,8 @@ class BatchScorer {
   void count_usage(const Usage& stated, const Call& call, const Batch& batch);
   void take_scores(const Call& call, Batch& batch, RowSink& reply, TimePoint now);
   void react_to_failure(const Call& call, Batch& batch);
+  [[nodiscard]] bool can_wait_to_split(const Call& call) const;
+  void split_the_earliest();
   void doubt_the_scorer(const Call& unexplained);
   void send_sample(const Call& call);
   // Unlike halve(), it holds nothing against the request's size.
@@ -95,6 +98,8 @@ class BatchScorer {
   BadRowCount bad_rows_;
   std::map<std::uint64_t, Batch> batches_;
   std::map<std::uint64_t, RowDetails> details_;
+  // By their batch and first row.
+  std::map<std::pair<std::uint64_t, std::size_t>, CallPtr> unsplit_;
   TokenMeter meter_;
   std::size_t open_calls_ = 0;
   Encoded encoded_;

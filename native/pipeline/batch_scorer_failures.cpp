@@ -25,6 +25,21 @@ void BatchScorer::react_to_failure(const Call& call, Batch& batch) {
   }
 }
 
+// Where a model refuses everything, maxErrorRatio ends the task on its first rows, and halving the others is a waste.
+bool BatchScorer::can_wait_to_split(const Call& call) const {
+  const CallState& state = call.state();
+  return state.verdict == Verdict::kSplit && state.failed_with_many && is_refusal(state.outcome) &&
+         !context_->has_query_scored();
+}
+
+void BatchScorer::split_the_earliest() {
+  constexpr std::size_t kMostOpenCalls = 4;
+  while (!unsplit_.empty() && (open_calls_ < kMostOpenCalls || context_->has_query_scored())) {
+    const CallPtr call = std::move(unsplit_.extract(unsplit_.begin()).mapped());
+    react_to_failure(*call, batches_.at(call->spec.batch));
+  }
+}
+
 void BatchScorer::send_again(const Call& call, Range rows, const CallEvent& how, const Failure* failure,
                              Purpose purpose) {
   Batch& batch = batches_.at(call.spec.batch);

@@ -185,6 +185,17 @@ TEST_F(RealServers, AModelThatRejectsEverythingIsFoundOutAfterFewRequests) {
   EXPECT_LT(world.requests(), 400);
 }
 
+TEST_F(RealServers, AndSoItIsByATaskThatIsSlowToLookAtItsReplies) {
+  world.add_server({.faults = {{Kind::kStatus, {}, 1000h, 400}}});
+  wire::StreamConfigT config = keeping(fixed(world, 1000, 4));
+  config.startup_timeout_ms = 1000;
+  const Partition& partition = executor.start(config, 0, 100'000);
+  executor.looks_every = 20ms;
+  ASSERT_TRUE(world.run_until_done());
+  EXPECT_EQ(partition.failure.value().kind, "error-ratio");
+  EXPECT_LT(world.requests(), 400);
+}
+
 TEST_F(RealServers, OtherRowsAreTheEvidence) {
   const Server& server = world.add_server({.request_time = 1s});
   world.bad_rows = {20};

@@ -116,6 +116,13 @@ Partition& Executor::start(wire::StreamConfigT config, std::size_t first, std::s
 }
 
 void Executor::run_tasks() {
+  if (world_.now() < next_look_) {
+    return;
+  }
+  if (looks_every > Duration{} && !is_done()) {
+    next_look_ = world_.now() + looks_every;
+    world_.after(looks_every, this, [] {});
+  }
   for (Task& task : tasks_) {
     while (!task.partition->is_closed() && task.resumes_at <= world_.now() && task.partition->step()) {
       most_bytes = std::max(most_bytes, static_cast<std::size_t>(runtime.gauges().bytes));

@@ -135,6 +135,8 @@ class Executor {
   std::size_t most_in_flight = 0;
   std::size_t most_bytes = 0;
   std::size_t aborted = 0;
+  // As on a busy machine, its tasks run no more often than this.
+  Duration looks_every{};
 
  private:
   struct Task {
@@ -152,6 +154,7 @@ class Executor {
   void renew_lease(const std::shared_ptr<Service>& service, const wire::LeaseGrantT& grant);
 
   World& world_;
+  TimePoint next_look_ = kLongAgo;
   std::deque<Task> tasks_;
 };
 

@@ -64,6 +64,27 @@ class CacheForgetSuite extends CacheSuite {
     assertEquals((run(0 until 6), run(0 until 6, 2, other)), ((0 until 5).toVector, Vector.empty[Int]))
   }
 
+  test("SQL erases nothing for a query that leaves out rows after its call") {
+    run(0 until 3)
+    scorer.register(spark, "forgetful")
+    table(3).createOrReplaceTempView("leavers")
+    val queries = Seq(
+      "SELECT * FROM (SELECT id, forgetful(vector) FROM leavers) WHERE id = 1",
+      "SELECT if(id = 1, forgetful(vector), null) FROM leavers",
+      "SELECT forgetful(vector) FROM leavers LIMIT 1"
+    )
+    for (query <- queries)
+      assertRefused("one call and nothing else")(spark.read.format("sluice").option("forget", query).load().collect())
+    assertEquals(run(0 until 3), Vector.empty)
+  }
+
+  test("a folder that is no cache, and an age in months, are refused") {
+    val elsewhere = scorer.option("cache", s"$folder-typo")
+    assertContains(taskFailure(elsewhere.forget(table(1), vector)).getMessage, "nothing was erased")
+    assertRefused("in days")(table(1).score(scorer.option("cacheMaxAge", "6M"), vector))
+    assertEquals(run(Seq(1), 1, scorer.option("cacheMaxAge", "730d")), Vector(1))
+  }
+
   test("a scorer that has no answers there says so") {
     run(Seq(1))
     Warnings.during { log =>

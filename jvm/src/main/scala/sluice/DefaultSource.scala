@@ -33,7 +33,7 @@ private[sluice] final class DefaultSource extends RelationProvider {
   /** Not before the view is read, since Spark may make a relation any number of times. */
   private def forget(context: SQLContext, query: String): () => String = () => {
     context.sparkSession.sessionState.sqlParser.parseQuery(query) // so that no command is run
-    Questions.answer("forget", CallInput.of(context.sql(query)))
+    Questions.answer("forget", CallInput.ofOnlyCall(context.sql(query)))
   }
 
   private def define(context: SQLContext, parameters: Map[String, String]): () => String = {

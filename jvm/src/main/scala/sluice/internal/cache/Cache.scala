@@ -54,6 +54,13 @@ private[sluice] object Cache {
   /** On the driver, before any row is sent. */
   def open(spec: FrameSpec, session: SparkSession): Option[Cache] = all(spec, session).headOption
 
+  /** A mistyped path must not pass for an erasure. */
+  def requireFolder(spec: FrameSpec, session: SparkSession): Unit =
+    for (location <- spec.settings.get(CacheOptions.cache)) Disk.writing(location) {
+      if (new CacheFolder(location, session.sessionState.newHadoopConf()).subfolders.isEmpty)
+        Disk.fail(s"There is no cache in $location, so nothing was erased. Check the option cache.")
+    }
+
   /** With one for each subfolder that the scorer has answers in, and first the one in use. */
   def all(spec: FrameSpec, session: SparkSession): Seq[Cache] =
     spec.settings.get(CacheOptions.cache).toSeq.flatMap { location =>

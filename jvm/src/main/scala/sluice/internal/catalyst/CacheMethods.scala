@@ -24,6 +24,7 @@ private[sluice] object CacheMethods {
     if (input.rows.isStreaming) refuse("A stream cannot be forgotten at once. Call forget in foreachBatch.")
     if (!input.spec.settings.isSet(CacheOptions.cache))
       refuse("This scorer has nothing to forget. Set its option cache.")
+    Cache.requireFolder(input.spec, session)
     val counts = Cache.all(input.spec, session).map { cache =>
       // A row that is skipped today may have been sent with another onNull.
       val keys = InputsByKey(input, cache.seed, Nil)(_.ofWhole(_)).map(_._2).filter(_ != null)

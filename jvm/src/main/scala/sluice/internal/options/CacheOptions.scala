@@ -14,7 +14,7 @@ private[sluice] object CacheOptions extends KeyGroup("The cache") {
   val cacheBy: Key[Vector[String]] = key("cacheBy", Kind.list, "")(
     "Feature columns that tell inputs apart and are not sent, such as the number of a sample."
   )
-  val cacheMaxAge: Key[Long] = key("cacheMaxAge", Kind.duration)(
+  val cacheMaxAge: Key[Long] = key("cacheMaxAge", Kind.age)(
     "An older answer is not used, and is removed when its file is next rewritten. Without it, answers never expire."
   )
   val cacheMode: Key[String] = key("cacheMode", Kind.oneOf("use", "refresh", "only", "adopt"), "use")(

@@ -59,6 +59,12 @@ private[sluice] object Kind {
       quantity(millis, 1, 365 * millis("d"))
     )
 
+  /** A duration that may be years long. At that scale, a capital M is likelier to mean months than minutes. */
+  val age: Kind[Long] = new Kind(
+    "a duration with its unit, such as 30m, 12h or 90d, from 1ms to 36500d. Write months and years in days",
+    text => quantity(millis, 1, 36500 * millis("d"))(text).filterNot(_ => text.trim.endsWith("M"))
+  )
+
   def size(least: String, most: String): Kind[Long] = {
     def bound(text: String) = quantity(bytes, 0, Long.MaxValue)(text).get
     new Kind(s"a size such as 512k or 64m, from $least to $most", quantity(bytes, bound(least), bound(most)))
