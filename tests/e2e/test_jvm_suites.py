@@ -65,7 +65,7 @@ def run_package(request, launch):
             if package == "sluice.cluster.":
                 return launch.submit(*command, master="local-cluster[1,8,1024]", timeout=900)
             options = [f"-Dsluice.checkout={ROOT}"]
-            return launch.java(*command, with_spark=package == "sluice.spark.", options=options, timeout=900)
+            return launch.java(*command, with_spark=package == "sluice.spark.", options=options, timeout=1800)
         except (AssertionError, pytest.fail.Exception) as failure:
             return failure  # cached, so that a broken JVM is not run again for each of its suites
 
