@@ -49,8 +49,10 @@ class CacheModesSuite extends CacheSuite {
   }
 
   test("an answer that is too old is asked for again, and goes when its segment is rewritten") {
+    // Enough keys to span several buckets, so that all of these segments lie in one folder and are merged.
+    def eightFrom(first: Int) = first until first + 8
     answerWith(-1)
-    scoresOf(Seq(1, 2))
+    scoresOf(eightFrom(1))
     val young = scorer.option("cacheMaxAge", "1s")
     val before = rowsWith(Seq(1, 2), 1).score(scorer.option("cacheMaxAge", "1h"), vector)
     Thread.sleep(1100)
@@ -60,7 +62,7 @@ class CacheModesSuite extends CacheSuite {
     assertEquals(sentBy(assertEquals(scores(again).flatten, Seq[Any](5.0))), Vector(1))
     Thread.sleep(1100)
     assertEquals(sentBy(scores(again)), Vector.empty, "nothing expires between two actions of a DataFrame")
-    for (id <- 10 until 40 if storedValues.contains(-1.0)) scoresOf(id * 100 until id * 100 + 2, young)
+    for (id <- 10 until 40 if storedValues.contains(-1.0)) scoresOf(eightFrom(id * 100), young)
     assert(!storedValues.contains(-1.0))
   }
 
