@@ -61,6 +61,9 @@ class Client(Process):
         jars = [str(jar), *(ROOT / "build/jvm" / project / "target/classpath.txt").read_text().splitlines()]
         # The whole heap is resident from the start, so that neither CPU nor memory figures hold its growth.
         options = [f"-Xms{heap}", "-XX:+AlwaysPreTouch"]
+        if name == "netty":
+            jars.append(f"{spark}/jars/*")
+            options += ["-Dio.netty.buffer.checkAccessible=false", "-Dio.netty.buffer.checkBounds=false"]
         if route != "iterator":
             jars.insert(0, f"{spark}/jars/*")  # first, since it needs its own Scala library
             options += (ROOT / "tests/jvm/spark-java.options").read_text().split()

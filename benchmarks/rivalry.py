@@ -16,7 +16,13 @@ from turns import Contender, Result, take_turns
 # The limits are high enough to leave Sluice the same batches and concurrency as the rivals, which have none.
 SHARED: dict[str, object] = {"concurrency": 16, "maxBatchBytes": "4m", "maxMemory": "1g"}
 JSON: dict[str, object] = {"protocol": "json", "rowFormat": "array"}
-TITLES = {"jdk": "JDK HttpClient", "synapse": "SynapseML", "udf": "predict_batch_udf", "aiohttp": "pandas UDF, aiohttp"}
+TITLES = {
+    "netty": "Netty",
+    "jdk": "JDK HttpClient",
+    "synapse": "SynapseML",
+    "udf": "predict_batch_udf",
+    "aiohttp": "pandas UDF, aiohttp",
+}
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def cold(effort: Effort) -> Iterator[Result]:
 
 lookup = partial(Rivalry, batches=(1,), path="/users/{id}", options={"concurrency": 64})
 RIVALRIES = {
-    "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), has_floor=True),
+    "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), ("netty", "akka"), has_floor=True),
     "tls": Rivalry("raw over TLS, iterator", "iterator", (1000,), tls=True),
     "dataframe": Rivalry("raw, DataFrame", "dataframe", (100, 1000), ("akka", "jdk"), has_floor=True),
     "typed": Rivalry("raw, typed mapPartitions", "typed", (100, 1000), has_floor=True),
@@ -123,7 +129,8 @@ RIVALRIES = {
     "churn": Rivalry(
         "Churn table to MLflow, PySpark", "churn", (1000,), ("udf",), path="/invocations", table_share=0.25
     ),
-    "lookup": lookup("A GET for each row", "lookup", rivals=("jdk",), table_share=0.02),
+    "lookup": lookup("A GET for each row", "lookup", rivals=("netty",), table_share=0.1),
+    "tlslookup": lookup("A GET for each row over TLS", "lookup", rivals=("netty",), table_share=0.1, tls=True),
     "pylookup": lookup("A GET for each row, PySpark", "pylookup", rivals=("aiohttp",), table_share=0.05),
     "synapse": Rivalry(
         "JSON, DataFrame, Spark 3.5", "synapse", (1000,), ("synapse",), path="/json", options=JSON, table_share=0.05

@@ -32,7 +32,6 @@ ONLY_BY_NAME = [
     "parquet",
     "pyspark",
     "connections",
-    "lookup",
     "pylookup",
     *(name for name in TABLES if name not in ("kernels", "hits", "microbatch")),
 ]

@@ -24,7 +24,11 @@ object Client {
   def scoreFunction(job: Job): Iterator[Features] => Iterator[Score] =
     if (job.isSluice) job.scorer.score
     else if (job.isFloor) Floor.objects(job.batchSize)
+    else if (job.client == "netty") netty(job).score
     else rival(job, if (job.options.contains("protocol")) Wire.JsonScores else Wire.Raw)
+
+  def netty(job: Job): NettyClient =
+    NettyClient(job.urls.head, job.batchSize, job.concurrency.get, job.options.get("caFile"))
 
   def rival[In, Out](job: Job, wire: Wire[In, Out]): Iterator[In] => Iterator[Out] =
     if (job.client == "jdk") JdkClient(job.urls.head, job.batchSize, job.concurrency.get).score(wire)

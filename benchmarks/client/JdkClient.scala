@@ -28,7 +28,7 @@ final case class JdkClient(url: String, batchSize: Int, concurrency: Int) {
   def lookUp(ids: Iterator[String]): Iterator[Score] = {
     val start = url.stripSuffix("{id}")
     val requests = ids.map(id => id -> HttpRequest.newBuilder(URI.create(start + URLEncoder.encode(id, UTF_8))))
-    replies(requests).map { case (id, body) => Score(id, Wire.member("score", body)) }
+    replies(requests).map { case (id, body) => Score(id, Wire.member("score", body, body.length)) }
   }
 
   private def replies[Kept](requests: Iterator[(Kept, HttpRequest.Builder)]): Iterator[(Kept, Array[Byte])] = {

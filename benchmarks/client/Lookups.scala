@@ -18,10 +18,8 @@ object Lookups {
 
   def scored(job: Job, ids: DataFrame): DataFrame =
     if (job.isSluice) ids.score(job.scorer.option("outputType", "float").option("outputName", "score"), Seq("id"))
-    else
-      ids
-        .select(col("id"))
-        .as(Encoders.STRING)
-        .mapPartitions(JdkClient(job.urls.head, 1, job.concurrency.get).lookUp(_))(Table.scores)
-        .toDF()
+    else ids.select(col("id")).as(Encoders.STRING).mapPartitions(rival(job))(Table.scores).toDF()
+
+  private def rival(job: Job): Iterator[String] => Iterator[Score] =
+    if (job.client == "netty") Client.netty(job).lookUp else JdkClient(job.urls.head, 1, job.concurrency.get).lookUp
 }

@@ -48,8 +48,8 @@ object Wire {
     .build()
 
   /** A number in a flat object. */
-  def member(name: String, reply: Array[Byte]): Float = {
-    val in = jackson.createParser(reply)
+  def member(name: String, reply: Array[Byte], length: Int): Float = {
+    val in = jackson.createParser(reply, 0, length)
     try {
       in.nextToken()
       while (in.nextFieldName() != name) require(in.nextToken() != null, s"No $name")
