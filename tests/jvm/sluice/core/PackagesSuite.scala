@@ -11,7 +11,8 @@ class PackagesSuite extends munit.FunSuite {
 
   /** Each may use only those before it. */
   private val Order =
-    "text host options engine columns protocol security lease stream frame cache catalyst call api job".split(' ')
+    "text host options engine columns protocol security lease stream frame rows cache keyed plan call api job"
+      .split(' ')
 
   /** All may use these, which use no package in turn. */
   private val Leaves =
@@ -57,6 +58,10 @@ class PackagesSuite extends munit.FunSuite {
       looseFiles.map(_.getName).toSet,
       Set("Native.java", "PythonBridge.scala", "DriverRpc.java", "Accumulation.java", "Placeholder.java")
     )
+  }
+
+  test("no package has more than 25 files") {
+    assertEquals(packages.filter(children(_).size > 25).toList, Nil)
   }
 
   test("a package uses only those before it") {

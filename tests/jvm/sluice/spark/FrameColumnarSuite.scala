@@ -6,7 +6,7 @@ import org.apache.spark.sql.execution.{ColumnarToRowExec, FileSourceScanExec}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import sluice.Scorer
-import sluice.internal.catalyst.SluiceScoreExec
+import sluice.internal.plan.SluiceScoreExec
 import sluice.sql.syntax._
 import sluice.testing.Reply
 

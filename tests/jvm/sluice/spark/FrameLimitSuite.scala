@@ -5,7 +5,7 @@ import org.apache.spark.sql.catalyst.plans.logical.MapPartitions
 import org.apache.spark.sql.functions.col
 
 import sluice.{Features, Score, Scorer}
-import sluice.internal.catalyst.SluiceScore
+import sluice.internal.plan.SluiceScore
 import sluice.internal.stream.PartitionScorer
 import sluice.sql.syntax._
 

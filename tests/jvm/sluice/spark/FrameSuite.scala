@@ -11,7 +11,7 @@ import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.types.StructType
 
 import sluice.{Scorer, SluiceException}
-import sluice.internal.catalyst.SluiceScoreExec
+import sluice.internal.plan.SluiceScoreExec
 import sluice.testing.{EngineSuite, Model, Reply, ScriptedServer, SharedSpark}
 
 /** A suite that scores DataFrames. */

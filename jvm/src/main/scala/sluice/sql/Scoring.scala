@@ -5,8 +5,9 @@ import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
 import sluice.{Estimate, Scorer}
 import sluice.internal.api.{FrameRoute, SqlFunction}
 import sluice.internal.call.UnresolvedCall
-import sluice.internal.catalyst.{CacheMethods, Shim}
 import sluice.internal.frame.{Check, Preview}
+import sluice.internal.keyed.CacheMethods
+import sluice.internal.plan.Shim
 
 /** What [[syntax]] calls, in a form that suits Java too. */
 object Scoring {

@@ -5,10 +5,10 @@ import org.apache.spark.sql.functions.col
 
 import sluice.Scorer
 import sluice.internal.call.ExtractCalls
-import sluice.internal.catalyst.PlanRoute
 import sluice.internal.frame.{FeatureResolver, FrameSpec, RowRoute, ScoringInput}
 import sluice.internal.host.Log
 import sluice.internal.options.{refuse, CacheOptions, FrameOptions}
+import sluice.internal.plan.PlanRoute
 
 /** Plans the scoring of a DataFrame, and chooses between Sluice's plan node and `mapPartitions`. */
 private[sluice] object FrameRoute {

@@ -4,7 +4,7 @@ import scala.util.control.NonFatal
 
 import org.apache.spark.sql.SparkSession
 
-import sluice.internal.catalyst.StartSmall
+import sluice.internal.plan.StartSmall
 
 /** Lets the routes that use `mapPartitions` see a query's limit. */
 private[api] object Limits {

@@ -3,9 +3,9 @@ package sluice.internal.api
 import com.fasterxml.jackson.databind.ObjectMapper
 
 import sluice.Scorer
-import sluice.internal.catalyst.CacheMethods
 import sluice.internal.frame.{Check, Preview, ScoringInput}
 import sluice.internal.host.Progress
+import sluice.internal.keyed.CacheMethods
 import sluice.internal.options.refuse
 
 /** The methods that answer at once, by name and with a text for an answer, as the Python package asks for them. */

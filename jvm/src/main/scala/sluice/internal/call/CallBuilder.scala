@@ -4,9 +4,9 @@ import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.analysis.TempResolvedColumn
 import org.apache.spark.sql.catalyst.expressions._
 
-import sluice.internal.catalyst.Shim
 import sluice.internal.frame.{Feature, FeatureResolver, SparkTypes}
 import sluice.internal.options.refuse
+import sluice.internal.plan.Shim
 
 /** Makes a scorer's call of resolved arguments, under the configuration of the session that analyses it.
   *

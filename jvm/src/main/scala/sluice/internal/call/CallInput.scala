@@ -5,9 +5,9 @@ import org.apache.spark.sql.catalyst.expressions.Alias
 import org.apache.spark.sql.catalyst.plans.logical.Project
 import org.apache.spark.sql.functions.col
 
-import sluice.internal.catalyst.Shim
 import sluice.internal.frame.ScoringInput
 import sluice.internal.options.refuse
+import sluice.internal.plan.Shim
 
 /** What the outermost call of a query would score. That is how a Connect client names a table, features and a scorer. */
 private[sluice] object CallInput {

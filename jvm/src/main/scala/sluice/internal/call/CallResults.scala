@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal.TrueLiteral
 import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftOuter, RightOuter}
 import org.apache.spark.sql.catalyst.plans.logical.{Expand, Join, LogicalPlan, Project}
 
-import sluice.internal.catalyst.SluiceScore
+import sluice.internal.plan.SluiceScore
 
 /** Adds the nodes of one query, and remembers them, so that a row which a node below has scored is not sent again. */
 private[call] final class CallResults extends AliasHelper {

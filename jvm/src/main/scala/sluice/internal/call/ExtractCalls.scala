@@ -10,7 +10,7 @@ import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.trees.TreePattern
 
-import sluice.internal.catalyst.PlanRoute
+import sluice.internal.plan.PlanRoute
 
 /** Turns each [[ScoreCall]] into the plan node, once Spark's own rules have run. */
 private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelper {

@@ -6,7 +6,7 @@ import org.apache.spark.sql.functions.call_function
 import org.apache.spark.sql.types.DataType
 
 import sluice.internal.Placeholder
-import sluice.internal.catalyst.Shim
+import sluice.internal.plan.Shim
 
 /** A call that needs no function in the session: it becomes the built one as the analyser resolves its last child.
   *

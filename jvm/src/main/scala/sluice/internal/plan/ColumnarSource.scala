@@ -1,0 +1,65 @@
+package sluice.internal.plan
+
+import scala.util.Try
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.execution._
+import org.apache.spark.sql.execution.metric.SQLMetrics
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+import sluice.internal.frame.TaskFunction
+
+/** A child's values before Spark makes a wide row of them, which costs more than all of our own work. */
+private[plan] final class ColumnarSource(val columns: Seq[Attribute], val execute: () => RDD[ColumnarBatch])
+
+private[plan] object ColumnarSource {
+  def behind(rows: SparkPlan): Option[ColumnarSource] = rows match {
+    case stage: WholeStageCodegenExec => behind(stage.child)
+    case adapter: InputAdapter => behind(adapter.child)
+    case project: ProjectExec if project.projectList.forall(_.isInstanceOf[Attribute]) => behind(project.child)
+    case conversion: ColumnarToRowExec =>
+      Some(new ColumnarSource(conversion.output, () => conversion.child.executeColumnar()))
+    // A cached table offers both, so no conversion stands above it.
+    case leaf: LeafExecNode if leaf.supportsColumnar =>
+      Some(new ColumnarSource(leaf.output, () => leaf.executeColumnar()))
+    case scan: FileSourceScanExec if isPlain(scan) =>
+      for (twin <- Try(narrowed(scan)).toOption if twin.supportsColumnar)
+        yield new ColumnarSource(scan.output, () => read(twin, scan))
+    case _ => None
+  }
+
+  // Buckets and metadata columns are found by way of `output`, and only a scan's own `execute` waits for subqueries.
+  private def isPlain(scan: FileSourceScanExec) = {
+    val files = scan.relation
+    files.bucketSpec.isEmpty && scan.subqueries.isEmpty &&
+    scan.output.size == scan.requiredSchema.size + files.partitionSchema.size &&
+    files.fileFormat.supportBatch(files.sparkSession, scan.schema)
+  }
+
+  /** A scan hands out no batches if its `output` is over `spark.sql.codegen.maxFields`, though `requiredSchema` says
+    * what it reads. This is no `copy`, whose parameters change within a line of Spark.
+    */
+  private def narrowed(scan: FileSourceScanExec): FileSourceScanExec = {
+    val arguments = scan.productIterator.map(_.asInstanceOf[AnyRef]).toArray
+    scan
+      .makeCopy(arguments.map(one => if (one eq scan.output) scan.output.take(1) else one))
+      .asInstanceOf[FileSourceScanExec]
+  }
+
+  private def read(twin: FileSourceScanExec, shown: FileSourceScanExec): RDD[ColumnarBatch] = {
+    val batches = twin.inputRDDs().head.asInstanceOf[RDD[ColumnarBatch]]
+    val ofFiles = twin.metrics.toSeq.collect {
+      case (name, metric) if !metric.isZero && shown.metrics.contains(name) =>
+        shown.metrics(name).set(metric.value)
+        shown.metrics(name)
+    }
+    val context = batches.sparkContext
+    SQLMetrics.postDriverMetricUpdates(context, context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY), ofFiles)
+    val rows = shown.longMetric("numOutputRows")
+    batches.map(new TaskFunction((batch: ColumnarBatch) => {
+      rows += batch.numRows.toLong
+      batch
+    }))
+  }
+}

@@ -1,0 +1,44 @@
+package sluice.internal.plan
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+import sluice.internal.columns.ScoredBatch
+import sluice.internal.frame.{FrameSpec, TaskFunction}
+import sluice.internal.host.Metrics
+import sluice.internal.rows.{ColumnarFeed, InternalRowFeed, KeepingFeed, KeptRows, ResultWriter, RowLayout}
+import sluice.internal.stream.{Pump, ScoredIterator}
+
+/** What a task of [[SluiceScoreExec]] runs. */
+private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
+  def fromRows: Iterator[InternalRow] => Iterator[InternalRow] =
+    new TaskFunction(rows => score(new InternalRowFeed(rows, layout, spec)))
+
+  def fromBatches: Iterator[ColumnarBatch] => Iterator[InternalRow] =
+    new TaskFunction(batches => score(new ColumnarFeed(batches, layout, spec)))
+
+  private def score(feed: KeepingFeed): Iterator[InternalRow] = {
+    val results = new ResultWriter(spec)
+    val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
+    val kept = new UnsafeRow(layout.kept.size)
+    new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
+      override protected def rowsOf(batch: ScoredBatch[KeptRows]): Int = batch.kept.rows
+
+      protected def emit(batch: ScoredBatch[KeptRows], row: Int): InternalRow = {
+        val place = batch.kept.placeInBatch(row)
+        val result = if (place == KeptRows.Unsent) results.nulls else results.write(batch, place)
+        val scored = joiner.join(batch.kept.point(kept, row), result)
+        if (row == batch.kept.rows - 1) feed.recycle(batch.kept)
+        scored
+      }
+    }
+  }
+
+  def checkLinkage(): Unit = {
+    new InternalRowFeed(Iterator.empty, layout, spec)
+    GenerateUnsafeRowJoiner.create(layout.keptSchema, new ResultWriter(spec).schema)
+    ()
+  }
+}

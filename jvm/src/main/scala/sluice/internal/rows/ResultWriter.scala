@@ -1,0 +1,64 @@
+package sluice.internal.rows
+
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.catalyst.expressions.codegen._
+import org.apache.spark.sql.types.StructType
+import org.apache.spark.unsafe.types.UTF8String
+
+import sluice.ScoreError
+import sluice.internal.columns.{Details, ScoredBatch}
+import sluice.internal.frame.{FrameSpec, Output}
+
+/** Writes a row of a score, its error and its details. The row that it returns is overwritten by the next. */
+private[sluice] final class ResultWriter(spec: FrameSpec) {
+  val schema: StructType = spec.added("score")
+  private val hasErrorColumn = spec.settings.keepsFailedRows
+  private val added = new UnsafeRowWriter(schema.length)
+  private val errorStruct = new UnsafeRowWriter(added, Output.ErrorType.length)
+
+  private val isStruct = spec.output.dataType.isInstanceOf[StructType]
+  private val scoreParent = if (isStruct) new UnsafeRowWriter(added, spec.output.fields.size) else added
+  private val outputs = spec.output.fields.map(new OutputWriter(_, scoreParent, spec.output)).toArray
+  private val details = if (spec.hasDetails) new OutputWriter(Details.field, added, spec.output) else null
+
+  /** For a row that is not sent. */
+  val nulls: UnsafeRow = {
+    added.reset()
+    added.zeroOutNullBytes()
+    schema.indices.foreach(added.setNullAt)
+    added.getRow.copy()
+  }
+
+  def write(batch: ScoredBatch[_], row: Int): UnsafeRow = {
+    added.reset()
+    added.zeroOutNullBytes()
+    if (!batch.hasScore(row)) added.setNullAt(0)
+    else if (isStruct) writeStruct(batch, row)
+    else outputs(0).write(batch.columns(0), row, 0)
+    if (hasErrorColumn) writeError(batch.error(row))
+    if (details != null) details.write(batch.columns.last, row, schema.length - 1)
+    added.getRow
+  }
+
+  private def writeStruct(batch: ScoredBatch[_], row: Int): Unit = {
+    val start = added.cursor
+    scoreParent.resetRowWriter()
+    var i = 0
+    while (i < outputs.length) {
+      outputs(i).write(batch.columns(i), row, i)
+      i += 1
+    }
+    added.setOffsetAndSizeFromPreviousCursor(0, start)
+  }
+
+  private def writeError(error: ScoreError): Unit =
+    if (error == null) added.setNullAt(1)
+    else {
+      val start = added.cursor
+      errorStruct.resetRowWriter()
+      errorStruct.write(0, UTF8String.fromString(error.kind))
+      error.status.fold(errorStruct.setNullAt(1))(errorStruct.write(1, _))
+      errorStruct.write(2, UTF8String.fromString(error.message))
+      added.setOffsetAndSizeFromPreviousCursor(1, start)
+    }
+}
