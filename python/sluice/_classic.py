@@ -5,16 +5,14 @@ from __future__ import annotations
 import functools
 import threading
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
 
 from sluice import _progress
 from sluice._errors import SluiceError
 from sluice._jars import jar_for
-
-if TYPE_CHECKING:
-    from sluice._scorer import Scorer
+from sluice._model import Model
 
 _PROOF = "sluice/internal/PythonBridge.class"
 _lock = threading.Lock()
@@ -22,31 +20,31 @@ _given_the_jar: weakref.WeakSet[SparkSession] = weakref.WeakSet()
 _adds_the_jar = False
 
 
-def call(scorer: Scorer, features: list[str | Column]) -> Column:
+def call(model: Model, features: list[str | Column]) -> Column:
     session = running_session()
-    _show_progress(scorer, session)
-    return Column(package(session).internal.PythonBridge.call(to_java(scorer, session), _java_features(features)))
+    _show_progress(model, session)
+    return Column(package(session).internal.PythonBridge.call(to_java(model, session), _java_features(features)))
 
 
-def register(scorer: Scorer, session: SparkSession, name: str) -> None:
-    _show_progress(scorer, session)
-    package(session).sql.Scoring.register(session._jsparkSession, to_java(scorer, session), name)
+def register(model: Model, session: SparkSession, name: str) -> None:
+    _show_progress(model, session)
+    package(session).sql.Scoring.register(session._jsparkSession, to_java(model, session), name)
 
 
-def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
+def score(model: Model, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
     session = df.sparkSession
-    _show_progress(scorer, session)
+    _show_progress(model, session)
     bridge = package(session).internal.PythonBridge
-    return DataFrame(bridge.score(df._jdf, to_java(scorer, session), _java_features(features), output), session)
+    return DataFrame(bridge.score(df._jdf, to_java(model, session), _java_features(features), output), session)
 
 
-def answer(scorer: Scorer, df: DataFrame, features: list[str | Column], method: str) -> str:
+def answer(model: Model, df: DataFrame, features: list[str | Column], method: str) -> str:
     bridge = package(df.sparkSession).internal.PythonBridge
-    return str(bridge.answer(method, df._jdf, to_java(scorer, df.sparkSession), _java_features(features)))
+    return str(bridge.answer(method, df._jdf, to_java(model, df.sparkSession), _java_features(features)))
 
 
-def answer_about(scorer: Scorer, session: SparkSession, method: str) -> str:
-    return str(package(session).internal.PythonBridge.answerAbout(method, to_java(scorer, session)))
+def answer_about(model: Model, session: SparkSession, method: str) -> str:
+    return str(package(session).internal.PythonBridge.answerAbout(method, to_java(model, session)))
 
 
 def running_session() -> SparkSession:
@@ -73,17 +71,17 @@ def package(session: SparkSession) -> Any:
     return jvm.sluice
 
 
-def to_java(scorer: Scorer, session: SparkSession) -> Any:
+def to_java(model: Model, session: SparkSession) -> Any:
     bridge = package(session).internal.PythonBridge
-    made = bridge.scorer(scorer._urls)
-    for key, value in scorer._options.items():
+    made = bridge.model(list(model.urls))
+    for key, value in model.options.items():
         made = bridge.withOption(made, key, value)
     return made
 
 
-def _show_progress(scorer: Scorer, session: SparkSession) -> None:
-    if _progress.is_wanted(scorer):
-        _progress.show_in_notebook(scorer, functools.partial(answer_about, scorer, session))
+def _show_progress(model: Model, session: SparkSession) -> None:
+    if _progress.is_wanted(model):
+        _progress.show_in_notebook(model, functools.partial(answer_about, model, session))
 
 
 def _java_features(features: list[str | Column]) -> list[Any]:

@@ -6,7 +6,7 @@ import json
 import threading
 import uuid
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -18,50 +18,48 @@ from pyspark.sql.connect.plan import DataSource
 from sluice import _progress
 from sluice._errors import mistakes_as_value_errors
 from sluice._jars import jar_for
-
-if TYPE_CHECKING:
-    from sluice._scorer import Scorer
+from sluice._model import Model
 
 _lock = threading.Lock()
-_defined: weakref.WeakKeyDictionary[Any, dict[tuple[Scorer, str | None], str]] = weakref.WeakKeyDictionary()
+_defined: weakref.WeakKeyDictionary[Any, dict[tuple[Model, str | None], str]] = weakref.WeakKeyDictionary()
 
 
 class _Call(CallFunction):
     """Defines its function in whichever session it is sent to, since a Column belongs to none."""
 
-    def __init__(self, scorer: Scorer, features: list[str | Column], output: str | None) -> None:
+    def __init__(self, model: Model, features: list[str | Column], output: str | None) -> None:
         columns: list[Any] = [F.col(each) if isinstance(each, str) else each for each in features]
         # The server analyses a plan anew for each action, and knows by this that a cache must give it the same rows.
         columns.append(F.lit(uuid.uuid4().hex).alias("_sluice_frame"))
         super().__init__("score", [column._expr for column in columns])
-        self._key = (scorer, output)
+        self._key = (model, output)
 
     def to_plan(self, session: Any) -> Any:
         with _lock, mistakes_as_value_errors():
             names = _defined.setdefault(session, {})
             if self._key not in names:
-                scorer, output = self._key
+                model, output = self._key
                 name = f"sluice_{uuid.uuid4().hex}"
-                _send(session, scorer, method="define", name=name, **({} if output is None else {"outputCol": output}))
+                _send(session, model, method="define", name=name, **({} if output is None else {"outputCol": output}))
                 names[self._key] = name
-                _show_progress(scorer, session)
+                _show_progress(model, session)
         plan = super().to_plan(session)
         plan.call_function.function_name = names[self._key]
         return plan
 
 
-def call(scorer: Scorer, features: list[str | Column], output: str | None = None) -> Column:
-    return ConnectColumn(_Call(scorer, features, output))
+def call(model: Model, features: list[str | Column], output: str | None = None) -> Column:
+    return ConnectColumn(_Call(model, features, output))
 
 
-def register(scorer: Scorer, session: SparkSession, name: str) -> None:
+def register(model: Model, session: SparkSession, name: str) -> None:
     with _lock:
-        _send(session.client, scorer, method="register", name=name)
-        _show_progress(scorer, session.client)
+        _send(session.client, model, method="register", name=name)
+        _show_progress(model, session.client)
 
 
-def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
-    scored = df.select("*", call(scorer, features, output))
+def score(model: Model, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
+    scored = df.select("*", call(model, features, output))
     names, own = scored.columns, len(df.columns)
     fold = str if df.sparkSession.conf.get("spark.sql.caseSensitive") == "true" else str.lower
     for taken in names[:own]:
@@ -72,10 +70,10 @@ def score(scorer: Scorer, df: DataFrame, features: list[str | Column], output: s
     return scored
 
 
-def answer(scorer: Scorer, df: DataFrame, features: list[str | Column], method: str) -> str:
+def answer(model: Model, df: DataFrame, features: list[str | Column], method: str) -> str:
     session, view = df.sparkSession, f"sluice_{uuid.uuid4().hex}"
     # Dropping a view drops any cache of an equal plan, which the constant rules out.
-    df.select(call(scorer, features).alias("score"), F.lit(view).alias("view")).createTempView(view)
+    df.select(call(model, features).alias("score"), F.lit(view).alias("view")).createTempView(view)
     try:
         request = json.dumps({"method": method, "view": view})
         return str(session.read.format("sluice").option("_request", request).load().collect()[0][0])
@@ -83,20 +81,19 @@ def answer(scorer: Scorer, df: DataFrame, features: list[str | Column], method: 
         session.catalog.dropTempView(view)
 
 
-def answer_about(scorer: Scorer, session: SparkSession, method: str) -> str:
-    return _send(session.client, scorer, method=method)
+def answer_about(model: Model, session: SparkSession, method: str) -> str:
+    return _send(session.client, model, method=method)
 
 
-def _show_progress(scorer: Scorer, client: Any) -> None:
-    if _progress.is_wanted(scorer):
+def _show_progress(model: Model, client: Any) -> None:
+    if _progress.is_wanted(model):
         own = weakref.proxy(client)
-        _progress.show_during_queries(client, scorer, lambda method: _send(own, scorer, method=method))
+        _progress.show_during_queries(client, model, lambda method: _send(own, model, method=method))
 
 
-def _send(client: Any, scorer: Scorer, **request: str) -> str:
+def _send(client: Any, model: Model, **members: object) -> str:
     """The plan is only analysed: a server shows the plans that it executes, and this one may hold a credential."""
-    text = json.dumps({"urls": scorer._urls, "options": scorer._options, **request})
-    plan = DataSource("sluice", options={"_request": text}).to_proto(client)
+    plan = DataSource("sluice", options={"_request": model.request(**members)}).to_proto(client)
     try:
         schema = client.schema(plan)
     except PySparkException as error:

@@ -6,10 +6,9 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from sluice._scorer import Scorer
+from sluice._model import Model
 
 # Gives the answer of the driver's method of this name.
 Ask = Callable[[str], str]
@@ -22,21 +21,21 @@ class _Lines:
     """Those of the scorers that were used last."""
 
     def __init__(self) -> None:
-        self._sources: dict[Scorer, Ask] = {}
+        self._sources: dict[Model, Ask] = {}
 
-    def add(self, scorer: Scorer, ask: Ask) -> None:
-        if self._sources.pop(scorer, None) is None:
+    def add(self, model: Model, ask: Ask) -> None:
+        if self._sources.pop(model, None) is None:
             ask("progress")  # from now on, the driver keeps the lines
-        self._sources = dict([*self._sources.items(), (scorer, ask)][-_MOST_SCORERS:])
+        self._sources = dict([*self._sources.items(), (model, ask)][-_MOST_SCORERS:])
 
     def print(self, *, done: bool) -> None:
-        for scorer, ask in list(self._sources.items()):
+        for model, ask in list(self._sources.items()):
             try:
                 if text := ask("lastProgress" if done else "progress"):
                     print(text, file=sys.stderr, flush=True)
             except Exception:
                 # Its session has most likely ended, and a query must not fail for its progress.
-                self._sources.pop(scorer, None)
+                self._sources.pop(model, None)
 
 
 class _Notebook:
@@ -74,24 +73,24 @@ _notebooks: weakref.WeakKeyDictionary[Any, _Notebook] = weakref.WeakKeyDictionar
 _clients: weakref.WeakKeyDictionary[Any, _Lines] = weakref.WeakKeyDictionary()
 
 
-def is_wanted(scorer: Scorer) -> bool:
+def is_wanted(model: Model) -> bool:
     return any(
-        (key.strip().lower(), text.strip().lower()) == ("progress", "true") for key, text in scorer._options.items()
+        (key.strip().lower(), text.strip().lower()) == ("progress", "true") for key, text in model.options.items()
     )
 
 
-def show_in_notebook(scorer: Scorer, ask: Ask) -> None:
+def show_in_notebook(model: Model, ask: Ask) -> None:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None:
         if shell not in _notebooks:
             _notebooks[shell] = _Notebook(shell.events)
-        _notebooks[shell].lines.add(scorer, ask)
+        _notebooks[shell].lines.add(model, ask)
 
 
-def show_during_queries(client: Any, scorer: Scorer, ask: Ask) -> None:
+def show_during_queries(client: Any, model: Model, ask: Ask) -> None:
     """PySpark calls the handler every two seconds while a query runs. Spark 3.5 has none."""
     if hasattr(client, "register_progress_handler"):
         if client not in _clients:
             lines = _clients[client] = _Lines()
             client.register_progress_handler(lambda done=False, **_: lines.print(done=done))
-        _clients[client].add(scorer, ask)
+        _clients[client].add(model, ask)

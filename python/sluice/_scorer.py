@@ -3,18 +3,17 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Union
+from typing import Any, Union
 
 from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.utils import is_remote
 
 from sluice import _classic
+from sluice._backend import Backend
 from sluice._errors import mistakes_as_value_errors, translate_failed_jobs
 from sluice._keywords import Keywords
+from sluice._model import Model
 from sluice._options import as_text
-
-if TYPE_CHECKING:
-    from sluice._backend import Backend
 
 Features = Union[str, Column, Sequence[Union[str, Column]]]
 
@@ -50,13 +49,13 @@ class Scorer(Keywords):
         """
         renamed = [(functions.col(each) if isinstance(each, str) else each).alias(name) for name, each in named.items()]
         with mistakes_as_value_errors():
-            return _backend(is_remote()).call(self, _features([*features, *renamed]))
+            return _backend(is_remote()).call(self._model, _features([*features, *renamed]))
 
     def register(self, name: str, session: SparkSession | None = None) -> None:
         """Makes it a SQL function and a table function of the session, which by default is the active one."""
         session = session or SparkSession.active()
         with mistakes_as_value_errors():
-            _backend(_is_connect(session)).register(self, session, name)
+            _backend(_is_connect(session)).register(self._model, session, name)
 
     def score(self, df: DataFrame, features: Features, outputCol: str = "score") -> DataFrame:
         """Every column and row of a batch or streaming DataFrame, in order, with the model's answer appended.
@@ -71,7 +70,7 @@ class Scorer(Keywords):
             ValueError: an option is wrong, or the protocol cannot carry a feature.
         """
         with mistakes_as_value_errors():
-            return _backend_of(df).score(self, df, _features(features), outputCol)
+            return _backend_of(df).score(self._model, df, _features(features), outputCol)
 
     def check(self, df: DataFrame, features: Features) -> None:
         """Scores the first few rows now, and prints what is known of the model, its reply and the scores.
@@ -94,7 +93,8 @@ class Scorer(Keywords):
         """
         session = session or SparkSession.active()
         with mistakes_as_value_errors():
-            found: dict[str, Any] = json.loads(_backend(_is_connect(session)).answer_about(self, session, "stats"))
+            answer = _backend(_is_connect(session)).answer_about(self._model, session, "stats")
+        found: dict[str, Any] = json.loads(answer)
         return found | {"statuses": {int(status): count for status, count in found["statuses"].items()}}
 
     def estimate(self, df: DataFrame, features: Features) -> dict[str, int]:
@@ -116,19 +116,23 @@ class Scorer(Keywords):
         return int(self._answer("forget", df, features))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scorer) and (self._urls, self._options) == (other._urls, other._options)
+        return isinstance(other, Scorer) and self._model == other._model
 
     def __hash__(self) -> int:
-        return hash((tuple(self._urls), frozenset(self._options.items())))
+        return hash(self._model)
 
     def __repr__(self) -> str:
         # The jar has the rule for what looks like a secret, so this shows nothing that might be one.
         urls = [_origin(url) for url in self._urls]
         return f"Scorer({', '.join(urls + [f'{key}=...' for key in self._options])})"
 
+    @property
+    def _model(self) -> Model:
+        return Model(tuple(self._urls), self._options)
+
     def _answer(self, method: str, df: DataFrame, features: Features) -> str:
         with mistakes_as_value_errors():
-            return _backend_of(df).answer(self, df, _features(features), method)
+            return _backend_of(df).answer(self._model, df, _features(features), method)
 
 
 class _Command(str):

@@ -78,7 +78,7 @@ class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadab
         stage.setOutputCol(self.getOutputCol())
         if self.isSet(self.scorer):
             with mistakes_as_value_errors():
-                stage.setScorer(_classic.to_java(self.getScorer(), _classic.running_session()))
+                stage.setScorer(_classic.to_java(self.getScorer()._model, _classic.running_session()))
 
     def _transfer_params_from_java(self) -> None:
         stage = self._java_obj
