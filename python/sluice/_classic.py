@@ -14,7 +14,7 @@ from sluice._errors import SluiceError
 from sluice._jars import jar_for
 from sluice._model import Model
 
-_PROOF = "sluice/internal/PythonBridge.class"
+_PROOF = "sluice/internal/api/PythonRequest.class"
 _lock = threading.Lock()
 _given_the_jar: weakref.WeakSet[SparkSession] = weakref.WeakSet()
 _adds_the_jar = False
@@ -23,28 +23,27 @@ _adds_the_jar = False
 def call(model: Model, features: list[str | Column]) -> Column:
     session = running_session()
     _show_progress(model, session)
-    return Column(package(session).internal.PythonBridge.call(to_java(model, session), _java_features(features)))
+    return Column(_request(model, session).call(_java_features(features)))
 
 
 def register(model: Model, session: SparkSession, name: str) -> None:
     _show_progress(model, session)
-    package(session).sql.Scoring.register(session._jsparkSession, to_java(model, session), name)
+    _request(model, session, method="register", name=name).answerIn(session._jsparkSession)
 
 
 def score(model: Model, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
-    session = df.sparkSession
-    _show_progress(model, session)
-    bridge = package(session).internal.PythonBridge
-    return DataFrame(bridge.score(df._jdf, to_java(model, session), _java_features(features), output), session)
+    _show_progress(model, df.sparkSession)
+    request = _request(model, df.sparkSession, outputCol=output)
+    return DataFrame(request.score(request.input(df._jdf, _java_features(features))), df.sparkSession)
 
 
 def answer(model: Model, df: DataFrame, features: list[str | Column], method: str) -> str:
-    bridge = package(df.sparkSession).internal.PythonBridge
-    return str(bridge.answer(method, df._jdf, to_java(model, df.sparkSession), _java_features(features)))
+    request = _request(model, df.sparkSession, method=method)
+    return str(request.answerFor(request.input(df._jdf, _java_features(features))))
 
 
 def answer_about(model: Model, session: SparkSession, method: str) -> str:
-    return str(package(session).internal.PythonBridge.answerAbout(method, to_java(model, session)))
+    return str(_request(model, session, method=method).answerIn(session._jsparkSession))
 
 
 def running_session() -> SparkSession:
@@ -72,11 +71,11 @@ def package(session: SparkSession) -> Any:
 
 
 def to_java(model: Model, session: SparkSession) -> Any:
-    bridge = package(session).internal.PythonBridge
-    made = bridge.model(list(model.urls))
-    for key, value in model.options.items():
-        made = bridge.withOption(made, key, value)
-    return made
+    return _request(model, session).scorer()
+
+
+def _request(model: Model, session: SparkSession, **members: object) -> Any:
+    return package(session).internal.api.PythonRequest(model.request(**members))
 
 
 def _show_progress(model: Model, session: SparkSession) -> None:

@@ -40,7 +40,7 @@ class _Call(CallFunction):
             if self._key not in names:
                 model, output = self._key
                 name = f"sluice_{uuid.uuid4().hex}"
-                _send(session, model, method="define", name=name, **({} if output is None else {"outputCol": output}))
+                _send(session, model, method="define", name=name, outputCol=output)
                 names[self._key] = name
                 _show_progress(model, session)
         plan = super().to_plan(session)
@@ -60,13 +60,9 @@ def register(model: Model, session: SparkSession, name: str) -> None:
 
 def score(model: Model, df: DataFrame, features: list[str | Column], output: str) -> DataFrame:
     scored = df.select("*", call(model, features, output))
-    names, own = scored.columns, len(df.columns)
-    fold = str if df.sparkSession.conf.get("spark.sql.caseSensitive") == "true" else str.lower
-    for taken in names[:own]:
-        if fold(taken) in map(fold, names[own:]):
-            raise ValueError(
-                f"The input already has a column '{taken}'. Choose another output column, or drop that one."
-            )
+    own = df.columns
+    # The server is shown a call's features, but not the table that it adds to.
+    _send(df.sparkSession.client, model, method="refuseTaken", columns=own, added=scored.columns[len(own) :])
     return scored
 
 
@@ -75,6 +71,7 @@ def answer(model: Model, df: DataFrame, features: list[str | Column], method: st
     # Dropping a view drops any cache of an equal plan, which the constant rules out.
     df.select(call(model, features).alias("score"), F.lit(view).alias("view")).createTempView(view)
     try:
+        # This plan is executed, so it leaves the model to the view.
         request = json.dumps({"method": method, "view": view})
         return str(session.read.format("sluice").option("_request", request).load().collect()[0][0])
     finally:

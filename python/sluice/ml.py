@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -85,8 +86,8 @@ class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadab
         assert stage is not None
         self._set(inputCols=list(stage.getInputCols()), outputCol=stage.getOutputCol())
         if stage.isSet(stage.scorer()):
-            bridge, scorer = _package().internal.PythonBridge, stage.getScorer()
-            self._set(scorer=Scorer(list(bridge.urls(scorer)), **dict(bridge.options(scorer))))
+            described = json.loads(_package().internal.api.PythonRequest.describe(stage.getScorer()))
+            self._set(scorer=Scorer(described["urls"], **described["options"]))
 
 
 def _package() -> Any:

@@ -95,6 +95,26 @@ def test_mistakes_are_named_at_once(rows, url):
         Scorer(url).score([1], "vector")
 
 
+def test_each_added_column_needs_a_name_of_its_own(spark, rows, url):
+    scorer, table = Scorer(url, onError="keep"), rows.withColumn("P_error", F.lit(1))
+    with pytest.raises(ValueError, match=r"^The output column needs a name\.$"):
+        scorer.score(table, "vector", " ")
+    with pytest.raises(ValueError, match=r"^The input already has a column 'P_error'\. Choose .* drop that one\.$"):
+        scorer.score(table, "vector", "p")
+    spark.conf.set("spark.sql.caseSensitive", "true")
+    try:
+        assert scorer.score(table, "vector", "p").columns[-3:] == ["P_error", "p", "p_error"]
+    finally:
+        spark.conf.unset("spark.sql.caseSensitive")
+
+
+def test_the_route_is_chosen_in_a_classic_session_alone(rows, url, capsys):
+    scored = Scorer(url, route="mapPartitions").score(rows, "vector")
+    scored.explain()
+    assert ("SluiceScore" in capsys.readouterr().out) == ("CONNECT_URL" in os.environ)
+    assert_right(scored)
+
+
 @pytest.mark.parametrize(
     ("key", "value", "text"),
     [

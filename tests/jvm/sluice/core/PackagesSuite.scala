@@ -53,10 +53,10 @@ class PackagesSuite extends munit.FunSuite {
 
   test("every package has its place in the order") {
     assertEquals(packages.map(_.getName).toSet, Order.toSet)
-    // Native code and Python find two of these by name, and Scala cannot write the others.
+    // Native code finds one of these by name, and Scala cannot write the others.
     assertEquals(
       looseFiles.map(_.getName).toSet,
-      Set("Native.java", "PythonBridge.scala", "DriverRpc.java", "Accumulation.java", "Placeholder.java")
+      Set("Native.java", "DriverRpc.java", "Accumulation.java", "Placeholder.java")
     )
   }
 

@@ -1,12 +1,12 @@
 package sluice
 
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.{Row, SQLContext}
+import org.apache.spark.sql.{Row, SparkSession, SQLContext}
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.sources.{BaseRelation, RelationProvider, TableScan}
 import org.apache.spark.sql.types.{StringType, StructField, StructType}
 
-import sluice.internal.api.{ConnectRequest, Questions, SqlFunction}
+import sluice.internal.api.{PythonRequest, Questions, SqlFunction}
 import sluice.internal.call.{CallInput, ExtractCalls}
 import sluice.internal.options.refuse
 
@@ -22,12 +22,23 @@ private[sluice] final class DefaultSource extends RelationProvider {
       case _ =>
         val answer =
           parameters
-            .get(ConnectRequest.Key)
-            .map(ConnectRequest(context.sparkSession, _))
+            .get(PythonRequest.Key)
+            .map(json => reply(context.sparkSession, new PythonRequest(json)))
             .orElse(parameters.get("forget").map(query => Right(forget(context, query))))
             .getOrElse(Right(define(context, parameters)))
         new OneValue(context, answer)
     }
+  }
+
+  /** Gives the answer now, or else the work that finds it. */
+  private def reply(session: SparkSession, request: PythonRequest): Either[String, () => String] = request.view match {
+    case None => Left(request.answerIn(session))
+    case Some(view) =>
+      Right { () =>
+        try request.answerFor(CallInput.of(session.table(view)))
+        // The client gets a message alone, so that must hold the kind.
+        catch { case failure: SluiceException => throw new RuntimeException(failure.toString) }
+      }
   }
 
   /** Not before the view is read, since Spark may make a relation any number of times. */

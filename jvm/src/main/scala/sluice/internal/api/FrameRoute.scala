@@ -5,7 +5,7 @@ import org.apache.spark.sql.functions.col
 
 import sluice.Scorer
 import sluice.internal.call.ExtractCalls
-import sluice.internal.frame.{FeatureResolver, FrameSpec, RowRoute, ScoringInput}
+import sluice.internal.frame.{FeatureResolver, OutputNames, RowRoute, ScoringInput}
 import sluice.internal.host.Log
 import sluice.internal.options.{refuse, CacheOptions, FrameOptions}
 import sluice.internal.plan.PlanRoute
@@ -32,7 +32,8 @@ private[sluice] object FrameRoute {
 
   def score(input: ScoringInput, outputCol: String): DataFrame = {
     val ScoringInput(rows, _, spec) = input
-    checkIsNew(rows, spec, outputCol)
+    OutputNames.refuseBlank(outputCol)
+    OutputNames.refuseTaken(rows.columns.toSeq, spec.added(outputCol).map(_.name), rows.sparkSession)
     val scored =
       if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
         PlanRoute.score(input, outputCol)
@@ -49,17 +50,6 @@ private[sluice] object FrameRoute {
   }
 
   def install(session: SparkSession): Unit = if (hasPlanNode(session)) ExtractCalls.install(session)
-
-  private def checkIsNew(rows: DataFrame, spec: FrameSpec, outputCol: String): Unit = {
-    if (outputCol == null || outputCol.trim.isEmpty) refuse("The output column needs a name.")
-    val caseMatters = rows.sparkSession.conf.get("spark.sql.caseSensitive").toBoolean
-    val added = spec.added(outputCol).fieldNames
-    rows.columns
-      .find(own => added.exists(name => if (caseMatters) name == own else name.equalsIgnoreCase(own)))
-      .foreach { taken =>
-        refuse(s"The input already has a column '$taken'. Choose another output column, or drop that one.")
-      }
-  }
 
   private def hasPlanNode(session: SparkSession): Boolean = synchronized {
     if (planNodeLinks.isEmpty) planNodeLinks = Some(probe(session))

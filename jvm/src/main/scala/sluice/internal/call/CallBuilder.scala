@@ -4,7 +4,7 @@ import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.analysis.TempResolvedColumn
 import org.apache.spark.sql.catalyst.expressions._
 
-import sluice.internal.frame.{Feature, FeatureResolver, SparkTypes}
+import sluice.internal.frame.{Feature, FeatureResolver, OutputNames, SparkTypes}
 import sluice.internal.options.refuse
 import sluice.internal.plan.Shim
 
@@ -34,7 +34,7 @@ private[sluice] final class CallBuilder(
   private def build(arguments: Seq[Expression]): Expression = {
     if (arguments.exists(CallSites.usesLambdaVariable))
       refuse("It cannot take a lambda's variable. Explode the array, call it on the rows, and collect_list the scores.")
-    if (outputCol.exists(_.trim.isEmpty)) refuse("The output column needs a name.")
+    outputCol.foreach(OutputNames.refuseBlank)
     if (outputCol.isDefined && arguments.exists(_.exists(_.isInstanceOf[WindowExpression])))
       refuse("A feature cannot be a window function here. Select it as a column first.")
     val (frames, inputs) = arguments.toVector.partition(ClientFrames.isMark)
