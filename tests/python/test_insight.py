@@ -16,6 +16,13 @@ def test_the_preview_runs_in_a_shell(spark, echo):
     assert echo.seen == ["Bearer mine"]
 
 
+def test_the_preview_writes_a_row_as_the_job_does(spark, echo):
+    rows = spark.sql("select date'1582-10-10' day")  # which the two routes write differently
+    for route in ("auto", "mapPartitions"):
+        scorer = Scorer(echo.url, **TEXT, outputType="string", route=route)
+        assert scorer.score(rows, "day").select("score").first()[0] in scorer.preview(rows, "day")
+
+
 def test_stats_and_details_tell_what_was_sent(spark, echo):
     scorer = Scorer(echo.url, **TEXT, details=True)
     assert scorer.stats()["rows"] == 0

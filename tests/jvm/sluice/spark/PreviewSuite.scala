@@ -156,6 +156,25 @@ class PreviewSuite extends FrameSuite {
     )
   }
 
+  onBothRoutes("check, preview and estimate write a row as the job does") { route =>
+    val bodies = new LinkedBlockingQueue[String]
+    val server = serve { request =>
+      bodies.add(request.text)
+      Reply.json("1")
+    }
+    val scorer = route(Scorer(server.url)).option("protocol", "rest").option("outputType", "int")
+    // A `Row` holds this day in a calendar that lacks it, so the routes differ.
+    val rows = spark.sql("SELECT date'1582-10-10' AS day, array(timestamp'1500-01-02 03:04:05Z') AS times")
+    val features = rows.columns.toSeq
+    rows.score(scorer, features).collect()
+    val sent = bodies.poll()
+    if (scoreNodes(rows.score(scorer, features)).nonEmpty) assertContains(sent, "1582-10-10")
+    assertContains(scorer.preview(rows, features), sent)
+    Scoring.checkReport(rows, scorer, asList(features: _*))
+    scorer.estimate(rows, features)
+    assertEquals(bodies.toArray.toSeq, Seq[AnyRef](sent, sent))
+  }
+
   test("rows that cannot be sent are named") {
     val rows = frame("vector array<float>", Row(null))
     assertRefused("None of the first rows would be sent", "null")(

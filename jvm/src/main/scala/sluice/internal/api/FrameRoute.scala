@@ -20,7 +20,8 @@ private[sluice] object FrameRoute {
     val table = rows.toDF()
     val found = FeatureResolver.inTable(table, columns)
     val (spec, order) = FeatureResolver.spec(scorer.urls, scorer.chosen, found, rows.sparkSession)
-    ScoringInput(table, order.map(i => found(i).read(columns(i)._2)), spec)
+    val usesNode = spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession)
+    ScoringInput(table, order.map(i => found(i).read(columns(i)._2)), spec, if (usesNode) PlanRoute else RowRoute)
   }
 
   def refuseConnectClient(sessionOrDataset: AnyRef): Unit =
@@ -31,22 +32,18 @@ private[sluice] object FrameRoute {
       )
 
   def score(input: ScoringInput, outputCol: String): DataFrame = {
-    val ScoringInput(rows, _, spec) = input
+    val ScoringInput(rows, _, spec, route) = input
     OutputNames.refuseBlank(outputCol)
     OutputNames.refuseTaken(rows.columns.toSeq, spec.added(outputCol).map(_.name), rows.sparkSession)
-    val scored =
-      if (spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession))
-        PlanRoute.score(input, outputCol)
-      else {
-        CacheOptions.refuseOn(
-          "the route mapPartitions",
-          "Leave route out, on a Spark that has Apache's internals.",
-          spec.settings
-        )
-        Limits.watch(rows.sparkSession)
-        RowRoute.score(input, outputCol)
-      }
-    spec.output.finish(scored, outputCol)
+    if (route == RowRoute) {
+      CacheOptions.refuseOn(
+        "the route mapPartitions",
+        "Leave route out, on a Spark that has Apache's internals.",
+        spec.settings
+      )
+      Limits.watch(rows.sparkSession)
+    }
+    spec.output.finish(route.score(input, outputCol), outputCol)
   }
 
   def install(session: SparkSession): Unit = if (hasPlanNode(session)) ExtractCalls.install(session)

@@ -7,7 +7,7 @@ import org.apache.spark.sql.functions.col
 
 import sluice.internal.frame.ScoringInput
 import sluice.internal.options.refuse
-import sluice.internal.plan.Shim
+import sluice.internal.plan.{PlanRoute, Shim}
 
 /** What the outermost call of a query would score. That is how a Connect client names a table, features and a scorer. */
 private[sluice] object CallInput {
@@ -31,6 +31,6 @@ private[sluice] object CallInput {
     )
     val features = call.children.zipWithIndex.map { case (value, i) => Alias(value, ScoringInput.nameOf(i))() }
     val rows = Shim.frame(query.sparkSession, Project(features, input))
-    ScoringInput(rows, rows.columns.toVector.map(col), call.specOn(input))
+    ScoringInput(rows, rows.columns.toVector.map(col), call.specOn(input), PlanRoute)
   }
 }

@@ -5,7 +5,6 @@ import scala.util.Random
 
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.Row
-import org.apache.spark.sql.types.StructType
 
 import sluice.{Estimate, SluiceException}
 import sluice.internal.columns.{Details, ScoredBatch}
@@ -18,7 +17,7 @@ import sluice.internal.stream.Pump
 private[sluice] object Estimator {
 
   /** A row that a run would send: its [[ScoringInput.rowColumns]], and its key if there is a cache. */
-  type Sent = (Row, Array[Byte])
+  type Sent[R] = (R, Array[Byte])
 
   /** Stores the sample's answers. Those of a batch come with the key of each of its rows. */
   private[sluice] trait Keeper extends AutoCloseable {
@@ -31,10 +30,13 @@ private[sluice] object Estimator {
 
   private final case class Cost(isSent: Boolean, inputTokens: Double, outputTokens: Double)
 
-  def estimate(input: ScoringInput): Estimate = {
+  def estimate(input: ScoringInput): Estimate = estimateIn(input.rowForm, input)
+
+  private def estimateIn[R](form: RowForm[R], input: ScoringInput): Estimate = {
     val skips = input.spec.settings.skipsNulls
-    val rows = input.featureRows.rdd.map(row => if (skips && row.anyNull) None else Some[Sent]((row, null)))
-    estimate(input.spec, rows, () => None)
+    val rows =
+      form.all(input.featureRows).map(row => if (skips && form.hasNull(row)) None else Some[Sent[R]]((row, null)))
+    estimate(input.spec, form, rows, () => None)
   }
 
   /** @param rows
@@ -42,13 +44,19 @@ private[sluice] object Estimator {
     * @param newKeeper
     *   runs on an executor
     */
-  def estimate(spec: FrameSpec, rows: RDD[Option[Sent]], newKeeper: () => Option[Keeper]): Estimate = {
+  def estimate[R](
+      spec: FrameSpec,
+      form: RowForm[R],
+      rows: RDD[Option[Sent[R]]],
+      newKeeper: () => Option[Keeper]
+  ): Estimate = {
     val samples = rows.mapPartitionsWithIndex { (partition, own) =>
       var seen = 0L
       val groups = new Groups(spec)
       val sized = own.flatMap { row => seen += 1; row.iterator }.map { sent =>
-        groups.add(sent._1)
-        sent -> (RowOverhead + sizeOf(sent._1))
+        val values = form.values(sent._1)
+        groups.add(values)
+        sent -> (RowOverhead + sizeOf(values))
       }
       // Near seeds give near first numbers.
       val sample = SizeSample.of(sized, new Random(new java.util.SplittableRandom(partition.toLong).nextLong()))
@@ -58,8 +66,8 @@ private[sluice] object Estimator {
     // The samples meet on an executor, since together they may be more than the driver takes.
     val (all, requests, in, out) = InOneTask(samples.repartition(1)) { parts =>
       val (all, grouped, sample) =
-        parts.foldLeft((0L, 0L, SizeSample.empty[Sent]))((a, b) => (a._1 + b._1, a._2 + b._2, a._3 + b._3))
-      val costs = if (sample.count == 0) Vector.empty else measure(sample.items, spec, totals, newKeeper())
+        parts.foldLeft((0L, 0L, SizeSample.empty[Sent[R]]))((a, b) => (a._1 + b._1, a._2 + b._2, a._3 + b._3))
+      val costs = if (sample.count == 0) Vector.empty else measure(sample.items, form, spec, totals, newKeeper())
       def total(of: Cost => Double) = math.round(sample.total(costs.map(of)))
       val (sent, most) = (total(cost => if (cost.isSent) 1 else 0).min(sample.count), rowsInRequest(spec))
       (all, if (grouped > 0) grouped else (sent + most - 1) / most, total(_.inputTokens), total(_.outputTokens))
@@ -87,13 +95,22 @@ private[sluice] object Estimator {
     }
   }
 
-  private def measure(sample: Vector[Sent], spec: FrameSpec, totals: Metrics, keeper: Option[Keeper]): Vector[Cost] = {
+  /** The costs and the keys go by a row's place in the sample, so the results must come in order. */
+  private def measure[R](
+      sample: Vector[Sent[R]],
+      form: RowForm[R],
+      spec: FrameSpec,
+      totals: Metrics,
+      keeper: Option[Keeper]
+  ): Vector[Cost] = {
     val (errors, costs) =
       try {
         val plan = spec.plan.copy(keepFailedRows = true, details = true)
-        val pump = new Pump(plan, new RowFeed(sample.iterator.map(_._1), new StructType, spec), totals)
+        val pump = new Pump(plan, form.feed(sample.iterator.map(_._1)), totals)
+        var done = 0
         val found = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
-          keeper.foreach(_.keep(batch, sample.drop(batch.kept.first.toInt).take(batch.rows).map(_._2)))
+          keeper.foreach(_.keep(batch, sample.slice(done, done + batch.rows).map(_._2)))
+          done += batch.rows
           (0 until batch.rows).map(row => batch.error(row) -> costOf(batch, row))
         }
         found.toVector.unzip

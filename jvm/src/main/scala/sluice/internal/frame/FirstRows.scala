@@ -1,7 +1,6 @@
 package sluice.internal.frame
 
 import org.apache.spark.sql.functions.col
-import org.apache.spark.sql.types.StructType
 
 import sluice.internal.host.Metrics
 import sluice.internal.options.{refuse, FlowOptions}
@@ -14,7 +13,7 @@ private[frame] object FirstRows {
 
   /** `adjust` and `use` run on an executor. */
   def withPump[Out](input: ScoringInput, verb: String, metrics: Metrics)(adjust: StreamPlan => StreamPlan)(
-      use: Pump[HeldRows] => Out
+      use: Pump[_] => Out
   ): Out = {
     val (rows, spec) = (input.featureRows, input.spec)
     if (rows.isStreaming)
@@ -25,12 +24,15 @@ private[frame] object FirstRows {
       !field.required && (spec.settings.skipsNulls || Protocols.of(spec.settings).needsValue(field.name, spec.settings))
     }
     val sent = skippedOn.map(i => col(ScoringInput.nameOf(i)).isNotNull).reduceOption(_ && _).fold(rows)(rows.where)
-    val sample = sent.take(Count)
     val which = if (skippedOn.isEmpty) "" else " without a null feature"
-    if (sample.isEmpty) refuse(s"The input has no rows$which, so there is nothing to $verb.")
-    InOneTask(rows.sparkSession.sparkContext.parallelize(sample.toSeq, 1)) { own =>
-      use(new Pump(adjust(inOneBatch(spec).plan), new RowFeed(own, new StructType, spec), metrics))
+    def sendIn[R](form: RowForm[R]): Out = {
+      val sample = form.first(sent, Count)
+      if (sample.isEmpty) refuse(s"The input has no rows$which, so there is nothing to $verb.")
+      InOneTask(rows.sparkSession.sparkContext.parallelize(Seq(sample), 1)) { own =>
+        use(new Pump(adjust(inOneBatch(spec).plan), form.feed(own.next().iterator), metrics))
+      }
     }
+    sendIn(input.rowForm)
   }
 
   // A tuned batch starts at one row, which would not show whether the model takes several.

@@ -15,9 +15,11 @@ import sluice.internal.host.Host
 import sluice.internal.stream.{PartitionScorer, Pump, ScoredIterator}
 
 /** Scores with `mapPartitions`, which any Spark has. */
-private[sluice] object RowRoute {
+private[sluice] object RowRoute extends Route {
+  def rowForm(input: ScoringInput): RowForm[_] = new PublicRowForm(input.spec)
+
   def score(input: ScoringInput, outputCol: String): DataFrame = {
-    val ScoringInput(rows, _, spec) = input
+    val ScoringInput(rows, _, spec, _) = input
     val kept = rows.schema
     val wanted = kept ++ spec.added(outputCol)
     val metrics = Host.current.newMetrics(spec.settings.reporting)

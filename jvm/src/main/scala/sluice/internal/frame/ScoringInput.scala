@@ -9,14 +9,16 @@ import org.apache.spark.sql.types.TimestampType
   * @param columns
   *   one for each of the spec's features and then for each that is unsent, as [[Feature.read]] gives it
   */
-private[sluice] final case class ScoringInput(rows: DataFrame, columns: Vector[Column], spec: FrameSpec) {
+private[sluice] final case class ScoringInput(rows: DataFrame, columns: Vector[Column], spec: FrameSpec, route: Route) {
 
-  /** For a [[RowFeed]]. Timestamps come as numbers, because `java.sql.Timestamp` shifts old ones to another calendar. */
+  /** Timestamps come as numbers, because the `java.sql.Timestamp` of a `Row` shifts old ones to another calendar. */
   def rowColumns: Vector[Column] = columns.zip(spec.features).zipWithIndex.map { case ((column, feature), i) =>
     SparkTypes.convert(column, feature.dataType) { case TimestampType => unix_micros(_) }.as(ScoringInput.nameOf(i))
   }
 
   def featureRows: DataFrame = rows.select(rowColumns: _*)
+
+  def rowForm: RowForm[_] = route.rowForm(this)
 }
 
 private[sluice] object ScoringInput {

@@ -1,7 +1,6 @@
 package sluice.internal.keyed
 
-import org.apache.spark.sql.Row
-import org.apache.spark.sql.catalyst.CatalystTypeConverters
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 
 import sluice.{Estimate, SluiceException}
@@ -9,7 +8,7 @@ import sluice.internal.cache.{Cache, Erasure, KeyRange, TaskCache}
 import sluice.internal.columns.ScoredBatch
 import sluice.internal.frame.{Estimator, FrameSpec, ScoringInput}
 import sluice.internal.options.{refuse, CacheOptions}
-import sluice.internal.rows.ResultWriter
+import sluice.internal.rows.{InternalRowForm, ResultWriter}
 
 /** The methods that go by a table's keys. */
 private[sluice] object CacheMethods {
@@ -42,13 +41,14 @@ private[sluice] object CacheMethods {
       sorted =>
         SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
         val stored = cache.map(whole)
-        val toRow = UnsafeProjection.create(schema).andThen(CatalystTypeConverters.createToScalaConverter(schema))
+        val features = UnsafeProjection.create(schema)
         sorted.map { case (row, key) =>
           val isSent = sends && key != null && stored.forall(_.answerTo(key) == null)
-          if (isSent) Some(toRow(row).asInstanceOf[Row] -> key) else None
+          if (isSent) Some[Estimator.Sent[InternalRow]](features(row).copy() -> key) else None
         }
     }
-    Estimator.estimate(spec, rows, () => cache.map(new SampleKeeper(_, spec)))
+    // Only the plan node scores by keys.
+    Estimator.estimate(spec, new InternalRowForm(schema, spec), rows, () => cache.map(new SampleKeeper(_, spec)))
   }
 
   private def whole(cache: Cache) = new TaskCache(cache, KeyRange.All, Array.emptyLongArray)

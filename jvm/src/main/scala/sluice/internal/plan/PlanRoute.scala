@@ -7,11 +7,14 @@ import org.apache.spark.sql.catalyst.expressions.Alias
 import org.apache.spark.sql.catalyst.plans.logical.Project
 import org.apache.spark.sql.functions.col
 
-import sluice.internal.frame.{Feature, FrameSpec, Output, ScoringInput}
+import sluice.internal.frame.{Feature, FrameSpec, Output, Route, RowForm, ScoringInput}
+import sluice.internal.rows.InternalRowForm
 import sluice.internal.stream.SettingsResolver
 
 /** Scores with Sluice's own plan node. */
-private[sluice] object PlanRoute {
+private[sluice] object PlanRoute extends Route {
+  def rowForm(input: ScoringInput): RowForm[_] = new InternalRowForm(input.featureRows.schema, input.spec)
+
   def score(input: ScoringInput, outputCol: String): DataFrame = {
     // Inside foreachBatch the rows belong to a copy of the session, while a join with them may belong to the original.
     (Seq(input.rows.sparkSession) ++ SparkSession.getActiveSession ++ SparkSession.getDefaultSession).foreach(install)
@@ -37,13 +40,13 @@ private[sluice] object PlanRoute {
     val options = Map("onError" -> "keep", "protocol" -> "json", "outputType" -> "a map<string,float>")
     val settings = SettingsResolver.resolve(Vector("http://localhost/"), options, Map.empty)
     val spec = FrameSpec(settings, Vector(Feature.of("id", rows.schema.head.dataType, "id")), Output.resolve(settings))
-    val query = build(ScoringInput(rows, Vector(col("id")), spec), "score").where(col("id") > 0).limit(1)
+    val query = build(ScoringInput(rows, Vector(col("id")), spec, this), "score").where(col("id") > 0).limit(1)
     install(rows.sparkSession)
     query.queryExecution.sparkPlan.collect { case node: SluiceScoreExec => node }.foreach(_.checkLinkage())
   }
 
   private def build(scoring: ScoringInput, outputCol: String): DataFrame = {
-    val ScoringInput(rows, columns, spec) = scoring
+    val ScoringInput(rows, columns, spec, _) = scoring
     val widened = rows.select(col("*") +: columns: _*)
     val selection = widened.queryExecution.analyzed.asInstanceOf[Project]
     val (own, features) = selection.projectList.splitAt(rows.columns.length)
