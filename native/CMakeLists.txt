@@ -35,18 +35,25 @@ target_include_directories(sluice_core SYSTEM PUBLIC ${generated} ${OPENSSL_INCL
 target_compile_definitions(sluice_core PUBLIC FMT_HEADER_ONLY PRIVATE SPDLOG_FMT_EXTERNAL)
 
 add_layer(text sluice_core ${CRYPTO_ARCHIVE} ${ZLIB_ARCHIVE} ${CMAKE_DL_LIBS})
+add_layer(http sluice_text)
 add_layer(columns sluice_text)
-add_layer(codec sluice_columns)
+add_layer(codec sluice_columns sluice_http)
+target_include_directories(sluice_codec PUBLIC codec/json)
 add_layer(protocols sluice_codec)
-add_layer(policy sluice_text)
+target_include_directories(sluice_protocols PUBLIC protocols/language_models)
+add_layer(flow sluice_http)
+add_layer(calls sluice_flow)
 add_layer(net sluice_core ${SSL_ARCHIVE} ${CRYPTO_ARCHIVE} ${CMAKE_DL_LIBS})
-# Without the protocols, so that it cannot come to depend on one.
-add_layer(pipeline sluice_codec sluice_policy sluice_net)
+add_layer(service sluice_calls sluice_net)
+# Without the protocols, so that they cannot come to depend on one.
+add_layer(stream sluice_codec sluice_service)
+target_include_directories(sluice_stream PUBLIC stream/blocks)
+add_layer(runtime sluice_stream)
 
 find_path(JNI_INCLUDE jni.h HINTS $ENV{JAVA_HOME}/include REQUIRED)
 add_library(sluice MODULE jni/native.cpp jni/first_copy.cpp)
 target_include_directories(sluice SYSTEM PRIVATE ${JNI_INCLUDE} ${JNI_INCLUDE}/linux)
-target_link_libraries(sluice PRIVATE sluice_pipeline sluice_protocols ${CMAKE_DL_LIBS})
+target_link_libraries(sluice PRIVATE sluice_runtime sluice_protocols ${CMAKE_DL_LIBS})
 # On Arm, threads race in binding a thread-local lazily with an old glibc, hence "now".
 target_link_options(
   sluice PRIVATE -static-libstdc++ -static-libgcc

@@ -11,10 +11,10 @@
 
 #include "adaptations.hpp"
 #include "column.hpp"
+#include "error_table.hpp"
 #include "message.hpp"
 #include "row_sink.hpp"
 #include "screening.hpp"
-#include "status_rules.hpp"
 
 namespace sluice {
 
@@ -79,9 +79,10 @@ class Codec {
   // Marks the rows that cannot be sent. encode() never sees them.
   virtual void screen(const Table& table, RowFaults& faults) = 0;
 
-  virtual Request encode(const Table& table, Range rows) = 0;
+  // Sets the method of a request that is otherwise blank, and fills it in. Its buffers may have room already.
+  virtual void encode(const Table& table, Range rows, Request& request) = 0;
 
-  // Settles each of the rows that were `sent`, from a reply that counts as a success.
+  // Settles each of the rows that were `sent`, from a reply that counts as a success, or asks for another request.
   virtual Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) = 0;
 
   // What was billed for a reply at which decode() threw.

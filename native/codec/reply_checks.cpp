@@ -1,24 +1,8 @@
 #include "reply_checks.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "encodings.hpp"
+#include "web_page.hpp"
 
 namespace sluice {
-namespace {
-
-// The body decides, since Flask calls any bytes text/html. Each start is too long for binary scores to hit by chance.
-bool is_page(std::string_view body) {
-  constexpr auto kStarts = std::to_array<std::string_view>(
-      {"<!doctype", "<html>", "<html ", "<head>", "<body>", "<body ", "<title>", "<script", "<meta ", "<?xml "});
-  body = without_leading_blanks(without_byte_order_mark(body));
-  return body.starts_with('<') && std::ranges::any_of(kStarts, [&](std::string_view start) {
-           return is_word(body.substr(0, start.size()), start);
-         });
-}
-
-}  // namespace
 
 void require_result(const Reply& reply) {
   if (reply.status == 202) {
@@ -32,7 +16,7 @@ void require_result(const Reply& reply) {
 
 void require_answer(const Reply& reply) {
   require_result(reply);
-  if (is_page(reply.body)) {
+  if (is_web_page(reply.body)) {
     throw StreamError(FailureKind::kReply, "the reply is a web page. Check the URL and the credentials.", reply.body);
   }
 }

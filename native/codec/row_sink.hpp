@@ -3,14 +3,27 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "clock.hpp"
 #include "column_builder.hpp"
 #include "failure.hpp"
+#include "message.hpp"
 
 namespace sluice {
+
+// A request that a reply calls for, such as that for the next page or a poll. It is for all of the reply's rows.
+struct FollowUp {
+  // Its body cannot be borrowed.
+  Request request;
+  Duration delay{};
+  // What the codec wants to have again with each later reply for these rows.
+  std::string kept;
+};
 
 // Takes what a reply holds for each of its rows, in their order: a value in every column, an error, or a retry.
 class RowSink {
@@ -22,7 +35,19 @@ class RowSink {
   };
 
   // `outputs` must outlive it, and the columns that it gives away.
-  explicit RowSink(std::span<const Field> outputs) : columns_(outputs.begin(), outputs.end()) {}
+  explicit RowSink(std::span<const Field> outputs) : outputs_(outputs), columns_(outputs.begin(), outputs.end()) {}
+
+  // Readies it for another reply.
+  void restart(std::span<const std::string> kept = {}) {
+    std::ranges::for_each(columns_, &ColumnBuilder::clear);
+    if (columns_.empty()) {
+      columns_ = std::vector<ColumnBuilder>(outputs_.begin(), outputs_.end());
+    }
+    unscored_.clear();
+    nulls_.clear();
+    follow_up_.reset();
+    kept_ = kept;
+  }
 
   std::span<ColumnBuilder> columns() { return columns_; }
 
@@ -37,6 +62,11 @@ class RowSink {
     null_at(columns_.front().rows());
     std::ranges::for_each(columns_, &ColumnBuilder::push_null);
   }
+
+  // In place of settling the rows. The request passes the same limits as any other, and is retried by itself.
+  void follow_up(FollowUp next) { follow_up_ = std::move(next); }
+  // One text for each follow-up that has led to this reply, in order.
+  [[nodiscard]] std::span<const std::string> kept() const { return kept_; }
 
   // The same as `fail` and `retry` for any row, before or after its values are appended. A row keeps its first error.
   void fail_at(std::size_t row, const StreamError& error) { unscored_.emplace(row, Unscored{error, false}); }
@@ -67,7 +97,8 @@ class RowSink {
   [[nodiscard]] const std::map<std::size_t, Unscored>& unscored() const { return unscored_; }
   [[nodiscard]] const std::vector<std::size_t>& nulls() const { return nulls_; }
 
-  std::vector<ColumnBuilder> take_columns() { return std::move(columns_); }
+  std::vector<ColumnBuilder> take_columns() { return std::exchange(columns_, {}); }
+  std::optional<FollowUp>& next_request() { return follow_up_; }
 
  private:
   void skip(const Unscored& why) {
@@ -75,9 +106,12 @@ class RowSink {
     std::ranges::for_each(columns_, &ColumnBuilder::push_null);
   }
 
+  std::span<const Field> outputs_;
   std::vector<ColumnBuilder> columns_;
   std::map<std::size_t, Unscored> unscored_;
   std::vector<std::size_t> nulls_;
+  std::optional<FollowUp> follow_up_;
+  std::span<const std::string> kept_;
 };
 
 }  // namespace sluice

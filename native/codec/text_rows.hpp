@@ -43,7 +43,12 @@ class TextRows {
   // One value of any type, as JSON and followed by a comma.
   void write_value(TextWriter& out, const Column& column, std::size_t index) const;
   // A value that is not null, outside JSON: a text as it is, a number without an exponent, and bytes as base64.
-  [[nodiscard]] std::string plain_text(const Column& column, std::size_t index) const;
+  void append_plain_text(const Column& column, std::size_t index, std::string& text) const;
+  [[nodiscard]] std::string plain_text(const Column& column, std::size_t index) const {
+    std::string text;
+    append_plain_text(column, index, text);
+    return text;
+  }
 
   // Puts each column's label, such as its name and a colon, before its cells.
   void set_labels(std::vector<std::string> labels) { labels_ = std::move(labels); }

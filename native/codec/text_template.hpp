@@ -24,14 +24,22 @@ class TextTemplate {
 
   [[nodiscard]] const std::vector<Placeholder>& placeholders() const { return placeholders_; }
 
+  // Replaces `text`. `append` adds a column's value to it.
+  template <typename Append>
+  void fill(std::string& text, const Append& append) const {
+    text.clear();
+    for (const Placeholder& placeholder : placeholders_) {
+      append(placeholder.column, text.append(placeholder.before));
+    }
+    text += end_;
+  }
+
   // `value` gives a column's text.
   template <typename Value>
   [[nodiscard]] std::string filled(const Value& value) const {
     std::string text;
-    for (const Placeholder& placeholder : placeholders_) {
-      text.append(placeholder.before).append(value(placeholder.column));
-    }
-    return text += end_;
+    fill(text, [&](std::size_t column, std::string& out) { out.append(value(column)); });
+    return text;
   }
 
  private:

@@ -27,7 +27,7 @@ ColumnBuilder::ColumnBuilder(const Field& field)
   }
 }
 
-Column ColumnBuilder::view() const { return {field_, length_, validity_, offsets_, values_, views_of(children_)}; }
+Column ColumnBuilder::view() const { return {field_, length_, validity_, offsets_, values(), views_of(children_)}; }
 
 std::size_t ColumnBuilder::bytes() const {
   std::size_t all = values_.size() + (offsets_.size() * sizeof(std::uint32_t));
@@ -47,7 +47,7 @@ void ColumnBuilder::count_valid(std::size_t count) {
 std::byte* ColumnBuilder::claim(std::size_t count) {
   const std::size_t at = values_.size();
   check_size(at + (count * value_size_));
-  values_.resize(at + (count * value_size_));
+  values_.resize(at + (count * value_size_), boost::container::default_init);
   count_valid(count);
   return values_.data() + at;
 }
@@ -61,7 +61,7 @@ void ColumnBuilder::push_boolean(bool value) {
 void ColumnBuilder::push_text(std::string_view text) {
   check_size(values_.size() + text.size());
   const auto bytes = std::as_bytes(std::span(text));
-  values_.insert(values_.end(), bytes.begin(), bytes.end());
+  values_.insert(values_.end(), bytes.data(), bytes.data() + bytes.size());
   offsets_.push_back(static_cast<std::uint32_t>(values_.size()));
   count_valid(1);
 }
@@ -89,7 +89,7 @@ void ColumnBuilder::push_null() {
   } else if (field_->type == Type::Bool) {
     push_boolean(false);
   } else {
-    claim(1);
+    std::fill_n(claim(1), value_size_, std::byte{});
   }
   validity_.resize(bitmap_bytes(length_), kAllValid);
   validity_.back() &= ~mask_of(length_ - 1);
@@ -132,6 +132,32 @@ void ColumnBuilder::push_from(const Column& from, std::size_t index) {
   } else {
     std::memcpy(claim(1), from.values.data() + (index * value_size_), value_size_);
   }
+}
+
+void ColumnBuilder::append(const ColumnBuilder& from, Range rows) {
+  if (value_size_ != 0 && field_->type != Type::Bool && from.validity_.empty()) {
+    std::copy_n(from.values_.data() + (rows.begin * value_size_), rows.size() * value_size_, claim(rows.size()));
+    return;
+  }
+  const Column own{field_, from.length_, from.validity_, from.offsets_, from.values(), {}};
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    if (children_.empty() || own.is_null(row)) {
+      push_from(own, row);
+      continue;
+    }
+    for (std::size_t c = 0; c < children_.size(); ++c) {
+      children_[c].append(from.children_[c], own.parts_of({row, row + 1}));
+    }
+    field_->type == Type::Struct ? end_struct() : end_list();
+  }
+}
+
+void ColumnBuilder::clear() {
+  length_ = 0;
+  validity_.clear();
+  values_.clear();
+  offsets_.resize(std::min<std::size_t>(offsets_.size(), 1));
+  std::ranges::for_each(children_, &ColumnBuilder::clear);
 }
 
 std::vector<Column> views_of(std::span<const ColumnBuilder> builders) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -61,8 +62,13 @@ class ColumnBuilder {
   void truncate(std::size_t rows);
   // Copies a value of a column of the same type.
   void push_from(const Column& from, std::size_t index);
+  // The same for these rows of another builder.
+  void append(const ColumnBuilder& from, Range rows);
+  // Keeps its buffers.
+  void clear();
 
  private:
+  [[nodiscard]] std::span<const std::byte> values() const { return {values_.data(), values_.size()}; }
   void push_boolean(bool value);
   void count_valid(std::size_t count);
 
@@ -72,7 +78,8 @@ class ColumnBuilder {
   // Empty until the first null.
   std::vector<std::byte> validity_;
   std::vector<std::uint32_t> offsets_;
-  std::vector<std::byte> values_;
+  // It can grow without being zeroed.
+  boost::container::vector<std::byte> values_;
   std::vector<ColumnBuilder> children_;
   // The arrays that each value adds to, even a null.
   std::size_t arrays_ = 1;

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,7 +29,7 @@ struct Exchange {
   std::string_view url_target;
   // Where a redirect has led, in place of that and the request's own target. Empty otherwise.
   std::string moved_target;
-  std::shared_ptr<const Request> request;
+  const Request* request = nullptr;
   std::size_t max_reply_bytes = 0;
   // A reply is read this far without asking.
   std::size_t reply_allowance = std::numeric_limits<std::size_t>::max();
@@ -38,9 +37,14 @@ struct Exchange {
   Credentials* credentials = nullptr;
   // Where the request is signed, these are sent in place of append_headers().
   std::string signed_headers;
+  std::optional<WallTime> signed_at;
   bool needs_new_connection = false;
+  // By this the sender knows it when it has ended.
+  std::size_t tag = 0;
 
   bool connected = false;
+  // The sender hears of that a moment later.
+  bool has_ended = false;
   // What it waits for while not connected, to end the message of a timeout.
   std::string_view waiting_for;
   std::uint64_t credentials_version = 0;

@@ -32,11 +32,15 @@ Header Headers::take_line(std::string_view& rest) {
 
 void Headers::add(Header header) {
   const auto has_break = [](std::string_view text) {
-    return text.find('\r') != std::string_view::npos || text.find('\n') != std::string_view::npos;
+    return std::ranges::any_of(text, [](char c) { return c == '\r' || c == '\n'; });
   };
   if (has_break(header.name) || has_break(header.value)) {
     throw std::invalid_argument("a header holds a line break");
   }
+  add_parsed(header);
+}
+
+void Headers::add_parsed(Header header) {
   const std::size_t start = lines_.size();
   lines_.resize(start + header.name.size() + header.value.size() + 4);
   char* at = &lines_[start];
@@ -46,11 +50,10 @@ void Headers::add(Header header) {
 }
 
 std::optional<std::string_view> Headers::find(std::string_view name) const {
-  for (std::string_view rest = lines_; !rest.empty();) {
-    const Header header = take_line(rest);
+  for (std::string_view rest = lines_; rest.size() > name.size(); rest.remove_prefix(rest.find('\n') + 1)) {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both hold name.size() bytes
-    if (header.name.size() == name.size() && strncasecmp(header.name.data(), name.data(), name.size()) == 0) {
-      return header.value;
+    if (rest[name.size()] == ':' && strncasecmp(rest.data(), name.data(), name.size()) == 0) {
+      return take_line(rest).value;
     }
   }
   return std::nullopt;

@@ -24,7 +24,10 @@ class Headers {
 
   // Throws std::invalid_argument for a line break, which would start another header.
   void add(Header header);
+  // For one that a parser has read, and which so has none.
+  void add_parsed(Header header);
   void reserve(std::size_t bytes) { lines_.reserve(bytes); }
+  void clear() { lines_.clear(); }
 
   [[nodiscard]] std::optional<std::string_view> find(std::string_view name) const;
 

@@ -16,9 +16,11 @@ class MemoryCharge {
     std::swap(bytes_, other.bytes_);
     return *this;
   }
-  ~MemoryCharge() {
+  ~MemoryCharge() { release(); }
+
+  void release() {
     if (bytes_ > 0) {
-      *total_ -= bytes_;
+      *total_ -= std::exchange(bytes_, 0);
     }
   }
 

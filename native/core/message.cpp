@@ -1,16 +1,45 @@
 #include "message.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice {
+namespace {
+
+// A buffer that waits for its next use counts towards no limit on memory.
+constexpr std::size_t kMostKeptBytes = 2048;
+
+// An empty text is not written to, so that the threads which pass it back and forth can share its cache line.
+void empty(std::string& text) {
+  if (text.capacity() > kMostKeptBytes) {
+    std::string().swap(text);
+  } else if (!text.empty()) {
+    text.clear();
+  }
+}
+
+std::string_view value_for(std::string_view placeholder, std::string_view values) {
+  const std::size_t at = values.find(placeholder);
+  const std::string_view rest = at == std::string_view::npos ? "" : values.substr(at + placeholder.size());
+  return rest.substr(0, rest.find('{'));
+}
+
+}  // namespace
 
 void RelativeTarget::append_to(std::string& out, std::string_view url_target) const {
+  if (!whole.empty()) {
+    out.append(whole);
+    return;
+  }
   // What is filled in goes to `out` at once, and so is never searched.
   for (std::size_t open = 0; !values.empty() && (open = url_target.find('{')) != std::string_view::npos;) {
-    const std::string_view name = url_target.substr(open + 1, url_target.find('}', open) - open - 1);
-    const auto found = std::ranges::find(values, name, [](const auto& entry) { return std::string_view(entry.first); });
-    out.append(url_target.substr(0, open)).append(found != values.end() ? found->second : "");
-    url_target.remove_prefix(std::min(open + name.size() + 2, url_target.size()));
+    const std::size_t end = std::min(url_target.find('}', open), url_target.size() - 1) + 1;
+    out.append(url_target.substr(0, open)).append(value_for(url_target.substr(open, end - open), values));
+    url_target.remove_prefix(end);
+  }
+  if (cut_from.empty() && path_suffix.empty() && query.empty()) {
+    out.append(url_target);
+    return;
   }
   const std::string_view path = url_target.substr(0, url_target.find('?'));
   const std::string_view own_query = url_target.substr(path.size());
@@ -20,6 +49,32 @@ void RelativeTarget::append_to(std::string& out, std::string_view url_target) co
   if (!query.empty()) {
     out.append(1, own_query.empty() ? '?' : '&').append(query);
   }
+}
+
+void Request::clear() {
+  for (std::string* each : {&target.cut_from, &target.path_suffix, &target.query, &target.values, &target.whole, &text,
+                            &compressed, &body_hash}) {
+    empty(*each);
+  }
+  if (headers.lines().capacity() > kMostKeptBytes) {
+    std::exchange(headers, {});
+  }
+  headers.clear();
+  borrowed = {};
+  cost = most_cost = {};
+}
+
+void Reply::free_if_large() {
+  if (body.capacity() + headers.lines().capacity() > kMostKeptBytes) {
+    std::exchange(*this, {});
+  }
+}
+
+void Reply::clear() {
+  status = 0;
+  headers.clear();
+  empty(body);
+  ended_by_close = false;
 }
 
 }  // namespace sluice

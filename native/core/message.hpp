@@ -5,8 +5,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "headers.hpp"
 #include "tokens.hpp"
@@ -14,14 +12,18 @@
 namespace sluice {
 
 // Where a request goes, relative to whichever of the URLs is chosen for it later. By default, to that URL itself. The
-// URL's own query always stays, since it may hold a key. All parts are percent-encoded.
+// URL's own query stays, since it may hold a key. All parts are percent-encoded.
 struct RelativeTarget {
   // The URL's path loses everything from the last occurrence of this on.
   std::string cut_from;
   std::string path_suffix;
   std::string query;
-  // What stands for each `{name}` in the URL. Not together with the above.
-  std::vector<std::pair<std::string, std::string>> values;
+  // Each `{name}` in the URL, followed by what stands for it. Not together with the above.
+  std::string values;
+  // A path and a query that a server has named, in place of all that and of the URL's own.
+  std::string whole;
+
+  [[nodiscard]] bool is_the_url() const { return *this == RelativeTarget{}; }
 
   // Appends the path and the query that this gives for a URL's own.
   void append_to(std::string& out, std::string_view url_target) const;
@@ -48,6 +50,9 @@ struct Request {
   std::string compressed;
   std::string body_hash;
 
+  // All but the method. Small buffers are kept for the next request.
+  void clear();
+
   // Before compression.
   [[nodiscard]] std::size_t body_size() const { return text.size() + borrowed.size(); }
   [[nodiscard]] std::size_t sent_size() const { return compressed.empty() ? body_size() : compressed.size(); }
@@ -66,6 +71,10 @@ struct Reply {
   std::string body;
   // It stated no length, so nothing shows whether it came whole.
   bool ended_by_close = false;
+
+  // Small buffers are kept for the next reply.
+  void clear();
+  void free_if_large();
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 namespace sluice {
 
 // What a request to a language model uses, or is expected to.
@@ -9,5 +11,8 @@ struct Tokens {
 
   [[nodiscard]] double total() const { return input + output; }
 };
+
+// A first guess, which the replies' usage corrects.
+inline double tokens_in(std::size_t bytes) { return static_cast<double>(bytes) / 4; }
 
 }  // namespace sluice

@@ -20,7 +20,7 @@ using std::chrono::milliseconds;
 
 // Never destroyed: tasks and the I/O thread may still run while the process exits.
 Runtime& runtime() {
-  static auto* const instance = new Runtime(make_codec);
+  static auto* const instance = new Runtime(make_codec, common_errors());
   return *instance;
 }
 

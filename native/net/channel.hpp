@@ -19,8 +19,9 @@ namespace sluice {
 // read pending, unless it is paused. `Reader` derives from it and from enable_shared_from_this, is kept alive by the
 // handlers, and has:
 //
-//   on_connected(error), on_secured(), on_sent(): each step has ended
+//   on_connected(error), on_secured(): each step has ended
 //   space(), on_received(bytes): where bytes should go, and how many did
+//   exchange(): null unless it waits for bytes
 //   on_broken(error), on_tls_failed(problem): it must close()
 template <typename Reader>
 class Channel {
@@ -53,8 +54,8 @@ class Channel {
     advance_tls();
   }
 
-  // `head` and the rest stay as they are until on_sent(), which also follows a failed write.
-  void send(std::string& head, asio::const_buffer text, asio::const_buffer borrowed) {
+  // `head` and the rest stay as they are until they are written or the socket is closed.
+  void stage(std::string& head, asio::const_buffer text, asio::const_buffer borrowed) {
     unwritten_ = {asio::const_buffer(), text, borrowed};
     const bool is_small = text.size() + borrowed.size() <= kSmallBodyBytes;
     if (tls_ || is_small) {
@@ -63,12 +64,19 @@ class Channel {
     unwritten_[0] = asio::buffer(head);
     is_sending_ = true;
     if (tls_) {
+      encrypt();
+    }
+  }
+
+  void write() {
+    if (tls_) {
       write_tls();
     } else {
       // Most requests fit the socket's buffer, and then need no handler.
       ErrorCode error;
-      const std::size_t bytes = asio::buffer_size(unwritten_) == head.size() ? socket_.write_some(unwritten_[0], error)
-                                                                             : socket_.write_some(unwritten_, error);
+      const std::size_t bytes = asio::buffer_size(unwritten_) == unwritten_[0].size()
+                                    ? socket_.write_some(unwritten_[0], error)
+                                    : socket_.write_some(unwritten_, error);
       on_plain_written(error == asio::error::would_block ? ErrorCode() : error, bytes);
     }
   }
@@ -86,6 +94,16 @@ class Channel {
     }
     ErrorCode ignored;
     (void)socket_.close(ignored);
+  }
+
+  // The kernel signals the last bytes and a close that came with them only once, and the read takes just the bytes.
+  void look_for_close() {
+    std::array<char, 1> byte{};
+    ErrorCode error;
+    socket_.receive(asio::buffer(byte), Socket::message_peek, error);
+    if (error && error != asio::error::would_block) {
+      reader().on_broken(error);
+    }
   }
 
   Reader& reader() { return static_cast<Reader&>(*this); }
@@ -130,16 +148,10 @@ class Channel {
       bytes -= step;
     }
     if (error || closed_ || asio::buffer_size(unwritten_) == 0) {
-      end_sending();
+      is_sending_ = false;
       write_tls();
     } else {
       write_plain();
-    }
-  }
-
-  void end_sending() {
-    if (std::exchange(is_sending_, false)) {
-      reader().on_sent();
     }
   }
 
@@ -154,31 +166,45 @@ class Channel {
     }
   }
 
-  void write_tls() {
-    if (!tls_ || is_writing_ || closed_) {
-      return;
-    }
+  void encrypt() {
     for (asio::const_buffer& part : unwritten_) {
       part += tls_->encrypt({static_cast<const char*>(part.data()), is_sending_ ? part.size() : 0});
       if (part.size() > 0) {
         break;
       }
     }
-    const std::span<const char> output = tls_->output();
-    if (!output.empty()) {
-      is_writing_ = true;
-      socket_.async_write_some(asio::buffer(output.data(), output.size()),
-                               [self = reader().shared_from_this()](const ErrorCode& error, std::size_t bytes) {
-                                 static_cast<Channel&>(*self).on_tls_written(error, bytes);
-                               });
+  }
+
+  void write_tls() {
+    if (!tls_ || is_writing_ || closed_) {
+      return;
     }
+    encrypt();
+    const std::span<const char> output = tls_->output();
+    if (output.empty()) {
+      return;
+    }
+    // Most requests fit the socket's buffer, and then need no handler.
+    if (asio::buffer_size(unwritten_) == 0) {
+      ErrorCode error;
+      const std::size_t written = socket_.write_some(asio::buffer(output.data(), output.size()), error);
+      if (error != asio::error::would_block) {
+        on_tls_written(error, written);
+        return;
+      }
+    }
+    is_writing_ = true;
+    socket_.async_write_some(asio::buffer(output.data(), output.size()),
+                             [self = reader().shared_from_this()](const ErrorCode& late, std::size_t bytes) {
+                               static_cast<Channel&>(*self).on_tls_written(late, bytes);
+                             });
   }
 
   void on_tls_written(const ErrorCode& error, std::size_t bytes) {
     is_writing_ = false;
     tls_->sent(bytes);
     if (error || closed_ || is_written()) {
-      end_sending();
+      is_sending_ = false;
     } else {
       write_tls();
     }
@@ -189,10 +215,11 @@ class Channel {
       return;
     }
     const std::span<char> space = tls_ ? tls_->space() : reader().space();
+    auto on_done = [self = reader().shared_from_this()](const ErrorCode& error, std::size_t bytes) {
+      static_cast<Channel&>(*self).on_read(error, bytes);
+    };
     socket_.async_read_some(asio::buffer(space.data(), space.size()),
-                            [self = reader().shared_from_this()](const ErrorCode& error, std::size_t bytes) {
-                              static_cast<Channel&>(*self).on_read(error, bytes);
-                            });
+                            asio::bind_allocator(read_memory_.allocator(), std::move(on_done)));
   }
 
   void on_read(const ErrorCode& error, std::size_t bytes) {
@@ -206,6 +233,9 @@ class Channel {
       advance_tls();
     } else {
       reader().on_received(bytes);
+    }
+    if (!closed_ && reader().exchange() != nullptr) {
+      look_for_close();
     }
     read();
   }
@@ -233,13 +263,14 @@ class Channel {
   }
 
   Socket socket_;
+  HandlerMemory read_memory_;
   std::unique_ptr<TlsSession> tls_;
   std::array<asio::const_buffer, 3> unwritten_;
   bool closed_ = false;
   // Set while bytes are being received, so that no read is pending.
   bool is_paused_ = false;
   bool is_handshaking_ = false;
-  // From send() until on_sent(), and while the socket has a write pending.
+  // From send() until all is written, and while the socket has a write pending.
   bool is_sending_ = false;
   bool is_writing_ = false;
 };

@@ -28,7 +28,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     virtual void on_closed_while_idle(Connection& connection) = 0;
   };
 
-  // `owner` and `path` must last until it is closed.
+  // `owner` and `plan` must last until it is closed.
   Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, ConnectPlan& plan, Address address,
              TimePoint expires_at)
       : Channel(executor),
@@ -40,6 +40,9 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     ++gauges_.open;
   }
 
+  // Its place among its owner's busy ones.
+  std::size_t place = 0;
+
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] TimePoint expires_at() const { return expires_at_; }
   [[nodiscard]] const Exchange* exchange() const { return exchange_; }
@@ -49,10 +52,21 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     connect({asio::ip::make_address(address_.ip), plan_.peer_port});
   }
 
-  void send(Exchange& exchange) {
+  // For one that is connected. Nothing leaves before write().
+  void prepare(Exchange& exchange) {
     is_reused_ = true;
     take(exchange);
-    write_request();
+    stage_request();
+  }
+  using Channel::write;
+
+  // Once after each reply. False if that was done already.
+  bool look_for_close_once() {
+    const bool is_due = is_open() && std::exchange(may_hide_close_, false);
+    if (is_due) {
+      look_for_close();
+    }
+    return is_due;
   }
 
   // The owner hears nothing more.
@@ -72,12 +86,17 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   void take(Exchange& exchange) {
     exchange_ = &exchange;
     exchange.waiting_for = {};
-    ++gauges_.busy;
+    count_busy(1);
     reader_.expect(exchange.reply, exchange.max_reply_bytes);
   }
 
+  // Only the I/O thread writes it, and a locked instruction would wait for all of the reply's stores.
+  void count_busy(int change) {
+    gauges_.busy.store(gauges_.busy.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+  }
+
   Exchange* release() {
-    gauges_.busy -= exchange_ != nullptr ? 1 : 0;
+    count_busy(exchange_ != nullptr ? -1 : 0);
     return std::exchange(exchange_, nullptr);
   }
 
@@ -88,7 +107,8 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
       stage_ = Stage::kTunnel;
       exchange_->waiting_for = ": the proxy did not answer CONNECT";
       head_ = plan_.tunnel_request;
-      Channel::send(head_, {}, {});
+      stage(head_, {}, {});
+      write();
     } else if (plan_.tls != nullptr) {
       start_handshake();
     } else {
@@ -113,14 +133,16 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   }
 
   void write_request() {
-    exchange_->connected = true;
-    writing_ = exchange_->request;
-    write_head(*exchange_, plan_, head_);
-    const auto [text, borrowed] = writing_->sent_parts();
-    Channel::send(head_, asio::buffer(text), asio::buffer(borrowed));
+    stage_request();
+    write();
   }
 
-  void on_sent() { writing_.reset(); }
+  void stage_request() {
+    exchange_->connected = true;
+    write_head(*exchange_, plan_, head_);
+    const auto [text, borrowed] = exchange_->request->sent_parts();
+    stage(head_, asio::buffer(text), asio::buffer(borrowed));
+  }
 
   std::span<char> space() { return reader_.space(); }
 
@@ -231,6 +253,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   void end(bool stays_open) {
     // What TLS had buffered may have completed a paused reply.
     is_paused_ = false;
+    may_hide_close_ = true;
     Exchange& exchange = *release();
     if (!stays_open) {
       close();
@@ -245,11 +268,10 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   TimePoint expires_at_;
   Stage stage_ = Stage::kHttp;
   bool is_reused_ = false;
+  bool may_hide_close_ = false;
   Exchange* exchange_ = nullptr;
   ReplyReader reader_;
   std::string head_;
-  // Keeps the body alive while a write is pending, whatever becomes of the exchange.
-  std::shared_ptr<const Request> writing_;
 };
 
 }  // namespace sluice

@@ -20,13 +20,14 @@ class OneShotRequest final : public Transport::Listener {
   OneShotRequest(Network& network, wire::PostT post)
       : network_(network),
         post_(std::move(post)),
+        request_{.method = "POST", .text = post_.body},
         credentials_(*post_.credentials),
         transport_(network.open(*post_.service, *this)) {
     const wire::UrlT& url = *post_.service->urls.front();
     exchange_.address = &address_;
     exchange_.authority = url.authority;
     exchange_.url_target = url.target;
-    exchange_.request = std::make_shared<Request>(Request{.method = "POST", .text = post_.body});
+    exchange_.request = &request_;
     exchange_.max_reply_bytes = kMaxReplyBytes;
     exchange_.credentials = &credentials_;
   }
@@ -53,7 +54,10 @@ class OneShotRequest final : public Transport::Listener {
     transport_->set_timer(network_.now() + kConnectTime);
   }
 
-  void on_ended(Exchange& /*exchange*/) override {
+  void on_ended(std::span<Exchange* const> ended) override {
+    if (ended.back() == nullptr) {
+      return;
+    }
     Reply& reply = exchange_.reply;
     if (!exchange_.failure) {
       if (reply.status / 100 == 3) {
@@ -82,6 +86,7 @@ class OneShotRequest final : public Transport::Listener {
 
   Network& network_;
   wire::PostT post_;
+  Request request_;
   Credentials credentials_;
   std::shared_ptr<Transport> transport_;
   std::vector<std::string> untried_;

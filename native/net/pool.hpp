@@ -60,19 +60,27 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
       return;
     }
     // The most recently used, so that the ones a lower load no longer needs grow old and close.
-    busy_.push_back(std::move(idle->second.back()));
+    Connection& connection = add_busy(std::move(idle->second.back()));
     idle->second.pop_back();
-    busy_.back()->send(exchange);
+    connection.prepare(exchange);
+    is_reporting_ ? prepared_.push_back(&connection) : connection.write();
   }
 
   void abort(Exchange& exchange) override {
+    std::ranges::replace(ended_, &exchange, nullptr);
     const auto found = std::ranges::find(busy_, &exchange, &Connection::exchange);
     if (found != busy_.end()) {
+      std::erase(prepared_, found->get());
       take_busy(**found)->close();
     }
   }
 
-  void resume(Exchange& exchange) override { (*std::ranges::find(busy_, &exchange, &Connection::exchange))->resume(); }
+  void resume(Exchange& exchange) override {
+    // What TLS had buffered may have completed it.
+    if (const auto found = std::ranges::find(busy_, &exchange, &Connection::exchange); found != busy_.end()) {
+      (*found)->resume();
+    }
+  }
 
   void set_timer(TimePoint time) override {
     timer_.expires_at(time);
@@ -85,6 +93,9 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
 
   void close_old_connections(TimePoint now) override {
     checked_at_ = now;
+    if (listener_ != nullptr && !busy_.empty()) {
+      asio::post(executor_, [self = shared_from_this()] { self->look_for_closes(); });
+    }
     for (auto& [address, connections] : idle_) {
       for (const auto& connection : connections) {
         if (connection->expires_at() <= now) {
@@ -99,6 +110,7 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   void close() override {
     listener_ = nullptr;
     timer_.cancel();
+    prepared_.clear();
     close_old_connections(kNever);
     std::ranges::for_each(std::exchange(busy_, {}), &Connection::close);
   }
@@ -117,13 +129,19 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     const Duration age = from_seconds(max_age_seconds_ * std::uniform_real_distribution(0.75, 1.0)(random_));
     const Address& address = *exchange.address;
     Connection::Owner& owner = *this;
-    busy_.push_back(std::make_shared<Connection>(executor_, owner, gauges_, plans_[address.url], address,
-                                                 TimePoint::clock::now() + age));
-    busy_.back()->connect_and_send(exchange);
+    add_busy(std::make_shared<Connection>(executor_, owner, gauges_, plans_[address.url], address,
+                                          TimePoint::clock::now() + age))
+        .connect_and_send(exchange);
+  }
+
+  Connection& add_busy(std::shared_ptr<Connection> connection) {
+    connection->place = busy_.size();
+    return *busy_.emplace_back(std::move(connection));
   }
 
   std::shared_ptr<Connection> take_busy(const Connection& connection) {
-    std::swap(*std::ranges::find(busy_, &connection, &std::shared_ptr<Connection>::get), busy_.back());
+    busy_.back()->place = connection.place;
+    std::swap(busy_[connection.place], busy_.back());
     std::shared_ptr<Connection> taken = std::move(busy_.back());
     busy_.pop_back();
     return taken;
@@ -136,7 +154,45 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     } else {
       taken->close();
     }
-    listener_->on_ended(exchange);
+    if (ended_.empty()) {
+      asio::post(executor_, asio::bind_allocator(report_memory_.allocator(),
+                                                 [self = shared_from_this()] { self->report_ended(); }));
+    }
+    exchange.has_ended = true;
+    ended_.push_back(&exchange);
+  }
+
+  // After the other sockets that were ready, so that the listener pays for a turn once and not for each reply.
+  void report_ended() {
+    is_reporting_ = true;
+    try {
+      if (listener_ != nullptr) {
+        listener_->on_ended(ended_);
+      }
+    } catch (...) {
+      end_report();
+      throw;
+    }
+    end_report();
+  }
+
+  // The kernel's code and ours push each other out of the processor's caches, so each runs for many requests in a row.
+  void end_report() {
+    is_reporting_ = false;
+    ended_.clear();
+    std::ranges::for_each(prepared_, &Connection::write);
+    prepared_.clear();
+    for (auto& [address, idle] : idle_) {
+      for (std::size_t i = idle.size(); i-- > 0 && std::shared_ptr(idle[i])->look_for_close_once();) {
+      }
+    }
+  }
+
+  // A connection that was used again at once is spared that system call, unless its reply is slow to come.
+  void look_for_closes() {
+    for (const std::shared_ptr<Connection>& connection : std::vector(busy_)) {
+      connection->look_for_close_once();
+    }
   }
 
   bool admit_reply(Exchange& exchange, std::size_t bytes) override { return listener_->admit_reply(exchange, bytes); }
@@ -156,6 +212,11 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   std::minstd_rand random_{static_cast<std::uint32_t>(TimePoint::clock::now().time_since_epoch().count())};
   TimePoint checked_at_ = kLongAgo;
   std::vector<std::shared_ptr<Connection>> busy_;
+  std::vector<Exchange*> ended_;
+  HandlerMemory report_memory_;
+  // While the listener hears of those, its new requests wait here.
+  bool is_reporting_ = false;
+  std::vector<Connection*> prepared_;
   std::map<Address, std::vector<std::shared_ptr<Connection>>> idle_;
 };
 

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxErrorBytes = std::size_t{256} * 1024;
 class Parser final : public http::basic_parser<false> {
  public:
   Parser(Reply& reply, std::size_t max_body_bytes) : reply_(reply), max_body_bytes_(max_body_bytes) {
-    reply_ = {};
+    reply_.clear();
     eager(true);
     header_limit(kMaxHeaderBytes);
     body_limit(boost::none);
@@ -52,7 +52,7 @@ class Parser final : public http::basic_parser<false> {
   }
 
   void on_field_impl(http::field /*field*/, string_view name, string_view value, error_code& /*error*/) override {
-    reply_.headers.add({name, value});
+    reply_.headers.add_parsed({name, value});
   }
 
   void on_header_impl(error_code& error) override {
@@ -109,6 +109,8 @@ void ReplyReader::expect(Reply& reply, std::size_t max_body_bytes) {
   parts_->reply = &reply;
   parts_->max_body_bytes = max_body_bytes;
   parts_->has_begun = false;
+  __builtin_prefetch(reply.headers.lines().data());
+  __builtin_prefetch(reply.body.data());
   parts_->parser.emplace(reply, max_body_bytes);
 }
 

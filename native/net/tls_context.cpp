@@ -95,6 +95,8 @@ TlsContext::TlsContext(const wire::TlsT& config) {
       SSL_CTX_set_alpn_protos(context, kProtocols.data(), kProtocols.size()) != 0) {
     refuse("TLS could not be set up: " + last_reason() + ".");
   }
+  // A record is then read in one step, and not its header first.
+  SSL_CTX_set_read_ahead(context, 1);
   // Connections last long, and each new one checks the certificate afresh.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_options(context, SSL_OP_NO_TICKET);

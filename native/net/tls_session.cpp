@@ -3,8 +3,8 @@
 #include <openssl/x509v3.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -20,14 +20,16 @@ constexpr std::size_t kSpareBytes = 2048;
 constexpr char kAlertRecord = 21;
 constexpr char kHandshakeRecord = 22;
 
-template <std::size_t Capacity>
 struct Queue {
+  explicit Queue(std::size_t size) : capacity(size), bytes(std::make_unique_for_overwrite<char[]>(size)) {}
+
   std::size_t start = 0;
   std::size_t end = 0;
-  std::array<char, Capacity> bytes;
+  std::size_t capacity;
+  std::unique_ptr<char[]> bytes;
 
   [[nodiscard]] std::size_t size() const { return end - start; }
-  [[nodiscard]] std::size_t room() const { return Capacity - end; }
+  [[nodiscard]] std::size_t room() const { return capacity - end; }
 
   void consume(std::size_t count) {
     start += count;
@@ -39,8 +41,8 @@ struct Queue {
 
 // What OpenSSL takes for its socket.
 struct Buffers {
-  Queue<kInputBytes> input;
-  Queue<kOutputBytes> output;
+  Queue input{kInputBytes};
+  Queue output{kOutputBytes};
 };
 
 int read_input(BIO* bio, char* to, std::size_t most, std::size_t* count) {
@@ -51,7 +53,7 @@ int read_input(BIO* bio, char* to, std::size_t most, std::size_t* count) {
     BIO_set_retry_read(bio);
     return 0;
   }
-  std::memcpy(to, input.bytes.data() + input.start, *count);
+  std::memcpy(to, input.bytes.get() + input.start, *count);
   input.consume(*count);
   return 1;
 }
@@ -59,7 +61,7 @@ int read_input(BIO* bio, char* to, std::size_t most, std::size_t* count) {
 int write_output(BIO* bio, const char* from, std::size_t size, std::size_t* count) {
   auto& output = static_cast<Buffers*>(BIO_get_data(bio))->output;
   *count = size <= output.room() ? size : 0;
-  std::memcpy(output.bytes.data() + output.end, from, *count);
+  std::memcpy(output.bytes.get() + output.end, from, *count);
   output.end += *count;
   return *count == size ? 1 : 0;
 }
@@ -156,8 +158,7 @@ struct TlsSession::Parts {
   }
 };
 
-TlsSession::TlsSession(const TlsContext& context, const std::string& host)
-    : parts_(std::make_unique_for_overwrite<Parts>()) {
+TlsSession::TlsSession(const TlsContext& context, const std::string& host) : parts_(std::make_unique<Parts>()) {
   // Neither certificates nor SNI have the dot that ends an absolute name.
   parts_->host = host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
   parts_->ssl.reset(SSL_new(context.context_.get()));
@@ -186,7 +187,8 @@ TlsSession::TlsSession(const TlsContext& context, const std::string& host)
 TlsSession::~TlsSession() = default;
 
 std::span<char> TlsSession::space() {
-  return std::span(parts_->buffers.input.bytes).subspan(parts_->buffers.input.end);
+  const Queue& input = parts_->buffers.input;
+  return {input.bytes.get() + input.end, input.room()};
 }
 
 void TlsSession::received(std::size_t bytes) {
@@ -199,7 +201,7 @@ void TlsSession::received(std::size_t bytes) {
 
 std::span<const char> TlsSession::output() const {
   const auto& output = parts_->buffers.output;
-  return std::span(output.bytes).subspan(output.start, output.size());
+  return {output.bytes.get() + output.start, output.size()};
 }
 
 void TlsSession::sent(std::size_t bytes) { parts_->buffers.output.consume(bytes); }
@@ -228,7 +230,7 @@ std::size_t TlsSession::encrypt(std::span<const char> plain) {
 
 TlsSession::State TlsSession::decrypt(std::span<char> plain, std::size_t& bytes) {
   SSL* ssl = parts_->ssl.get();
-  if (parts_->buffers.input.size() == 0 && SSL_pending(ssl) == 0) {
+  if (parts_->buffers.input.size() == 0 && SSL_has_pending(ssl) == 0) {
     return State::kNeedsInput;
   }
   return SSL_read_ex(ssl, plain.data(), plain.size(), &bytes) == 1 ? State::kReady : parts_->state_after(0);

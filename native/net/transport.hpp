@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,8 @@ class Transport {
     virtual ~Listener() = default;
     // `problem` says why `ips` is empty.
     virtual void on_resolved(std::size_t url, std::vector<std::string> ips, const std::string& problem) = 0;
-    virtual void on_ended(Exchange& exchange) = 0;
+    // All that have ended in one turn of the loop. One that is aborted during this call becomes null.
+    virtual void on_ended(std::span<Exchange* const> ended) = 0;
     virtual void on_timer() = 0;
     // A reply will take this many bytes, which is past its allowance. After false, it is not read until resume().
     virtual bool admit_reply(Exchange& /*exchange*/, std::size_t /*bytes*/) { return true; }
@@ -35,6 +37,7 @@ class Transport {
   virtual void resume(Exchange& exchange) = 0;
   // Replaces the time given before.
   virtual void set_timer(TimePoint time) = 0;
+  // Call it several times a second. It also finds those that the server has closed unnoticed.
   virtual void close_old_connections(TimePoint now) = 0;
   // The listener hears nothing more.
   virtual void close() = 0;
@@ -61,6 +64,7 @@ class Network {
   // Does what is ready.
   virtual void help() {}
   // Returns early when something may have happened. `wait` sleeps for at most its argument, and tells of news.
+  // It is asked often without any time, which must be cheap.
   virtual void await(const std::function<bool(Duration)>& wait, Duration longest) { wait(longest); }
 
   // Throws StreamError for a configuration that cannot work.

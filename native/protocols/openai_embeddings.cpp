@@ -106,7 +106,7 @@ class EmbeddingsCodec final : public Codec {
     screen_content(table.columns.front(), table.rows, faults);
   }
 
-  Request encode(const Table& table, Range rows) override {
+  void encode(const Table& table, Range rows, Request& request) override {
     out_.put(asks_for_base64() ? kAskForBase64 : "{");
     out_.put(members_);
     out_.put(R"("input":[)");
@@ -116,9 +116,9 @@ class EmbeddingsCodec final : public Codec {
     }
     out_.close(']');
     out_.put('}');
-    const Tokens tokens{tokens_in(out_.size())};
-    const Tokens most{static_cast<double>(out_.size() + (rows.size() * kMostAddedTokens))};
-    return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = tokens, .most_cost = most};
+    request.cost = {tokens_in(out_.size())};
+    request.most_cost = {static_cast<double>(out_.size() + (rows.size() * kMostAddedTokens))};
+    post_json(out_, request);
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {

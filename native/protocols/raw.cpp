@@ -98,16 +98,16 @@ class RawCodec final : public Codec {
     }
   }
 
-  Request encode(const Table& table, Range rows) override {
-    Request request{.method = "PUT", .headers = {{"Content-Type", "application/octet-stream"}}};
+  void encode(const Table& table, Range rows, Request& request) override {
+    request.method = "PUT";
+    request.headers = headers_;
     const Column& first = table.columns.front();
     if (table.columns.size() == 1 && first.field->item_type() == Type::Float32 && !first.items().may_have_null()) {
       const Range values = first.items_of(rows);
       request.borrowed = first.items().values.subspan(values.begin * sizeof(float), values.size() * sizeof(float));
     } else {
-      request.text = gather(table, rows);
+      gather(table, rows, request.text);
     }
-    return request;
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) override {
@@ -152,9 +152,9 @@ class RawCodec final : public Codec {
     return total;
   }
 
-  [[nodiscard]] std::string gather(const Table& table, Range rows) const {
+  void gather(const Table& table, Range rows, std::string& body) const {
     const std::size_t row_bytes = row_width() * sizeof(float);
-    std::string body(rows.size() * row_bytes, '\0');
+    body.resize(rows.size() * row_bytes);
     char* column_start = body.data();
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
       const std::size_t width = widths_[c].width();
@@ -172,7 +172,6 @@ class RawCodec final : public Codec {
       });
       column_start += width * sizeof(float);
     }
-    return body;
   }
 
   // The length alone cannot tell two float32 from one float64.
@@ -208,6 +207,7 @@ class RawCodec final : public Codec {
   }
 
   const wire::ProtocolConfigT& options_;
+  const Headers headers_{{"Content-Type", "application/octet-stream"}};
   Type reply_type_;
   // Values for each row; 0 where the options allow any number.
   std::size_t reply_width_;

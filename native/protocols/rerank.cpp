@@ -106,7 +106,7 @@ class RerankCodec final : public Codec {
     screen_nulls(table.columns[1], table.rows, "each document needs a text", faults);
   }
 
-  Request encode(const Table& table, Range rows) override {
+  void encode(const Table& table, Range rows, Request& request) override {
     const std::string_view query = table.columns[0].text(rows.begin);
     const Range documents = table.columns[1].items_of(rows);
     out_.put(learned_->needs_other_form ? kTexts : kDocuments);
@@ -117,12 +117,12 @@ class RerankCodec final : public Codec {
     out_.close(']');
     // The model reads the query once with each document.
     const std::size_t bytes = out_.size() + (documents.size() * query.size());
-    const Tokens cost{tokens_in(bytes)};
-    const Tokens most{static_cast<double>(bytes + (documents.size() * (kMostPairTokens + members_.size())))};
+    request.cost = {tokens_in(bytes)};
+    request.most_cost = {static_cast<double>(bytes + (documents.size() * (kMostPairTokens + members_.size())))};
     out_.put(',' + members_ + R"("query":)");
     out_.json_text(query);
     out_.put('}');
-    return {.method = "POST", .headers = {kJsonContentType}, .text = out_.take(), .cost = cost, .most_cost = most};
+    post_json(out_, request);
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {

@@ -82,7 +82,7 @@ void percent_encode(std::string_view text, std::string& out) {
   }
 }
 
-// MLflow breaks its base64 into lines, and pydantic uses the alphabet for URLs.
+// Some servers break their base64 into lines, and some use the alphabet for URLs.
 bool decode_base64(std::string_view text, std::vector<std::byte>& bytes) {
   if (decode_plain_base64(text, bytes)) {
     return true;

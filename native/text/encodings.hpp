@@ -23,7 +23,8 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
 inline constexpr std::string_view kBlanks = " \t\r\n";
 
 inline std::string_view without_leading_blanks(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return !text.empty() && text.front() > ' ' ? text
+                                             : text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
 }
 
 inline std::string_view trimmed(std::string_view text) {
@@ -38,6 +39,16 @@ constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<ch
 inline bool is_word(std::string_view text, std::string_view word) {
   return std::ranges::equal(text, word, {}, lower_case, lower_case);
 }
+
+// In lower case, since services spell one name as has_more, hasMore or HasMore.
+inline std::string letters_of(std::string_view text) {
+  std::string letters(text);
+  std::ranges::transform(letters, letters.begin(), lower_case);
+  std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
+  return letters;
+}
+
+inline bool has_part(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 // Appends `text` with all but letters, digits and "-._~" as %XX.
 void percent_encode(std::string_view text, std::string& out);

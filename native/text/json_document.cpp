@@ -2,6 +2,7 @@
 
 #include "json_document.hpp"
 
+#include <boost/container/static_vector.hpp>
 #include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/src.hpp>
 #include <functional>
@@ -24,7 +25,7 @@ class Builder {
   static constexpr std::size_t max_key_size = max_array_size;
   static constexpr std::size_t max_string_size = max_array_size;
 
-  Builder(std::string_view source, std::vector<Value>& values, std::list<std::string>& unescaped)
+  Builder(std::string_view source, Values& values, std::list<std::string>& unescaped)
       : source_(source), values_(values), unescaped_(unescaped) {}
 
   static bool on_document_begin(Error& /*error*/) { return true; }
@@ -120,9 +121,9 @@ class Builder {
   }
 
   std::string_view source_;
-  std::vector<Value>& values_;
+  Values& values_;
   std::list<std::string>& unescaped_;
-  std::vector<std::size_t> open_;
+  boost::container::static_vector<std::size_t, Document::kMaxDepth + 1> open_;
   std::string parts_;
   std::size_t open_arrays_ = 0;
   bool has_opened_row_ = false;
@@ -173,7 +174,6 @@ const Value& Value::operator[](std::string_view key) const {
 
 Document::Document(std::string_view text, Lists lists) {
   text = without_byte_order_mark(text);
-  values_.reserve(16);
   boost::json::parse_options options;
   options.max_depth = kMaxDepth;
   options.numbers = boost::json::number_precision::none;

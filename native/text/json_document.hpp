@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -71,6 +72,9 @@ class Value {
   std::uint32_t kind_ : 4 = 0;
 };
 
+// A small reply needs no allocation.
+using Values = boost::container::small_vector<Value, 64>;
+
 // Parsed JSON, which may hold NaN and Infinity. It points into the text that it was made from.
 class Document {
  public:
@@ -86,7 +90,7 @@ class Document {
   [[nodiscard]] const Value& root() const { return values_.front(); }
 
  private:
-  std::vector<Value> values_;
+  Values values_;
   std::list<std::string> unescaped_;
   std::list<std::vector<float>> float_lists_;
   std::string error_;

@@ -1,6 +1,6 @@
 #include "number_slots.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <charconv>
@@ -36,9 +36,19 @@ TextSlot shortest_slot(T value) {
   if (value == 0) {
     return lay_out_decimal(std::signbit(value), {}, 0);
   }
-  const auto [significand, exponent] = fmt::detail::dragonbox::to_decimal(std::abs(value));
-  const fmt::format_int digits(significand);
-  return lay_out_decimal(value < 0, {digits.data(), digits.size()}, static_cast<int>(digits.size()) + exponent);
+  // fmt gives the shortest digits. Where it writes no exponent, neither do we.
+  TextSlot slot{};
+  char* const start = slot.chars.data();
+  char* end = fmt::format_to(start, FMT_COMPILE("{}"), value);
+  char* const mark = std::find(start, end, 'e');
+  if (mark == end) {
+    end_at(slot, std::find(start, end, '.') == end ? std::copy_n(".0", 2, end) : end);
+    return slot;
+  }
+  int exponent = 0;
+  std::from_chars(mark + (mark[1] == '+' ? 2 : 1), end, exponent);
+  char* const digits = start + (value < 0 ? 1 : 0);
+  return lay_out_decimal(value < 0, {digits, std::remove(digits, mark, '.')}, exponent + 1);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "kernels.hpp"
 #include "number_slots.hpp"
@@ -91,6 +92,8 @@ class TextWriter {
 
   // Gives what was written, and starts again.
   std::string take();
+  // The same, into a buffer that may have room already.
+  void take(std::string& into) { into.assign(buffer_.data(), std::exchange(size_, 0)); }
 
  private:
   // Stops at an empty one, and gives how many it wrote.

@@ -46,21 +46,6 @@ class Scanner {
   bool is_sound_ = true;
 };
 
-chrono::year_month_day read_date(Scanner& in) {
-  if (in.has_digit()) {
-    const chrono::year year(in.number(4, 9999));
-    in.expect("-");
-    const chrono::month month(in.number(2, 12));
-    in.expect("-");
-    return year / month / in.number(2, 31);
-  }
-  in.one_of(std::to_array<std::string_view>({"Mon, ", "Tue, ", "Wed, ", "Thu, ", "Fri, ", "Sat, ", "Sun, "}));
-  const int day = in.number(2, 31);
-  const chrono::month month(in.one_of(std::to_array<std::string_view>(
-      {" Jan ", " Feb ", " Mar ", " Apr ", " May ", " Jun ", " Jul ", " Aug ", " Sep ", " Oct ", " Nov ", " Dec "})));
-  return chrono::year(in.number(4, 9999)) / month / day;
-}
-
 chrono::microseconds read_time_of_day(Scanner& in) {
   chrono::microseconds time = chrono::hours(in.number(2, 23));
   in.expect(":");
@@ -72,6 +57,48 @@ chrono::microseconds read_time_of_day(Scanner& in) {
     }
   }
   return time;
+}
+
+chrono::year_month_day read_iso_date(Scanner& in) {
+  const chrono::year year(in.number(4, 9999));
+  in.expect("-");
+  const chrono::month month(in.number(2, 12));
+  in.expect("-");
+  return year / month / in.number(2, 31);
+}
+
+chrono::month read_month(Scanner& in) {
+  return chrono::month(in.one_of(std::to_array<std::string_view>(
+      {"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"})));
+}
+
+int read_day(Scanner& in) {
+  const int first = in.number(1, 9);
+  return in.has_digit() ? (10 * first) + in.number(1, 9) : first;
+}
+
+// "Sun, 06 Nov 1994", or an obsolete form: "Sunday, 06-Nov-94", or "Sun Nov  6 08:49:37 1994" with its `time`.
+chrono::year_month_day read_http_date(Scanner& in, WrittenTime& time) {
+  in.one_of(std::to_array<std::string_view>({"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
+                                             "Sunday", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}));
+  if (in.skip(" ")) {
+    const chrono::month month = read_month(in);
+    in.expect(" ");
+    in.skip(" ");
+    const int day = read_day(in);
+    in.expect(" ");
+    time.clock += read_time_of_day(in);
+    in.expect(" ");
+    return chrono::year(in.number(4, 9999)) / month / day;
+  }
+  in.expect(", ");
+  const int day = read_day(in);
+  const bool has_dashes = in.skip("-");
+  in.expect(has_dashes ? "" : " ");
+  const chrono::month month = read_month(in);
+  in.expect(has_dashes ? "-" : " ");
+  const int year = in.number(has_dashes ? 2 : 4, 9999);
+  return chrono::year(!has_dashes ? year : year + (year < 69 ? 2000 : 1900)) / month / day;
 }
 
 std::optional<chrono::seconds> read_offset(Scanner& in) {
@@ -93,16 +120,17 @@ std::optional<chrono::seconds> read_offset(Scanner& in) {
 
 std::optional<WrittenTime> parse_time(std::string_view text) {
   Scanner in(text);
-  const chrono::year_month_day date = read_date(in);
-  if (!date.ok()) {
-    return std::nullopt;
-  }
-  WrittenTime time{.clock = chrono::local_days(date)};
+  WrittenTime time{};
+  const chrono::year_month_day date = in.has_digit() ? read_iso_date(in) : read_http_date(in, time);
   if (in.skip("T") || in.skip("t") || in.skip(" ")) {
     time.clock += read_time_of_day(in);
     time.offset = read_offset(in);
   }
-  return in.is_whole() ? std::optional(time) : std::nullopt;
+  if (!date.ok() || !in.is_whole()) {
+    return std::nullopt;
+  }
+  time.clock += chrono::local_days(date).time_since_epoch();
+  return time;
 }
 
 }  // namespace sluice

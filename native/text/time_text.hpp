@@ -13,7 +13,7 @@ struct WrittenTime {
   std::optional<std::chrono::seconds> offset;
 };
 
-// A date of ISO 8601, with a time or without, or one of HTTP, which is how Flask writes dates in JSON.
+// A date of ISO 8601, with a time or without, or one of HTTP, which some servers write in JSON too.
 std::optional<WrittenTime> parse_time(std::string_view text);
 
 }  // namespace sluice

@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 
 add_library(test_support STATIC support/harness.cpp support/partition.cpp)
 target_include_directories(test_support PUBLIC support)
-target_link_libraries(test_support PUBLIC sluice_pipeline sluice_protocols)
+target_link_libraries(test_support PUBLIC sluice_runtime sluice_protocols)
 
 # One program for each folder, so that a change relinks only what it touches.
 function(add_tests folder library)
@@ -15,13 +15,16 @@ function(add_tests folder library)
 endfunction()
 
 add_tests(net sluice_net)
-add_tests(pipeline test_support)
+add_tests(stream test_support)
 
 # These have one thread.
 if(NOT SLUICE_SANITIZE STREQUAL "thread")
   add_tests(text sluice_text)
   add_tests(protocols test_support)
-  add_tests(policy sluice_policy)
+  add_tests(http test_support)
+  add_tests(flow sluice_flow)
+  add_tests(calls sluice_calls)
+  add_tests(allocations test_support)
   add_tests(simulation test_support)
 endif()
 # All of it would take minutes under ASan. `./dev test simulation` runs it in the release build.
@@ -35,4 +38,4 @@ add_executable(every_float EXCLUDE_FROM_ALL text/every_float.cpp)
 target_link_libraries(every_float PRIVATE sluice_text)
 
 add_executable(sign_requests EXCLUDE_FROM_ALL programs/sign_requests.cpp)
-target_link_libraries(sign_requests PRIVATE sluice_pipeline)
+target_link_libraries(sign_requests PRIVATE sluice_http)

@@ -67,8 +67,6 @@ double fewest_prompt_tokens(const std::vector<ChatMessage>& messages) {
   return tokens;
 }
 
-bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 }  // namespace
 
 ChatCodec::ChatCodec(const CodecContext& context, bool has_json_mode)
@@ -89,7 +87,7 @@ const ChatCodec::Head& ChatCodec::head() {
   return head_;
 }
 
-Request ChatCodec::encode(const Table& table, Range rows) {
+void ChatCodec::encode(const Table& table, Range rows, Request& request) {
   const Head& start = head();
   std::vector<ChatMessage> messages = prompt_.messages(table, rows.begin);
   if (const std::string& instruction = forms_[start.schema_form].instruction; !instruction.empty()) {
@@ -105,9 +103,12 @@ Request ChatCodec::encode(const Table& table, Range rows) {
     most_cost.input += static_cast<double>(bytes + message.role.size()) + (kMostImageTokens * images);
   }
   out_.put(start.text);
-  Headers headers = write_messages(messages, out_);
+  request.headers = write_messages(messages, out_);
   out_.put('}');
-  return {.method = "POST", .headers = std::move(headers), .text = out_.take(), .cost = cost, .most_cost = most_cost};
+  request.method = "POST";
+  out_.take(request.text);
+  request.cost = cost;
+  request.most_cost = most_cost;
 }
 
 void ChatCodec::add_schema_rules(StatusRules& rules) const {
@@ -118,7 +119,7 @@ void ChatCodec::add_schema_rules(StatusRules& rules) const {
 }
 
 bool ChatCodec::adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) {
-  if (std::ranges::none_of(kSchemaWords, [&](std::string_view word) { return holds(rejection.body, word); })) {
+  if (std::ranges::none_of(kSchemaWords, [&](std::string_view word) { return has_part(rejection.body, word); })) {
     return false;
   }
   if (!is_current(sent)) {
@@ -208,10 +209,10 @@ void ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_
   const auto refuse = [](const std::string& why) { throw StreamError(FailureKind::kReply, why); };
   const OwnMarks own{
       .is_asked_for =
-          [&](std::string_view mark) { return holds(options().system, mark) || holds(options().prompt, mark); },
+          [&](std::string_view mark) { return has_part(options().system, mark) || has_part(options().prompt, mark); },
       .may_be_quoted =
           [&](std::string_view mark) {
-            return std::ranges::any_of(asked, [&](const ChatMessage& each) { return holds(each.text, mark); });
+            return std::ranges::any_of(asked, [&](const ChatMessage& each) { return has_part(each.text, mark); });
           }};
   const std::optional<std::string_view> answer = format_.without_reasoning(text, own);
   switch (ending == Ending::kWhole && !answer ? Ending::kCutOff : ending) {

@@ -17,7 +17,7 @@ class ChatCodec : public Codec {
   [[nodiscard]] std::size_t max_rows() const final { return 1; }
   [[nodiscard]] bool needs_content(std::size_t column) const final { return prompt_.is_message(column); }
   void screen(const Table& table, RowFaults& faults) final { prompt_.screen(table, faults); }
-  Request encode(const Table& table, Range rows) final;
+  void encode(const Table& table, Range rows, Request& request) final;
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) final;
   [[nodiscard]] Usage usage_of_unread(const Reply& reply) const final;
   bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override;

@@ -64,7 +64,7 @@ class CsvCodec final : public Codec {
 
   void screen(const Table& table, RowFaults& faults) override { values_.screen(table, faults); }
 
-  Request encode(const Table& table, Range rows) override {
+  void encode(const Table& table, Range rows, Request& request) override {
     if (options_.csv_header) {
       write_header(table);
     }
@@ -79,9 +79,9 @@ class CsvCodec final : public Codec {
       }
       out_.close('\n');
     }
-    return {.method = options_.method.empty() ? "POST" : options_.method,
-            .headers = {{"Content-Type", "text/csv"}},
-            .text = out_.take()};
+    request.method = options_.method.empty() ? "POST" : options_.method;
+    request.headers.add({"Content-Type", "text/csv"});
+    out_.take(request.text);
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {

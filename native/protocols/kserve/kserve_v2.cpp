@@ -54,8 +54,7 @@ class KserveCodec final : public Codec {
     }
   }
 
-  Request encode(const Table& table, Range rows) override {
-    Request request{.method = "POST", .headers = {kJsonContentType}};
+  void encode(const Table& table, Range rows, Request& request) override {
     const TensorStyle style = prefers_json(table, rows) ? TensorStyle{.missing = "NaN"} : style_;
     out_.put(head_);
     std::vector<std::span<const std::byte>> data;
@@ -65,7 +64,7 @@ class KserveCodec final : public Codec {
     }
     out_.close(']');
     out_.put('}');
-    request.text = out_.take();
+    post_json(out_, request);
     if (style.binary) {
       request.headers = {{"Content-Type", "application/octet-stream"},
                          {kJsonLengthHeader, std::to_string(request.text.size())}};
@@ -77,7 +76,6 @@ class KserveCodec final : public Codec {
         request.text.append(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
       }
     }
-    return request;
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range sent, RowSink& sink) override {

@@ -54,19 +54,19 @@ class MlflowCodec final : public JsonCodec {
     set_envelope('{' + params + json_quoted(key_for(format())) + ':', "}");
   }
 
-  Request encode(const Table& table, Range rows) override {
+  void encode(const Table& table, Range rows, Request& request) override {
     const std::optional<SpareRow::Padded> padded = pad(table, rows);
     if (padded && trials_.allows(padded->is_guess, rows.size())) {
-      Request request = JsonCodec::encode(padded->table, {0, padded->table.rows});
+      JsonCodec::encode(padded->table, {0, padded->table.rows}, request);
       if (trials_.send_padded(table, rows, request, padded->is_guess)) {
-        return request;
+        return;
       }
+      request.clear();
     }
-    Request request = JsonCodec::encode(table, rows);
+    JsonCodec::encode(table, rows, request);
     if (padded) {
       trials_.send_unpadded(table, rows, request);
     }
-    return request;
   }
 
   Usage decode(const Reply& reply, const Table& table, Range rows, RowSink& sink) override {

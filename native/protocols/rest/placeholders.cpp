@@ -14,10 +14,10 @@ constexpr std::size_t kMostValueBytes = std::size_t{64} * 1024;
 
 // Between slashes too, since proxies and servers decode %2F.
 bool has_dot_segment(std::string_view text) {
-  return std::ranges::any_of(std::views::split(text, '/'), [](const auto& part) {
-    const std::string_view segment(part.begin(), part.end());
-    return segment == "." || segment == "..";
-  });
+  return has_part(text, ".") && std::ranges::any_of(std::views::split(text, '/'), [](const auto& part) {
+           const std::string_view segment(part.begin(), part.end());
+           return segment == "." || segment == "..";
+         });
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ void Placeholders::note_use(const TextTemplate& text) {
   }
 }
 
-void Placeholders::screen(const Table& table, RowFaults& faults) const {
+void Placeholders::screen(const Table& table, RowFaults& faults) {
   for (std::size_t row = 0; row < table.rows; ++row) {
     if (std::string fault = fault_of(table, row); !fault.empty()) {
       faults.emplace(row, std::move(fault));
@@ -56,7 +56,12 @@ void Placeholders::screen(const Table& table, RowFaults& faults) const {
   }
 }
 
-std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
+std::string_view Placeholders::filled(const TextTemplate& text, const Table& table, std::size_t row) {
+  text.fill(scratch_, [&](std::size_t c, std::string& out) { values_.append_plain_text(table.columns[c], row, out); });
+  return scratch_;
+}
+
+std::string Placeholders::fault_of(const Table& table, std::size_t row) {
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     const Column& column = table.columns[c];
     if (is_used_[c] && is_bytes(column.field->type) && column.text(row).size() > kMostValueBytes) {
@@ -64,18 +69,16 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
                        column.field->name);
     }
   }
-  const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
   for (const TextTemplate& segment : segments_) {
-    if (const std::string text = segment.filled(value); text.empty() || has_dot_segment(text)) {
+    if (const std::string_view text = filled(segment, table, row); text.empty() || has_dot_segment(text)) {
       return formatted(
           "'{}' is empty or has a part that is '.' or '..', which in a URL's path would lead to another resource. Make "
-          "it "
-          "null, or send it in the query.",
+          "it null, or send it in the query.",
           segment.placeholders().front().name);
     }
   }
   for (const auto& [name, header] : headers_) {
-    const std::string text = header.filled(value);
+    const std::string_view text = filled(header, table, row);
     const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
     // Servers drop the blanks around a value.
     if (!has_no_control(text) || (!text.empty() && (is_blank(text.front()) || is_blank(text.back())))) {
@@ -88,14 +91,17 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) const {
   return {};
 }
 
-void Placeholders::fill(const Table& table, std::size_t row, Request& request) const {
-  const auto value = [&](std::size_t column) { return values_.plain_text(table.columns[column], row); };
-  request.target.values.reserve(names_.size());
+void Placeholders::fill(const Table& table, std::size_t row, Request& request) {
+  std::string& values = request.target.values;
   for (const auto& [name, column] : names_) {
-    percent_encode(value(column), request.target.values.emplace_back(name, std::string()).second);
+    scratch_.clear();
+    values_.append_plain_text(table.columns[column], row, scratch_);
+    values += '{';
+    values += name;
+    percent_encode(scratch_, values += '}');
   }
   for (const auto& [name, header] : headers_) {
-    request.headers.add({name, header.filled(value)});
+    request.headers.add({name, filled(header, table, row)});
   }
 }
 

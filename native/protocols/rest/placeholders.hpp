@@ -20,13 +20,15 @@ class Placeholders {
   [[nodiscard]] bool uses(std::size_t column) const { return is_used_[column]; }
   [[nodiscard]] bool empty() const { return names_.empty(); }
 
-  void screen(const Table& table, RowFaults& faults) const;
-  void fill(const Table& table, std::size_t row, Request& request) const;
+  void screen(const Table& table, RowFaults& faults);
+  void fill(const Table& table, std::size_t row, Request& request);
 
  private:
   void note_use(const TextTemplate& text);
   // Empty if the row can be sent.
-  [[nodiscard]] std::string fault_of(const Table& table, std::size_t row) const;
+  [[nodiscard]] std::string fault_of(const Table& table, std::size_t row);
+  // Valid until the next call.
+  std::string_view filled(const TextTemplate& text, const Table& table, std::size_t row);
 
   const TextRows& values_;
   std::vector<bool> is_used_;
@@ -35,6 +37,7 @@ class Placeholders {
   // The parts of the URLs' paths that hold one.
   std::vector<TextTemplate> segments_;
   std::vector<std::pair<std::string, TextTemplate>> headers_;
+  std::string scratch_;
 };
 
 // Whether a header can hold this text.

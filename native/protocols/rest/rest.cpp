@@ -63,8 +63,8 @@ class RestCodec final : public Codec {
     }
   }
 
-  Request encode(const Table& table, Range rows) override {
-    Request request{.method = options_.method};
+  void encode(const Table& table, Range rows, Request& request) override {
+    request.method = options_.method;
     placeholders_.fill(table, rows.begin, request);
     if (has_body_) {
       write_body(body_of(table), rows, request);
@@ -72,7 +72,6 @@ class RestCodec final : public Codec {
         request.headers.add({"Content-Type", content_type_});
       }
     }
-    return request;
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
@@ -111,23 +110,28 @@ class RestCodec final : public Codec {
     return std::string(is_text ? "text/plain; charset=utf-8" : kJsonContentType.value);
   }
 
-  [[nodiscard]] Table body_of(const Table& table) const {
-    Table body{.rows = table.rows};
-    for (const std::size_t c : body_columns_) {
-      body.columns.push_back(table.columns[c]);
-    }
-    return body;
+  // Valid until the next call.
+  const Table& body_of(const Table& table) {
+    body_.rows = table.rows;
+    body_.columns.resize(body_columns_.size());
+    std::ranges::transform(body_columns_, body_.columns.begin(),
+                           [&](std::size_t c) -> const Column& { return table.columns[c]; });
+    return body_;
   }
 
   void write_body(const Table& body, Range row, Request& request) {
     if (form_) {
       request.text = form_->write(body, row.begin);
+    } else if (options_.body == Body::Json && body.columns.empty()) {
+      request.text = options_.params;
     } else if (options_.body == Body::Json) {
-      request.text = body.columns.empty() ? options_.params : writer_->encode(body, row).text;
+      written_.clear();
+      writer_->encode(body, row, written_);
+      request.text.swap(written_.text);
     } else if (const Column& column = body.columns.front(); is_bytes(column.field->type)) {
       request.borrowed = std::as_bytes(std::span(column.text(row.begin)));
     } else {
-      request.text = values_.plain_text(column, row.begin);
+      values_.append_plain_text(column, row.begin, request.text);
     }
   }
 
@@ -143,6 +147,8 @@ class RestCodec final : public Codec {
   wire::ProtocolConfigT reader_options_;
   std::unique_ptr<Codec> reader_;
   std::string content_type_;
+  Table body_;
+  Request written_;
 };
 
 }  // namespace

@@ -58,10 +58,11 @@ class PoolTest : public testing::TestWithParam<bool>, private Transport::Listene
   void start(Request request, bool needs_new_connection = false) {
     on_io_thread([&] {
       ended_ = {};
+      request_ = std::move(request);
       exchange_ = {.address = &address_,
                    .authority = "models",
                    .url_target = "/score",
-                   .request = std::make_shared<Request>(std::move(request)),
+                   .request = &request_,
                    .max_reply_bytes = 1 << 24,
                    .credentials = credentials_ ? &*credentials_ : nullptr,
                    .needs_new_connection = needs_new_connection};
@@ -83,12 +84,22 @@ class PoolTest : public testing::TestWithParam<bool>, private Transport::Listene
   Identity identity_;
   wire::ServiceConfigT config_;
   std::optional<Credentials> credentials_;
+  bool sends_again_at_once_ = false;
+  Request request_;
   Exchange exchange_;
   std::shared_ptr<Transport> transport_;
 
  private:
   void on_resolved(std::size_t /*url*/, std::vector<std::string> /*ips*/, const std::string& /*problem*/) override {}
-  void on_ended(Exchange& /*exchange*/) override { ended_.set_value(); }
+  void on_ended(std::span<Exchange* const> /*ended*/) override {
+    if (std::exchange(sends_again_at_once_, false)) {
+      exchange_.reply.clear();
+      transport_->send(exchange_);
+      transport_->close_old_connections({});
+    } else {
+      ended_.set_value();
+    }
+  }
   void on_timer() override {}
 
   Address address_{0, "127.0.0.1"};
@@ -96,6 +107,41 @@ class PoolTest : public testing::TestWithParam<bool>, private Transport::Listene
   std::optional<LoopbackServer> server_;
   std::unique_ptr<Network> network_ = start_network([](const std::string& what) { FAIL() << what; });
 };
+
+TEST_P(PoolTest, FindsACloseThatCameWithTheLastReply) {
+  std::array<std::promise<void>, 2> asked;
+  std::array<std::promise<void>, 2> loop_is_held;
+  std::array<std::promise<void>, 2> closed;
+  const auto reply_while_held = [&](Peer& peer, std::size_t round) {
+    greet(peer);
+    peer.read_head();
+    asked[round].set_value();
+    loop_is_held[round].get_future().wait();
+    peer.reply(200, "last");
+  };
+  serve({[&](Peer& peer) {
+           reply_while_held(peer, 0);
+           peer.stop_writing();
+           closed[0].set_value();
+           peer.await_close();
+         },
+         [&](Peer& peer) {
+           reply_while_held(peer, 1);
+           peer.reset();
+           closed[1].set_value();
+         }});
+  for (std::size_t round = 0; round < 2; ++round) {
+    start({.method = "GET"});
+    asked[round].get_future().wait();
+    on_io_thread([&] {
+      sends_again_at_once_ = true;
+      loop_is_held[round].set_value();
+      closed[round].get_future().wait();
+    });
+    EXPECT_TRUE(has(finish(), "closed the connection"));
+    EXPECT_TRUE(exchange_.was_stale);
+  }
+}
 
 TEST_P(PoolTest, OneConnectionCarriesBodiesOfAnySize) {
   static constexpr std::array<std::size_t, 5> kSizes{0, 1, 16384, 140000, 5000000};

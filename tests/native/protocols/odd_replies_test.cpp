@@ -141,10 +141,10 @@ TEST(Embeddings, GoByPositionWithoutAnIndex) {
 
 TEST(StatusRules, ReadWhatServersSay) {
   EXPECT_THAT(Harness("kserve-v2").codec().status_rules(),
-              Contains(FieldsAre(400, AttemptOutcome::kUnavailable, "is not ready")));
+              Contains(FieldsAre(400, AttemptOutcome::kUnavailable, "is not ready", Duration{})));
   EXPECT_THAT(Harness::fitting("openai-embeddings").codec().status_rules(),
-              AllOf(Contains(FieldsAre(429, AttemptOutcome::kTooLarge, "Request too large")),
-                    Contains(FieldsAre(400, AttemptOutcome::kBadRow, "context length"))));
+              AllOf(Contains(FieldsAre(429, AttemptOutcome::kTooLarge, "Request too large", Duration{})),
+                    Contains(FieldsAre(400, AttemptOutcome::kBadRow, "context length", Duration{}))));
 }
 
 TEST(KserveV2, SendsTheWallClockToAnInputMarkedDatetime) {

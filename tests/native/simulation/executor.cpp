@@ -26,16 +26,16 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
     const std::uint64_t ticket = tickets_[&exchange] = ++last_ticket_;
     executor_.most_in_flight = std::max(executor_.most_in_flight, ++executor_.in_flight);
     const auto respond = [self = shared_from_this(), &exchange, ticket](Exchange end) {
-      const auto found = self->tickets_.find(&exchange);
-      if (found == self->tickets_.end() || found->second != ticket) {
+      if (!self->is_awaited(&exchange, ticket)) {
         return false;
       }
-      self->tickets_.erase(found);
-      --self->executor_.in_flight;
       exchange.reply = std::move(end.reply);
       exchange.failure = std::move(end.failure);
       exchange.was_stale = end.was_stale;
-      self->listener_->on_ended(exchange);
+      const std::size_t bytes = exchange.reply.body.size();
+      if (bytes <= exchange.reply_allowance || self->listener_->admit_reply(exchange, bytes)) {
+        self->end(exchange, ticket);
+      }
       return true;
     };
     world_.request(executor_, exchange, respond);
@@ -46,7 +46,9 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
     ++executor_.aborted;
   }
 
-  void resume(Exchange& /*exchange*/) override {}
+  void resume(Exchange& exchange) override {
+    later(kWire, [this, &exchange, ticket = tickets_.at(&exchange)] { end(exchange, ticket); });
+  }
 
   void set_timer(TimePoint time) override {
     later(std::max(time - world_.now(), 1ns), [this, setting = ++timer_setting_] {
@@ -64,6 +66,19 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
   }
 
  private:
+  [[nodiscard]] bool is_awaited(const Exchange* exchange, std::uint64_t ticket) const {
+    const auto found = tickets_.find(exchange);
+    return found != tickets_.end() && found->second == ticket;
+  }
+
+  void end(Exchange& exchange, std::uint64_t ticket) {
+    if (is_awaited(&exchange, ticket)) {
+      tickets_.erase(&exchange);
+      --executor_.in_flight;
+      listener_->on_ended(std::array{&exchange});
+    }
+  }
+
   void later(Duration delay, std::function<void()> event) {
     world_.after(delay, &executor_, [self = shared_from_this(), event = std::move(event)] {
       if (self->listener_ != nullptr) {
@@ -103,7 +118,7 @@ class SimulatedNetwork final : public Network {
 }  // namespace
 
 Executor::Executor(World& world)
-    : runtime(world.make_codec,
+    : runtime(world.make_codec, common_errors(),
               [&](const auto& /*on_crash*/) { return std::make_unique<SimulatedNetwork>(world, *this); }),
       world_(world) {}
 

@@ -19,9 +19,9 @@ class LookupCodec final : public Codec {
     return {{404, AttemptOutcome::kSuccess}, {400, AttemptOutcome::kBadRow, "too long"}};
   }
 
-  Request encode(const Table& table, Range rows) override {
+  void encode(const Table& table, Range rows, Request& request) override {
     const auto row = std::to_string(static_cast<int>(table.columns[0].number<float>(rows.begin)));
-    return {.method = "GET", .target = {.path_suffix = '/' + row, .query = "lang=de"}, .cost = {100}};
+    request = {.method = "GET", .target = {.path_suffix = '/' + row, .query = "lang=de"}, .cost = {100}};
   }
 
   Usage decode(const Reply& reply, const Table& /*table*/, Range /*sent*/, RowSink& sink) override {

@@ -186,7 +186,9 @@ Request Harness::encode(std::optional<Range> rows) {
   if (const auto fault = faults.lower_bound(chosen.begin); fault != faults.end() && fault->first < chosen.end) {
     throw std::logic_error("a bad row would be sent: " + fault->second);
   }
-  return codec().encode(table(), chosen);
+  Request request;
+  codec().encode(table(), chosen, request);
+  return request;
 }
 
 std::string Harness::body(std::optional<Range> rows) {

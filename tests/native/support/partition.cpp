@@ -82,7 +82,7 @@ void Partition::submit(Stream& stream, std::size_t rows) {
     }
   }
   if (!keeps_rows) {
-    builder.claim(rows);
+    std::fill_n(builder.claim(rows), rows * sizeof(float), std::byte{});
   }
   const std::vector<Column> columns{builder.view()};
   std::vector<wire::Column> descriptions(1);
@@ -92,12 +92,15 @@ void Partition::submit(Stream& stream, std::size_t rows) {
   message.Finish(wire::CreateBatchDirect(message, static_cast<std::uint32_t>(rows), &descriptions));
   stream.submit(*flatbuffers::GetRoot<wire::Batch>(message.GetBufferPointer()));
   first_rows_[submitted_++] = std::exchange(next_row_, next_row_ + rows);
+  largest_batch = std::max(largest_batch, rows);
   most_open_batches = std::max(most_open_batches, first_rows_.size());
 }
 
 void Partition::consume(const wire::Result& result) {
-  const std::size_t first = first_rows_.at(result.batch());
-  first_rows_.erase(result.batch());
+  const std::size_t first = first_rows_.at(result.batch()) + result.first_row();
+  if (result.is_last()) {
+    first_rows_.erase(result.batch());
+  }
   rows_out += result.rows();
   const std::size_t start = outcomes.size();
   const std::uint8_t* values = result.data()->data() + result.columns()->Get(0)->values().offset();

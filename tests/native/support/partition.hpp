@@ -44,6 +44,7 @@ class Partition {
   std::vector<Outcome> outcomes;
   std::size_t rows_out = 0;
   std::size_t most_open_batches = 0;
+  std::size_t largest_batch = 0;
   std::optional<wire::FailureT> failure;
   // The row that the failure names.
   std::optional<std::size_t> failed_row;

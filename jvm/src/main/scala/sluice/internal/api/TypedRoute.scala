@@ -45,14 +45,16 @@ private[sluice] object TypedRoute {
 
   private def scores(plan: StreamPlan, rows: Iterator[Features], metrics: Metrics): Iterator[Score] =
     new ScoredIterator[Ids, Score](new Pump(plan, new FeaturesFeed(rows), metrics)) {
-      protected def emit(batch: ScoredBatch[Ids], row: Int): Score = Score(batch.kept(row), scoreOf(batch, row))
+      protected def emit(batch: ScoredBatch[Ids], row: Int): Score =
+        Score(batch.kept(row), scoreOf(batch, row - batch.first))
     }
 
   private def results(plan: StreamPlan, rows: Iterator[Features], metrics: Metrics): Iterator[ScoreResult] =
     new ScoredIterator[Ids, ScoreResult](new Pump(plan, new FeaturesFeed(rows), metrics)) {
-      protected def emit(batch: ScoredBatch[Ids], row: Int): ScoreResult = {
+      protected def emit(batch: ScoredBatch[Ids], place: Int): ScoreResult = {
+        val row = place - batch.first
         val score = if (batch.hasScore(row)) Some(scoreOf(batch, row)) else None
-        ScoreResult(batch.kept(row), score, Option(batch.error(row)))
+        ScoreResult(batch.kept(place), score, Option(batch.error(row)))
       }
     }
 

@@ -6,14 +6,19 @@ import sluice.ScoreError
 import sluice.internal.wire
 import sluice.internal.text.Utf8
 
-/** A settled batch and what its feed kept for it. Valid until the pump's next batch. */
+/** A settled batch and what its feed kept for it. Valid until the pump's next batch.
+  *
+  * An ordered batch may come in consecutive parts. A part's rows count from `first`, and `kept` is that of them all.
+  */
 private[sluice] final class ScoredBatch[Kept] private[internal] (
     val kept: Kept,
     outputs: Vector[Field],
     result: wire.Result,
     message: ByteBuffer
 ) {
+  val first: Int = result.firstRow.toInt
   val rows: Int = result.rows.toInt
+  val isLast: Boolean = result.isLast
 
   val columns: Array[ColumnReader] = ColumnReader.all(outputs, result, message)
 

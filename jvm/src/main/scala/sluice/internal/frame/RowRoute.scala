@@ -62,8 +62,9 @@ private[sluice] object RowRoute extends Route {
       private val hasErrorColumn = spec.settings.keepsFailedRows
       private val hasDetails = spec.hasDetails
 
-      protected def emit(batch: ScoredBatch[HeldRows], row: Int): Row = {
-        val scored = batch.kept.rows(row).toVector :+ scoreOf(batch, row, spec.output)
+      protected def emit(batch: ScoredBatch[HeldRows], place: Int): Row = {
+        val row = place - batch.first
+        val scored = batch.kept.rows(place).toVector :+ scoreOf(batch, row, spec.output)
         def error = Option(batch.error(row)).map(e => Row(e.kind, e.status.map(Int.box).orNull, e.message)).orNull
         val withError = if (hasErrorColumn) scored :+ error else scored
         Row.fromSeq(

@@ -77,7 +77,7 @@ private[keyed] final class KeyedTask(
     private var lastSent: UnsafeRow = _
     private var unsent = 0
 
-    override protected def rowsOf(batch: ScoredBatch[KeyedBatch]): Int = batch.kept.rows.rows
+    override protected def endOf(batch: ScoredBatch[KeyedBatch]): Int = batch.kept.rows.rows
 
     protected def emit(batch: ScoredBatch[KeyedBatch], row: Int): InternalRow = {
       if (row == 0) unsent = 0

@@ -24,11 +24,15 @@ private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metri
     val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
     val kept = new UnsafeRow(layout.kept.size)
     new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
-      override protected def rowsOf(batch: ScoredBatch[KeptRows]): Int = batch.kept.rows
+      override protected def startOf(batch: ScoredBatch[KeptRows]): Int =
+        if (batch.first == 0) 0 else batch.kept.rowAt(batch.first)
+
+      override protected def endOf(batch: ScoredBatch[KeptRows]): Int =
+        if (batch.isLast) batch.kept.rows else batch.kept.rowAt(batch.first + batch.rows)
 
       protected def emit(batch: ScoredBatch[KeptRows], row: Int): InternalRow = {
         val place = batch.kept.placeInBatch(row)
-        val result = if (place == KeptRows.Unsent) results.nulls else results.write(batch, place)
+        val result = if (place == KeptRows.Unsent) results.nulls else results.write(batch, place - batch.first)
         val scored = joiner.join(batch.kept.point(kept, row), result)
         if (row == batch.kept.rows - 1) feed.recycle(batch.kept)
         scored

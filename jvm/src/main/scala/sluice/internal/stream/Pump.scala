@@ -83,7 +83,8 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
       if (step.failure != null) throw exception(step.failure)
       val result = step.result
       if (result != null) {
-        scored = new ScoredBatch(waiting.remove(result.batch).get, resultFields, result, message)
+        scored = new ScoredBatch(waiting(result.batch), resultFields, result, message)
+        if (scored.isLast) waiting -= result.batch
         counters.add(Metric.Rows, scored.rows.toLong)
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
@@ -98,7 +99,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     writer.begin(step.demandRows.toInt, step.demandBytes)
     waiting.update(submitted, feed.fill(writer))
     submitted += 1
-    counters.observe(TunedSetting.BatchSize, step.demandRows, writer.rows)
+    counters.observe(TunedSetting.BatchSize, step.requestRows, writer.rows)
     val filled = System.nanoTime()
     counters.add(Metric.ReadTime, filled - start)
     writer.submit()

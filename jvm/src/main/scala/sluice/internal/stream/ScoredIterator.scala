@@ -7,14 +7,16 @@ private[sluice] abstract class ScoredIterator[Kept, Out](pump: Pump[Kept])
     extends scala.collection.AbstractIterator[Out]
     with AutoCloseable {
   private var batch: ScoredBatch[Kept] = _
-  private var rows, row = 0
+  private var end, row = 0
 
+  /** `row` is a place in `batch.kept`. */
   protected def emit(batch: ScoredBatch[Kept], row: Int): Out
 
-  /** At least one. A feed may keep more rows than it has sent. */
-  protected def rowsOf(batch: ScoredBatch[Kept]): Int = batch.rows
+  /** These two give the places to emit, at least one. A feed may keep more rows than it has sent. */
+  protected def startOf(batch: ScoredBatch[Kept]): Int = batch.first
+  protected def endOf(batch: ScoredBatch[Kept]): Int = batch.first + batch.rows
 
-  final def hasNext: Boolean = row < rows || advance()
+  final def hasNext: Boolean = row < end || advance()
 
   final def next(): Out = {
     if (!hasNext) throw new NoSuchElementException("All rows have been scored.")
@@ -26,8 +28,8 @@ private[sluice] abstract class ScoredIterator[Kept, Out](pump: Pump[Kept])
 
   private def advance(): Boolean = {
     batch = pump.next()
-    row = 0
-    rows = if (batch == null) 0 else rowsOf(batch)
+    row = if (batch == null) 0 else startOf(batch)
+    end = if (batch == null) 0 else endOf(batch)
     batch != null
   }
 }

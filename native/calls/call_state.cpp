@@ -1,0 +1,307 @@
+#include "call_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "blame.hpp"
+
+namespace sluice {
+namespace {
+
+using enum AttemptOutcome;
+
+// One for credentials that were replaced while the request was out, and one for what a fresh look then finds.
+constexpr unsigned kMostRenewals = 2;
+constexpr unsigned kMostRedirects = 3;
+constexpr unsigned kMostEndpointsAsked = 4;
+// Under a real quota, halves only make more requests.
+constexpr unsigned kMostThrottledWhole = 4;
+// A model that fails at random takes many attempts to tell, so the pause between them stops growing at 0.4 s.
+constexpr unsigned kLongestPauseStep = 5;
+
+// Applies one event to a copy of the state.
+class Transition {
+ public:
+  Transition(const CallSpec& spec, CallState& state, const Evidence& evidence, TimePoint now)
+      : spec_(spec), state_(state), evidence_(evidence), blame_(spec, state, evidence), now_(now) {}
+
+  void operator()(event::Turn /*event*/) {
+    if (state_.failures == 0) {
+      state_.started = now_;
+    }
+    if (state_.phase != Phase::kResending) {
+      start_deadline();
+      if (state_.failures > 0 && (weigh_evidence() || settle_without_evidence() || give_up_if_overdue())) {
+        return;
+      }
+      ++state_.attempts;
+      state_.renewals = state_.redirects = 0;
+    }
+    enter(Phase::kInFlight);
+  }
+
+  void operator()(event::AttemptEnded event) {
+    if (event.was_cut_short && state_.failures > 0) {
+      // That is no news: the cause that used up the time stays.
+      ++state_.sends;
+      return give_up();
+    }
+    state_.status = event.status;
+    if (event.outcome == kRedirect && state_.redirects++ < kMostRedirects) {
+      return enter(Phase::kResending);
+    }
+    state_.sends += event.outcome == kUnreachable ? 0 : 1;
+    const bool may_resend = !is_exhausted(spec_, state_);
+    if (event.outcome == kStaleConnection && may_resend) {
+      return enter(Phase::kResending);
+    }
+    state_.outcome = event.outcome == kRedirect          ? kWrongAddress
+                     : event.outcome == kStaleConnection ? kUnavailable
+                                                         : event.outcome;
+    if (event.outcome == kDropped) {
+      settle(may_resend ? Verdict::kDropped : Verdict::kExhausted);
+    } else if (event.outcome == kUnauthorized && event.status != 407 && event.can_renew && may_resend &&
+               state_.renewals < kMostRenewals) {
+      enter(Phase::kRenewing);
+    } else {
+      enter(Phase::kEnded);
+    }
+  }
+
+  // Only a refusal of up-to-date credentials counts as one.
+  void operator()(event::CredentialsChecked event) {
+    ++state_.renewals;
+    state_.outcome = event.has_timed_out ? kUnavailable : state_.outcome;
+    enter(event.are_new ? Phase::kResending : Phase::kEnded);
+  }
+
+  void operator()(event::EndpointJudged /*event*/) {
+    const AttemptOutcome outcome = state_.outcome;
+    if (outcome == kSuccess) {
+      return settle(Verdict::kAnswered);
+    }
+    count_failure();
+    if (spec_.purpose == Purpose::kMetadata) {
+      judge_metadata();
+    } else if (outcome == kFinal || is_plain_mistake()) {
+      settle(Verdict::kFailed);
+    } else if (outcome == kUnreachable) {
+      retry();
+    } else if (outcome == kBadRow && spec_.rows == 1) {
+      settle(Verdict::kBlamed);
+    } else if (is_exhausted(spec_, state_)) {
+      settle(Verdict::kExhausted);
+    } else {
+      suspect();
+    }
+  }
+
+  void operator()(event::EvidenceGathered /*event*/) {
+    if (!weigh_evidence()) {
+      // The request that has just passed may have used up a quota.
+      enter(state_.outcome == kThrottled ? Phase::kBackingOff : Phase::kQueued);
+    }
+  }
+
+  void operator()(event::NoEvidence /*event*/) {
+    if ((evidence_.others.served_since && weigh_evidence()) || settle_without_evidence()) {
+      return;
+    }
+    // A batch's halves are evidence about each other.
+    const bool needs_halves = spec_.rows > 1 && !evidence_.endpoint_is_ejected && !evidence_.are_rows_left &&
+                              state_.failures > (state_.outcome == kThrottled ? kMostThrottledWhole : 1);
+    needs_halves ? settle(Verdict::kSplit) : retry();
+  }
+
+  void operator()(event::EndpointLost /*event*/) { enter(Phase::kQueued); }
+
+  void operator()(event::Outage /*event*/) {
+    start_deadline();
+    give_up_if_overdue();
+  }
+
+  // Waiting for a turn takes none of a call's time.
+  void operator()(event::Recovery /*event*/) {
+    if (state_.failures == 0 || state_.phase == Phase::kQueued) {
+      state_.started.reset();
+    }
+  }
+
+  void operator()(event::Postponed event) {
+    if (state_.started) {
+      *state_.started += event.by;
+    }
+  }
+
+ private:
+  // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
+  void start_deadline() {
+    const TimePoint started = state_.started.value_or(now_);
+    state_.started = state_.phase == Phase::kQueued ? std::max(started, evidence_.last_success) : started;
+  }
+
+  // Where a failed task loses nothing, a wrong URL or credential is not waited out.
+  [[nodiscard]] bool is_plain_mistake() const {
+    return is_about_the_scorer(state_.outcome) && !evidence_.has_scored && !spec_.caller->keeps_bad_rows &&
+           state_.failures >= std::min(evidence_.endpoints, kMostEndpointsAsked);
+  }
+
+  // A server need not have metadata, and a gateway may forbid all but scoring. But one instance may be the wrong one,
+  // and a 500 or a 401 may pass.
+  void judge_metadata() {
+    const bool may_pass = state_.status == 500 || state_.status == 401 || state_.status == 407;
+    if (state_.outcome == kFinal) {
+      settle(Verdict::kFailed);
+    } else if (!is_refusal(state_.outcome) || (may_pass && now_ < *state_.started + spec_.caller->grace())) {
+      retry();
+    } else {
+      state_.failures < std::min(evidence_.endpoints, kMostEndpointsAsked) ? enter(Phase::kQueued)
+                                                                           : settle(Verdict::kAnswered);
+    }
+  }
+
+  // Failures among those of many others were an outage's, once that has ended or shown itself.
+  void forget_outage() {
+    if (state_.failed_with_many && std::max(evidence_.last_success, evidence_.outage_at) > state_.failed_at) {
+      state_.lone_failures = 0;
+      state_.failing_since = kNever;
+    }
+  }
+
+  void count_failure() {
+    forget_outage();
+    state_.failed_with_many = blame_.are_many();
+    ++state_.failures;
+    state_.failure_class = class_of(state_.outcome, state_.status);
+    state_.failed_at = now_;
+    const bool have_others_passed = evidence_.success_sent_at >= state_.singled_out_at;
+    state_.times_singled_out += have_others_passed ? 1 : 0;
+    state_.singled_out_at = have_others_passed ? now_ : std::min(state_.singled_out_at, now_);
+    if (!blame_.speaks_for_outage()) {
+      ++state_.lone_failures;
+      state_.failing_since = std::min(state_.failing_since, now_);
+    }
+  }
+
+  void suspect() {
+    state_.has_failure_to_weigh = true;
+    if (settle_without_evidence()) {
+      return;
+    }
+    if (blame_.points_into_batch() && !evidence_.endpoint_is_ejected) {
+      return settle(Verdict::kSplit);
+    }
+    if (spec_.rows > 1 && evidence_.was_only_hope && evidence_.endpoint_is_ejected) {
+      return settle(Verdict::kSample);
+    }
+    is_worth_evidence() ? enter(Phase::kAwaitingEvidence) : retry();
+  }
+
+  // Most failures pass with one retry. Later ones too are now and then retried blindly, or a balancer with two pods
+  // could give this call the broken one every time. A timeout has used up too much of the deadline for that.
+  [[nodiscard]] bool is_worth_evidence() const {
+    if (state_.outcome == kThrottled) {
+      return state_.failures >= 4;
+    }
+    const bool may_be_final = spec_.rows == 1 && state_.failure_class == FailureClass::kRefusal && state_.attempts == 1;
+    return state_.attempts % 4 != 1 || state_.outcome == kTimeout || may_be_final || blame_.points_into_batch();
+  }
+
+  // These two are true if that settles the call.
+  bool weigh_evidence() {
+    if (!std::exchange(state_.has_failure_to_weigh, false)) {
+      return false;
+    }
+    const bool may_be_load = spec_.rows == 1 && evidence_.others.was_busier;
+    state_.suspicion.add(evidence_.others, state_.failure_class == FailureClass::kRefusal, may_be_load);
+    if (!evidence_.others.served_since) {
+      return false;
+    }
+    // The service is not down, so the time so far is not held against it.
+    state_.started = now_;
+    state_.pause_step = state_.outcome == kThrottled && !evidence_.others.was_busier ? state_.pause_step : 0;
+    if (blame_.is_proven()) {
+      settle(spec_.rows > 1 ? Verdict::kSplit : Verdict::kBlamed);
+    }
+    return state_.phase == Phase::kSettled;
+  }
+
+  bool settle_without_evidence() {
+    forget_outage();
+    if (spec_.rows > 1 ? !blame_.has_refused_all() || state_.attempts == 0 : !blame_.has_had_lone_attempts()) {
+      return false;
+    }
+    settle(blame_.points_at_scorer() ? Verdict::kFailed : spec_.rows > 1 ? Verdict::kSplit : Verdict::kUnexplained);
+    return true;
+  }
+
+  void retry() {
+    if (!give_up_if_overdue()) {
+      const bool may_grow = blame_.speaks_for_outage() || state_.pause_step < kLongestPauseStep;
+      state_.pause_step += may_grow ? 1 : 0;
+      enter(Phase::kBackingOff);
+    }
+  }
+
+  // A call whose endpoint has served others since it failed is not waiting for a service that is down.
+  bool give_up_if_overdue() {
+    if (now_ < deadline_of(spec_, state_, evidence_).at) {
+      return false;
+    }
+    if (state_.has_failure_to_weigh && evidence_.others.served_since) {
+      return weigh_evidence();
+    }
+    give_up();
+    return true;
+  }
+
+  void give_up() {
+    state_.expired = deadline_of(spec_, state_, evidence_).kind;
+    settle(blame_.is_own_at_deadline(now_) ? Verdict::kUnexplained : Verdict::kFailed);
+  }
+
+  void settle(Verdict verdict) {
+    state_.verdict = verdict;
+    enter(Phase::kSettled);
+  }
+
+  void enter(Phase phase) { state_.phase = phase; }
+
+  const CallSpec& spec_;
+  CallState& state_;
+  const Evidence& evidence_;
+  Blame blame_;
+  TimePoint now_;
+};
+
+}  // namespace
+
+CallState next_state(const CallSpec& spec, const CallState& state, const CallEvent& event, const Evidence& evidence,
+                     TimePoint now) {
+  CallState next = state;
+  std::visit(Transition(spec, next, evidence, now), event);
+  return next;
+}
+
+bool is_exhausted(const CallSpec& spec, const CallState& state) {
+  const unsigned most = spec.caller->max_attempts;
+  return most != 0 && state.sends >= most && spec.purpose != Purpose::kMetadata;
+}
+
+// A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.
+Deadline deadline_of(const CallSpec& spec, const CallState& state, const Evidence& evidence) {
+  const Timeouts& timeouts = spec.timeouts();
+  // A throttled call only waits its turn for as long as the job advances.
+  const bool is_waiting = state.outcome == AttemptOutcome::kThrottled && evidence.has_scored;
+  const TimePoint last =
+      std::max(*state.started, is_waiting ? evidence.last_success : kLongAgo) + timeouts.retry_deadline;
+  const bool is_refused =
+      evidence.has_scored && evidence.refused_since != kNever && (evidence.run.calls > 0 || !evidence.are_rows_left);
+  if ((evidence.is_unreachable || is_refused) && timeouts.startup_timeout < timeouts.retry_deadline) {
+    const TimePoint start = is_refused ? std::max(*state.started, evidence.refused_since) : *state.started;
+    return {std::min(last, start + timeouts.startup_timeout), DeadlineKind::kStartupTimeout};
+  }
+  return {last, DeadlineKind::kRetryDeadline};
+}
+
+}  // namespace sluice

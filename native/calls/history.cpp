@@ -1,0 +1,71 @@
+#include "history.hpp"
+
+#include <algorithm>
+
+#include "blame.hpp"
+
+namespace sluice {
+namespace {
+
+OtherRequests others_since(const Attempt& failed) {
+  const EndpointUse& use = failed.use;
+  const Endpoint& endpoint = *use.endpoint;
+  const std::uint64_t own_failure = failed.sent.is_fresh && failed.exchange.connected ? 1 : 0;
+  // A refusal is made as the request arrives, and any other failure may be the start of an outage.
+  const bool has_served_since = endpoint.success_sent_at >= failed.ended_at ||
+                                (endpoint.success_place > use.place && endpoint.has_refused_alone(use.place));
+  return {.passed = endpoint.counts.passed - use.counts_before.passed,
+          .failed = endpoint.counts.failed - use.counts_before.failed - own_failure,
+          .served = endpoint.counts.served - use.counts_before.served,
+          .served_since = has_served_since,
+          .was_busier = use.load > endpoint.success_load};
+}
+
+}  // namespace
+
+bool History::note(const Call& ended, TimePoint now) {
+  Caller& caller = *ended.spec.caller;
+  if (ended.state().outcome == AttemptOutcome::kSuccess) {
+    caller.note_success();
+    refusals_by_chance_.on_success(ended.state().failure_class == FailureClass::kRefusal);
+    faults_by_chance_.on_success(ended.state().failure_class == FailureClass::kFault);
+    success_sent_at_ = std::max(success_sent_at_, ended.attempt.sent.at);
+    most_rows_passed_ = std::max(most_rows_passed_, ended.spec.rows);
+    run_ = {};
+    return false;
+  }
+  CallState state = ended.state();
+  state.failure_class = class_of(state.outcome, state.status);
+  if (Blame(ended.spec, state, {}).speaks_for_outage()) {
+    outage_at_ = now;
+    run_ = {};
+    return false;
+  }
+  run_.add(state.attempts == 1, ended.attempt.sent.at, caller.timeouts().startup_timeout, now);
+  return true;
+}
+
+Evidence History::evidence_for(const Call& call, const Fleet& fleet, TimePoint now) const {
+  const Caller& caller = *call.spec.caller;
+  const bool was_refused = class_of(call.state().outcome, call.state().status) == FailureClass::kRefusal;
+  Evidence evidence{.has_scored = caller.has_scored(),
+                    .has_query_scored = caller.has_query_scored(),
+                    .endpoints = static_cast<unsigned>(fleet.size()),
+                    .is_unreachable = fleet.is_unreachable(),
+                    .refused_since = fleet.refused_since(),
+                    .last_success = fleet.last_success(),
+                    .outage_at = outage_at_,
+                    .is_largest = call.spec.rows > most_rows_passed_,
+                    .success_sent_at = success_sent_at_,
+                    .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),
+                    .run = run_};
+  if (const EndpointUse& use = call.attempt.use; use.endpoint) {
+    evidence.endpoint_is_ejected = use.endpoint->ejected();
+    evidence.was_only_hope = use.is_health_check && !fleet.any_usable(now);
+    evidence.was_refused_alone = use.endpoint->has_refused_alone(use.place);
+    evidence.others = others_since(call.attempt);
+  }
+  return evidence;
+}
+
+}  // namespace sluice

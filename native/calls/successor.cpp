@@ -1,0 +1,72 @@
+#include "successor.hpp"
+
+#include <algorithm>
+
+namespace sluice::successor {
+namespace {
+
+constexpr unsigned kMostRowRetries = 3;
+// Work that is not ready seldom is within milliseconds, and each request may be billed.
+constexpr unsigned kFirstPendingStep = 6;
+
+std::optional<CallState> within_max_attempts(const Call& settled, CallState first) {
+  first.sends = settled.state().sends;
+  return is_exhausted(settled.spec, settled.state()) ? std::nullopt : std::optional(first);
+}
+
+// The server is well, so waiting for its work is no failure, and only time ends it.
+bool has_time_for(Duration wait, const Call& settled, TimePoint now) {
+  return now + wait < std::min(settled.state().pending_since, now) + settled.spec.timeouts().retry_deadline;
+}
+
+}  // namespace
+
+// The parts share its deadline, which starts anew whenever one of them passes. Rows that have failed while others
+// passed get a new one, or those that hang would use it up before they are alone.
+std::optional<CallState> of_split(const Call& settled) {
+  const CallState& last = settled.state();
+  const bool has_failed = last.outcome != AttemptOutcome::kSuccess;
+  return within_max_attempts(settled,
+                             {.outcome = last.outcome,
+                              .split_after = last.outcome,
+                              .split_after_status = last.status,
+                              .failures = has_failed ? 1U : 0U,
+                              .started = has_failed && last.times_singled_out == 0 ? last.started : std::nullopt,
+                              .times_singled_out = last.times_singled_out,
+                              .singled_out_at = last.singled_out_at});
+}
+
+std::optional<CallState> of_reencoding(const Call& settled) { return within_max_attempts(settled, {}); }
+
+std::optional<CallState> of_row_retry(const Call& settled, TimePoint now) {
+  const unsigned retries = settled.state().row_retries + 1;
+  if (retries > kMostRowRetries) {
+    return std::nullopt;
+  }
+  return within_max_attempts(
+      settled, {.phase = Phase::kBackingOff, .pause_step = retries, .row_retries = retries, .started = now});
+}
+
+std::optional<CallState> of_pending(const Call& settled, Duration retry_after, TimePoint now) {
+  if (!has_time_for(retry_after, settled, now)) {
+    return std::nullopt;
+  }
+  return within_max_attempts(settled, {.phase = Phase::kBackingOff,
+                                       .pause_step = std::max(settled.state().pause_step + 1, kFirstPendingStep),
+                                       .started = now,
+                                       .pending_since = std::min(settled.state().pending_since, now),
+                                       .not_before = now + retry_after});
+}
+
+// It is another request, so its attempts count anew. Without a delay, it is progress and no wait.
+std::optional<CallState> of_follow_up(const Call& settled, Duration delay, TimePoint now) {
+  if (delay <= Duration{}) {
+    return CallState{};
+  }
+  if (!has_time_for(std::min(delay, settled.spec.timeouts().retry_deadline), settled, now)) {
+    return std::nullopt;
+  }
+  return CallState{.pending_since = std::min(settled.state().pending_since, now), .not_before = now + delay};
+}
+
+}  // namespace sluice::successor

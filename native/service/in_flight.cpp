@@ -1,0 +1,150 @@
+#include "in_flight.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "format.hpp"
+#include "log.hpp"
+#include "sigv4.hpp"
+
+namespace sluice {
+namespace {
+
+// An address that drops packets must not use up startupTimeout or hold a batch for all of requestTimeout.
+constexpr Duration kConnectTimeout = std::chrono::seconds(10);
+// A reply may exceed what was expected by a connection's own buffer.
+constexpr std::size_t kUnchargedBytes = std::size_t{65} * 1024;
+
+void count(std::atomic<std::int64_t>& counter, std::size_t amount) {
+  counter.store(counter.load(std::memory_order_relaxed) + static_cast<std::int64_t>(amount), std::memory_order_relaxed);
+}
+
+TimePoint timeout_of(const Attempt& attempt) {
+  return attempt.exchange.connected ? attempt.times_out_at
+                                    : std::min(attempt.times_out_at, attempt.sent.at + kConnectTimeout);
+}
+
+const wire::UrlT& url_of(const Call& call) { return stream_of(call).settings().model->urls[call.attempt.url]; }
+
+// `what` completes a sentence that begins with the URL. That is shown with its placeholders, and so without a row's
+// values.
+void log_attempt(const Call& call, std::string_view what, TimePoint now) {
+  const CallSpec& spec = call.spec;
+  const Exchange& exchange = call.attempt.exchange;
+  const std::string contents = spec.purpose == Purpose::kMetadata ? "metadata"
+                                                                  : formatted("{} row{} of batch {}", spec.rows,
+                                                                              spec.rows == 1 ? "" : "s", spec.block);
+  log::write(log::Level::kDebug, formatted("{} {} at {} {}: {}, attempt {}, {} bytes sent, {} received, {:.1f} ms",
+                                           call.request.method, url_of(call).display, exchange.address->ip, what,
+                                           contents, call.state().attempts, call.request.sent_size(),
+                                           exchange.reply.body.size(), 1000 * to_seconds(now - call.attempt.sent.at)));
+}
+
+}  // namespace
+
+TimePoint InFlight::next_wake(TimePoint now) const {
+  return std::min(first_timeout_at_, replies_.paused() > 0 ? now + ReplyMemory::kPoll : kNever);
+}
+
+void InFlight::start(CallPtr call, Moment now) {
+  StreamContext& stream = stream_of(*call);
+  const wire::UrlT& url = url_of(*call);
+  Exchange& exchange = call->attempt.exchange;
+  exchange.authority = url.authority;
+  exchange.url_target = url.target;
+  exchange.max_reply_bytes = stream.settings().max_reply_bytes;
+  exchange.reply_allowance = call->spec.reply_bytes + kUnchargedBytes;
+  exchange.credentials = stream.settings().credentials.get();
+  exchange.tag = calls_.size();
+  if (!url.aws_scope.empty()) {
+    sign(exchange, url.aws_scope, now.wall_time);
+  }
+  count(stream.counters().requests, 1);
+  count(stream.counters().retries, call->state().attempts > 1 || call->state().renewals > 0 ? 1 : 0);
+  count(stream.counters().bytes_sent, call->request.sent_size());
+  first_timeout_at_ = std::min(first_timeout_at_, timeout_of(call->attempt));
+  calls_.push_back(std::move(call));
+  size_.store(calls_.size(), std::memory_order_relaxed);
+  transport_.send(exchange);
+}
+
+CallPtr InFlight::take(const Exchange& exchange) {
+  const std::size_t place = exchange.tag;
+  calls_.back()->attempt.exchange.tag = place;
+  std::swap(calls_[place], calls_.back());
+  CallPtr call = std::move(calls_.back());
+  calls_.pop_back();
+  size_.store(calls_.size(), std::memory_order_relaxed);
+  return call;
+}
+
+CallPtr InFlight::finish(const Exchange& ended, TimePoint last_success, Moment now) {
+  CallPtr call = take(ended);
+  StreamContext& stream = stream_of(*call);
+  Attempt& attempt = call->attempt;
+  count(stream.counters().bytes_received, ended.reply.body.size());
+  count(stream.counters().request_nanos, static_cast<std::size_t>((now.time - attempt.sent.at).count()));
+  Judgement& judgement = attempt.judgement;
+  judgement = judge(attempt.exchange, stream.errors, {url_of(*call).secure, now.time, now.wall_time, last_success});
+  judgement.retry_after = std::min(judgement.retry_after, stream.timeouts().retry_deadline);
+  // Its task is not taking its rows, and the slot may be needed by another.
+  if (replies_.forget(*call) && judgement.outcome == AttemptOutcome::kTimeout) {
+    judgement.outcome = AttemptOutcome::kDropped;
+    attempt.exchange.failure = Failure{FailureKind::kReply, "sent a reply that maxMemory had no room for. Raise that"};
+  }
+  count(stream.counters().statuses.at(judgement.status), 1);
+  if (stream.settings().logs_attempts) {
+    log_attempt(*call, cause_of(ended, judgement).failure.message, now.time);
+  }
+  return call;
+}
+
+std::vector<Exchange*> InFlight::time_out(TimePoint now) {
+  std::vector<Exchange*> overdue;
+  if (now < first_timeout_at_) {
+    return overdue;
+  }
+  first_timeout_at_ = kNever;
+  for (auto call = calls_.rbegin(); call != calls_.rend(); ++call) {
+    const TimePoint timeout = timeout_of((*call)->attempt);
+    if (timeout > now) {
+      first_timeout_at_ = std::min(first_timeout_at_, timeout);
+      continue;
+    }
+    Exchange& exchange = *overdue.emplace_back(&(*call)->attempt.exchange);
+    transport_.abort(exchange);
+    // Its end has come in this very turn.
+    if (exchange.has_ended) {
+      continue;
+    }
+    const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(timeout - (*call)->attempt.sent.at);
+    exchange.reply.clear();
+    exchange.failure =
+        Failure{FailureKind::kTimeout, formatted("did not {} within {} ms{}", exchange.connected ? "answer" : "connect",
+                                                 waited.count(), exchange.waiting_for)};
+  }
+  return overdue;
+}
+
+std::vector<CallPtr> InFlight::abort(const Caller& stream, TimePoint now) {
+  std::vector<CallPtr> aborted;
+  for (std::size_t i = calls_.size(); i-- > 0;) {
+    if (calls_[i]->spec.caller.get() == &stream) {
+      Call& call = *aborted.emplace_back(take(calls_[i]->attempt.exchange));
+      transport_.abort(call.attempt.exchange);
+      replies_.forget(call);
+      if (stream_of(call).settings().logs_attempts) {
+        log_attempt(call, "was left before it answered", now);
+      }
+    }
+  }
+  return aborted;
+}
+
+void InFlight::clear() {
+  replies_.clear();
+  calls_.clear();
+  size_ = 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,85 @@
+#include "row_details.hpp"
+
+#include <cmath>
+
+#include "block.hpp"
+
+namespace sluice {
+namespace {
+
+const Field& details_field() {
+  static const auto* const field = new Field{"",
+                                             Type::Struct,
+                                             {{"status", Type::Int32},
+                                              {"attempts", Type::Int32},
+                                              {"latencyMs", Type::Float64},
+                                              {"cached", Type::Bool},
+                                              {"inputTokens", Type::Int64},
+                                              {"outputTokens", Type::Int64},
+                                              {"finishReason", Type::Text}}};
+  return *field;
+}
+
+template <typename T>
+void push(ColumnBuilder& out, const std::optional<T>& value) {
+  value ? out.push(*value) : out.push_null();
+}
+
+// Above 0 for any rows.
+double weight_of(const Table& table, Range rows) {
+  std::size_t bytes = rows.size();
+  for (const Column& column : table.columns) {
+    bytes += is_bytes(column.field->type) ? column.parts_of(rows).size() : 0;
+  }
+  return static_cast<double>(bytes);
+}
+
+}  // namespace
+
+void RowDetails::note_call(const Call& call, const Block& block, Range sent) {
+  const CallState& state = call.state();
+  for (std::size_t i = sent.begin; i < sent.end; ++i) {
+    Row& row = rows_[block.original_row(i)];
+    row.status = state.status != 0 ? std::optional(static_cast<std::int32_t>(state.status)) : std::nullopt;
+    row.attempts = static_cast<std::int32_t>(state.sends);
+    row.latency_ms = 1000 * to_seconds(call.attempt.ended_at - call.attempt.sent.at);
+  }
+}
+
+void RowDetails::note_usage(const Usage& usage, const Block& block, Range sent) {
+  const Table& table = block.input()->table;
+  const double whole = weight_of(table, sent);
+  for (std::size_t i = sent.begin; i < sent.end; ++i) {
+    // Rounding the running total keeps the sum exact.
+    const auto add_share = [&](std::optional<std::int64_t>& own, const std::optional<std::uint32_t>& all) {
+      if (all) {
+        const auto until = [&](std::size_t end) {
+          return std::llround(*all * weight_of(table, {sent.begin, end}) / whole);
+        };
+        own = own.value_or(0) + until(i + 1) - until(i);
+      }
+    };
+    Row& row = rows_[block.original_row(i)];
+    add_share(row.input_tokens, usage.input_tokens);
+    add_share(row.output_tokens, usage.output_tokens);
+    row.finish_reason = usage.finish_reason;
+  }
+}
+
+ColumnBuilder RowDetails::column(Range rows) const {
+  ColumnBuilder out(details_field());
+  const std::span<ColumnBuilder> members = out.children();
+  for (const Row& row : std::span(rows_).subspan(rows.begin, rows.size())) {
+    push(members[0], row.status);
+    push(members[1], row.attempts);
+    push(members[2], row.latency_ms);
+    members[3].push_null();
+    push(members[4], row.input_tokens);
+    push(members[5], row.output_tokens);
+    row.finish_reason.empty() ? members[6].push_null() : members[6].push_text(row.finish_reason);
+    out.end_struct();
+  }
+  return out;
+}
+
+}  // namespace sluice

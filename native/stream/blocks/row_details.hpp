@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "call.hpp"
+#include "codec.hpp"
+
+namespace sluice {
+
+class Block;
+
+// The option `details`: how each of a block's rows came by its score or its error.
+class RowDetails {
+ public:
+  explicit RowDetails(std::size_t original_rows) : rows_(original_rows) {}
+
+  // The last call that held a row is the one that counts.
+  void note_call(const Call& call, const Block& block, Range sent);
+  // Rows that shared a request share its tokens, by the length of their texts.
+  void note_usage(const Usage& usage, const Block& block, Range sent);
+
+  // One struct for each of these original rows. `Details` in the JVM has the same members.
+  [[nodiscard]] ColumnBuilder column(Range rows) const;
+
+ private:
+  struct Row {
+    std::optional<std::int32_t> status;
+    std::optional<std::int32_t> attempts = 0;
+    std::optional<double> latency_ms;
+    std::optional<std::int64_t> input_tokens;
+    std::optional<std::int64_t> output_tokens;
+    std::string finish_reason;
+  };
+
+  std::vector<Row> rows_;
+};
+
+}  // namespace sluice

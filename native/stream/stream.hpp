@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "block_scorer.hpp"
+
+namespace sluice {
+
+// One partition's way through the engine: demand out, blocks in, results out. It ends once, by failing or by being
+// destroyed. One thread at a time drives it, and any may cancel it. A misuse throws std::invalid_argument.
+class Stream {
+ public:
+  Stream(StreamSetup setup, CodecFactory* make_codec, Network& network);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  [[nodiscard]] const wire::StreamConfigT& config() const { return setup_.config; }
+
+  [[nodiscard]] const std::shared_ptr<Credentials>& credentials() const {
+    return setup_.context->settings().credentials;
+  }
+
+  // A buffer for the next block, which starts with `keep` bytes of the one lent before.
+  std::span<std::byte> lend(std::size_t capacity, std::size_t keep);
+
+  // Takes the lent buffer back, and may do some of the I/O thread's work, but waits for nothing.
+  void submit(const wire::Batch& description);
+
+  // Waits at most `longest` for something to do. The wire::Step is valid until the next call.
+  std::span<std::uint8_t> next(bool has_input, Duration longest);
+
+  [[nodiscard]] std::string describe() const;
+
+  [[nodiscard]] std::map<unsigned, std::int64_t> statuses() const;
+
+  void cancel(Failure reason);
+
+ private:
+  template <typename Work>
+  void guard(const Work& work);
+  void end(StreamEnd reason);
+  // Gives the time at its end.
+  TimePoint poll(bool has_input, TimePoint start);
+  void write_step(TimePoint now);
+
+  StreamSetup setup_;
+  Network& network_;
+  std::vector<std::string> targets_;
+  std::unique_ptr<Codec> codec_;
+  FailureMessages messages_;
+  Sampler sampler_;
+  TokenMeter meter_;
+  std::optional<BlockScorer> scorer_;
+  std::optional<StreamEnd> end_;
+
+  BufferPool::Buffer lent_;
+  std::vector<CallPtr> completed_;
+  Demand demand_;
+
+  Duration encode_time_{};
+  Duration decode_time_{};
+  Duration wait_time_{};
+  flatbuffers::FlatBufferBuilder step_;
+};
+
+}  // namespace sluice
