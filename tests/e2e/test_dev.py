@@ -26,9 +26,10 @@ def test_run_scores_the_example_and_stops_its_server():
         socket.create_connection(("127.0.0.1", port))
 
 
-def test_bench_compares_both_clients():
+def test_bench_compares_the_clients():
     output = dev("bench", "--quick", "iterator", "--batch", "100")
-    assert re.findall(r"^\| raw, iterator \| 100 \| ([\w ]+) \|.*\dx \|", output, re.MULTILINE) == ["akka", "the floor"]
+    rivals = re.findall(r"^\| raw, iterator \| 100 \| ([\w ]+) \|.*\dx \|", output, re.MULTILINE)
+    assert rivals == ["Netty", "akka", "the floor"]
     report = json.loads((ROOT / "build/benchmarks.json").read_text())
     assert [result["beside"] for result in report["comparisons"]] == ["akka", "the floor"]
 

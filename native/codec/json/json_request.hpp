@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-// KServe does not decode a body whose type has a charset.
+// Some servers do not decode a body whose type has a charset.
 inline constexpr Header kJsonContentType{"Content-Type", "application/json"};
 
 // The members of the option `params`, each followed by a comma, to begin an object with. Throws if they are no JSON

@@ -30,7 +30,7 @@ bool has_rel_next(std::string_view parameters) {
     const std::string_view parameter(part.begin(), part.end());
     const std::string name = letters_of(parameter.substr(0, parameter.find('=')));
     const std::string_view value = parameter.substr(std::min(parameter.find('='), parameter.size()));
-    // Sentry has the link on its last page too.
+    // Some services have the link on their last page too.
     if (name == "results" && letters_of(value) == "false") {
       return false;
     }
@@ -115,7 +115,7 @@ class PageFacts {
       last_page_name_ = key;
     } else if (is_among(name, {"offset", "startat", "skip"})) {
       offset_ = parse_as<double>(text);
-      // Airtable's cursor.
+      // Some services call their cursor an offset.
       sign_ = text.starts_with("itr") ? Sign{key} : sign_;
     } else {
       note_count(key, name, parse_as<double>(text));

@@ -41,9 +41,10 @@ class FrameBlocksSuite extends FrameSuite {
   }
 
   test("rows that a condition leaves out keep their places") {
-    val isSent = col("id") % 5 =!= 4 && col("id") % 100 =!= 7
+    // The bad rows are among them.
+    val isSent = col("id") % 5 =!= 2
     val found = watched(table(Rows, 1).select(col("id"), when(isSent, scorer(col("vector")))))
-    assert(found == (0L until Rows).map(id => Row(id, if (id % 5 == 4 || isBad(id)) null else expected(id))))
+    assert(found == (0L until Rows).map(id => Row(id, if (id % 5 == 2) null else expected(id))))
   }
 
   test("an iterator's ids stay with their scores") {
