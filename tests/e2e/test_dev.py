@@ -31,7 +31,7 @@ def test_bench_compares_the_clients():
     rivals = re.findall(r"^\| raw, iterator \| 100 \| ([\w ]+) \|.*\dx \|", output, re.MULTILINE)
     assert rivals == ["Netty", "akka", "the floor"]
     report = json.loads((ROOT / "build/benchmarks.json").read_text())
-    assert [result["beside"] for result in report["comparisons"]] == ["akka", "the floor"]
+    assert [result["beside"] for result in report["comparisons"]] == rivals
 
 
 @pytest.mark.release
