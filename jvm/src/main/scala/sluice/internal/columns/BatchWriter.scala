@@ -55,6 +55,7 @@ private[sluice] final class BatchWriter private[internal] (stream: Long, fields:
   def addCachedRows(rows: Long): Unit = cachedRows += rows
 
   private[internal] def begin(rows: Int, bytes: Long): Unit = {
+    if (rows != rowLimit && rowLimit > 0) lent.expect(rows.toDouble / rowLimit)
     rowLimit = rows
     byteLimit = bytes
   }

@@ -87,6 +87,9 @@ private[sluice] sealed abstract class GrowableBuffer {
 
 private[internal] object GrowableBuffer {
   private val MaxBytes = 1L << 30
+  // The first rows of a stream may say little of the rest.
+  private val MostGuessed = 1 << 19
+  private val PaddingBytes = 64
 
   // Each has position 0 for ever, so sharing it is safe.
   private val Empty = ByteBuffer.allocate(0)
@@ -101,7 +104,7 @@ private[internal] object GrowableBuffer {
 
   /** Native memory, which the engine takes back with each batch and sends from. */
   final class Lent(stream: Long) extends GrowableBuffer {
-    private var lastSize = 0
+    private var expectedSize = 0
     private var knownAddress = 0L
 
     def address: Long = {
@@ -110,14 +113,18 @@ private[internal] object GrowableBuffer {
     }
 
     def clear(): Unit = {
-      lastSize = size
+      expectedSize = size
       knownAddress = 0
       restart(Empty)
     }
 
+    /** The next batch has this many times the last one's rows. Growing would copy it, and leave it half empty. */
+    def expect(times: Double): Unit =
+      expectedSize = math.min(times * expectedSize + PaddingBytes, math.max(expectedSize, MostGuessed).toDouble).toInt
+
     protected def larger(capacity: Int): ByteBuffer = {
       knownAddress = 0
-      Native.lend(stream, math.max(capacity, lastSize), size)
+      Native.lend(stream, math.max(capacity, expectedSize), size)
     }
   }
 }
