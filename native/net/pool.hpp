@@ -183,7 +183,9 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     std::ranges::for_each(prepared_, &Connection::write);
     prepared_.clear();
     for (auto& [address, idle] : idle_) {
-      for (std::size_t i = idle.size(); i-- > 0 && std::shared_ptr(idle[i])->look_for_close_once();) {
+      // The newest are last, and one that is closed leaves the list.
+      for (std::size_t left = idle.size(); left > 0 && std::shared_ptr(idle[left - 1])->look_for_close_once();) {
+        --left;
       }
     }
   }

@@ -1,6 +1,7 @@
 #include "in_flight.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "format.hpp"
@@ -105,19 +106,19 @@ std::vector<Exchange*> InFlight::time_out(TimePoint now) {
     return overdue;
   }
   first_timeout_at_ = kNever;
-  for (auto call = calls_.rbegin(); call != calls_.rend(); ++call) {
-    const TimePoint timeout = timeout_of((*call)->attempt);
+  for (const CallPtr& call : std::views::reverse(calls_)) {
+    const TimePoint timeout = timeout_of(call->attempt);
     if (timeout > now) {
       first_timeout_at_ = std::min(first_timeout_at_, timeout);
       continue;
     }
-    Exchange& exchange = *overdue.emplace_back(&(*call)->attempt.exchange);
+    Exchange& exchange = *overdue.emplace_back(&call->attempt.exchange);
     transport_.abort(exchange);
     // Its end has come in this very turn.
     if (exchange.has_ended) {
       continue;
     }
-    const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(timeout - (*call)->attempt.sent.at);
+    const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(timeout - call->attempt.sent.at);
     exchange.reply.clear();
     exchange.failure =
         Failure{FailureKind::kTimeout, formatted("did not {} within {} ms{}", exchange.connected ? "answer" : "connect",
