@@ -44,7 +44,7 @@ bool Blame::points_into_batch() const {
   const bool is_as_before = outcome == state_.split_after && state_.status == state_.split_after_status;
   if (spec_.rows > 1 && outcome == kThrottled) {
     // A quota of rows never has room for a batch that is larger than all of it.
-    return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 3;
+    return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 2;
   }
   return spec_.rows > 1 &&
          (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);

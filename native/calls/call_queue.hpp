@@ -17,6 +17,7 @@ class CallQueue {
   [[nodiscard]] std::size_t size() const { return size_; }
   // Those that have never been sent, and may go to any endpoint.
   [[nodiscard]] std::size_t untried() const { return untried_; }
+  [[nodiscard]] std::size_t retries() const { return retries_.size(); }
   [[nodiscard]] bool has_fresh(const Caller& caller) const;
 
   void push(CallPtr call);

@@ -47,6 +47,7 @@ class Transition {
       return give_up();
     }
     state_.status = event.status;
+    state_.not_before = event.retry_after > Duration{} ? now_ + event.retry_after : state_.not_before;
     if (event.outcome == kRedirect && state_.redirects++ < kMostRedirects) {
       return enter(Phase::kResending);
     }
@@ -83,7 +84,7 @@ class Transition {
     count_failure();
     if (spec_.purpose == Purpose::kMetadata) {
       judge_metadata();
-    } else if (outcome == kFinal || is_plain_mistake()) {
+    } else if (outcome == kFinal || is_plain_mistake() || state_.not_before > now_ + spec_.timeouts().retry_deadline) {
       settle(Verdict::kFailed);
     } else if (outcome == kUnreachable) {
       retry();
@@ -256,8 +257,14 @@ class Transition {
   }
 
   void give_up() {
+    // The last rows of all take a timeout for each halving if they hang, and nothing can pass meanwhile.
+    const bool hangs = state_.outcome == kTimeout && state_.times_singled_out > 0 && state_.attempts > 0 &&
+                       spec_.caller->input == Input::kEnded;
+    if (hangs && spec_.rows > 1) {
+      return settle(Verdict::kSplit);
+    }
     state_.expired = deadline_of(spec_, state_, evidence_).kind;
-    settle(blame_.is_own_at_deadline(now_) ? Verdict::kUnexplained : Verdict::kFailed);
+    settle(hangs || blame_.is_own_at_deadline(now_) ? Verdict::kUnexplained : Verdict::kFailed);
   }
 
   void settle(Verdict verdict) {

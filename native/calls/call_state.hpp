@@ -115,6 +115,8 @@ struct AttemptEnded {
   // It timed out at the call's deadline, before requestTimeout.
   bool was_cut_short = false;
   bool can_renew = false;
+  // How long it must not be sent again.
+  Duration retry_after{};
 };
 struct CredentialsChecked {
   bool are_new;

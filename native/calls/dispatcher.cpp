@@ -17,6 +17,9 @@ constexpr unsigned kMostDoublings = 13;
 // An ejected endpoint is checked with a row that has failed, if a task brings no other for this long.
 constexpr Duration kLongestWaitForRows = 5s;
 
+// Chance and a full server seldom refuse the same rows this often while others pass.
+constexpr unsigned kFailuresToSuspect = 3;
+
 // A call that has not failed needs none, and most never do.
 constexpr Evidence kNoEvidence;
 
@@ -49,14 +52,33 @@ void clear_for_next(Attempt& attempt, Endpoint& next) {
   attempt.exchange.moved_target = std::move(redirect);
 }
 
-event::AttemptEnded end_of(const Attempt& ended, const Timeouts& timeouts) {
+event::AttemptEnded end_of(const Attempt& ended, const Timeouts& timeouts, std::size_t urls) {
   const Exchange& exchange = ended.exchange;
   const bool has_timed_out =
       exchange.failure && exchange.failure->kind == FailureKind::kTimeout && ended.ended_at >= ended.times_out_at;
   return {.outcome = ended.judgement.outcome,
           .status = ended.judgement.status,
           .was_cut_short = has_timed_out && ended.times_out_at - ended.sent.at < timeouts.request_timeout,
-          .can_renew = exchange.credentials != nullptr && exchange.credentials->is_renewable()};
+          .can_renew = exchange.credentials != nullptr && exchange.credentials->is_renewable(),
+          // Another URL need not be waited for.
+          .retry_after = urls == 1 && ended.judgement.outcome != AttemptOutcome::kSuccess ? ended.judgement.retry_after
+                                                                                         : Duration{}};
+}
+
+Ended::Kind kind_of(const Call& call) {
+  using enum Ended::Kind;
+  const AttemptOutcome outcome = call.state().outcome;
+  const Exchange& exchange = call.attempt.exchange;
+  if (outcome == AttemptOutcome::kSuccess) {
+    return kAnswer;
+  }
+  if (says_to_wait(outcome, call.state().status)) {
+    return kRefusal;
+  }
+  if (!exchange.connected && exchange.failure && exchange.failure->kind == FailureKind::kTimeout) {
+    return call.attempt.use.endpoint->succeeded_at != kLongAgo ? kOverflow : kOther;
+  }
+  return outcome == AttemptOutcome::kTimeout ? kTimeout : kOther;
 }
 
 }  // namespace
@@ -65,6 +87,11 @@ Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::siz
                        std::uint32_t seed)
     : fleet_(std::move(urls), ~seed), flow_(most_concurrency, fleet_.urls()), budget_(budget), random_(seed) {
   last_cause_ = {{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}};
+}
+
+std::size_t Dispatcher::busy_calls(TimePoint now) const {
+  const bool can_others_go = queue_.retries() > 0 && do_retries_wait_ && fleet_.any_usable(now);
+  return calls() - (can_others_go ? queue_.retries() : 0);
 }
 
 void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
@@ -113,7 +140,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
 }
 
 CallPtr Dispatcher::next(bool ignores_slots, TimePoint now) {
-  if (!flow_.admits(ignores_slots ? 0 : slots(), now)) {
+  if (flow_.ready_at(ignores_slots ? 0 : slots()) > now) {
     return nullptr;
   }
   CallPtr call = next_resend(now);
@@ -154,7 +181,9 @@ CallPtr Dispatcher::next_queued(TimePoint now) {
     const bool any_usable = fleet_.any_usable(now);
     std::shared_ptr<Endpoint> ejected = fleet_.due_for_check(now);
     const bool is_check = ejected && (!any_usable || queue_.peek()->spec.caller->has_scored());
-    CallPtr call = is_check ? queue_.pop_sample(random_) : nullptr;
+    // The rows that were refused may be the cause.
+    const bool is_probe = any_usable && flow_.is_shut_out() && random_() % 2 == 0;
+    CallPtr call = is_check || is_probe ? queue_.pop_sample(random_) : nullptr;
     call = !call && (is_check || any_usable) ? queue_.pop(budget_, now) : std::move(call);
     if (!call) {
       break;
@@ -218,7 +247,7 @@ void Dispatcher::finish(CallPtr call, TimePoint now) {
   end_attempt(*call);
   Attempt& attempt = call->attempt;
   attempt.ended_at = now;
-  const event::AttemptEnded ended = end_of(attempt, call->spec.timeouts());
+  const event::AttemptEnded ended = end_of(attempt, call->spec.timeouts(), fleet_.urls());
   attempt.use.endpoint->set_refused(attempt.use.place, class_of(ended.outcome, ended.status) == FailureClass::kRefusal);
   if (ended.outcome == AttemptOutcome::kDropped) {
     call->cause = std::make_shared<Cause>(cause_of(attempt.exchange, attempt.judgement));
@@ -240,19 +269,28 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
     call.cause = std::make_shared<Cause>(cause_of(attempt.exchange, attempt.judgement));
     stall_.on_failure(call.cause->failure.message, now);
   }
-  const bool is_last_split =
-      state.split_after == AttemptOutcome::kThrottled && call.spec.rows == 1 && state.attempts == 1;
-  flow_.learn_from(attempt.sent,
-                   {now, state.outcome, state.status, attempt.judgement.retry_after, call.spec.timeouts(),
-                    state.suspicion.chance_alone, endpoint.ejected(), is_last_split},
-                   in_flight_);
+  const Timeouts& timeouts = call.spec.timeouts();
+  const Duration wait = attempt.judgement.retry_after;
+  const Ended::Kind kind = kind_of(call);
+  // Rows that are refused again and again while others pass say nothing of the load.
+  const bool is_suspect = (state.failures >= kFailuresToSuspect || state.split_after != AttemptOutcome::kSuccess) &&
+                          fleet_.last_success() > state.failed_at;
+  do_retries_wait_ = is_success ? do_retries_wait_ : kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow;
+  flow_.learn_from(attempt.sent, {now, kind, std::min(timeouts.request_timeout, timeouts.retry_deadline),
+                                  wait <= timeouts.retry_deadline ? wait : Duration{}, is_suspect});
   if (call.spec.purpose != Purpose::kMetadata && history_.note(call, now)) {
     const std::size_t ahead = std::size_t{1} << std::min(endpoint.ejections, kMostDoublings);
     if (attempt.use.is_health_check && !fleet_.any_usable(now) && ahead > queue_.untried()) {
       call.spec.caller->ask_for_requests(ahead - queue_.untried());
     }
   }
-  fleet_.learn_from(call, !is_success && Blame(call.spec, state, evidence_for(call, now)).has_refused_all(), now);
+  // Such a failure is a full server's as much as a broken one's. It is load while the server answers others. Where no
+  // other could take its place, it is an outage only once the server holds nothing and still refuses.
+  const bool is_load = (kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow) && !attempt.use.is_health_check &&
+                       (fleet_.has_other_than(endpoint, now) ? endpoint.succeeded_at > attempt.sent.at
+                                                             : endpoint.in_flight > 0 || (kind == Ended::Kind::kRefusal && !flow_.is_shut_out()));
+  fleet_.learn_from(call, !is_success && (is_load || Blame(call.spec, state, evidence_for(call, now)).has_refused_all()),
+                    now);
   if (!is_success && !endpoint.usable(now)) {
     note(*call.cause, now);
     if (attempt.exchange.credentials != nullptr) {
@@ -355,7 +393,9 @@ TimePoint Dispatcher::expire(TimePoint now) {
   if (calls() == in_flight_) {
     return kNever;
   }
-  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), flow_.next_admission(now),
+  // A slot may be ignored, so the time for one that is free counts too.
+  const auto admission = [&](std::size_t taken) { return flow_.ready_at(taken) > now ? flow_.ready_at(taken) : kNever; };
+  TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), admission(slots()), admission(0),
                              next_review_, delayed_.empty() ? kNever : delayed_.begin()->first});
   for (const CallPtr& call : renewing_) {
     wake = std::min(wake, call->attempt.times_out_at);

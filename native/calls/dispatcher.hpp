@@ -30,6 +30,8 @@ class Dispatcher {
   [[nodiscard]] std::size_t calls() const {
     return queue_.size() + delayed_.size() + awaiting_evidence_.size() + resending_.size() + slots();
   }
+  // Without those that wait to be retried while others can go, since new rows have to fill their slots.
+  [[nodiscard]] std::size_t busy_calls(TimePoint now) const;
   // A call keeps its slot while its credentials are checked, or all others would be sent with the same ones.
   [[nodiscard]] std::size_t slots() const { return in_flight_ + renewing_.size(); }
   [[nodiscard]] bool has_unsent(const Caller& caller) const { return queue_.has_fresh(caller); }
@@ -96,6 +98,8 @@ class Dispatcher {
 
   TimePoint next_review_ = kNever;
   bool has_had_outage_ = false;
+  // The last failure was that of a server which is full.
+  bool do_retries_wait_ = false;
   TimePoint next_deadline_ = kLongAgo;
   Cause last_cause_;
 };

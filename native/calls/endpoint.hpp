@@ -54,6 +54,9 @@ struct Endpoint {
   // Its attempts in all, and which of the latest it has refused. Twice the most that can be in flight.
   std::uint64_t attempts = 0;
   std::bitset<8192> refused;
+  // The last attempt that it told to wait, and how many in a row end with that one.
+  std::uint64_t told_to_wait_place = 0;
+  unsigned told_to_wait = 0;
   // Where its URL has been found to redirect every request to, or empty.
   std::string moved_target;
   // Above 0 it is out of use, and gets one health check at a time.

@@ -64,6 +64,10 @@ void Fleet::set_addresses(std::size_t url, std::span<const std::string> ips) {
 
 bool Fleet::any_usable(TimePoint now) const { return best_usable_rank(now) != kNoRank; }
 
+bool Fleet::has_other_than(const Endpoint& endpoint, TimePoint now) const {
+  return std::ranges::any_of(endpoints_, [&](const auto& each) { return each.get() != &endpoint && each->usable(now); });
+}
+
 bool Fleet::is_unreachable() const {
   const auto has_failed = [](const auto& each) { return each->failures > 0 || each->ejected(); };
   return !has_answered_ && (!complete_ || std::ranges::all_of(endpoints_, has_failed));
@@ -137,7 +141,7 @@ void Fleet::end(const Call& call) {
   }
 }
 
-void Fleet::learn_from(const Call& call, bool is_believed, TimePoint now) {
+void Fleet::learn_from(const Call& call, bool is_excused, TimePoint now) {
   using enum AttemptOutcome;
   Endpoint& endpoint = *call.attempt.use.endpoint;
   const AttemptOutcome outcome = call.state().outcome;
@@ -153,15 +157,21 @@ void Fleet::learn_from(const Call& call, bool is_believed, TimePoint now) {
   if (is_about_the_scorer(outcome)) {
     endpoint.moved_target.clear();
   }
-  if (attempt.judgement.retry_after > Duration{}) {
-    endpoint.resumes_at = std::max(endpoint.resumes_at, now + attempt.judgement.retry_after);
+  // Flow control pauses a model as a whole, but one URL's quota says nothing of another's.
+  if (attempt.judgement.retry_after > Duration{} && urls() > 1) {
+    const bool is_next = std::exchange(endpoint.told_to_wait_place, attempt.use.place) + 1 == attempt.use.place;
+    endpoint.told_to_wait = is_next ? endpoint.told_to_wait + 1 : 1;
+    if (endpoint.told_to_wait >= kFailuresToEject) {
+      const Duration wait = std::min(attempt.judgement.retry_after, call.spec.timeouts().retry_deadline);
+      endpoint.resumes_at = std::max(endpoint.resumes_at, now + wait);
+    }
   }
   // Refusals are quick, and would otherwise make the endpoint look idle.
   if (outcome == kThrottled) {
     endpoint.latency = std::min(endpoint.latency * 1.5, to_seconds(call.spec.timeouts().request_timeout));
   }
   // These come from a server that works.
-  const bool is_its_right = is_believed || (call.spec.purpose == Purpose::kMetadata && is_refusal(outcome));
+  const bool is_its_right = is_excused || (call.spec.purpose == Purpose::kMetadata && is_refusal(outcome));
   if (outcome != kThrottled && outcome != kFinal && outcome != kBadRow && !is_its_right) {
     record_failure(call, now);
   } else if (attempt.use.is_health_check) {

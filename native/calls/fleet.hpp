@@ -53,8 +53,10 @@ class Fleet {
   // Rows on their first attempt.
   [[nodiscard]] std::size_t untried_in_flight() const { return untried_in_flight_; }
 
-  // Updates the health of the endpoint that a call's attempt has ended at. A refusal that `is_believed` is the rows'.
-  void learn_from(const Call& call, bool is_believed, TimePoint now);
+  // Updates the health of the endpoint that a call's attempt has ended at. A failure that `is_excused` is put down
+  // to the rows or the load.
+  void learn_from(const Call& call, bool is_excused, TimePoint now);
+  [[nodiscard]] bool has_other_than(const Endpoint& endpoint, TimePoint now) const;
 
  private:
   void record_success(const Call& call, TimePoint now) const;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <limits>
 #include <mutex>
+#include <utility>
 
 namespace sluice {
 
@@ -28,8 +29,12 @@ class BodyLimit {
 
   // A body failed, and all of its rows passed in smaller ones. That may have been chance, so the limit is lifted after
   // a while, and after a longer one each time.
-  void on_too_large(std::size_t body) {
+  // A failure that `says_to_wait` is usually chance or load, so it takes two, of bodies larger than any that has passed.
+  void on_too_large(std::size_t body, bool says_to_wait) {
     const std::scoped_lock lock(mutex_);
+    if (says_to_wait && (body <= largest_passed_ || std::exchange(suspected_, body) <= largest_passed_)) {
+      return;
+    }
     if (limit_ == kNone && body <= largest_passed_) {
       // It takes a second time, with no such body passing in between, to show that the server has changed.
       largest_passed_ = body / 2;
@@ -48,6 +53,7 @@ class BodyLimit {
   std::atomic<std::size_t> limit_ = kNone;
   std::atomic<std::size_t> largest_passed_ = 0;
   std::atomic<std::size_t> passes_left_ = 0;
+  std::size_t suspected_ = 0;
   std::size_t passes_to_lift_ = 64;
 };
 

@@ -2,66 +2,71 @@
 
 #include <algorithm>
 
+#include "latency_control.hpp"
+#include "refusal_control.hpp"
+#include "stated_quota.hpp"
+
 namespace sluice {
-namespace {
 
-// A call that fails alone this surely says nothing of the load.
-constexpr double kChanceOfBadRow = 0.02;
-constexpr double kChanceOfNoQuota = 1e-3;
-constexpr double kLeastRequestsPerSecond = 50;
+FlowControl::FlowControl(std::size_t most_concurrency, std::size_t urls)
+    : latency_(std::make_unique<LatencyControl>(most_concurrency)),
+      refusals_(std::make_unique<RefusalControl>()),
+      quotas_(std::make_unique<StatedQuotas>()),
+      has_one_url_(urls == 1) {}
+FlowControl::FlowControl(FlowControl&& other) noexcept = default;
+FlowControl::~FlowControl() = default;
 
-}  // namespace
-
-void FlowControl::fix_concurrency(std::size_t concurrency) {
-  fixed_concurrency_ = concurrency;
-  tuner_.set_concurrency_is_fixed(concurrency != 0);
-}
+void FlowControl::set_alone(bool is_alone) { latency_->set_alone(is_alone); }
+void FlowControl::begin_query() { *refusals_ = RefusalControl(sent_); }
 
 std::size_t FlowControl::concurrency() const {
-  const auto tuned = static_cast<std::size_t>(std::max(1.0, tuner_.concurrency()));
-  return std::min(fixed_concurrency_ != 0 ? fixed_concurrency_ : tuned, throttle_.cap());
+  return std::min(fixed_concurrency_ != 0 ? fixed_concurrency_ : latency_->slots(), refusals_->allowance().in_flight());
 }
+std::size_t FlowControl::batch_rows() const { return latency_->batch().rows(); }
+bool FlowControl::is_sizing_batches() const { return latency_->batch().is_growing(); }
+bool FlowControl::is_shut_out() const { return refusals_->is_shut_out(); }
 
-TimePoint FlowControl::next_admission(TimePoint now) const {
-  return std::min({tuner_.next_admission(now), throttle_.next_admission(now),
-                   quotas_.ready_at() > now ? quotas_.ready_at() : kNever});
+TimePoint FlowControl::ready_at(std::size_t in_flight) const {
+  const TimePoint slot_at = fixed_concurrency_ == 0          ? latency_->ready_at(in_flight)
+                            : in_flight < fixed_concurrency_ ? kLongAgo
+                                                             : kNever;
+  return std::max({slot_at, refusals_->ready_at(in_flight), quotas_->ready_at()});
 }
 
 void FlowControl::on_send(Sent& sent, std::size_t in_flight) {
   sent.number = ++sent_;
   sent.position = in_flight;
-  throttle_.on_send(sent);
-  sent.round = tuner_.on_send(sent);
-  sent.tokens_spent = quotas_.spend(sent.cost, sent.at);
+  sent.tokens_spent = quotas_->spend(sent.cost, sent.at);
+  latency_->on_send(sent);
+  refusals_->on_send(sent, latency_->latency(), latency_->rounds().spread());
 }
 
 void FlowControl::on_quota(const Sent& sent, const QuotaHeaders& stated, TimePoint now) {
   if (has_one_url_) {
-    quotas_.update(stated, sent.number, sent.tokens_spent, sent.at, now);
+    quotas_->update(stated, sent, now);
   }
 }
 
-void FlowControl::learn_from(const Sent& sent, const Ended& ended, std::size_t in_flight) {
-  const bool is_throttled = ended.outcome == AttemptOutcome::kThrottled;
-  if (ended.outcome == AttemptOutcome::kSuccess) {
-    throttle_.on_success(sent, quotas_.is_nearly_used_up(), ended.at);
-    // No quota has a batch halved down to one row, so the refusals were about size.
-    if (ended.is_last_split) {
-      throttle_.forget_rate();
+void FlowControl::on_end(const Sent& sent) { latency_->on_end(sent); }
+
+void FlowControl::learn_from(const Sent& sent, Ended ended) {
+  ended.retry_after = has_one_url_ ? ended.retry_after : Duration{};
+  if (ended.kind == Ended::Kind::kAnswer) {
+    using enum BatchSize::Limit;
+    quotas_->on_answer(sent);
+    refusals_->on_answer(sent, std::min(sent.position, latency_->rounds().in_flight() + 1), ended.at);
+    const bool is_paced = sent.cost.total() == 0 && quotas_->ready_at() > ended.at;
+    const std::size_t rows = batch_rows();
+    latency_->on_answer(sent, ended, refusals_->allowance().may_be_quota() ? kUnknownQuota : is_paced ? kRequests : kNone);
+    if (batch_rows() > rows) {
+      refusals_->on_resize(static_cast<double>(batch_rows()) / static_cast<double>(rows));
     }
-    // A quota of rows is used badly by a few large requests.
-    const double rate = throttle_.rows_per_second();
-    tuner_.set_may_grow_rows(rate == 0 || rate >= kLeastRequestsPerSecond * static_cast<double>(tuner_.batch_rows()));
-  } else if (ended.chance_alone < kChanceOfBadRow || (ended.retry_after > Duration{} && !has_one_url_)) {
-    // A quota of rows or tokens also refuses a large request while small ones pass, so this takes more evidence.
-    if (is_throttled && ended.retry_after == Duration{} && ended.chance_alone < kChanceOfNoQuota) {
-      throttle_.forget_rate();
-    }
-    return;
-  } else if (is_throttled || (ended.status == 503 && !ended.is_endpoint_ejected)) {
-    throttle_.on_refusal(sent, ended, in_flight);
+  } else if (ended.kind != Ended::Kind::kRefusal) {
+    refusals_->skip(sent);
+    latency_->on_failure(sent, ended);
+  } else if (refusals_->on_refusal(sent, ended, quotas_->explains_refusal(sent, ended.at), latency_->latency())) {
+    latency_->on_full(sent);
   }
-  tuner_.learn_from(sent, ended);
 }
 
 }  // namespace sluice

@@ -38,6 +38,7 @@ class RateMeter {
   void hold_until(TimePoint time) { ready_at_ = time; }
 
  private:
+  // More would let a burst through.
   static constexpr double kMostCreditSeconds = 5;
 
   TimePoint ready_at_ = kLongAgo;

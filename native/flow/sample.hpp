@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include "clock.hpp"
-#include "outcome.hpp"
 #include "tokens.hpp"
 
 namespace sluice {
@@ -15,32 +14,36 @@ namespace sluice {
 struct Sent {
   TimePoint at;
   std::size_t rows = 0;
-  // The tuner's batch size when these rows were read; 0 where the user has fixed it.
+  // The tuned batch size when these rows were read, or 0 where it is fixed.
   std::size_t tuned_rows = 0;
   Tokens cost;
   // It holds rows as they were read, and is not a part of one that failed. A fresh one has not failed itself either.
   bool is_batch = false;
   bool is_fresh = false;
 
-  // FlowControl::on_send() sets these: its number among the model's attempts, how many were in flight with it, the
-  // tokens spent by then, and the tuner's round that it is a sample of, or 0.
+  // FlowControl::on_send() sets these: its number among the model's attempts, how many were in flight with it, how
+  // many of those were not stragglers, and the tokens spent by then.
   std::uint64_t number = 0;
   std::size_t position = 0;
+  std::size_t load = 0;
   Tokens tokens_spent;
-  std::uint64_t round = 0;
+  // The sum of all weights until then.
+  double total_weight = 0;
+
+  // What it is taken to use of a quota that is not stated.
+  [[nodiscard]] double weight() const { return cost.total() > 0 ? cost.total() : std::max(1.0, static_cast<double>(rows)); }
 };
 
 struct Ended {
+  // A refusal is a 429 or a 503. An overflow is a connection that a server which has answered before left unanswered.
+  enum class Kind : std::uint8_t { kAnswer, kRefusal, kOverflow, kTimeout, kOther };
+
   TimePoint at;
-  AttemptOutcome outcome = AttemptOutcome::kSuccess;
-  unsigned status = 0;
+  Kind kind = Kind::kAnswer;
+  Duration request_timeout{};
   Duration retry_after{};
-  Timeouts timeouts;
-  // The chance that its rows have been the only ones to fail by bad luck. A low one says nothing of the load.
-  double chance_alone = 1;
-  bool is_endpoint_ejected = false;
-  // It is the first attempt of one row, which was split from others after a 429.
-  bool is_last_split = false;
+  // Its rows fail again and again while others pass.
+  bool is_suspect = false;
 };
 
 }  // namespace sluice

@@ -61,6 +61,11 @@ constexpr AttemptOutcome meaning_in_http(unsigned status) {
   }
 }
 
+// What a server that is full answers.
+constexpr bool says_to_wait(AttemptOutcome outcome, unsigned status) {
+  return outcome == AttemptOutcome::kThrottled || status == 503;
+}
+
 constexpr bool is_about_the_scorer(AttemptOutcome outcome) {
   return outcome == AttemptOutcome::kWrongAddress || outcome == AttemptOutcome::kUnauthorized;
 }

@@ -35,7 +35,8 @@ StreamContext::Settings settings_of(const wire::StreamConfigT& config, const std
           .has_query_scored = profile->success_of(config.query),
           .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr,
           .budget = config.budget,
-          .logs_attempts = config.logs_attempts};
+          .logs_attempts = config.logs_attempts,
+          .is_alone = config.is_alone};
 }
 
 }  // namespace

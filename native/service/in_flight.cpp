@@ -13,6 +13,12 @@ namespace {
 
 // An address that drops packets must not use up startupTimeout or hold a batch for all of requestTimeout.
 constexpr Duration kConnectTimeout = std::chrono::seconds(10);
+constexpr Duration kLeastDialTimeout = std::chrono::milliseconds(20);
+constexpr Duration kLongestDialTimeout = std::chrono::milliseconds(500);
+// Each look for overdue requests goes through all of them.
+constexpr Duration kBetweenScans = std::chrono::milliseconds(5);
+// An answer that took under this part of requestTimeout has held up no other request for long.
+constexpr int kLongWait = 4;
 // A reply may exceed what was expected by a connection's own buffer.
 constexpr std::size_t kUnchargedBytes = std::size_t{65} * 1024;
 
@@ -20,9 +26,21 @@ void count(std::atomic<std::int64_t>& counter, std::size_t amount) {
   counter.store(counter.load(std::memory_order_relaxed) + static_cast<std::int64_t>(amount), std::memory_order_relaxed);
 }
 
-TimePoint timeout_of(const Attempt& attempt) {
-  return attempt.exchange.connected ? attempt.times_out_at
-                                    : std::min(attempt.times_out_at, attempt.sent.at + kConnectTimeout);
+// A server whose listen queue is full drops a connection's first packet, which TCP sends again only after a second.
+// Nothing has been sent by then, so it is given up once a whole request would have been answered.
+Duration dial_timeout(const Call& call) {
+  const double latency = call.attempt.use.endpoint->latency;
+  const Duration first = std::min(from_seconds(latency) + kLeastDialTimeout, kLongestDialTimeout);
+  return latency > 0 ? std::min(first * (1U << std::min(call.state().failures, 8U)), kConnectTimeout) : kConnectTimeout;
+}
+
+TimePoint timeout_of(const Call& call) {
+  const Attempt& attempt = call.attempt;
+  if (attempt.exchange.connected) {
+    return attempt.times_out_at;
+  }
+  const Duration wait = attempt.exchange.waiting_for.empty() ? dial_timeout(call) : kConnectTimeout;
+  return std::min(attempt.times_out_at, attempt.sent.at + wait);
 }
 
 const wire::UrlT& url_of(const Call& call) { return stream_of(call).settings().model->urls[call.attempt.url]; }
@@ -63,10 +81,10 @@ void InFlight::start(CallPtr call, Moment now) {
   count(stream.counters().requests, 1);
   count(stream.counters().retries, call->state().attempts > 1 || call->state().renewals > 0 ? 1 : 0);
   count(stream.counters().bytes_sent, call->request.sent_size());
-  first_timeout_at_ = std::min(first_timeout_at_, timeout_of(call->attempt));
-  calls_.push_back(std::move(call));
+  const Call& sent = *calls_.emplace_back(std::move(call));
   size_.store(calls_.size(), std::memory_order_relaxed);
   transport_.send(exchange);
+  first_timeout_at_ = std::min(first_timeout_at_, timeout_of(sent));
 }
 
 CallPtr InFlight::take(const Exchange& exchange) {
@@ -87,7 +105,9 @@ CallPtr InFlight::finish(const Exchange& ended, TimePoint last_success, Moment n
   count(stream.counters().request_nanos, static_cast<std::size_t>((now.time - attempt.sent.at).count()));
   Judgement& judgement = attempt.judgement;
   judgement = judge(attempt.exchange, stream.errors, {url_of(*call).secure, now.time, now.wall_time, last_success});
-  judgement.retry_after = std::min(judgement.retry_after, stream.timeouts().retry_deadline);
+  if (judgement.outcome == AttemptOutcome::kSuccess && kLongWait * (now.time - attempt.sent.at) > stream.timeouts().request_timeout) {
+    restart_clocks_behind(attempt, now.time);
+  }
   // Its task is not taking its rows, and the slot may be needed by another.
   if (replies_.forget(*call) && judgement.outcome == AttemptOutcome::kTimeout) {
     judgement.outcome = AttemptOutcome::kDropped;
@@ -100,6 +120,16 @@ CallPtr InFlight::finish(const Exchange& ended, TimePoint last_success, Moment n
   return call;
 }
 
+// They may have stood behind it in the server's queue. To give up on them would leave the server working for nobody.
+void InFlight::restart_clocks_behind(const Attempt& answered, TimePoint now) {
+  for (const CallPtr& call : calls_) {
+    Attempt& behind = call->attempt;
+    if (behind.use.endpoint == answered.use.endpoint && behind.use.place > answered.use.place) {
+      behind.times_out_at = std::max(behind.times_out_at, now + call->spec.timeouts().request_timeout);
+    }
+  }
+}
+
 std::vector<Exchange*> InFlight::time_out(TimePoint now) {
   std::vector<Exchange*> overdue;
   if (now < first_timeout_at_) {
@@ -107,9 +137,9 @@ std::vector<Exchange*> InFlight::time_out(TimePoint now) {
   }
   first_timeout_at_ = kNever;
   for (const CallPtr& call : std::views::reverse(calls_)) {
-    const TimePoint timeout = timeout_of(call->attempt);
+    const TimePoint timeout = timeout_of(*call);
     if (timeout > now) {
-      first_timeout_at_ = std::min(first_timeout_at_, timeout);
+      first_timeout_at_ = std::min(first_timeout_at_, std::max(timeout, now + kBetweenScans));
       continue;
     }
     Exchange& exchange = *overdue.emplace_back(&call->attempt.exchange);

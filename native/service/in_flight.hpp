@@ -44,6 +44,7 @@ class InFlight {
 
  private:
   CallPtr take(const Exchange& exchange);
+  void restart_clocks_behind(const Attempt& answered, TimePoint now);
 
   Transport& transport_;
   ReplyMemory replies_;

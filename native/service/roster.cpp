@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "log.hpp"
+
 namespace sluice {
 namespace {
 
@@ -43,7 +45,11 @@ ModelQueue& Roster::add(std::shared_ptr<StreamContext> stream, const DnsCache& a
       }
     }
   }
-  ++model->streams;
+  if (model->streams++ == 0 && !stream->has_query_scored()) {
+    queue->dispatcher.flow().begin_query();
+    queue->small_tasks = {};
+  }
+  queue->dispatcher.flow().set_alone(stream->settings().is_alone);
   members_.push_back({std::move(stream), &*queue});
   fix_concurrency();
   return *queue;
@@ -53,6 +59,11 @@ void Roster::remove(const Caller& stream, TimePoint now) {
   ModelQueue& queue = *queue_of(stream);
   queue.dispatcher.withdraw(stream);
   queue.used_at = now;
+  const StreamContext& task = static_cast<const StreamContext&>(stream);
+  const std::size_t room = limits().has_rate() ? 0 : queue.dispatcher.flow().concurrency() / queue.model->streams;
+  if (const auto hint = queue.small_tasks.on_task_end(task.counters().requests, room, now - task.opened_at)) {
+    log::write(log::Level::kWarn, queue.model->urls.front().display + ' ' + *hint);
+  }
   --queue.model->streams;
   std::erase_if(members_, [&](const Member& member) { return member.stream.get() == &stream; });
   fix_concurrency();

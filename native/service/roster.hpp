@@ -7,6 +7,7 @@
 #include "budget.hpp"
 #include "dispatcher.hpp"
 #include "dns_cache.hpp"
+#include "small_task_watch.hpp"
 #include "stream_context.hpp"
 
 namespace sluice {
@@ -17,6 +18,7 @@ struct ModelQueue {
   TimePoint used_at;
   // Null unless its scorer has one.
   Budget* budget = nullptr;
+  SmallTaskWatch small_tasks;
 };
 
 // The streams that use a service, and a queue for each of their models.

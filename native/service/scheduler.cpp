@@ -150,7 +150,8 @@ void Scheduler::publish(ModelQueue& queue, TimePoint now) const {
       limits.is_leased ? std::clamp<std::size_t>(limits_.lease.share(now).slots, 1, own) : own,
       std::memory_order_relaxed);
   queue.model->batch_rows.store(flow.batch_rows(), std::memory_order_relaxed);
-  queue.model->calls.store(queue.dispatcher.calls(), std::memory_order_relaxed);
+  queue.model->calls.store(queue.dispatcher.busy_calls(now), std::memory_order_relaxed);
+  queue.model->is_sizing_batches.store(flow.is_sizing_batches(), std::memory_order_relaxed);
 }
 
 void Scheduler::settle(const StreamContext& stream, double excess, const Bill& bill, TimePoint now) {

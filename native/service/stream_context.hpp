@@ -21,6 +21,7 @@ namespace sluice {
 struct ModelStatus {
   std::vector<wire::UrlT> urls;
   std::atomic<std::size_t> batch_rows = 1;
+  std::atomic<bool> is_sizing_batches = true;
   std::atomic<std::size_t> concurrency = 1;
   std::atomic<std::size_t> calls = 0;
   std::atomic<std::size_t> streams = 0;
@@ -42,6 +43,7 @@ class StreamContext final : public Caller {
     // Names the scorer, if it has a budget.
     std::string budget;
     bool logs_attempts = false;
+    bool is_alone = false;
   };
 
   // Written by the I/O thread alone.
@@ -59,6 +61,7 @@ class StreamContext final : public Caller {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   Counters& counters() { return counters_; }
+  [[nodiscard]] const Counters& counters() const { return counters_; }
   CompletionQueue& completions() { return completions_; }
 
   [[nodiscard]] bool has_scored() const override { return *settings_.has_scored; }

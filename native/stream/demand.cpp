@@ -18,6 +18,9 @@ bool wants_more_calls(const DemandInputs& state) {
   if (state.prefetch != 0) {
     return state.open_requests < state.prefetch;
   }
+  if (state.is_sizing) {
+    return state.model_calls == 0;
+  }
   // Finished rows pile up behind a slow one, which must not idle the pool. Once it is done, they go first.
   if (state.has_result && state.open_requests >= (8 * state.concurrency) + 8) {
     return false;

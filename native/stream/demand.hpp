@@ -35,6 +35,9 @@ struct DemandInputs {
   std::size_t rows_taken = 0;
   std::size_t rows_read = 0;
 
+  // Its batches are about to grow, so rows that are read now would go in a smaller one than they could.
+  bool is_sizing = false;
+
   std::size_t model_streams = 1;
   std::size_t model_calls = 0;
   std::size_t process_streams = 1;

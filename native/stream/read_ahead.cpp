@@ -62,6 +62,7 @@ Demand ReadAhead::demand(bool is_needed, bool has_result, TimePoint now) {
       .starts_small = config.starts_small,
       .rows_taken = rows_taken_,
       .rows_read = rows_read_,
+      .is_sizing = tuned_rows_ != 0 && model.is_sizing_batches,
       .model_streams = std::max<std::size_t>(model.streams, 1),
       .model_calls = model.calls + setup_.service->unread_calls(),
       .process_streams = std::max<std::size_t>(memory.streams, 1),

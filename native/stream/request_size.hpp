@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "block.hpp"
@@ -16,14 +17,14 @@ class RequestSize {
   RequestSize(const StreamSetup& setup, const Codec& codec)
       : config_(setup.config), model_(*setup.model), codec_(codec) {}
 
-  // 0 where the user has fixed the size.
+  // 0 where the user or the protocol has fixed the size.
   [[nodiscard]] std::size_t tuned_rows() const {
-    return config_.batch_size == 0 ? model_.batch_rows.load(std::memory_order_relaxed) : 0;
+    return config_.batch_size == 0 && codec_.max_rows() > 1 ? model_.batch_rows.load(std::memory_order_relaxed) : 0;
   }
 
   // To read for one request. Rows that are sorted into groups make as many requests as they must.
   [[nodiscard]] std::size_t rows(std::size_t tuned_rows) const {
-    std::size_t rows = std::max<std::size_t>(config_.batch_size, tuned_rows);
+    std::size_t rows = std::max<std::size_t>({config_.batch_size, tuned_rows, 1});
     rows = codec_.grouping_column() ? rows : std::clamp<std::size_t>(codec_.max_rows(), 1, rows);
     // A request's rows arrive all at once, so they are a small part of a second's.
     const double allowed = config_.max_rows_per_second / (config_.batch_size == 0 ? 10 : 1);
@@ -50,10 +51,14 @@ class RequestSize {
 
   // Where all of a request's rows passed in smaller ones, its size was at fault.
   void on_settled(Block& block) {
+    std::optional<Block::Split> smallest;
     for (const Block::Split& split : std::exchange(block.splits, {})) {
-      if (!block.has_failure(split.rows)) {
-        model_.body_limit.on_too_large(split.body_bytes);
+      if (!block.has_failure(split.rows) && (!smallest || split.body_bytes < smallest->body_bytes)) {
+        smallest = split;
       }
+    }
+    if (smallest) {
+      model_.body_limit.on_too_large(smallest->body_bytes, smallest->said_to_wait);
     }
   }
 

@@ -43,6 +43,7 @@ class Block {
   // A request that failed, and whose rows were sent in smaller ones.
   struct Split {
     Range rows;
+    bool said_to_wait = false;
     std::size_t body_bytes;
   };
 

@@ -286,7 +286,7 @@ TEST_F(RealServers, MaxAttemptsHoldsForEveryRow) {
 TEST_F(RealServers, ALongRowAtTheHeadDoesNotShrinkTheRequestsBehindIt) {
   const Server& server = world.add_server();
   Partition& partition = executor.start(keeping(with_text_and_metadata(fixed(world, 1000, 1))), 0, 1000);
-  partition.padding[0] = 2'000'000;
+  partition.padding = [](std::size_t row) { return row == 0 ? 2'000'000 : 0; };
   ASSERT_TRUE(world.run_until_done());
   EXPECT_EQ(partition.outcomes.at(0).error, "invalid");
   EXPECT_EQ(server.scored_rows, 999);

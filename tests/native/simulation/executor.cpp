@@ -25,6 +25,17 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
   void send(Exchange& exchange) override {
     const std::uint64_t ticket = tickets_[&exchange] = ++last_ticket_;
     executor_.most_in_flight = std::max(executor_.most_in_flight, ++executor_.in_flight);
+    connect(exchange, ticket, 1s);
+  }
+
+  void connect(Exchange& exchange, std::uint64_t ticket, Duration next_try) {
+    if (const Server& server = world_.server_of(exchange); server.queue.size() >= server.backlog) {
+      return later(next_try, [this, &exchange, ticket, next_try] {
+        if (is_awaited(&exchange, ticket)) {
+          connect(exchange, ticket, 2 * next_try);
+        }
+      });
+    }
     const auto respond = [self = shared_from_this(), &exchange, ticket](Exchange end) {
       if (!self->is_awaited(&exchange, ticket)) {
         return false;

@@ -156,14 +156,29 @@ TEST_F(Faults, TooManyBadRowsFailTheTask) {
   EXPECT_EQ(failure_of(keeping(fixed(world, 100, 4)), 5000).kind, "error-ratio");
 }
 
-TEST_F(Faults, RetryAfterPausesTheWholeEndpoint) {
-  Server& server = world.add_server({.faults = {{Kind::kStatus, 20ms, 26ms, 429, 1, "Retry-After:7\n"}}});
-  Partition& partition = executor.start(fixed(world, 10, 4), 0, 1000);
-  world.run_for(50ms);
-  const std::size_t requests = server.requests;
+TEST_F(Faults, RetryAfterHoldsTheRequestThatGotItAndNoOther) {
+  Server& server = world.add_server({.faults = {{Kind::kStatus, 20ms, 1000h, 429, 1, "Retry-After:7\n"}}});
+  Partition& partition = executor.start(fixed(world, 10, 1), 0, 1000);
+  while (server.faults.front().struck == 0) {
+    world.run_for(10us);
+  }
+  server.faults.front().until = {};
   world.run_for(6900ms);
+  EXPECT_EQ(server.scored_rows, 990);
+  ASSERT_TRUE(world.run_until_done(200ms));
+  EXPECT_TRUE(accounts_for_rows(world, partition, 0, 1000));
+}
+
+// Servers round a wait up to whole seconds, so other rows try its last one.
+TEST_F(Faults, RetryAfterHoldsAllRequestsAfterARunOfRefusals) {
+  Server& server = world.add_server({.faults = {{Kind::kStatus, 20ms, 1s, 429, 1, "Retry-After:7\n"}}});
+  Partition& partition = executor.start(fixed(world, 10, 4), 0, 1000);
+  world.run_for(100ms);
+  const std::size_t requests = server.requests;
+  EXPECT_LT(server.faults.front().struck, 20);
+  world.run_for(5900ms);
   EXPECT_EQ(server.requests, requests);
-  ASSERT_TRUE(world.run_until_done(1s));
+  ASSERT_TRUE(world.run_until_done(2s));
   EXPECT_TRUE(accounts_for_rows(world, partition, 0, 1000));
 }
 

@@ -6,6 +6,25 @@
 
 namespace sluice::testing {
 
+inline wire::StreamConfigT chatting(wire::StreamConfigT config) {
+  config.protocol->name = "openai-chat";
+  config.inputs.front()->type = Type::Text;
+  return config;
+}
+
+// Neither figure is what the codec guesses.
+inline Tokens uneven_usage(const Request& request) {
+  return {std::floor(static_cast<double>(request.text.size()) / 3),
+          static_cast<double>(5 + (std::hash<std::string>()(request.text) % 200))};
+}
+
+// Most prompts are of a few hundred bytes, and one in a hundred is twenty times that.
+inline std::function<std::size_t(std::size_t)> uneven_prompts(std::uint32_t seed) {
+  return [random = std::minstd_rand(seed)](std::size_t /*row*/) mutable {
+    return static_cast<std::size_t>(std::min(std::lognormal_distribution(6.2, 1.3)(random), 30'000.0));
+  };
+}
+
 // One server, and executors that are given only its URL and the rows that a request may hold.
 class Job {
  public:
@@ -15,6 +34,7 @@ class Job {
   }
 
   void start(std::size_t rows = kUnlimited, int executors = 1) {
+    config.is_alone = executors == 1;
     for (int i = 0; i < executors; ++i) {
       Executor& executor = world.add_executor();
       executors_.push_back(&executor);

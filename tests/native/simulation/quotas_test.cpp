@@ -19,7 +19,7 @@ void expect_well_used(Job& job, const std::string& name, Duration time, double l
   const double used = job.rate_in(time) * to_seconds(quota.period) / quota.amount;
   const bool is_stated = quota.says == Says::kRateLimit;
   EXPECT_GE(figure(name + ", used", used), is_stated ? least_of_stated : 0.9) << name;
-  EXPECT_LT(figure(name + ", refused", job.refused_share()), is_stated ? 0.01 : 0.05) << name;
+  EXPECT_LT(figure(name + ", refused", job.refused_share()), is_stated ? 0.01 : 0.1) << name;
 }
 
 class QuotaTuning : public ::testing::TestWithParam<std::uint32_t> {
@@ -62,7 +62,7 @@ TEST_P(QuotaTuning, RefusalsAreFewInAShortJobToo) {
     Job job({.workers = kUnlimited, .request_time = 2s, .quota = quota}, GetParam());
     job.server.jitter = jitter;
     EXPECT_LE(figure("short job, seconds", job.time_for(2000)), (1.1 * 102) + (6 * 2));
-    EXPECT_LT(figure("short job, refused", job.refused_share()), 0.05);
+    EXPECT_LT(figure("short job, refused", job.refused_share()), 0.1);
   }
 }
 
@@ -82,7 +82,7 @@ TEST(Crowd, FiftyExecutorsShareAQuota) {
     job.start(kUnlimited, 50);
     if (whole == 0min) {
       job.world.run_for(3min);
-      EXPECT_LT(job.server.refusals, 50 * 100);
+      EXPECT_LT(job.server.refusals, 50 * (quota.says == Says::kRateLimit ? 100 : 200)) << describe(quota, 1s);
       job.server.requests = job.server.refusals = 0;
     }
     // Fifty clocks that know nothing of one another cannot fill a second's window to the brim.

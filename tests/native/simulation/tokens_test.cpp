@@ -14,24 +14,14 @@ class ChatJob {
   ChatJob(const Quota& quota, Duration latency, std::uint32_t seed)
       : world(seed),
         server(world.add_server({.workers = 256, .request_time = latency, .jitter = 0.6, .quota = quota})) {
-    // Neither figure is what the codec guesses.
-    server.usage = [](const Request& request) {
-      return Tokens{std::floor(static_cast<double>(request.text.size()) / 3),
-                    static_cast<double>(5 + (std::hash<std::string>()(request.text) % 200))};
-    };
-    config = fixed(world, 0, 0);
-    config.protocol->name = "openai-chat";
-    config.inputs.front()->type = Type::Text;
+    server.usage = uneven_usage;
+    config = chatting(fixed(world, 0, 0));
     config.request_timeout_ms = 600'000;
   }
 
-  // Most prompts are of a few hundred bytes, and one in a hundred is twenty times that.
   Partition& start(Executor& executor, std::size_t rows = 100'000) {
     Partition& partition = executor.start(config, 0, rows);
-    std::lognormal_distribution<double> length(6.2, 1.3);
-    for (std::size_t row = 0; row < rows; ++row) {
-      partition.padding[row] = static_cast<std::size_t>(std::min(length(world.random), 30'000.0));
-    }
+    partition.padding = uneven_prompts(world.random());
     return partition;
   }
 
@@ -43,8 +33,8 @@ class ChatJob {
     return (server.served_tokens - before) / 8 / per_minute;
   }
 
-  void expect_well_used(const std::string& name) {
-    EXPECT_GE(figure(name + ", used", used_share(server.quota.amount)), 0.9) << name;
+  void expect_well_used(const std::string& name, double least = 0.9) {
+    EXPECT_GE(figure(name + ", used", used_share(server.quota.amount)), least) << name;
     const double refused = static_cast<double>(server.refusals) / static_cast<double>(server.requests);
     EXPECT_LT(figure(name + ", refused", refused), 0.02) << name;
   }
@@ -77,7 +67,7 @@ class TokenTuning : public ::testing::TestWithParam<std::uint32_t> {
 TEST_P(TokenTuning, FollowsTheServersHeaders) {
   for_each_service(Says::kRateLimit, [](ChatJob& job, const std::string& name) {
     job.start(job.world.add_executor(), 20'000);
-    job.expect_well_used("stated, " + name);
+    job.expect_well_used("stated, " + name, 0.93);
   });
 }
 
@@ -113,7 +103,7 @@ TEST(LeasedTokens, DoNotAllLeaveAtTheStart) {
   for (int i = 0; i < 50; ++i) {
     Executor& executor = job.world.add_executor();
     Partition& partition = executor.start(job.config, 0, 1);
-    partition.padding[0] = 12'000;
+    partition.padding = [](std::size_t /*row*/) { return 12'000; };
     executor.lease(partition, {1000, 1000}, 1ms, 100'000.0 / 60 / 50);
     job.world.run_for(1234567ns);
   }

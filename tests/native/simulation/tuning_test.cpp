@@ -121,7 +121,9 @@ TEST(Crowd, FiveHundredExecutorsKeepTwentyServersBusyWithoutTimeouts) {
   std::vector<std::pair<Executor*, Partition*>> tasks;
   for (int i = 0; i < 500; ++i) {
     Executor& executor = world.add_executor();
-    tasks.emplace_back(&executor, &executor.start(stream_config({"models"}), 0, kUnlimited));
+    wire::StreamConfigT config = stream_config({"models"});
+    config.is_alone = false;
+    tasks.emplace_back(&executor, &executor.start(config, 0, kUnlimited));
     world.run_for(10ms);
   }
   world.run_for(120s);

@@ -115,7 +115,7 @@ wire::CredentialsT World::credentials() const {
 }
 
 void World::request(Executor& from, Exchange& exchange, const std::function<bool(Exchange)>& respond) {
-  Server& server = *std::ranges::find(servers, exchange.address->ip, &Server::ip);
+  Server& server = server_of(exchange);
   ++server.requests;
   std::string target;
   exchange.append_target(target);
@@ -142,20 +142,22 @@ void World::request(Executor& from, Exchange& exchange, const std::function<bool
   if (is_faulty) {
     ++fault->struck;
   }
-  const auto end_with = [this, &from, respond, rows](Exchange end) {
+  const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
+  const Tokens used = server.usage ? server.usage(*exchange.request) : Tokens{};
+  const auto end_with = [this, &from, &server, respond, rows, count, used](Exchange end) {
     if (end.reply.status == kResetAnswer) {
       end = {.failure = Failure{FailureKind::kConnection, "closed the connection"}};
     }
     if (end.reply.status != kNoAnswer) {
-      after(2 * kWire, &from, [this, respond, end, rows] {
+      after(server.distance, &from, [this, &server, respond, end = std::move(end), rows, count, used] {
         if (respond(end) && end.reply.ok() && !end.reply.body.starts_with("<html>")) {
           std::ranges::for_each(rows, [&](std::size_t row) { history[row].is_answered = true; });
+          server.delivered_rows += server.usage ? 1 : count;
+          server.delivered_tokens += used.total();
         }
       });
     }
   };
-  const auto count = static_cast<int>(exchange.request->body_size() / sizeof(float));
-  const Tokens used = server.usage ? server.usage(*exchange.request) : Tokens{};
   Headers stated;
   if (is_faulty && fault->kind == Fault::Kind::kStatus) {
     end_with({.reply = refusal(fault->status, fault->headers, "out of order")});
@@ -241,6 +243,7 @@ bool Quota::take(double rows, double tokens, Duration elapsed, Headers& headers)
   const double wanted = tokens > 0 ? tokens : counts_rows ? rows : 1;
   const bool fits = used + wanted <= amount;
   used += fits ? wanted : 0;
+  refusals += fits ? 0 : 1;
   const double window_left = to_seconds(period - (elapsed % period));
   const auto whole = [](double number) { return std::to_string(static_cast<long>(number)); };
   if (!fits && says != Says::kNothing) {

@@ -59,6 +59,7 @@ struct Quota {
   bool take(double rows, double tokens, Duration elapsed, Headers& headers);
 
   double used = 0;
+  std::size_t refusals = 0;
   Duration counted_at{};
 };
 
@@ -75,6 +76,10 @@ struct Server {
   std::size_t admits = kUnlimited;
   // So do those past this.
   Quota quota;
+  // Its listen queue. A connection that finds it full is tried again by TCP, after a second and then twice as long.
+  std::size_t backlog = kUnlimited;
+  // The network's round trip, which a refusal takes too.
+  Duration distance = 2 * kWire;
   std::size_t largest_body = kUnlimited;
   unsigned too_large_status = 413;
   unsigned bad_row_status = 400;
@@ -97,6 +102,9 @@ struct Server {
   std::size_t refusals = 0;
   std::size_t served_rows = 0;
   double served_tokens = 0;
+  // Of the replies that a client still waited for.
+  std::size_t delivered_rows = 0;
+  double delivered_tokens = 0;
   std::size_t largest_queue = 0;
   Duration busy_time{};
   std::size_t working = 0;
@@ -180,6 +188,7 @@ class World {
   // False if some partition is still open after `longest`.
   bool run_until_done(Duration longest = 1h);
 
+  Server& server_of(const Exchange& exchange) { return *std::ranges::find(servers, exchange.address->ip, &Server::ip); }
   // `respond` gets the exchange's end, unless that never comes, and says whether the executor still waited for it.
   void request(Executor& from, Exchange& exchange, const std::function<bool(Exchange)>& respond);
 

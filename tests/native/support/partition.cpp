@@ -38,6 +38,7 @@ wire::StreamConfigT stream_config(const std::vector<std::string>& hosts, std::ui
   config.max_reply_bytes = 64U << 20U;
   config.max_memory = 128U << 20U;
   config.ordered = true;
+  config.is_alone = true;
   config.max_error_ratio = 0.1;
   config.request_timeout_ms = 60'000;
   config.retry_deadline_ms = 300'000;
@@ -77,7 +78,7 @@ void Partition::submit(Stream& stream, std::size_t rows) {
       builder.push_null();
     } else {
       field.type == Type::Text
-          ? builder.push_text(std::to_string(row) + std::string(padding.contains(row) ? padding.at(row) : 0, ' '))
+          ? builder.push_text(std::to_string(row) + std::string(padding ? padding(row) : 0, ' '))
           : builder.push(static_cast<float>(row));
     }
   }

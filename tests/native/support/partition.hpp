@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -37,7 +38,7 @@ class Partition {
   // Rows that are submitted as null.
   std::set<std::size_t> nulls;
   // Blanks that follow a row's text.
-  std::map<std::size_t, std::size_t> padding;
+  std::function<std::size_t(std::size_t)> padding;
   // Without this, rows are zeros and are only counted, which keeps long runs quick.
   bool keeps_rows = true;
 

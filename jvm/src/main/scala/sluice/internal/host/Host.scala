@@ -35,6 +35,9 @@ private[sluice] trait Task {
 
   /** The same for the tasks of one stage, and 0 outside Spark. */
   def query: Long
+
+  /** No other process runs a task of its stage. */
+  def isAlone: Boolean
   def isKilled: Boolean
   def onCompletion(action: AutoCloseable): Unit
 
@@ -61,6 +64,7 @@ private[sluice] object Host {
     def currentTask: Task = this
     def jarWasAdded: Boolean = false
     def query: Long = 0
+    def isAlone: Boolean = true
     def isKilled: Boolean = false
     def onCompletion(action: AutoCloseable): Unit = ()
     def keepLastingFailure(): Unit = ()

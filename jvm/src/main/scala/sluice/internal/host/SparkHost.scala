@@ -58,6 +58,7 @@ private[sluice] object SparkHost extends Host {
 
   private final class SparkTask(context: TaskContext) extends Task {
     def query: Long = SparkEnv.get.conf.get("spark.app.id", "").hashCode.toLong << 32 | (context.stageId() + 1L)
+    def isAlone: Boolean = SparkEnv.get.executorId == "driver" || context.numPartitions() == 1
     def isKilled: Boolean = context.isInterrupted()
     def keepLastingFailure(): Unit = { context.addTaskFailureListener(new LastingFailure(context)); () }
     def lastingFailure: Option[SluiceException] = new LastingFailure(context).ofEarlierAttempt

@@ -49,6 +49,7 @@ private[sluice] final case class StreamPlan(
     JobLimits.budget(settings).foreach(budget => config.setBudget(budget.id))
     settings.get(FlowOptions.budgetTokens).foreach(tokens => config.setBudgetTokens(tokens.toDouble))
     config.setQuery(Host.current.currentTask.query)
+    config.setIsAlone(Host.current.currentTask.isAlone)
     config.setDetails(details)
     config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))
     config.setMaxReplyBytes(settings(FlowOptions.maxReplyBytes))
