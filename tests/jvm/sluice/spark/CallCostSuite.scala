@@ -6,8 +6,6 @@ import sluice.sql.syntax._
 
 /** Counts at the server the rows that a query pays for. `t` has 100 rows, and `u` 10 whose ids are among them. */
 class CallCostSuite extends CallSuite {
-  private val leavesFilterAbove = org.apache.spark.SPARK_VERSION >= "4.2"
-
   private val costs = Seq(
     "SELECT id, f(id, k) FROM t" -> 100,
     "SELECT count(*) FROM (SELECT f(id, k) FROM t)" -> 0,
@@ -64,11 +62,19 @@ class CallCostSuite extends CallSuite {
     "SELECT k, sum(f(id, 1)) FROM t GROUP BY CUBE (k, n)" -> 100,
     "SELECT id FROM t WHERE f(id, k) > 0 AND EXISTS (SELECT 1 FROM u WHERE u.id = t.id)" -> 10,
     "SELECT f(t.id, 1) FROM t JOIN u ON t.id = u.id AND f(t.id, 1) > v + 20" -> 10,
-    "SELECT /*+ BROADCAST(u) */ id FROM t JOIN u USING (id) WHERE f(n, k) > 0 ORDER BY id" -> 100,
     // Spark moves these filters below the join.
-    "SELECT * FROM (SELECT f(t.id, k) AS p FROM t JOIN u USING (id)) WHERE p > 5" -> (if (leavesFilterAbove) 10
-                                                                                      else 100),
-    "SELECT v FROM t JOIN u USING (id) WHERE f(n, k) > 0" -> 100
+    "SELECT /*+ BROADCAST(u) */ id FROM t JOIN u USING (id) WHERE f(id, k) > 0 ORDER BY id" -> 10,
+    "SELECT * FROM (SELECT f(t.id, k) AS p FROM t JOIN u USING (id)) WHERE p > 5" -> 10,
+    "SELECT v, f(t.id, k) FROM t JOIN u USING (id) WHERE f(t.id, k) > 5" -> 10,
+    "SELECT v FROM t, u WHERE f(t.id, n) > 5 AND string(t.id + 1) = string(int(u.id) + 1) AND v < 4" -> 4,
+    "SELECT a.v FROM t JOIN u a ON a.v = t.k JOIN u b ON b.id = t.id WHERE f(t.id, n) > 5" -> 10,
+    "SELECT t.id FROM t LEFT JOIN u a ON a.v = t.k JOIN u b ON b.id = t.id WHERE f(t.id, n) > 5" -> 10,
+    "SELECT t.id FROM t LEFT JOIN u USING (id) WHERE v IS NULL AND f(t.id, n) > 5" -> 90,
+    "SELECT v FROM t JOIN u USING (id) WHERE f(t.id, n) > 45 AND f(v, n) > 0" -> (10 + 6),
+    // The join repeats each of the rows that it keeps ten times.
+    "SELECT t.id FROM t JOIN u ON k = v AND k < 3 WHERE f(u.id, v) > 5" -> 3,
+    // The call keeps the key from failing.
+    "SELECT v FROM (SELECT * FROM t WHERE f(k, 0) > 0) JOIN u ON IF(k = 0, raise_error('zero'), k) = v" -> 100
   )
 
   for (group <- costs.grouped(13))

@@ -65,19 +65,7 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
     case Filter(condition: And, child) =>
       val (first, rest) = splitConjunctivePredicates(condition).partition(p => p.deterministic && !ScoreCall.isIn(p))
       Some((first.reduceOption(And) ++ rest).foldLeft(child)((input, predicate) => Filter(predicate, input)))
-    case join: Join if join.joinType.isInstanceOf[InnerLike] =>
-      def isOneSided(part: Expression) = join.children.exists(part.references subsetOf _.outputSet)
-      def isKey(predicate: Expression) = predicate match {
-        case Equality(one, other) => isOneSided(one) && isOneSided(other)
-        case _ => false
-      }
-      val predicates = splitConjunctivePredicates(join.condition.get)
-      // Where there are keys, fewer rows leave the join than enter it, as a rule.
-      val (after, during) = predicates.partition { predicate =>
-        ScoreCall.allIn(predicate).exists(!isOneSided(_) || (!isKey(predicate) && predicates.exists(isKey)))
-      }
-      after.reduceOption(And).map(Filter(_, join.copy(condition = during.reduceOption(And))))
-    case _ => SplitAggregate.unapply(node)
+    case _ => SplitJoin.unapply(node).orElse(SplitAggregate.unapply(node))
   }
 
   @tailrec private def extract(node: LogicalPlan, results: CallResults): LogicalPlan = {

@@ -1,29 +1,36 @@
 package sluice.internal.call
 
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Count, Max, Min}
-import org.apache.spark.sql.catalyst.plans.LeftSemiOrAnti
+import org.apache.spark.sql.catalyst.planning.ExtractEquiJoinKeys
+import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftExistence, LeftOuter, LeftSemiOrAnti, RightOuter}
 import org.apache.spark.sql.catalyst.plans.logical._
 
-/** Lifts a filter with a call above a node that only leaves fewer rows. The filter may be what keeps another expression
-  * from failing or from being paid for, so it passes only nodes that compute nothing of the kind.
+/** Lifts a filter with a call above the nodes that drop rows. The filter may be what keeps another expression from
+  * failing or from being paid for, so it passes only nodes that compute nothing of the kind.
   */
 private[call] object LiftFilters extends PredicateHelper {
-  def apply(plan: LogicalPlan): LogicalPlan = plan.transformDown { case SplitAggregate(split) => split }.transformUp {
-    case join @ Join(left, _, LeftSemiOrAnti(_), condition, _) if condition.forall(cannotFail) =>
-      takeOut(left, _ => true).fold[LogicalPlan](join) { case (input, call) =>
-        Project(join.output, Filter(call, join.copy(left = input)))
-      }
-    case aggregate: Aggregate
-        if aggregate.groupingExpressions.nonEmpty && !aggregate.isStreaming && aggregate.expressions.forall(
-          cannotFail
-        ) =>
-      val keys = AttributeSet(aggregate.groupingExpressions.filter(_.isInstanceOf[Attribute]))
-      takeOut(aggregate.child, _.subsetOf(keys)).fold[LogicalPlan](aggregate) { case (input, call) =>
-        val columns = aggregate.aggregateExpressions ++ (call.references -- aggregate.outputSet).toSeq
-        Project(aggregate.output, Filter(call, aggregate.copy(aggregateExpressions = columns, child = input)))
-      }
-  }
+  def apply(plan: LogicalPlan): LogicalPlan = plan
+    .transformDown {
+      case SplitAggregate(split) => split
+      case SplitJoin(split) => split
+    }
+    .transformUp {
+      case join @ Join(_, _, LeftSemiOrAnti(_) | _: InnerLike, Some(_), _) => lifted(join)
+      case join @ Join(_, _, LeftSemiOrAnti(_), None, _) => lifted(join)
+      // As in LEFT JOIN ... WHERE other.id IS NULL.
+      case filter @ Filter(condition, child)
+          if !splitConjunctivePredicates(condition).forall(ScoreCall.isIn) && child.exists(_.isInstanceOf[Join]) =>
+        lifted(filter)
+      case aggregate: Aggregate
+          if aggregate.groupingExpressions.nonEmpty && !aggregate.isStreaming && aggregate.expressions.forall(
+            CannotFail
+          ) =>
+        val keys = AttributeSet(aggregate.groupingExpressions.filter(_.isInstanceOf[Attribute]))
+        takeOut(aggregate.child, _.references.subsetOf(keys)).fold[LogicalPlan](aggregate) { case (input, call) =>
+          val columns = aggregate.aggregateExpressions ++ (call.references -- aggregate.outputSet).toSeq
+          Project(aggregate.output, Filter(call, aggregate.copy(aggregateExpressions = columns, child = input)))
+        }
+    }
 
   /** A predicate on a projection's input, in terms of its output as far as that goes. */
   def above(project: Project, predicate: Expression): Expression = {
@@ -34,33 +41,73 @@ private[call] object LiftFilters extends PredicateHelper {
     }
   }
 
-  private def cannotFail(expression: Expression): Boolean = expression match {
-    case _: Attribute | _: Literal | _: Alias | _: And | _: Or | _: Not | _: IsNull | _: BinaryComparison |
-        _: AggregateExpression | _: Count | _: Min | _: Max =>
-      expression.children.forall(cannotFail)
-    case _ => false
+  private def lifted(node: LogicalPlan): LogicalPlan = takeOut(node, _ => true).fold(node) { case (input, calls) =>
+    val filtered = Filter(calls, input)
+    if (input.output == node.output) filtered else Project(node.output, filtered)
   }
 
-  /** The plan without its last filter's calls, and those. */
-  private def takeOut(plan: LogicalPlan, mayUse: AttributeSet => Boolean): Option[(LogicalPlan, Expression)] = {
-    def from(filter: Filter, lifted: Expression => Option[Expression]) = {
-      val (calls, rest) = splitConjunctivePredicates(filter.condition).partition { predicate =>
-        ScoreCall.isIn(predicate) && lifted(predicate).exists(call => mayUse(call.references))
-      }
-      val canMove = filter.condition.deterministic && !rest.exists(ScoreCall.isIn)
-      val input = rest.reduceOption(And).fold(filter.child)(Filter(_, filter.child))
-      calls.flatMap(lifted(_)).reduceOption(And).filter(_ => canMove).map(input -> _)
-    }
+  /** The plan without the calls of the filters that may move to its top, and those.
+    *
+    * @param mayMove
+    *   whether a predicate can pass the nodes above
+    */
+  private def takeOut(plan: LogicalPlan, mayMove: Expression => Boolean): Option[(LogicalPlan, Expression)] =
     plan match {
-      case filter: Filter => from(filter, Some(_))
-      case project @ Project(list, filter: Filter) =>
+      case _ if !plan.expressions.forall(_.deterministic) => None
+      case Filter(condition, child) =>
+        val (calls, rest) = splitConjunctivePredicates(condition).partition(ScoreCall.isIn)
+        if (!calls.forall(mayMove)) None
+        else {
+          val below = if (rest.forall(CannotFail)) takeOut(child, mayMove) else None
+          val input = below.fold(child)(_._1)
+          (below.map(_._2) ++ calls).reduceOption(And).map(rest.reduceOption(And).fold(input)(Filter(_, input)) -> _)
+        }
+      case project @ Project(list, child) =>
         // What the predicate uses is computed for every row anyway.
         def isSafe(predicate: Expression) =
-          list.forall(one => cannotFail(one) || predicate.references.contains(one.toAttribute))
-        from(filter, predicate => Some(above(project, predicate)).filter(isSafe)).map { case (input, calls) =>
-          Project(list ++ (calls.references -- project.outputSet).toSeq, input) -> calls
+          list.forall(one => CannotFail(one) || predicate.references.contains(one.toAttribute))
+        takeOut(child, predicate => Some(above(project, predicate)).exists(up => isSafe(up) && mayMove(up))).map {
+          case (input, found) =>
+            val calls = above(project, found)
+            Project(list ++ (calls.references -- project.outputSet).toSeq, input) -> calls
         }
+      case join: Join =>
+        val sides = join.children.map { side =>
+          Some(side).filter(canLeave(join, _)).flatMap(takeOut(_, mayMove)).map { case (input, calls) =>
+            input -> (if (mayRepeat(join, side)) withRepeatedRows(calls) else calls)
+          }
+        }
+        val inputs = sides.zip(join.children).map { case (found, side) => found.fold(side)(_._1) }
+        sides.flatten.map(_._2).reduceOption(And).map(join.withNewChildren(inputs) -> _)
       case _ => None
     }
+
+  private def canLeave(join: Join, side: LogicalPlan): Boolean = {
+    def isSafe(part: Expression): Boolean = part match {
+      case _ if part.references.intersect(side.outputSet).isEmpty => true
+      case _: And | _: BinaryComparison => part.children.forall(isSafe)
+      case _ => CannotFail(part)
+    }
+    // A checkpoint holds the columns of a join of two streams.
+    def isStateless = !join.children.forall(_.isStreaming)
+    join.condition.forall(isSafe) && (join.joinType match {
+      case LeftExistence(_) => side eq join.left
+      case _: InnerLike => isStateless
+      case LeftOuter => isStateless && (side eq join.left)
+      case RightOuter => isStateless && (side eq join.right)
+      case _ => false
+    })
+  }
+
+  private def mayRepeat(join: Join, side: LogicalPlan): Boolean = join match {
+    case Join(_, _, LeftExistence(_), _, _) => false
+    case ExtractEquiJoinKeys(_, leftKeys, rightKeys, _, _, left, right, _) =>
+      val (other, keys) = if (side eq left) (right, rightKeys) else (left, leftKeys)
+      !other.distinctKeys.exists(_.subsetOf(ExpressionSet(keys)))
+    case _ => true
+  }
+
+  private def withRepeatedRows(calls: Expression): Expression = calls.transformUp { case call: ScoreCall =>
+    call.copy(hasRepeatedRows = true)
   }
 }

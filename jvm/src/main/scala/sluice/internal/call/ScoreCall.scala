@@ -9,12 +9,20 @@ import org.apache.spark.sql.types.{DataType, StructType}
 
 import sluice.internal.Placeholder
 import sluice.internal.frame.FrameSpec
+import sluice.internal.options.CacheOptions
 
 /** A call of a model on `children`, until [[ExtractCalls]] turns it into the plan node. It is deterministic, or Spark
   * would refuse it in an aggregate and in an order.
+  *
+  * @param hasRepeatedRows
+  *   it was moved above a join that may repeat its rows, so equal inputs are sent once
   */
-private[sluice] final case class ScoreCall(name: String, spec: FrameSpec, children: Seq[Expression])
-    extends Placeholder {
+private[sluice] final case class ScoreCall(
+    name: String,
+    spec: FrameSpec,
+    children: Seq[Expression],
+    hasRepeatedRows: Boolean = false
+) extends Placeholder {
   private def members = spec.added("value").map(field => field.copy(name = field.name.stripPrefix("value_")))
 
   override lazy val dataType: DataType = if (members.size == 1) members.head.dataType else StructType(members)
@@ -28,12 +36,17 @@ private[sluice] final case class ScoreCall(name: String, spec: FrameSpec, childr
   /** Spark spells a column as it was asked for, but a model knows it by the table's own spelling. */
   def specOn(input: LogicalPlan): FrameSpec = {
     lazy val spelled = input.flatMap(_.output).map(column => column.exprId -> column.name).toMap
-    spec.copy(features = spec.features.zip(children).map {
-      case (feature, column: Attribute) if feature.field.name == column.name && feature.column == column.name =>
-        val own = spelled.get(column.exprId).filter(_.equalsIgnoreCase(column.name))
-        feature.copy(field = feature.field.copy(name = own.getOrElse(column.name)))
-      case (feature, _) => feature
-    })
+    val dedupe = Map(CacheOptions.dedupe.name -> "true").filter(_ => hasRepeatedRows)
+    val settings = spec.settings.copy(values = dedupe ++ spec.settings.values)
+    spec.copy(
+      settings = settings,
+      features = spec.features.zip(children).map {
+        case (feature, column: Attribute) if feature.field.name == column.name && feature.column == column.name =>
+          val own = spelled.get(column.exprId).filter(_.equalsIgnoreCase(column.name))
+          feature.copy(field = feature.field.copy(name = own.getOrElse(column.name)))
+        case (feature, _) => feature
+      }
+    )
   }
 
   /** Each session that analyses a query with the call comes by here, and a Column belongs to none of them. */
