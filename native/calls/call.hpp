@@ -12,6 +12,7 @@
 #include "exchange.hpp"
 #include "judge.hpp"
 #include "memory_charge.hpp"
+#include "prices.hpp"
 #include "sample.hpp"
 
 namespace sluice {
@@ -27,8 +28,8 @@ struct Attempt {
   TimePoint ended_at;
   Judgement judgement;
   Credentials::Refusal refusal;
-  // The tokens that a budget holds for it, until its reply is read.
-  double reserved = 0;
+  // What a budget holds for it, until its reply is read.
+  Amount reserved;
   // What its reply takes beyond what was set aside.
   MemoryCharge memory;
 

@@ -2,9 +2,34 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "clock.hpp"
 
 namespace sluice {
+
+// What replies have shown of a server's cache of prompts. Hold the mutex.
+struct PromptCacheNotes {
+  std::mutex mutex;
+  bool has_reply = false;
+  bool bills_writes = false;
+  bool takes_marks = false;
+  bool refuses_marks = false;
+  // The rows that have passed without marks, after they were refused with them.
+  unsigned passed_controls = 0;
+  // By how many the writes that nothing has read outweigh the reads.
+  int wasted_writes = 0;
+  // When each start was last answered.
+  std::map<std::uint64_t, TimePoint> stored;
+  // The hashes of some whole prompts, and the share of recent ones that were among them.
+  std::vector<std::uint64_t> prompts;
+  std::size_t prompts_seen = 0;
+  double repeated_share = 0;
+};
 
 // What codecs have learned of a server. All streams with the same columns and options share it, so that each task does
 // not pay for it again.
@@ -17,6 +42,7 @@ struct Adaptations {
   // The schema's form has had an answer, so a later refusal is about its row.
   std::atomic<bool> has_answered = false;
   std::atomic<std::size_t> most_rows = std::numeric_limits<std::size_t>::max();
+  PromptCacheNotes prompt_cache;
 };
 
 }  // namespace sluice

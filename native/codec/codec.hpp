@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -26,6 +27,7 @@ struct CodecContext {
   // Each URL's path and query.
   std::span<const std::string> targets;
   std::shared_ptr<Adaptations> learned = std::make_shared<Adaptations>();
+  std::function<TimePoint()> now = [] { return std::chrono::steady_clock::now(); };
 
   // Whether every URL has a route of this form, so that its neighbours can be found.
   [[nodiscard]] bool paths_match(std::string_view middle, std::string_view end) const {
@@ -41,6 +43,12 @@ struct Usage {
   std::optional<std::uint32_t> input_tokens;
   std::optional<std::uint32_t> output_tokens;
   std::string finish_reason;
+  // Parts of the input, and of the output.
+  std::uint32_t cached_input_tokens = 0;
+  std::uint32_t cache_write_tokens = 0;
+  std::uint32_t reasoning_tokens = 0;
+  // It was served at a tier that costs less.
+  bool is_discounted = false;
 };
 
 // One wire protocol, for one stream. Only that stream's task thread calls it. It reports what ends the stream by
@@ -67,6 +75,9 @@ class Codec {
   // A text column in which all the rows of a request must be equal. The engine brings a batch's equal ones together.
   [[nodiscard]] virtual std::optional<std::size_t> grouping_column() const { return std::nullopt; }
 
+  // Whether encode() would make a cheaper request if its table held the next row too.
+  [[nodiscard]] virtual bool wants_next_row() const { return false; }
+
   // Whether an empty text or list in this column is as good as none: its row is skipped like a null, or else is bad.
   [[nodiscard]] virtual bool needs_content(std::size_t /*column*/) const { return false; }
 
@@ -84,6 +95,9 @@ class Codec {
 
   // Settles each of the rows that were `sent`, from a reply that counts as a success, or asks for another request.
   virtual Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) = 0;
+
+  // Comes before decode(), for a request that has a step in using the server's cache of prompts.
+  virtual void on_answered(const PromptCacheUse& /*use*/) {}
 
   // What was billed for a reply at which decode() threw.
   [[nodiscard]] virtual Usage usage_of_unread(const Reply& /*reply*/) const { return {}; }

@@ -24,6 +24,10 @@ class TextTemplate {
 
   [[nodiscard]] const std::vector<Placeholder>& placeholders() const { return placeholders_; }
 
+  // What comes before the first placeholder, which is all of it if there is none.
+  [[nodiscard]] const std::string& lead() const { return placeholders_.empty() ? end_ : placeholders_.front().before; }
+  [[nodiscard]] const std::string& end() const { return end_; }
+
   // Replaces `text`. `append` adds a column's value to it.
   template <typename Append>
   void fill(std::string& text, const Append& append) const {

@@ -62,6 +62,7 @@ void Request::clear() {
   headers.clear();
   borrowed = {};
   cost = most_cost = {};
+  prompt_cache = {};
 }
 
 void Reply::free_if_large() {

@@ -2,10 +2,12 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "clock.hpp"
 #include "headers.hpp"
 #include "tokens.hpp"
 
@@ -31,6 +33,29 @@ struct RelativeTarget {
   auto operator<=>(const RelativeTarget&) const = default;
 };
 
+// How a request uses the server's cache of prompts.
+struct PromptCacheUse {
+  enum class Step : std::uint8_t {
+    kNone,
+    // It has no mark, and its reply will show whether marks would save anything.
+    kProbe,
+    // It has marks, which the server has not been seen to take. Any refusal goes to the codec at once.
+    kTrial,
+    // A refused trial without its marks.
+    kControl,
+    kMarked,
+  };
+
+  // Servers keep a start for five minutes at least, from its last use.
+  static constexpr Duration kLife = std::chrono::minutes(4);
+
+  // Names the start that it shares with other requests, of which one goes first. 0 for none.
+  std::uint64_t prefix = 0;
+  Step step = Step::kNone;
+
+  [[nodiscard]] bool has_marks() const { return step == Step::kTrial || step == Step::kMarked; }
+};
+
 // The part of an HTTP request that a protocol decides.
 struct Request {
   std::string method;
@@ -44,6 +69,7 @@ struct Request {
   Tokens cost;
   // The most that it can be billed. The output is infinite where no cap is sent.
   Tokens most_cost;
+  PromptCacheUse prompt_cache;
 
   // The engine fills these in where the options ask for them: what is sent in place of the body, and the SHA-256 of
   // what is sent.

@@ -6,19 +6,21 @@
 #include <optional>
 #include <utility>
 
-#include "tokens.hpp"
+#include "prices.hpp"
 
 namespace sluice {
 
 // What a request that was answered has cost.
 struct Bill {
-  double reserved = 0;
-  // Infinite without a cap.
-  double most = 0;
+  Amount reserved;
+  // Its output is infinite without a cap.
+  Tokens most;
   // Empty where the reply does not say.
   std::optional<Tokens> used;
+  // The price of what was used.
+  double cost = 0;
   // The most tokens that the texts of the request and the reply can have.
-  double by_length = 0;
+  Tokens by_length;
 };
 
 // What one scorer has spent here, and how far the driver lets it go. A request reserves the most that it can cost, and
@@ -27,8 +29,10 @@ class Budget {
  public:
   struct Totals {
     std::int64_t requests = 0;
-    double tokens = 0;
+    Amount amount;
   };
+
+  explicit Budget(const Prices& prices = {}) : prices_(prices) {}
 
   // Any waiting request may be the next, so the dearest must fit.
   void expect(Tokens most) {
@@ -37,34 +41,42 @@ class Budget {
   void expect_none() { dearest_ = {}; }
 
   [[nodiscard]] bool admits() const {
-    return spent_.requests < ceiling_.requests && spent_.tokens + next_reserve() <= ceiling_.tokens;
+    const Amount next = spent_.amount + next_reserve();
+    return spent_.requests < ceiling_.requests && next.tokens <= ceiling_.amount.tokens &&
+           next.cost <= ceiling_.amount.cost;
   }
 
-  [[nodiscard]] double next_reserve() const { return reserve_for(dearest_); }
+  [[nodiscard]] Amount next_reserve() const { return reserve_for(dearest_); }
 
   // What must be left for the next request, if no other is in flight. Without a cap, no amount would be sure.
-  [[nodiscard]] double least_left() const {
-    return std::isinf(dearest_.output) ? 0 : dearest_.input + std::max(dearest_.output, longest_answer_.value_or(0));
+  [[nodiscard]] Amount least_left() const {
+    return std::isinf(dearest_.output) ? Amount{}
+                                       : most_for({dearest_.input, std::max(dearest_.output, longest_answer_)});
   }
 
-  // Gives the tokens that it has reserved.
-  double spend(Tokens most) {
-    const double reserved = reserve_for(most);
-    spent_ = {spent_.requests + 1, spent_.tokens + reserved};
+  // Gives what it has reserved.
+  Amount spend(Tokens most) {
+    const Amount reserved = reserve_for(most);
+    spent_ = {spent_.requests + 1, spent_.amount + reserved};
     return reserved;
   }
 
-  void refund(Totals amount) { spent_ = {spent_.requests - amount.requests, spent_.tokens - amount.tokens}; }
+  void refund(Totals part) { spent_ = {spent_.requests - part.requests, spent_.amount - part.amount}; }
 
   // A server that ever counts tokens may bill some that no text shows, so its silent replies cost the most they can.
   void settle(const Bill& bill) {
-    spent_.tokens += (bill.used ? bill.used->total() : bill.by_length) - bill.reserved;
+    const Amount known = bill.used ? Amount{bill.used->total(), bill.cost} : most_for(bill.by_length);
+    spent_.amount = spent_.amount + (known - bill.reserved);
     if (bill.used) {
-      longest_answer_ = std::max(longest_answer_.value_or(0), bill.used->output);
+      longest_answer_ = std::max(longest_answer_, bill.used->output);
+      has_counted_ = true;
     } else {
-      in_doubt_ += std::max((std::isinf(bill.most) ? bill.reserved : bill.most) - bill.by_length, 0.0);
+      const Amount unseen = (std::isinf(bill.most.output) ? bill.reserved : most_for(bill.most)) - known;
+      in_doubt_ = in_doubt_ + Amount{std::max(unseen.tokens, 0.0), std::max(unseen.cost, 0.0)};
     }
-    spent_.tokens += longest_answer_ ? std::exchange(in_doubt_, 0) : 0;
+    if (has_counted_) {
+      spent_.amount = spent_.amount + std::exchange(in_doubt_, {});
+    }
     has_reply_ = true;
   }
 
@@ -79,21 +91,24 @@ class Budget {
  private:
   static constexpr double kUnknownAnswer = 4096;
 
+  [[nodiscard]] Amount most_for(Tokens tokens) const { return {tokens.total(), prices_.most_for(tokens)}; }
+
   // Some servers ignore the cap, or bill reasoning on top of it, so it is trusted only once a reply has kept to it.
-  [[nodiscard]] double reserve_for(Tokens most) const {
-    const double longest = longest_answer_.value_or(0);
+  [[nodiscard]] Amount reserve_for(Tokens most) const {
     const double cap = std::isinf(most.output) ? 0 : most.output;
-    const bool is_bounded = most.output == 0 || (has_reply_ && longest <= cap && cap > 0);
-    return most.input + (is_bounded ? cap : std::max({kUnknownAnswer, longest, cap}));
+    const bool is_bounded = most.output == 0 || (has_reply_ && longest_answer_ <= cap && cap > 0);
+    return most_for({most.input, is_bounded ? cap : std::max({kUnknownAnswer, longest_answer_, cap})});
   }
 
+  Prices prices_;
   Totals spent_;
   Totals ceiling_;
   Tokens dearest_;
-  // Empty until a reply has counted tokens.
-  std::optional<double> longest_answer_;
-  double in_doubt_ = 0;
+  double longest_answer_ = 0;
+  Amount in_doubt_;
   bool has_reply_ = false;
+  // A reply has counted tokens.
+  bool has_counted_ = false;
 };
 
 }  // namespace sluice

@@ -15,6 +15,7 @@
   ADD("csv", make_csv_codec)                             \
   ADD("rest", make_rest_codec)                           \
   ADD("openai-chat", make_openai_chat_codec)             \
+  ADD("openai-responses", make_openai_responses_codec)   \
   ADD("anthropic", make_anthropic_codec)                 \
   ADD("bedrock-converse", make_bedrock_converse_codec)   \
   ADD("rerank", make_rerank_codec)

@@ -23,6 +23,11 @@ void check(const wire::StreamConfigT& config) {
   }
 }
 
+Prices prices_of(const wire::StreamConfigT& config) {
+  const wire::PricesT own = config.prices ? *config.prices : wire::PricesT{};
+  return {own.input, own.cached_input, own.cache_write, own.output, own.request, own.discount};
+}
+
 StreamContext::Settings settings_of(const wire::StreamConfigT& config, const std::shared_ptr<Model>& model,
                                     const std::shared_ptr<RequestProfile>& profile) {
   return {.timeouts = {milliseconds(config.request_timeout_ms), milliseconds(config.retry_deadline_ms),
@@ -35,6 +40,7 @@ StreamContext::Settings settings_of(const wire::StreamConfigT& config, const std
           .has_query_scored = profile->success_of(config.query),
           .credentials = config.credentials ? std::make_shared<Credentials>(*config.credentials) : nullptr,
           .budget = config.budget,
+          .prices = prices_of(config),
           .logs_attempts = config.logs_attempts};
 }
 

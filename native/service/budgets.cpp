@@ -16,7 +16,7 @@ void Budgets::await_bill(const Caller& stream, TimePoint now) {
 }
 
 void Budgets::settle(const StreamContext& stream, const Bill& bill) {
-  budgets_[stream.settings().budget].settle(bill);
+  of(stream).settle(bill);
   if (const auto unread = unread_.find(&stream); unread != unread_.end()) {
     --unread->second.replies;
   }
@@ -28,7 +28,6 @@ void Budgets::report(const Roster& roster, wire::LeaseUseT& use, TimePoint now) 
     const Budget::Totals spent = budget.report();
     own.id = id;
     own.requests = spent.requests;
-    own.tokens = spent.tokens;
     for (const ModelQueue& queue : roster.queues()) {
       if (queue.budget == &budget) {
         own.in_flight += static_cast<std::int64_t>(queue.dispatcher.slots());
@@ -43,14 +42,20 @@ void Budgets::report(const Roster& roster, wire::LeaseUseT& use, TimePoint now) 
     if (own.in_flight + own.waiting == 0) {
       budget.expect_none();
     }
-    own.reserve = budget.next_reserve();
-    own.least_left = budget.least_left();
+    const Amount reserve = budget.next_reserve();
+    const Amount least = budget.least_left();
+    own.tokens = std::make_unique<wire::Spending>(spent.amount.tokens, reserve.tokens, least.tokens);
+    own.cost = std::make_unique<wire::Spending>(spent.amount.cost, reserve.cost, least.cost);
   }
 }
 
 void Budgets::grant(const wire::BudgetGrantT& grant, const Roster& roster) {
-  Budget& budget = budgets_[grant.id];
-  budget.grant({grant.requests, grant.tokens});
+  const auto known = budgets_.find(grant.id);
+  if (known == budgets_.end()) {
+    return;
+  }
+  Budget& budget = known->second;
+  budget.grant({grant.requests, {grant.tokens, grant.cost}});
   for (const Roster::Member& member : roster.members()) {
     if (member.queue->budget == &budget && !grant.refusal.empty()) {
       member.stream->completions().close({FailureKind::kBudget, grant.refusal});

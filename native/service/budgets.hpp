@@ -11,7 +11,9 @@ namespace sluice {
 // The budgets of a service's scorers, and what the driver is told of them.
 class Budgets {
  public:
-  Budget& named(const std::string& id) { return budgets_[id]; }
+  Budget& of(const StreamContext& stream) {
+    return budgets_.try_emplace(stream.settings().budget, stream.settings().prices).first->second;
+  }
 
   // An answer's reserve is held from here until its task has read it, or has left.
   void await_bill(const Caller& stream, TimePoint now);

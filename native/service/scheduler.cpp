@@ -6,11 +6,9 @@
 namespace sluice {
 
 void Scheduler::join(std::shared_ptr<StreamContext> stream, const DnsCache& addresses, TimePoint now) {
-  const std::string& budget = stream->settings().budget;
+  Budget* budget = stream->settings().budget.empty() ? nullptr : &budgets_.of(*stream);
   ModelQueue& queue = roster_.add(std::move(stream), addresses, now);
-  if (!budget.empty()) {
-    queue.budget = &budgets_.named(budget);
-  }
+  queue.budget = budget;
   extend_deadlines(now);
   limits_.set_limits(roster_.limits(), now);
 }
@@ -23,6 +21,10 @@ void Scheduler::leave(const Caller& stream, TimePoint now) {
   for (CallPtr& call : in_flight_.abort(stream, now)) {
     queue->dispatcher.abandon(std::move(call));
   }
+  for (CallPtr& call : fills_.withdraw(stream)) {
+    ModelQueue& own = *roster_.queue_of(*call->spec.caller);
+    own.dispatcher.add(std::move(call), now);
+  }
   budgets_.forget(stream);
   roster_.remove(stream, now);
   limits_.set_limits(roster_.limits(), now);
@@ -32,6 +34,7 @@ void Scheduler::close() {
   in_flight_.clear();
   roster_.clear();
   budgets_ = {};
+  fills_ = {};
 }
 
 void Scheduler::add(CallPtr call, TimePoint now) {
@@ -42,7 +45,12 @@ void Scheduler::add(CallPtr call, TimePoint now) {
     if (queue->budget != nullptr) {
       queue->budget->expect(call->request.most_cost);
     }
-    queue->dispatcher.add(std::move(call), now);
+    if (call->request.prompt_cache.prefix != 0) {
+      call = fills_.admit(std::move(call), now);
+    }
+    if (call) {
+      queue->dispatcher.add(std::move(call), now);
+    }
   }
 }
 
@@ -59,13 +67,27 @@ void Scheduler::finish(const Exchange& ended, Moment now) {
     queue.dispatcher.flow().on_quota(attempt.sent,
                                      read_quota_headers(ended.reply.headers, stream.errors.quotas, sent_at), now.time);
   }
-  if (!attempt.judgement.may_be_billed) {
+  if (!attempt.judgement.may_be_billed || call->spec.purpose == Purpose::kMetadata) {
     limits_.spend_tokens(-call->spec.cost.total(), now.time);
     if (queue.budget != nullptr) {
-      queue.budget->refund({ended.connected ? 0 : 1, std::exchange(attempt.reserved, 0)});
+      queue.budget->refund({ended.connected ? 0 : 1, std::exchange(attempt.reserved, {})});
     }
   }
+  if (call->request.prompt_cache.step != PromptCacheUse::Step::kNone) {
+    end_fill(*call, queue, now.time);
+  }
   queue.dispatcher.finish(std::move(call), now.time);
+}
+
+void Scheduler::end_fill(Call& call, ModelQueue& queue, TimePoint now) {
+  // Servers have too many ways to refuse a mark, and the same row without one tells at once whether it was that.
+  AttemptOutcome& outcome = call.attempt.judgement.outcome;
+  if (call.request.prompt_cache.step == PromptCacheUse::Step::kTrial && outcome == AttemptOutcome::kRejection) {
+    outcome = AttemptOutcome::kBadRow;
+  }
+  if (CallPtr next = fills_.on_ended(call, now)) {
+    queue.dispatcher.add(std::move(next), now);
+  }
 }
 
 // A failed stream leaves before more of its calls are sent.
@@ -74,6 +96,12 @@ void Scheduler::dispatch(Moment now) {
     queue.dispatcher.resume(now.time);
     hand_back(queue, now.time);
   }
+  // After the replies that they have waited for.
+  for (CallPtr& call : fills_.released()) {
+    const ModelQueue& queue = *roster_.queue_of(*call->spec.caller);
+    outbox_.add(std::move(call), queue, true, now.time);
+  }
+  fills_.released().clear();
   while (send_one(now)) {
   }
 }
@@ -131,7 +159,7 @@ void Scheduler::hand_back(ModelQueue& queue, TimePoint now) {
   for (CallPtr& call : queue.dispatcher.settled()) {
     const Caller& stream = *call->spec.caller;
     const Verdict verdict = call->state().verdict;
-    if (call->attempt.reserved > 0 && verdict == Verdict::kAnswered && roster_.queue_of(stream) != nullptr) {
+    if (!call->attempt.reserved.is_zero() && verdict == Verdict::kAnswered && roster_.queue_of(stream) != nullptr) {
       budgets_.await_bill(stream, now);
     }
     outbox_.add(std::move(call), queue, limits_.limits().has_rate(), now);
@@ -150,12 +178,12 @@ void Scheduler::publish(ModelQueue& queue, TimePoint now) const {
       limits.is_leased ? std::clamp<std::size_t>(limits_.lease.share(now).slots, 1, own) : own,
       std::memory_order_relaxed);
   queue.model->batch_rows.store(flow.batch_rows(), std::memory_order_relaxed);
-  queue.model->calls.store(queue.dispatcher.calls(), std::memory_order_relaxed);
+  queue.model->calls.store(queue.dispatcher.calls() + fills_.waiting(*queue.model), std::memory_order_relaxed);
 }
 
 void Scheduler::settle(const StreamContext& stream, double excess, const Bill& bill, TimePoint now) {
   limits_.spend_tokens(excess, now);
-  if (bill.reserved > 0) {
+  if (!bill.reserved.is_zero()) {
     budgets_.settle(stream, bill);
   }
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "budgets.hpp"
+#include "cache_fills.hpp"
 #include "in_flight.hpp"
 #include "outbox.hpp"
 #include "roster.hpp"
@@ -39,6 +40,8 @@ class Scheduler {
   void grant_lease(const wire::LeaseGrantT& grant, TimePoint now);
 
  private:
+  // Tells the calls that wait for the same start of a prompt.
+  void end_fill(Call& call, ModelQueue& queue, TimePoint now);
   bool send_one(Moment now);
   void hand_back(ModelQueue& queue, TimePoint now);
   // Keeps the time without a lease out of the waiting calls' deadlines.
@@ -46,6 +49,7 @@ class Scheduler {
   void publish(ModelQueue& queue, TimePoint now) const;
 
   Budgets budgets_;
+  CacheFills fills_;
   Roster roster_;
   UserLimits limits_;
   InFlight in_flight_;

@@ -41,6 +41,7 @@ class StreamContext final : public Caller {
     std::shared_ptr<Credentials> credentials;
     // Names the scorer, if it has a budget.
     std::string budget;
+    Prices prices;
     bool logs_attempts = false;
   };
 

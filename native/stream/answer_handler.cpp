@@ -40,12 +40,15 @@ bool AnswerHandler::decode(Call& call, Block& block, TimePoint now) {
     if (is_pending(call, block, now)) {
       return false;
     }
-    const Usage usage = codec_.decode(reply, block.input()->table, rows, sink_);
+    if (call.request.prompt_cache.step != PromptCacheUse::Step::kNone) {
+      codec_.on_answered(call.request.prompt_cache);
+    }
+    Usage usage = codec_.decode(reply, block.input()->table, rows, sink_);
     const auto is_whole = [&](const ColumnBuilder& each) { return each.rows() == rows.size(); };
     if (!sink_.next_request() && !std::ranges::all_of(sink_.columns(), is_whole)) {
       throw StreamError(FailureKind::kReply, "the reply does not hold one score for each row.");
     }
-    count_usage(usage, call, block);
+    count_usage(std::move(usage), call, block);
     return true;
   } catch (const RowsInDoubt& doubt) {
     count_usage(codec_.usage_of_unread(reply), call, block);
@@ -120,10 +123,10 @@ void AnswerHandler::take_scores(Call& call, Block& block, TimePoint now) {
   }
 }
 
-void AnswerHandler::count_usage(const Usage& stated, const Call& call, Block& block) {
-  const Usage usage = meter_.count(stated, call);
+void AnswerHandler::count_usage(Usage usage, const Call& call, Block& block) {
+  const std::optional<double> cost = meter_.count(usage, call);
   if (block.details) {
-    block.details->note_usage(usage, block, rows_of(call));
+    block.details->note_usage(usage, cost, block, rows_of(call));
   }
 }
 

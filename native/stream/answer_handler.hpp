@@ -1,7 +1,7 @@
 #pragma once
 
 #include "failure_handler.hpp"
-#include "token_meter.hpp"
+#include "usage_meter.hpp"
 
 namespace sluice {
 
@@ -11,7 +11,7 @@ class AnswerHandler {
  public:
   // All arguments must outlive it.
   AnswerHandler(const StreamSetup& setup, Codec& codec, const FailureMessages& messages, RequestSize& size,
-                OpenBlocks& blocks, Sender& sender, FailureHandler& failures, TokenMeter& meter)
+                OpenBlocks& blocks, Sender& sender, FailureHandler& failures, UsageMeter& meter)
       : setup_(setup),
         codec_(codec),
         messages_(messages),
@@ -31,7 +31,7 @@ class AnswerHandler {
   bool is_pending(Call& call, Block& block, TimePoint now);
   void follow_up(Call& call, Block& block, TimePoint now);
   void take_scores(Call& call, Block& block, TimePoint now);
-  void count_usage(const Usage& stated, const Call& call, Block& block);
+  void count_usage(Usage usage, const Call& call, Block& block);
   void fail_all(const Call& call, Block& block, const std::string& reason);
 
   const StreamSetup& setup_;
@@ -41,7 +41,7 @@ class AnswerHandler {
   OpenBlocks& blocks_;
   Sender& sender_;
   FailureHandler& failures_;
-  TokenMeter& meter_;
+  UsageMeter& meter_;
   RowSink sink_;
   bool has_scored_ = false;
 };

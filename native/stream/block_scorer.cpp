@@ -9,7 +9,7 @@
 namespace sluice {
 
 BlockScorer::BlockScorer(const StreamSetup& setup, Codec& codec, const FailureMessages& messages, Sampler& sampler,
-                         TokenMeter& meter)
+                         UsageMeter& meter)
     : setup_(setup),
       codec_(codec),
       messages_(messages),
@@ -50,6 +50,10 @@ void BlockScorer::receive(std::vector<CallPtr>& calls, TimePoint now) {
 }
 
 void BlockScorer::receive_one(CallPtr& call, TimePoint now) {
+  // It has waited for the server's cache of prompts, and what was learned meanwhile may change its form.
+  if (call->state().phase != Phase::kSettled) {
+    return sender_.send_again(*call, rows_of(*call), call->spec.purpose, call->state());
+  }
   sampler_.note_reply(*call);
   const Verdict verdict = call->state().verdict;
   if (verdict == Verdict::kFailed) {

@@ -14,7 +14,7 @@ class BlockScorer {
  public:
   // All arguments must outlive it.
   BlockScorer(const StreamSetup& setup, Codec& codec, const FailureMessages& messages, Sampler& sampler,
-              TokenMeter& meter);
+              UsageMeter& meter);
 
   // Takes in the calls that have come back, and asks for the metadata that the codec still wants.
   void receive(std::vector<CallPtr>& calls, TimePoint now);

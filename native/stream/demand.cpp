@@ -39,7 +39,7 @@ Demand demand_of(const DemandInputs& state) {
   const std::size_t block_rows =
       rows_within(std::min(kBlockBytes, share / 4), std::max(state.row_memory, state.row_reply),
                   std::max(state.block_rows, request_rows));
-  rows = std::max<std::size_t>(block_rows / request_rows, 1) * request_rows;
+  rows = std::max<std::size_t>(block_rows / request_rows, state.wants_pair ? 2 : 1) * request_rows;
   if (state.starts_small && !state.is_needed) {
     const std::size_t most_read = state.rows_taken + std::max(state.rows_taken, kFirstRowsAhead);
     rows = std::min(rows, std::max(most_read, state.rows_read + (state.open_requests == 0 ? 1 : 0)) - state.rows_read);

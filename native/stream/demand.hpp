@@ -18,6 +18,8 @@ struct DemandInputs {
 
   // How many rows a block may have, where it has several requests.
   std::size_t block_rows = 0;
+  // The codec compares a row with the next, so a block has two however large their requests are.
+  bool wants_pair = false;
 
   // 0 for `auto`.
   std::size_t prefetch = 0;

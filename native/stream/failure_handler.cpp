@@ -35,7 +35,9 @@ void FailureHandler::react(Call& call) {
   // Only encode() can give a request another form.
   const bool may_adapt = was_refused && !exchange.failure && !call.continuation;
   if (verdict == Verdict::kDropped || (may_adapt && codec_.adapt(call.request, rows.size(), exchange.reply))) {
-    send_again(call, rows, successor::of_reencoding(call));
+    // The user did not ask for marks, so their refusal uses up none of maxAttempts.
+    const bool is_free = verdict != Verdict::kDropped && call.request.prompt_cache.has_marks();
+    send_again(call, rows, is_free ? CallState{.sends = call.state().sends - 1} : successor::of_reencoding(call));
   } else if (verdict == Verdict::kSplit) {
     halve(call, true);
   } else if (verdict == Verdict::kSample) {

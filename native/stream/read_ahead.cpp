@@ -52,6 +52,7 @@ Demand ReadAhead::demand(bool is_needed, bool has_result, TimePoint now) {
       .row_reply = row_reply == 0 && has_small_scores_ ? 1e-3 : row_reply,
       .row_memory = row_memory_,
       .block_rows = block_rows(now),
+      .wants_pair = codec_.wants_next_row(),
       .prefetch = config.prefetch,
       .concurrency = config.concurrency != 0 ? config.concurrency : model.concurrency.load(),
       .open_requests = blocks_.requests(),

@@ -14,7 +14,7 @@ namespace sluice {
 class RequestSize {
  public:
   RequestSize(const StreamSetup& setup, const Codec& codec)
-      : config_(setup.config), model_(*setup.model), codec_(codec) {}
+      : config_(setup.config), prices_(setup.context->settings().prices), model_(*setup.model), codec_(codec) {}
 
   // 0 where the user has fixed the size.
   [[nodiscard]] std::size_t tuned_rows() const {
@@ -41,7 +41,9 @@ class RequestSize {
 
   // Its size against body_cap(), which is more than its bytes if it would reserve too much of a budget.
   [[nodiscard]] std::size_t weight_of(const Request& request) const {
-    const double share = config_.budget_tokens > 0 ? request.most_cost.input / config_.budget_tokens : 0;
+    const double input = request.most_cost.input;
+    const double share = std::max(config_.budget_tokens > 0 ? input / config_.budget_tokens : 0,
+                                  config_.budget_cost > 0 ? input * prices_.input / config_.budget_cost : 0);
     return std::max(request.body_size(), static_cast<std::size_t>(std::min(share, 1.0) * kLeastRequestsInBudget *
                                                                   static_cast<double>(body_cap())));
   }
@@ -62,6 +64,7 @@ class RequestSize {
   static constexpr double kLeastRequestsInBudget = 32;
 
   const wire::StreamConfigT& config_;
+  const Prices& prices_;
   Model& model_;
   const Codec& codec_;
 };

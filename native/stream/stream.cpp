@@ -25,8 +25,8 @@ Stream::Stream(StreamSetup setup, CodecFactory* make_codec, Network& network)
   }
   setup_.service->join(setup_.context);
   guard([&] {
-    codec_ =
-        make_codec({*setup_.config.protocol, setup_.inputs, setup_.outputs, targets_, setup_.profile->adaptations});
+    codec_ = make_codec({*setup_.config.protocol, setup_.inputs, setup_.outputs, targets_, setup_.profile->adaptations,
+                         [this] { return network_.now(); }});
     ErrorTable& errors = setup_.context->errors;
     const StatusRules own = codec_->status_rules();
     errors.rules.insert(errors.rules.begin(), own.begin(), own.end());
@@ -146,10 +146,10 @@ void Stream::write_step(TimePoint now) {
                                   end_->row, end_->blames_row, end_->failure.may_pass);
   }
   const StreamContext::Counters& io = setup_.context->counters();
-  const Tokens used = meter_.total();
+  const UsageMeter::Totals& used = meter_.totals();
   const wire::Counters counters(io.requests, io.retries, io.bytes_sent, io.bytes_received, io.request_nanos,
-                                encode_time_.count(), decode_time_.count(), wait_time_.count(),
-                                static_cast<std::int64_t>(used.input), static_cast<std::int64_t>(used.output),
+                                encode_time_.count(), decode_time_.count(), wait_time_.count(), used.input_tokens,
+                                used.output_tokens, used.cached_input_tokens, used.reasoning_tokens, used.cost,
                                 static_cast<std::int64_t>(setup_.model->concurrency.load()));
   const flatbuffers::Offset<wire::Sample> sample = sampler_.write_new(step_);
   step_.Finish(wire::CreateStep(step_, static_cast<std::uint32_t>(demand_.rows), demand_.bytes,

@@ -57,7 +57,7 @@ class Stream {
   std::unique_ptr<Codec> codec_;
   FailureMessages messages_;
   Sampler sampler_;
-  TokenMeter meter_;
+  UsageMeter meter_;
   std::optional<BlockScorer> scorer_;
   std::optional<StreamEnd> end_;
 

@@ -13,7 +13,7 @@ class Keywords:
         self,
         url: str | Sequence[str],
         *,
-        protocol: Literal["raw", "kserve-v2", "tensorflow", "mlflow", "openai-embeddings", "json", "csv", "rest", "openai-chat", "anthropic", "bedrock-converse", "rerank"] | object = None,
+        protocol: Literal["raw", "kserve-v2", "tensorflow", "mlflow", "openai-embeddings", "json", "csv", "rest", "openai-chat", "openai-responses", "anthropic", "bedrock-converse", "rerank"] | object = None,
         outputType: object = None,
         outputIndex: object = None,
         onError: Literal["fail", "keep"] | object = None,
@@ -48,6 +48,8 @@ class Keywords:
         system: object = None,
         labels: object = None,
         maxTokens: object = None,
+        promptCache: Literal["auto", "off"] | object = None,
+        serviceTier: object = None,
         sendAs: object = None,
         details: object = None,
         route: Literal["auto", "mapPartitions"] | object = None,
@@ -70,8 +72,10 @@ class Keywords:
         jobTokensPerMinute: object = None,
         budgetRequests: object = None,
         budgetTokens: object = None,
+        budgetCost: object = None,
         maxMemory: object = None,
         ordered: object = None,
+        price: object = None,
         maxErrorRatio: object = None,
         required: object = None,
         onNull: Literal["send", "skip"] | object = None,
@@ -96,6 +100,7 @@ class Keywords:
         oauthClientSecret: object = None,
         oauthScope: object = None,
         oauthParam: object = None,
+        googleKeyFile: object = None,
         proxy: object = None,
         noProxy: object = None,
         proxyUser: object = None,
@@ -121,9 +126,10 @@ class Keywords:
             onError: `keep` gives a bad row a null score and fills the column `<outputCol>_error`; `fail` fails the
                 task. Default: `fail`.
             bearerToken: The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`.
-            model: The model's name. For `openai-embeddings`, `openai-chat`, `anthropic`, `rerank`.
+            model: The model's name. For `openai-embeddings`, `openai-chat`, `openai-responses`, `anthropic`, `rerank`.
             prompt: The message for each row, with `{column}` for a feature and `{{` or `}}` for a brace. Without it,
-                the one text feature is the message. For `openai-chat`, `anthropic`, `bedrock-converse`.
+                the one text feature is the message. For `openai-chat`, `openai-responses`, `anthropic`,
+                `bedrock-converse`.
             cache: A folder on any Hadoop file system that keeps the answers, so that no input is paid for twice.
             jobRequestsPerSecond: Requests a second to one service from the whole application.
             progress: `true` prints rows, rate, errors, tokens and the time left while a job runs. On a terminal, the
@@ -139,8 +145,8 @@ class Keywords:
                 `json`, `csv`, `rest`.
             params: Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`,
                 else more members at the top level. An object that the request has too is merged with it. For
-                `kserve-v2`, `tensorflow`, `mlflow`, `openai-embeddings`, `json`, `rest`, `openai-chat`, `anthropic`,
-                `bedrock-converse`, `rerank`.
+                `kserve-v2`, `tensorflow`, `mlflow`, `openai-embeddings`, `json`, `rest`, `openai-chat`,
+                `openai-responses`, `anthropic`, `bedrock-converse`, `rerank`.
             rowFormat: How rows are laid out: `array` is `[[1,2]]`, `record` is `[{"a":1,"b":2}]`, `split` is
                 `{"columns":["a","b"],"data":[[1,2]]}` and `columns` is `{"a":[1],"b":[2]}`. Without it, the features'
                 types decide. For `kserve-v2`, `tensorflow`, `mlflow`, `json`.
@@ -173,11 +179,16 @@ class Keywords:
             contentType: The body's `Content-Type`, or with `multipart` that of its files. Without it, the usual one for
                 `body`. For `rest`.
             system: The instruction before each conversation. Like `prompt`, it may hold `{column}`. For `openai-chat`,
-                `anthropic`, `bedrock-converse`.
+                `openai-responses`, `anthropic`, `bedrock-converse`.
             labels: The answer is one of these, or with `outputType=array<string>` any number of them. For
-                `openai-chat`, `anthropic`, `bedrock-converse`.
+                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`.
             maxTokens: The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one. For
-                `openai-chat`, `anthropic`, `bedrock-converse`.
+                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`.
+            promptCache: `auto` asks the provider to cache the start that the rows' prompts share, where that saves
+                money. For `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`. Default: `auto`.
+            serviceTier: The provider's tier, such as `flex`, which is slower and costs half. With `flex`,
+                `requestTimeout` is `30m` and `retryDeadline` is `2h`, unless you set them. For `openai-chat`,
+                `openai-responses`, `anthropic`, `bedrock-converse`.
             sendAs: The name under which the model gets a feature column: `sendAs.monthly_charges=MonthlyCharges`. A
                 dict.
             details: `true` adds the column `<outputCol>_details`, with each row's status, attempts, latency and tokens.
@@ -218,10 +229,17 @@ class Keywords:
                 the job fails.
             budgetTokens: The same for tokens, input and output. A request is sent only if the most that it can cost
                 still fits.
+            budgetCost: The same for money, by the options `price.*`.
             maxMemory: What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one
                 batch beyond it. Default: `128m`.
             ordered: `false` lets `score` and `tryScore` hand batches back as they finish. A DataFrame always keeps its
                 order. Default: `true`.
+            price: A dict. `input`: Money for a million input tokens at the standard tier, in any one currency.
+                `cachedInput`: The same for those that are read from the provider's prompt cache. Without it,
+                `price.input`. `cacheWrite`: The same for those that are written to it. Without it, `price.input`.
+                `output`: The same for output tokens, reasoning included. Without it, `price.input`. `request`: Money
+                for each request that is answered with a 2xx status, with any protocol. Default: `0`. `discount`: The
+                share of its price that an answer saves if the flex tier has served it. Default: `0.5`.
             maxErrorRatio: The share of a task's rows that may be kept as bad, judged from its 1000th row on. Default:
                 `0.1`.
             required: Feature columns in which a null makes a bad row, rather than a missing value.
@@ -257,9 +275,11 @@ class Keywords:
             oauthTokenUrl: Where to get bearer tokens with OAuth 2 client credentials.
             oauthClientId: The OAuth client's id, `env:NAME` or `file:PATH`.
             oauthClientSecret: The OAuth client's secret, `env:NAME` or `file:PATH`.
-            oauthScope: The scopes to ask for, with spaces between them.
+            oauthScope: The scopes to ask for, with spaces between them. With `googleKeyFile`, the default is all of
+                Google Cloud.
             oauthParam: Another member of the token request, such as `oauthParam.audience`: its value, `env:NAME` or
                 `file:PATH`. A dict.
+            googleKeyFile: A Google service account's key, as JSON, with which to get bearer tokens.
             proxy: An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`.
             noProxy: Hosts to reach directly: `models,.corp.example,10.0.0.0/8`, or `*`. Without it, the JVM's
                 `http.nonProxyHosts`.

@@ -88,8 +88,9 @@ class Scorer(Keywords):
         """What this scorer, and any that equals it, has done in the session's application.
 
         Returns:
-            `rows`, `cachedRows`, `failedRows`, `requests`, `inputTokens`, `outputTokens`, and `statuses`, which has the
-            number of replies with each HTTP status.
+            `rows`, `cachedRows`, `failedRows`, `requests`, `inputTokens`, `outputTokens`, `cachedInputTokens`,
+            `reasoningTokens`, `cost`, which is 0 without `price`, and `statuses`, which has the number of replies with
+            each HTTP status.
         """
         session = session or SparkSession.active()
         with mistakes_as_value_errors():
@@ -97,18 +98,19 @@ class Scorer(Keywords):
         found: dict[str, Any] = json.loads(answer)
         return found | {"statuses": {int(status): count for status, count in found["statuses"].items()}}
 
-    def estimate(self, df: DataFrame, features: Features) -> dict[str, int]:
+    def estimate(self, df: DataFrame, features: Features) -> dict[str, Any]:
         """Reads the table, scores up to 100 of its rows now, and tells what scoring all of it would take.
 
         With a cache, it counts each input that has no answer once, and stores the answers that it gets.
 
         Returns:
-            `rows`, `requests`, `inputTokens`, `outputTokens`, and `tokens`, which is the sum of those two.
+            `rows`, `requests`, `inputTokens`, `outputTokens`, `tokens`, which is the sum of those two,
+            `cachedInputTokens`, `reasoningTokens`, and `cost`, which is 0 without `price`.
 
         Raises:
             SluiceError: none of those rows could be scored.
         """
-        found: dict[str, int] = json.loads(self._answer("estimate", df, features))
+        found: dict[str, Any] = json.loads(self._answer("estimate", df, features))
         return found
 
     def forget(self, df: DataFrame, features: Features) -> int:

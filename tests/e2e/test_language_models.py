@@ -1,4 +1,4 @@
-"""Chat and rerank: on llama.cpp beside the makers' own clients, and on a scripted service for refusals and quotas."""
+"""Chat and rerank: on llama.cpp beside the makers' own clients, and on scripted services for faults and bills."""
 
 import json
 import urllib.request
@@ -9,8 +9,9 @@ import openai
 import pytest
 
 from harness.model_servers import Job, with_jobs
+from model_servers.billing_app import PRICES
 
-OPENAI, ANTHROPIC = "/v1/chat/completions", "/v1/messages"
+OPENAI, ANTHROPIC, RESPONSES = "/v1/chat/completions", "/v1/messages", "/v1/responses"
 KEEP = {"onError": "keep", "details": "true"}
 # One at a time and uncached, since llama.cpp adds up in another order otherwise.
 GREEDY = {"temperature": 0, "cache_prompt": False}
@@ -33,9 +34,9 @@ def call(url, body=None):
         return json.load(reply)
 
 
-def ask_openai(server, text, **more):
+def ask_openai(server, text, prompt="Q: ", **more):
     client = openai.OpenAI(base_url=server.url("/v1"), api_key="none")
-    messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": f"Q: {text}"}]
+    messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": prompt + text}]
     reply = client.chat.completions.create(
         model="m", messages=messages, max_completion_tokens=40, extra_body=GREEDY, **more
     )
@@ -43,9 +44,9 @@ def ask_openai(server, text, **more):
     return choice.message.content, choice.finish_reason, reply.usage.prompt_tokens, reply.usage.completion_tokens
 
 
-def ask_anthropic(server, text):
+def ask_anthropic(server, text, prompt="Q: "):
     client = anthropic.Anthropic(base_url=server.url(""), api_key="none")
-    messages = [{"role": "user", "content": f"Q: {text}"}]
+    messages = [{"role": "user", "content": prompt + text}]
     reply = client.messages.create(model="m", system=SYSTEM, messages=messages, max_tokens=40, extra_body=GREEDY)
     used = reply.usage
     return (
@@ -76,6 +77,35 @@ def test_answers_equal_the_openai_clients(result):
 @with_jobs(anthropic=llama(ANTHROPIC))
 def test_answers_equal_the_anthropic_clients(result):
     assert_same_answers(result, ask_anthropic)
+
+
+@with_jobs(responses=llama(RESPONSES))
+def test_answers_equal_the_openai_clients_responses(result):
+    client = openai.OpenAI(base_url=result.server.url("/v1"), api_key="none")
+    for row in result.rows:
+        reply = client.responses.create(
+            model="m", instructions=SYSTEM, input=f"Q: {row['text']}", max_output_tokens=40, extra_body=GREEDY
+        )
+        used = row["score_details"]
+        assert (used["inputTokens"], used["outputTokens"]) == (reply.usage.input_tokens, reply.usage.output_tokens)
+        assert row["score"] == (reply.output_text if reply.usage.output_tokens < 40 else None)
+    assert {row["score"] is None for row in result.rows} == {True, False}
+
+
+# Long enough for a mark, in few tokens.
+LONG_START = "Answer straightforwardly, notwithstanding misunderstandings.\n" * 18 + "Q: "
+LONG = {"prompt": LONG_START + "{text}", "maxTokens": 40}
+
+
+@with_jobs(
+    long_openai=llama(OPENAI, [QUESTIONS[0]] * 4, **LONG), long_anthropic=llama(ANTHROPIC, [QUESTIONS[0]] * 4, **LONG)
+)
+def test_a_long_constant_start_changes_no_answer(request, result):
+    ask = ask_openai if request.node.callspec.params["result"].path == OPENAI else ask_anthropic
+    text, reason, used_in, used_out = ask(result.server, QUESTIONS[0], LONG_START)
+    for row in result.rows:
+        assert (row["score_details"]["inputTokens"], row["score_details"]["outputTokens"]) == (used_in, used_out)
+        assert row["score"] == (text if reason in ("stop", "end_turn") else None)
 
 
 @with_jobs(struct=llama(OPENAI, QUESTIONS[:2], outputType="sure boolean NOT NULL, cold boolean NOT NULL"))
@@ -163,3 +193,149 @@ def test_a_stated_quota_of_tokens_is_kept_with_no_option(result, counts):
     assert [row["score_error"] for row in result.rows] == [None] * 120
     assert counts["throttled"] <= 2
     assert counts["requests"] == 120 + counts["throttled"]
+
+
+RUBRIC = "Mind the rule.\n" * 667
+PRICED = KEEP | {f"price.{kind}": price for kind, price in PRICES.items()}
+BILLING_APIS = {"anthropic": ANTHROPIC, "chat": OPENAI, "responses": RESPONSES, "converse": "/model/{}/converse"}
+
+
+def tickets(rows, partitions=2, ending="''"):
+    text = f"concat(id, repeat(' word', 100 + int(id) * 37 % 200), {ending})"
+    return f"select id, {text} text from range(0, {rows}, 1, {partitions})"
+
+
+def billed(name, query, apis=tuple(BILLING_APIS), model="new", features=("text",), estimate=False, **options):
+    """Jobs by their account's name. An option that is None is left out."""
+
+    def job(api):
+        own = PRICED | {"system": RUBRIC, "model": None if api == "converse" else model} | options
+        path = f"/{name}-{api}{BILLING_APIS[api].format(model)}"
+        chosen = {key: value for key, value in own.items() if value is not None}
+        return Job("hosted-billing", path, query, list(features), chosen, estimate=estimate)
+
+    return {f"{name}-{api}": job(api) for api in apis}
+
+
+def checksum(*turns):
+    return str(zlib.crc32("".join(f"\n<{role}> {text}" for role, text in turns).encode()))
+
+
+def unmarked_cost(counts):
+    return (counts["inputTokens"] * PRICES["input"] + counts["answers"] * 10 * PRICES["output"]) / 1e6
+
+
+@with_jobs(
+    **billed("system", tickets(60), concurrency=32, outputType="string"),
+    **billed("template", tickets(60), concurrency=32, system=None, prompt=RUBRIC + "Ticket: {text}"),
+)
+def test_one_request_fills_the_prompt_cache_and_the_model_reads_the_same_prompt(request, result, counts):
+    is_system = "system" in request.node.callspec.id
+    for row in result.rows:
+        turns = (
+            [("system", RUBRIC), ("user", row["text"])] if is_system else [("user", f"{RUBRIC}Ticket: {row['text']}")]
+        )
+        assert row["score"] == checksum(*turns)
+    assert counts["requests"] == 60
+    # Each of the two tasks may ask whether the server bills writes, before one of them has read the answer.
+    assert counts["writes"] <= (
+        3 if "chat" in request.node.callspec.id or "responses" in request.node.callspec.id else 1
+    )
+    assert counts["cachedInputTokens"] >= 55 * 2000
+    assert counts.get("stored", 0) == 0
+
+
+@with_jobs(
+    **{name: job for rows in (1, 2, 3) for name, job in billed(f"few{rows}", tickets(rows, 1), ["anthropic"]).items()}
+)
+def test_a_few_rows_cost_no_more_than_without_marks(result, counts):
+    assert counts["cost"] <= unmarked_cost(counts) * (1 if len(result.rows) == 1 else 0.75) + 1e-9
+
+
+@with_jobs(**billed("old", tickets(20), model="old", maxAttempts=1, concurrency=8, onError="fail"))
+def test_a_server_that_refuses_marks_answers_every_row(result, counts):
+    assert [row["score"] for row in result.rows] == [
+        checksum(("system", RUBRIC), ("user", row["text"])) for row in result.rows
+    ]
+    assert counts["answers"] == 20
+    assert counts["requests"] <= 20 + 8
+
+
+UNLUCKY = tickets(80, ending="case id % 10 when 3 then ' cut' when 7 then ' empty' else '' end")
+
+
+@with_jobs(
+    **billed("exact", UNLUCKY, ["anthropic"]),
+    **billed("flex", UNLUCKY, ["chat", "responses", "converse"], serviceTier="flex"),
+)
+def test_the_cost_is_the_services_own_bill(request, result, counts):
+    assert sum(row["score_error"] is not None for row in result.rows) == 16
+    assert counts["answers"] == 80 + 8
+    assert (counts["requests"] > counts["answers"]) == ("flex" in request.node.callspec.id)
+    # Bedrock does not say how much of the output is reasoning.
+    names = ["cost", "inputTokens", "cachedInputTokens"] + ["reasoningTokens"] * (
+        "converse" not in request.node.callspec.id
+    )
+    for name in names:
+        assert result.stats[name] == pytest.approx(counts[name], abs=1e-8)
+        assert sum(row["score_details"][name] for row in result.rows) == pytest.approx(counts[name], abs=1e-8)
+
+
+REPEATS = f"select text from ({tickets(400)}) union all select text from ({tickets(100)})"
+
+
+@with_jobs(**billed("estimate", REPEATS, ["anthropic", "chat"], estimate=True, cache="$DIRECTORY/answers"))
+def test_an_estimate_counts_both_caches(result, counts):
+    assert (result.estimate["requests"], counts["answers"]) == (400, 400)
+    assert result.estimate["cost"] == pytest.approx(counts["cost"], rel=0.05)
+
+
+@with_jobs(**billed("capped", tickets(2000), ["anthropic", "responses"], budgetCost=0.15, maxTokens=20, concurrency=32))
+def test_a_budget_in_money_is_nearly_used_and_never_passed(result, counts):
+    assert "budgetCost (0.15)" in result.error
+    assert 0.1 < counts["cost"] <= 0.15
+
+
+FILES = "select 'What is it?' text, array(cast('%PDF-1.7 /Type /Page' as binary), x'89504e47'{}) files"
+
+
+@with_jobs(
+    **billed("pdf", FILES.format(""), ["anthropic", "responses"], features=["text", "files"]),
+    **billed(
+        "audio", FILES.format(", cast('RIFF1234WAVE' as binary)"), ["chat", "converse"], features=["text", "files"]
+    ),
+)
+def test_the_makers_packages_take_documents_and_audio(request, result, counts):
+    assert result.rows[0]["score_error"] is None
+    assert (
+        counts["files"]
+        == {
+            "pdf-anthropic": ["document", "image"],
+            "pdf-responses": ["input_file", "input_image"],
+            "audio-chat": ["file", "image_url", "input_audio"],
+            "audio-converse": ["audio", "document", "image"],
+        }[request.node.callspec.id]
+    )
+
+
+EXAMPLES = """array(struct('user' role, repeat('Pay me. ', 600) content), struct('assistant' role, 'billing' content),
+    struct('user' role, 'It crashed.' content), struct('assistant' role, 'bug' content)) examples"""
+
+
+@with_jobs(
+    **billed(
+        "examples",
+        f"select text, {EXAMPLES} from ({tickets(20, 1)})",
+        ["anthropic", "responses"],
+        features=["examples", "text"],
+        system="Sort it.",
+        labels="billing,bug",
+    )
+)
+def test_examples_are_wrapped_and_cached(result, counts):
+    shown = [("user", "Pay me. " * 600), ("assistant", '{"answer":"billing"}')]
+    shown += [("user", "It crashed."), ("assistant", '{"answer":"bug"}')]
+    for row in result.rows:
+        wanted = int(checksum(("system", "Sort it."), *shown, ("user", row["text"])))
+        assert row["score"] == ["billing", "bug"][wanted % 2]
+    assert counts["cachedInputTokens"] >= 17 * 1200

@@ -7,6 +7,7 @@ import contextlib
 import json
 import re
 import shutil
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
@@ -64,7 +65,10 @@ class Models(BaseHTTPRequestHandler):
             case "/invocations":
                 assert request["dataframe_split"]["columns"] == ["tenure", "monthly_charges"]
                 return {"predictions": [1 / tenure for tenure, _ in request["dataframe_split"]["data"]]}
-            case "/v1/chat/completions":
+            case "/v1/responses":
+                content = [{"type": "output_text", "text": request["input"][2]["content"]}]
+                return {"status": "completed", "output": [{"type": "message", "content": content}]}
+            case path if path.endswith("/chat/completions"):
                 form = request.get("response_format")
                 text = json.dumps(instance_of(form["json_schema"]["schema"])) if form else "A summary."
                 usage = {"prompt_tokens": 20, "completion_tokens": 5}
@@ -132,6 +136,11 @@ def localize(directory, models, spark):
     local = f"http://127.0.0.1:{models.port}"
     company = authority(directory)
     (directory / "token").write_text("from-a-file")
+    pem = subprocess.run(
+        ["openssl", "genpkey", "-quiet", "-algorithm", "RSA"], capture_output=True, text=True, check=True
+    )
+    key = {"type": "service_account", "client_email": "a@b.example", "private_key": pem.stdout}
+    (directory / "google.json").write_text(json.dumps(key | {"token_uri": f"{local}/oauth/token"}))
     with (
         start("rest", directory) as rest,
         serve_aws(contextlib.nullcontext(models), directory) as aws,
@@ -142,11 +151,13 @@ def localize(directory, models, spark):
         ) as secure,
     ):
         hosts = dict.fromkeys(["mlflow:5000", "east:5000", "llama:8080", "llm", "ranker", "login"], local)
+        hosts["aiplatform.googleapis.com"] = local
         hosts |= {"west:5000": rest.url(""), "crm": rest.url(""), "models.example": f"https://127.0.0.1:{secure.port}"}
         paths = {
             "s3a://bucket": directory,
             "/etc/pki/company.pem": company.file,
             "/var/run/secrets/token": directory / "token",
+            "/var/run/secrets/google.json": directory / "google.json",
             "sluice.jar": sluice.jar_path(),
         }
         # The stand-in is the proxy for AWS's names, so they are never looked up.
@@ -219,11 +230,23 @@ def test_model_servers(run, capsys):
     assert column(names["vectors"], "vector") == [[9], [11]]
 
 
-def test_language_models(run):
+def test_language_models(run, directory, models):
+    (directory / "contracts").mkdir()
+    (directory / "contracts/lease.pdf").write_bytes(b"%PDF-1.7")
     names = run("language-models")
     assert column(names["facts"], "facts") == FACTS
-    assert names["cost"] == {"rows": 2, "requests": 2, "inputTokens": 40, "outputTokens": 10, "tokens": 50}
+    assert column(names["moods"], "mood") == ["bad"] * 2
+    assert models.seen[-1][2]["input"][2] == {"role": "assistant", "content": '{"answer":"bad"}'}
+    assert column(names["signed"], "parties") == ["A summary."]
+    assert models.seen[-1][2]["messages"][0]["content"][0]["type"] == "file"
     assert column(names["ranked"], "score") == [[8, 6]]
+
+
+def test_costs(run, models):
+    names = run("costs")
+    assert names["expected"] == names["spent"] == pytest.approx(2 * (20 * 2 + 5 * 10) / 1e6)
+    assert column(names["patient"].score(names["reviews"], "title"), "score") == ["good"] * 2
+    assert models.seen[-1][2]["service_tier"] == "flex"
 
 
 def test_rest(run, directory):
@@ -306,6 +329,11 @@ def test_security(run, models):
     path, headers, request = models.seen[-1]
     assert (path, headers["authorization"]) == ("/invocations?key=a-key", "Token a-key")
     assert request["params"] == {"api_key": "a-key"}
+    models.seen.clear()
+    assert column(names["summaries"], "summary") == ["A summary."] * 2
+    (_, _, asked), *_, (_, headers, _) = models.seen
+    assert asked["grant_type"] == ["urn:ietf:params:oauth:grant-type:jwt-bearer"]
+    assert headers["authorization"] == "Bearer issued"
 
 
 def test_comparison(run):

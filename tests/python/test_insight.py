@@ -24,13 +24,13 @@ def test_the_preview_writes_a_row_as_the_job_does(spark, echo):
 
 
 def test_stats_and_details_tell_what_was_sent(spark, echo):
-    scorer = Scorer(echo.url, **TEXT, details=True)
+    scorer = Scorer(echo.url, **TEXT, details=True, price={"request": 0.25})
     assert scorer.stats()["rows"] == 0
     rows = scorer.score(spark.range(3), "id").collect()
     assert [(row.score_details.status, row.score_details.attempts) for row in rows] == [(200, 1)] * 3
     assert spark.range(2).select(scorer("id")["details"]["status"]).collect() == [(200,)] * 2
     counts = {"rows": 5, "cachedRows": 0, "failedRows": 0, "requests": 5, "inputTokens": 0, "outputTokens": 0}
-    assert scorer.stats() == counts | {"statuses": {200: 5}}
+    assert scorer.stats() == counts | {"statuses": {200: 5}, "cost": 1.25, "cachedInputTokens": 0, "reasoningTokens": 0}
 
 
 def test_progress_is_printed_in_the_cell_that_runs_the_job(spark, echo, capsys):

@@ -61,8 +61,9 @@ def test_bad_rows_can_be_kept(rows, url):
 
 
 def test_estimate_counts(rows, url):
-    found = Scorer(url, batchSize=100).estimate(rows, F.col("vector"))
-    assert found == {"rows": 569, "requests": 6, "inputTokens": 0, "outputTokens": 0, "tokens": 0}
+    found = Scorer(url, batchSize=100, price={"request": 0.25}).estimate(rows, F.col("vector"))
+    tokens = dict.fromkeys(["inputTokens", "outputTokens", "tokens", "cachedInputTokens", "reasoningTokens"], 0)
+    assert found == {"rows": 569, "requests": 6, "cost": 1.5} | tokens
 
 
 def test_a_failed_action_raises_a_short_python_error(spark, rows, url, tmp_path):

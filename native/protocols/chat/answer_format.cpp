@@ -174,6 +174,30 @@ std::optional<std::string_view> AnswerFormat::without_reasoning(std::string_view
   return is_typed() ? value_after_reasoning(text, is_bare_json) : text_after_reasoning(text, own);
 }
 
+std::optional<std::string> AnswerFormat::as_demanded(std::string_view answer) const {
+  if (!is_typed() || !is_wrapped()) {
+    return std::nullopt;
+  }
+  const Field& field = outputs_.front();
+  const json::Document written(answer);
+  const bool is_whole = written.root().find(kWrapper) != nullptr;
+  const bool is_bare_text = kind_for(field.type) == json::Kind::kText && written.root().kind() != json::Kind::kText;
+  const std::string_view value = trimmed(answer);
+  std::string whole =
+      is_whole ? std::string(answer)
+               : formatted(R"({{"{}":{}}})", kWrapper, is_bare_text ? json_quoted(value) : std::string(value));
+  if (!is_bare_text && !written.error().empty()) {
+    return std::nullopt;
+  }
+  try {
+    ColumnBuilder unused(field);
+    read_typed(whole, {&unused, 1});
+  } catch (const StreamError&) {
+    return std::nullopt;
+  }
+  return whole;
+}
+
 void AnswerFormat::read(std::string_view answer, std::span<ColumnBuilder> columns) const {
   const std::size_t rows = columns.front().rows();
   try {

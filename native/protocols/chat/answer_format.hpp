@@ -33,6 +33,10 @@ class AnswerFormat {
   // Nothing if the reasoning never ends.
   [[nodiscard]] std::optional<std::string_view> without_reasoning(std::string_view text, const OwnMarks& own) const;
 
+  // An example's answer, as the schema would have the model write it. Nothing for free text, or unless it is a label or
+  // a value of the type.
+  [[nodiscard]] std::optional<std::string> as_demanded(std::string_view answer) const;
+
   // Appends one row, or throws StreamError and appends nothing.
   void read(std::string_view answer, std::span<ColumnBuilder> columns) const;
 

@@ -13,7 +13,8 @@ constexpr std::uint32_t kUsualCap = 4096;
 
 class AnthropicCodec final : public ChatCodec {
  public:
-  explicit AnthropicCodec(const CodecContext& context) : ChatCodec(context, false) {
+  explicit AnthropicCodec(const CodecContext& context)
+      : ChatCodec(context, {.has_system_apart = true, .cache = {.at_first = PromptMarks::Places::kBetweenMessages}}) {
     const json::Document document(options().params);
     const json::Value& params = document.root();
     const bool samples = !params["temperature"].is_null() || !params["top_p"].is_null() || !params["top_k"].is_null();
@@ -22,15 +23,15 @@ class AnthropicCodec final : public ChatCodec {
     has_cap_in_params_ = !params["max_tokens"].is_null();
   }
 
-  [[nodiscard]] StatusRules status_rules() const override {
-    StatusRules own{{413, AttemptOutcome::kBadRow}};
+ private:
+  [[nodiscard]] StatusRules own_rules() const override {
+    StatusRules own;
     add_schema_rules(own);
-    return with_named_causes(std::move(own));
+    return own;
   }
 
- private:
   [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned /*cap_form*/) const override {
-    std::string own = model_member(options());
+    std::string own = model_member(options()) + tier_member(options());
     if (!has_cap_in_params_) {
       own += formatted(R"("max_tokens":{},)", options().max_tokens != 0 ? options().max_tokens : kUsualCap);
     }
@@ -40,18 +41,27 @@ class AnthropicCodec final : public ChatCodec {
     return params_members(options(), {"messages", "model", "system"}, own);
   }
 
-  Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const override {
-    if (const std::string system = write_turns(messages, out); !system.empty()) {
-      out.put(R"(,"system":)");
-      out.json_text(system);
-    }
+  Headers write_messages(std::span<const ChatMessage> messages, const PromptMarks::Choice& /*cache*/,
+                         TextWriter& out) const override {
+    write_list_and_system(messages, out);
     return {kJsonContentType, {"anthropic-version", version_}};
   }
 
-  void write_image(const ChatImage& image, TextWriter& out) const override {
-    out.put(formatted(R"({{"type":"image","source":{{"type":"base64","media_type":"{}","data":")", image.media_type));
-    out.base64(image.bytes);
+  void write_text(std::string_view text, bool is_marked, TextWriter& out) const override {
+    out.put(R"({"type":"text","text":)");
+    out.json_text(text);
+    out.put(is_marked ? R"(,"cache_control":{"type":"ephemeral"}})" : "}");
+  }
+
+  void write_attachment(const Attachment& attachment, std::size_t /*number*/, TextWriter& out) const override {
+    out.put(formatted(R"({{"type":"{}","source":{{"type":"base64","media_type":"{}","data":")",
+                      attachment.kind == Attachment::Kind::kImage ? "image" : "document", attachment.media_type()));
+    out.base64(attachment.bytes);
     out.put(R"("}})");
+  }
+
+  [[nodiscard]] bool bills_cache_writes(const json::Value& counts) const override {
+    return !counts["cache_creation_input_tokens"].is_null();
   }
 
   [[nodiscard]] Answer find_answer(const json::Value& reply) const override {

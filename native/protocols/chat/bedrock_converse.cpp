@@ -3,29 +3,33 @@
 #include "chat_codec.hpp"
 #include "format.hpp"
 #include "json_request.hpp"
-#include "language_models.hpp"
 
 namespace sluice {
 namespace {
 
 class BedrockConverseCodec final : public ChatCodec {
  public:
-  explicit BedrockConverseCodec(const CodecContext& context) : ChatCodec(context, false) {}
-
-  [[nodiscard]] StatusRules status_rules() const override {
-    using enum AttemptOutcome;
-    StatusRules own{{413, kBadRow}, {400, kBadRow, "Input is too long"}, {400, kBadRow, "Too many input tokens"}};
-    add_schema_rules(own);
-    return with_named_causes(std::move(own));
-  }
+  explicit BedrockConverseCodec(const CodecContext& context)
+      : ChatCodec(context, {.has_system_apart = true,
+                            .takes_bare_text = false,
+                            .takes_audio = true,
+                            .cache = {.at_first = PromptMarks::Places::kAnywhere}}) {}
 
  private:
-  [[nodiscard]] bool has_typed_parts() const override { return false; }
+  [[nodiscard]] StatusRules own_rules() const override {
+    using enum AttemptOutcome;
+    StatusRules own{{400, kBadRow, "Input is too long"}, {400, kBadRow, "Too many input tokens"}};
+    add_schema_rules(own);
+    return own;
+  }
 
   [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned /*cap_form*/) const override {
     std::string own;
     if (options().max_tokens != 0) {
       own += formatted(R"("inferenceConfig":{{"maxTokens":{}}},)", options().max_tokens);
+    }
+    if (!options().service_tier.empty()) {
+      own += R"("serviceTier":{"type":)" + json_quoted(options().service_tier) + "},";
     }
     if (!form.schema.empty()) {
       own += R"("outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":)"
@@ -35,17 +39,26 @@ class BedrockConverseCodec final : public ChatCodec {
     return params_members(options(), {"messages", "system"}, own);
   }
 
-  Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const override {
-    if (const std::string system = write_turns(messages, out); !system.empty()) {
-      out.put(R"(,"system":[{"text":)" + json_quoted(system) + "}]");
-    }
+  Headers write_messages(std::span<const ChatMessage> messages, const PromptMarks::Choice& /*cache*/,
+                         TextWriter& out) const override {
+    write_list_and_system(messages, out);
     return {kJsonContentType};
   }
 
-  void write_image(const ChatImage& image, TextWriter& out) const override {
-    const std::string_view format = image.media_type.substr(image.media_type.find('/') + 1);
-    out.put(formatted(R"({{"image":{{"format":"{}","source":{{"bytes":")", format));
-    out.base64(image.bytes);
+  void write_text(std::string_view text, bool is_marked, TextWriter& out) const override {
+    out.put(R"({"text":)");
+    out.json_text(text);
+    out.put(is_marked ? R"(},{"cachePoint":{"type":"default"}})" : "}");
+  }
+
+  void write_attachment(const Attachment& attachment, std::size_t number, TextWriter& out) const override {
+    using enum Attachment::Kind;
+    // A message's documents must differ in their names.
+    out.put(attachment.kind == kDocument ? formatted(R"({{"document":{{"name":"document {}",)", number)
+            : attachment.kind == kAudio  ? R"({"audio":{)"
+                                         : R"({"image":{)");
+    out.put(formatted(R"("format":"{}","source":{{"bytes":")", attachment.format));
+    out.base64(attachment.bytes);
     out.put(R"("}}})");
   }
 

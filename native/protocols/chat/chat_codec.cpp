@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <limits>
+#include <utility>
 
 #include "encodings.hpp"
 #include "format.hpp"
 #include "json_reply.hpp"
 #include "json_request.hpp"
+#include "language_models.hpp"
 #include "number_text.hpp"
 #include "reply_checks.hpp"
 #include "scores.hpp"
@@ -16,26 +19,26 @@ namespace sluice {
 namespace {
 
 // First guesses, which the replies' usage corrects.
-constexpr double kImageTokens = 1000;
 constexpr std::size_t kMessageBytes = 20;
 constexpr double kAnswerTokens = 256;
 
-// Bounds. A chat template may add a system prompt of its own, and gpt-4o-mini bills up to 48,169 tokens for an image.
+// A chat template may add a system prompt of its own.
 constexpr double kMostTemplateTokens = 256;
-constexpr double kMostImageTokens = 50'000;
 
 // What a refusal calls the member that holds the schema, with or without a capital at the start.
 constexpr auto kSchemaWords =
-    std::to_array<std::string_view>({"response_format", "json_schema", "response_schema", "output_config",
-                                     "outputConfig", "tructured output", "tructured Output"});
+    std::to_array<std::string_view>({"response_format", "json_schema", "response_schema", "text.format",
+                                     "output_config", "outputConfig", "tructured output", "tructured Output"});
 
 // Without the parts that hold the model's reasoning.
 std::string content_text(const json::Value& content) {
   std::string text(content.kind() == json::Kind::kText ? content.text() : "");
   for (const json::Value& part : content) {
-    if ((part["type"].is_null() || part["type"].text() == "text") && part["thought"].text() != "true") {
+    if ((part["type"].is_null() || part["type"].text() == "text" || part["type"].text() == "output_text") &&
+        part["thought"].text() != "true") {
       text += part["text"].text();
     }
+    text += part["refusal"].text();
   }
   return text;
 }
@@ -44,7 +47,7 @@ std::string content_text(const json::Value& content) {
 double most_output_of(const json::Value& body) {
   const auto number = [](const json::Value& value) { return parse_as<double>(value.text()).value_or(0); };
   const double cap = std::max({number(body["max_tokens"]), number(body["max_completion_tokens"]),
-                               number(body["inferenceConfig"]["maxTokens"])});
+                               number(body["max_output_tokens"]), number(body["inferenceConfig"]["maxTokens"])});
   return cap > 0 ? cap * std::max({1.0, number(body["n"]), number(body["best_of"])})
                  : std::numeric_limits<double>::infinity();
 }
@@ -55,6 +58,19 @@ void add_instruction(const std::string& instruction, std::vector<ChatMessage>& m
     messages.front().text += "\n\n" + instruction;
   } else {
     messages.insert(messages.begin(), {"system", instruction});
+  }
+}
+
+void join_instructions(std::vector<ChatMessage>& messages) {
+  const auto turns = std::ranges::stable_partition(
+      messages, [](const ChatMessage& message) { return message.role == "system" || message.role == "developer"; });
+  ChatMessage all{.role = "system", .lead = turns.begin() == messages.begin() ? 0 : messages.front().lead};
+  for (const ChatMessage& message : std::span(messages.begin(), turns.begin())) {
+    all.text.append(all.text.empty() ? "" : "\n\n").append(message.text);
+  }
+  messages.erase(messages.begin(), turns.begin());
+  if (!all.text.empty()) {
+    messages.insert(messages.begin(), std::move(all));
   }
 }
 
@@ -69,11 +85,13 @@ double fewest_prompt_tokens(const std::vector<ChatMessage>& messages) {
 
 }  // namespace
 
-ChatCodec::ChatCodec(const CodecContext& context, bool has_json_mode)
+ChatCodec::ChatCodec(const CodecContext& context, Dialect dialect)
     : context_(context),
-      prompt_(context),
+      dialect_(dialect),
       format_(context),
-      forms_(schema_forms(format_, has_json_mode)),
+      prompt_(context, format_, dialect.takes_audio),
+      marks_(context_, prompt_, dialect.cache),
+      forms_(schema_forms(format_, dialect.has_json_mode)),
       cut_check_(context.options) {}
 
 const ChatCodec::Head& ChatCodec::head() {
@@ -82,33 +100,56 @@ const ChatCodec::Head& ChatCodec::head() {
   if (head_.text.empty() || head_.schema_form != schema_form || head_.cap_form != cap_form) {
     const std::string members = constant_members(forms_.at(schema_form), cap_form);
     const std::string object = object_of(members);
-    head_ = {schema_form, cap_form, '{' + members + R"("messages":[)", most_output_of(json::Document(object).root())};
+    head_ = {schema_form, cap_form, formatted(R"({{{}"{}":[)", members, dialect_.messages_key),
+             most_output_of(json::Document(object).root())};
   }
   return head_;
 }
 
-void ChatCodec::encode(const Table& table, Range rows, Request& request) {
-  const Head& start = head();
-  std::vector<ChatMessage> messages = prompt_.messages(table, rows.begin);
-  if (const std::string& instruction = forms_[start.schema_form].instruction; !instruction.empty()) {
+std::vector<ChatMessage> ChatCodec::messages_of(const Table& table, std::size_t row) const {
+  std::vector<ChatMessage> messages = prompt_.messages(table, row);
+  if (const std::string& instruction = forms_[head_.schema_form].instruction; !instruction.empty()) {
     add_instruction(instruction, messages);
   }
+  if (dialect_.has_system_apart) {
+    join_instructions(messages);
+  }
+  return messages;
+}
+
+void ChatCodec::encode(const Table& table, Range rows, Request& request) {
+  const Head& start = head();
+  std::vector<ChatMessage> messages = messages_of(table, rows.begin);
+  const PromptMarks::Choice cache = marks_.mark(messages, start.text, [&] {
+    return rows.end < table.rows ? messages_of(table, rows.end) : std::vector<ChatMessage>();
+  });
   Tokens cost{.output = std::min(start.most_output, kAnswerTokens)};
   // A token is at least a byte. The head counts, for the schema and for any tools in `params`.
   Tokens most_cost{kMostTemplateTokens + static_cast<double>(start.text.size()), start.most_output};
   for (const ChatMessage& message : messages) {
     const std::size_t bytes = kMessageBytes + message.text.size();
-    const auto images = static_cast<double>(message.images.size());
-    cost.input += tokens_in(bytes) + (kImageTokens * images);
-    most_cost.input += static_cast<double>(bytes + message.role.size()) + (kMostImageTokens * images);
+    cost.input += tokens_in(bytes);
+    most_cost.input += static_cast<double>(bytes + message.role.size());
+    for (const Attachment& attachment : message.attachments) {
+      cost.input += attachment.likely_tokens();
+      most_cost.input += attachment.most_tokens();
+    }
   }
   out_.put(start.text);
-  request.headers = write_messages(messages, out_);
+  request.headers = write_messages(messages, cache, out_);
   out_.put('}');
   request.method = "POST";
   out_.take(request.text);
   request.cost = cost;
   request.most_cost = most_cost;
+  request.prompt_cache = cache.use;
+}
+
+StatusRules ChatCodec::status_rules() const {
+  StatusRules rules{{413, AttemptOutcome::kBadRow}};
+  marks_.add_rules(rules);
+  std::ranges::move(own_rules(), std::back_inserter(rules));
+  return with_named_causes(std::move(rules));
 }
 
 void ChatCodec::add_schema_rules(StatusRules& rules) const {
@@ -119,6 +160,11 @@ void ChatCodec::add_schema_rules(StatusRules& rules) const {
 }
 
 bool ChatCodec::adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) {
+  return marks_.is_refusal_of_marks(sent.prompt_cache, rejection) || adapt_cap(sent, rejection) ||
+         adapt_schema(sent, rejection) || marks_.tries_without_marks(sent.prompt_cache);
+}
+
+bool ChatCodec::adapt_schema(const Request& sent, const Reply& rejection) {
   if (std::ranges::none_of(kSchemaWords, [&](std::string_view word) { return has_part(rejection.body, word); })) {
     return false;
   }
@@ -134,37 +180,46 @@ bool ChatCodec::adapt(const Request& sent, std::size_t /*rows*/, const Reply& re
   return true;
 }
 
-std::string ChatCodec::write_turns(const std::vector<ChatMessage>& messages, TextWriter& out) const {
-  std::string instructions;
+void ChatCodec::write_list(std::span<const ChatMessage> messages, TextWriter& out) const {
   for (const ChatMessage& message : messages) {
-    if (message.role == "system" || message.role == "developer") {
-      instructions.append(instructions.empty() ? "" : "\n\n").append(message.text);
-    } else {
-      write_message(message, out);
-    }
+    out.put(R"({"role":)");
+    out.json_text(message.role);
+    out.put(R"(,"content":)");
+    write_content(message, out);
+    out.put("},");
   }
   out.close(']');
-  return instructions;
 }
 
-void ChatCodec::write_message(const ChatMessage& message, TextWriter& out) const {
-  out.put(R"({"role":)");
-  out.json_text(message.role);
-  out.put(R"(,"content":)");
-  if (message.images.empty() && has_typed_parts()) {
-    out.json_text(message.text);
-  } else {
-    out.put('[');
-    for (const ChatImage& image : message.images) {
-      write_image(image, out);
-      out.put(',');
-    }
-    if (!message.text.empty()) {
-      out.put((has_typed_parts() ? R"({"type":"text","text":)" : R"({"text":)") + json_quoted(message.text) + '}');
-    }
-    out.close(']');
+void ChatCodec::write_list_and_system(std::span<const ChatMessage> messages, TextWriter& out) const {
+  const bool has_system = !messages.empty() && messages.front().role == "system";
+  write_list(messages.subspan(has_system ? 1 : 0), out);
+  if (has_system) {
+    out.put(R"(,"system":)");
+    write_content(messages.front(), out);
   }
-  out.put("},");
+}
+
+void ChatCodec::write_content(const ChatMessage& message, TextWriter& out) const {
+  const std::string_view text = message.text;
+  if (message.attachments.empty() && message.marks.empty() && dialect_.takes_bare_text) {
+    return out.json_text(text);
+  }
+  out.put('[');
+  for (std::size_t i = 0; i < message.attachments.size(); ++i) {
+    write_attachment(message.attachments[i], i + 1, out);
+    out.put(',');
+  }
+  std::size_t written = 0;
+  for (const std::size_t mark : message.marks) {
+    write_text(text.substr(written, mark - written), true, out);
+    out.put(',');
+    written = mark;
+  }
+  if (written < text.size()) {
+    write_text(text.substr(written), false, out);
+  }
+  out.close(']');
 }
 
 Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
@@ -176,7 +231,7 @@ Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
   }
   learned().has_answered = true;
   const json::Value& counts = parsed.root()["usage"];
-  Usage usage = usage_in(counts);
+  Usage usage = chat_usage_in(parsed.root());
   usage.finish_reason = answer.reason;
   const std::string text = content_text(*answer.content);
   if (std::max<double>(usage.output_tokens.value_or(0), fewest_tokens_in(text)) > head().most_output) {
@@ -185,6 +240,7 @@ Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
   // As when Ollama gives up half way.
   const bool is_aborted = answer.reason.empty() && counts.is_object() && usage.output_tokens.value_or(0) == 0;
   const std::vector<ChatMessage> asked = prompt_.messages(table, sent.begin);
+  marks_.on_usage(usage, bills_cache_writes(counts), asked);
   // An answer that is no score has been paid for all the same.
   try {
     if (cut_check_.finds_cut(usage, fewest_prompt_tokens(asked))) {
@@ -200,9 +256,7 @@ Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
   return usage;
 }
 
-Usage ChatCodec::usage_of_unread(const Reply& reply) const {
-  return usage_in(json::Document(reply.body).root()["usage"]);
-}
+Usage ChatCodec::usage_of_unread(const Reply& reply) const { return chat_usage_in(json::Document(reply.body).root()); }
 
 void ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_view text,
                             const std::vector<ChatMessage>& asked, RowSink& sink) const {
@@ -241,8 +295,8 @@ void ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_
 std::string ChatCodec::describe() const {
   const SchemaForm& form = forms_.at(learned().schema_form);
   const std::string output = form.instruction.empty() ? form.schema : "the schema in the prompt. " + form.instruction;
-  return formatted("protocol: {}{}\noutput: {}", options().name, prompt_.describe(),
-                   format_.is_typed() ? output : "free text");
+  return formatted("protocol: {}{}\noutput: {}{}", options().name, prompt_.describe(),
+                   format_.is_typed() ? output : "free text", marks_.describe());
 }
 
 }  // namespace sluice

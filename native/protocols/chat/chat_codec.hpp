@@ -1,11 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "answer_format.hpp"
 #include "codec.hpp"
-#include "prompt.hpp"
+#include "prompt_marks.hpp"
 #include "schema_forms.hpp"
 #include "token_counts.hpp"
 
@@ -16,11 +17,14 @@ class ChatCodec : public Codec {
  public:
   [[nodiscard]] std::size_t max_rows() const final { return 1; }
   [[nodiscard]] bool needs_content(std::size_t column) const final { return prompt_.is_message(column); }
+  [[nodiscard]] bool wants_next_row() const final { return marks_.wants_next_row(); }
   void screen(const Table& table, RowFaults& faults) final { prompt_.screen(table, faults); }
   void encode(const Table& table, Range rows, Request& request) final;
+  void on_answered(const PromptCacheUse& use) final { marks_.on_answered(use); }
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) final;
   [[nodiscard]] Usage usage_of_unread(const Reply& reply) const final;
-  bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override;
+  [[nodiscard]] StatusRules status_rules() const final;
+  bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) final;
   [[nodiscard]] std::string describe() const final;
 
  protected:
@@ -33,23 +37,40 @@ class ChatCodec : public Codec {
     std::string_view reason;
   };
 
-  ChatCodec(const CodecContext& context, bool has_json_mode);
+  struct Dialect {
+    std::string_view messages_key = "messages";
+    bool has_json_mode = false;
+    // All instructions are then joined into the first message, for the protocol to write elsewhere.
+    bool has_system_apart = false;
+    // Otherwise even a plain text is a list of parts.
+    bool takes_bare_text = true;
+    bool takes_audio = false;
+    PromptMarks::Rules cache;
+  };
+
+  ChatCodec(const CodecContext& context, Dialect dialect);
 
   // All of the body's members that are the same for each row, each followed by a comma.
   [[nodiscard]] virtual std::string constant_members(const SchemaForm& form, unsigned cap_form) const = 0;
-  // Writes the items of the list "messages", its closing bracket, and any members that follow it.
-  virtual Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const = 0;
+  // Writes the items of the list of messages, its closing bracket, and any members that follow it.
+  virtual Headers write_messages(std::span<const ChatMessage> messages, const PromptMarks::Choice& cache,
+                                 TextWriter& out) const = 0;
+  // These two write parts of a message. `number` counts its attachments from 1.
+  virtual void write_text(std::string_view text, bool is_marked, TextWriter& out) const = 0;
+  virtual void write_attachment(const Attachment& attachment, std::size_t number, TextWriter& out) const = 0;
   [[nodiscard]] virtual Answer find_answer(const json::Value& reply) const = 0;
-  virtual void write_image(const ChatImage& image, TextWriter& out) const = 0;
-  // Where a message's parts have no "type", even a plain text is a list of them.
-  [[nodiscard]] virtual bool has_typed_parts() const { return true; }
+  // Whether a reply's member "usage" is that of a service which bills writes to its cache of prompts.
+  [[nodiscard]] virtual bool bills_cache_writes(const json::Value& /*counts*/) const { return false; }
+  [[nodiscard]] virtual StatusRules own_rules() const = 0;
+  // True if the cap was refused, and now has another form.
+  virtual bool adapt_cap(const Request& /*sent*/, const Reply& /*rejection*/) { return false; }
   // An answer was longer than maxTokens allows.
   virtual void on_cap_ignored() {}
 
-  // For a service that takes instructions elsewhere: writes the other messages and their bracket, and gives those.
-  std::string write_turns(const std::vector<ChatMessage>& messages, TextWriter& out) const;
-  // Followed by a comma.
-  void write_message(const ChatMessage& message, TextWriter& out) const;
+  // With the list's closing bracket.
+  void write_list(std::span<const ChatMessage> messages, TextWriter& out) const;
+  // For a dialect that has its system apart: the other messages, and then the member "system".
+  void write_list_and_system(std::span<const ChatMessage> messages, TextWriter& out) const;
   // Adds the rules by which adapt() sees the first refusal of a schema.
   void add_schema_rules(StatusRules& rules) const;
   // Whether a request that is made now has the same form.
@@ -67,12 +88,17 @@ class ChatCodec : public Codec {
   };
 
   const Head& head();
+  [[nodiscard]] std::vector<ChatMessage> messages_of(const Table& table, std::size_t row) const;
+  void write_content(const ChatMessage& message, TextWriter& out) const;
+  bool adapt_schema(const Request& sent, const Reply& rejection);
   void take_answer(Ending ending, std::string_view reason, std::string_view text, const std::vector<ChatMessage>& asked,
                    RowSink& sink) const;
 
   CodecContext context_;
-  Prompt prompt_;
+  Dialect dialect_;
   AnswerFormat format_;
+  Prompt prompt_;
+  PromptMarks marks_;
   std::vector<SchemaForm> forms_;
   CutInputCheck cut_check_;
   Head head_;

@@ -1,9 +1,8 @@
 // /v1/chat/completions, as OpenAI, Azure, vLLM, Ollama and llama.cpp serve it.
 
-#include "chat_codec.hpp"
 #include "format.hpp"
 #include "json_request.hpp"
-#include "language_models.hpp"
+#include "openai_codec.hpp"
 
 namespace sluice {
 namespace {
@@ -13,43 +12,32 @@ namespace {
 enum CapForm : std::uint8_t { kOlderName, kBothNames, kNewerName, kOnlyOlderName };
 constexpr std::string_view kNewerCap = "max_completion_tokens";
 
-class OpenAiChatCodec final : public ChatCodec {
+class OpenAiChatCodec final : public OpenAiCodec {
  public:
-  explicit OpenAiChatCodec(const CodecContext& context) : ChatCodec(context, true) {}
+  explicit OpenAiChatCodec(const CodecContext& context)
+      : OpenAiCodec(context, {.has_json_mode = true, .takes_audio = true, .cache = {.writes_unasked = true}}) {}
 
-  [[nodiscard]] StatusRules status_rules() const override {
-    using enum AttemptOutcome;
-    StatusRules own{{413, kBadRow},
-                    {429, kBadRow, "Request too large"},
-                    {400, kFinal, R"("invalid_json_schema")"},
-                    {400, kFinal, R"(: "Invalid schema for response_format)"}};
-    add_schema_rules(own);
-    if (options().max_tokens != 0) {
-      // So that adapt() sees the first such refusal.
-      own.push_back({400, kBadRow, std::string(kNewerCap)});
-      own.push_back({422, kBadRow, std::string(kNewerCap)});
-    }
-    for (const char* marker : {R"("unsupported_parameter")", R"("unsupported_value")", R"("unknown_parameter")"}) {
-      own.push_back({400, kFinal, marker});
-    }
-    return with_named_causes(std::move(own));
+ private:
+  [[nodiscard]] StatusRules own_rules() const override {
+    const StatusRules cap{{400, AttemptOutcome::kBadRow, std::string(kNewerCap)},
+                          {422, AttemptOutcome::kBadRow, std::string(kNewerCap)}};
+    return common_rules(options().max_tokens != 0 ? cap : StatusRules());
   }
 
-  bool adapt(const Request& sent, std::size_t rows, const Reply& rejection) override {
+  bool adapt_cap(const Request& sent, const Reply& rejection) override {
     const auto says = [&](std::string_view words) { return rejection.body.find(words) != std::string::npos; };
     // A server that objects to the value knows the name.
     if (options().max_tokens == 0 || !says(kNewerCap) || says("too large") || says("context")) {
-      return ChatCodec::adapt(sent, rows, rejection);
+      return false;
     }
     // Both were sent only after the older alone had passed.
     const unsigned form = learned().cap_form;
     learned().cap_form = form == kBothNames || form == kOnlyOlderName ? kOnlyOlderName : kNewerName;
-    return !is_current(sent) || ChatCodec::adapt(sent, rows, rejection);
+    return !is_current(sent);
   }
 
- private:
   [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned cap_form) const override {
-    std::string own = model_member(options());
+    std::string own = common_members();
     if (const std::uint32_t cap = options().max_tokens; cap != 0) {
       own += cap_form == kNewerName ? "" : formatted(R"("max_tokens":{},)", cap);
       own += cap_form == kOlderName || cap_form == kOnlyOlderName ? "" : formatted(R"("{}":{},)", kNewerCap, cap);
@@ -68,18 +56,27 @@ class OpenAiChatCodec final : public ChatCodec {
     learned().cap_form.compare_exchange_strong(ignored, kBothNames);
   }
 
-  Headers write_messages(const std::vector<ChatMessage>& messages, TextWriter& out) const override {
-    for (const ChatMessage& message : messages) {
-      write_message(message, out);
-    }
-    out.close(']');
-    return {kJsonContentType};
+  void write_text(std::string_view text, bool is_marked, TextWriter& out) const override {
+    write_text_as("text", text, is_marked, out);
   }
 
-  void write_image(const ChatImage& image, TextWriter& out) const override {
-    out.put(formatted(R"({{"type":"image_url","image_url":{{"url":"data:{};base64,)", image.media_type));
-    out.base64(image.bytes);
-    out.put(R"("}})");
+  void write_attachment(const Attachment& attachment, std::size_t number, TextWriter& out) const override {
+    switch (attachment.kind) {
+      case Attachment::Kind::kImage:
+        out.put(R"({"type":"image_url","image_url":{"url":)");
+        write_data_url(attachment, out);
+        break;
+      case Attachment::Kind::kDocument:
+        out.put(R"({"type":"file","file":{)");
+        write_file(attachment, number, out);
+        break;
+      case Attachment::Kind::kAudio:
+        out.put(R"({"type":"input_audio","input_audio":{"data":")");
+        out.base64(attachment.bytes);
+        out.put(formatted(R"(","format":"{}")", attachment.format));
+        break;
+    }
+    out.put("}}");
   }
 
   [[nodiscard]] Answer find_answer(const json::Value& reply) const override {

@@ -9,6 +9,10 @@ std::string model_member(const wire::ProtocolConfigT& options) {
   return options.model.empty() ? "" : R"("model":)" + json_quoted(options.model) + ',';
 }
 
+std::string tier_member(const wire::ProtocolConfigT& options) {
+  return options.service_tier.empty() ? "" : R"("service_tier":)" + json_quoted(options.service_tier) + ',';
+}
+
 // A server may quote the row, where JSON escapes each quote. So what ends a job has a quote as part of its marker.
 StatusRules with_named_causes(StatusRules own) {
   const auto add = [&](unsigned status, AttemptOutcome outcome, std::initializer_list<const char*> markers) {

@@ -12,6 +12,9 @@ namespace sluice {
 // The member "model" and a comma, or nothing where the option is not set.
 std::string model_member(const wire::ProtocolConfigT& options);
 
+// The same for "service_tier".
+std::string tier_member(const wire::ProtocolConfigT& options);
+
 // A protocol's `own` rules, and then those for the refusals that name their cause: the account's, or a row's.
 StatusRules with_named_causes(StatusRules own);
 

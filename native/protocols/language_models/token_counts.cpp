@@ -20,6 +20,10 @@ std::uint64_t count_of(const json::Value& counts, std::initializer_list<std::str
   return 0;
 }
 
+const json::Value& either(const json::Value& counts, std::string_view name, std::string_view other_name) {
+  return counts[name].is_object() ? counts[name] : counts[other_name];
+}
+
 // Most services count such a part within the whole. One that is larger than the whole has come on top.
 std::uint64_t with_part(std::uint64_t whole, std::uint64_t part) { return part > whole ? whole + part : whole; }
 
@@ -45,24 +49,40 @@ double fewest_tokens_in(std::string_view text) {
 }
 
 Usage usage_in(const json::Value& counts) {
-  std::uint64_t input =
-      with_part(count_of(counts, {"prompt_tokens"}), count_of(counts["prompt_tokens_details"], {"cached_tokens"}));
+  const json::Value& input_parts = either(counts, "prompt_tokens_details", "input_tokens_details");
+  const json::Value& output_parts = either(counts, "completion_tokens_details", "output_tokens_details");
   // Anthropic and Bedrock leave what their cache holds out of the input.
-  input = std::max(input, count_of(counts, {"input_tokens", "inputTokens"}) +
-                              count_of(counts, {"cache_read_input_tokens", "cacheReadInputTokens"}) +
-                              count_of(counts, {"cache_creation_input_tokens", "cacheWriteInputTokens"}));
-  std::uint64_t output = with_part(count_of(counts, {"completion_tokens", "output_tokens", "outputTokens"}),
-                                   std::max(count_of(counts["completion_tokens_details"], {"reasoning_tokens"}),
-                                            count_of(counts, {"reasoning_tokens"})));
+  const std::uint64_t read_beside = count_of(counts, {"cache_read_input_tokens", "cacheReadInputTokens"});
+  const std::uint64_t written_beside = count_of(counts, {"cache_creation_input_tokens", "cacheWriteInputTokens"});
+  const std::uint64_t read_within = count_of(input_parts, {"cached_tokens"});
+  std::uint64_t input = std::max(with_part(count_of(counts, {"prompt_tokens"}), read_within),
+                                 count_of(counts, {"input_tokens", "inputTokens"}) + read_beside + written_beside);
+  std::uint64_t reasoning =
+      std::max(count_of(output_parts, {"reasoning_tokens", "thinking_tokens"}), count_of(counts, {"reasoning_tokens"}));
+  std::uint64_t output = with_part(count_of(counts, {"completion_tokens", "output_tokens", "outputTokens"}), reasoning);
   // Gemini and xAI have hidden reasoning only in the total.
   if (const std::uint64_t total = count_of(counts, {"total_tokens", "totalTokens"}); total > input + output) {
-    (input == 0 ? input : output) += total - input - output;
+    const std::uint64_t rest = total - input - output;
+    reasoning = std::max(reasoning, input == 0 ? 0 : rest);
+    (input == 0 ? input : output) += rest;
   }
   // No request has no input, so a server that says so does not count.
   if (input == 0) {
     return {.output_tokens = output == 0 ? std::nullopt : std::optional(narrowed(output))};
   }
-  return {narrowed(input), narrowed(output)};
+  return {.input_tokens = narrowed(input),
+          .output_tokens = narrowed(output),
+          .cached_input_tokens = narrowed(std::max(read_beside, read_within)),
+          .cache_write_tokens = narrowed(std::max(written_beside, count_of(input_parts, {"cache_write_tokens"}))),
+          .reasoning_tokens = narrowed(reasoning)};
+}
+
+Usage chat_usage_in(const json::Value& reply) {
+  Usage usage = usage_in(reply["usage"]);
+  // The tier that was asked for may not be the one that served.
+  usage.is_discounted = reply["service_tier"].text() == "flex" || reply["serviceTier"]["type"].text() == "flex" ||
+                        reply["usage"]["extra_properties"]["google"]["traffic_type"].text() == "ON_DEMAND_FLEX";
+  return usage;
 }
 
 Usage input_usage_in(const json::Value& counts) {

@@ -15,6 +15,9 @@ double fewest_tokens_in(std::string_view text);
 // Every token that a reply's member "usage" bills, by any service's names. Empty where it counts none.
 Usage usage_in(const json::Value& counts);
 
+// The same from a chat model's whole reply, which also names its tier.
+Usage chat_usage_in(const json::Value& reply);
+
 // The same for a service that writes no text, and so bills all as input.
 Usage input_usage_in(const json::Value& counts);
 

@@ -16,7 +16,10 @@ const Field& details_field() {
                                               {"cached", Type::Bool},
                                               {"inputTokens", Type::Int64},
                                               {"outputTokens", Type::Int64},
-                                              {"finishReason", Type::Text}}};
+                                              {"finishReason", Type::Text},
+                                              {"cost", Type::Float64},
+                                              {"cachedInputTokens", Type::Int64},
+                                              {"reasoningTokens", Type::Int64}}};
   return *field;
 }
 
@@ -46,7 +49,7 @@ void RowDetails::note_call(const Call& call, const Block& block, Range sent) {
   }
 }
 
-void RowDetails::note_usage(const Usage& usage, const Block& block, Range sent) {
+void RowDetails::note_usage(const Usage& usage, std::optional<double> cost, const Block& block, Range sent) {
   const Table& table = block.input()->table;
   const double whole = weight_of(table, sent);
   for (std::size_t i = sent.begin; i < sent.end; ++i) {
@@ -62,6 +65,13 @@ void RowDetails::note_usage(const Usage& usage, const Block& block, Range sent) 
     Row& row = rows_[block.original_row(i)];
     add_share(row.input_tokens, usage.input_tokens);
     add_share(row.output_tokens, usage.output_tokens);
+    if (usage.input_tokens) {
+      add_share(row.cached_input_tokens, usage.cached_input_tokens);
+      add_share(row.reasoning_tokens, usage.reasoning_tokens);
+    }
+    if (cost) {
+      row.cost = row.cost.value_or(0) + (*cost * weight_of(table, {i, i + 1}) / whole);
+    }
     row.finish_reason = usage.finish_reason;
   }
 }
@@ -77,6 +87,9 @@ ColumnBuilder RowDetails::column(Range rows) const {
     push(members[4], row.input_tokens);
     push(members[5], row.output_tokens);
     row.finish_reason.empty() ? members[6].push_null() : members[6].push_text(row.finish_reason);
+    push(members[7], row.cost);
+    push(members[8], row.cached_input_tokens);
+    push(members[9], row.reasoning_tokens);
     out.end_struct();
   }
   return out;

@@ -19,8 +19,8 @@ class RowDetails {
 
   // The last call that held a row is the one that counts.
   void note_call(const Call& call, const Block& block, Range sent);
-  // Rows that shared a request share its tokens, by the length of their texts.
-  void note_usage(const Usage& usage, const Block& block, Range sent);
+  // Rows that shared a request share its tokens and its cost, by the length of their texts.
+  void note_usage(const Usage& usage, std::optional<double> cost, const Block& block, Range sent);
 
   // One struct for each of these original rows. `Details` in the JVM has the same members.
   [[nodiscard]] ColumnBuilder column(Range rows) const;
@@ -33,6 +33,9 @@ class RowDetails {
     std::optional<std::int64_t> input_tokens;
     std::optional<std::int64_t> output_tokens;
     std::string finish_reason;
+    std::optional<double> cost;
+    std::optional<std::int64_t> cached_input_tokens;
+    std::optional<std::int64_t> reasoning_tokens;
   };
 
   std::vector<Row> rows_;

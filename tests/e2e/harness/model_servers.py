@@ -77,6 +77,8 @@ def start(name: str, directory: Path):
         case "hosted" | "hosted-quota":
             quota = ["--tokens-per-minute", 300_000, "--first-share", 0.02] if name == "hosted-quota" else []
             return run("/ready", sys.executable, SOURCES / "hosted_app.py", "--port", port, *quota)
+        case "hosted-billing":
+            return run("/ready", sys.executable, SOURCES / "billing_app.py", "--port", port)
         case "bentoml":
             command = [CACHE / "python-bentoml/bin/bentoml", "serve", "bento_app:Vision", "--working-dir", SOURCES]
             env = {"BENTOML_HOME": directory / "bentoml", "BENTOML_DO_NOT_TRACK": "true"}
@@ -91,7 +93,7 @@ def start(name: str, directory: Path):
 
 @dataclass(eq=False)
 class Job:
-    """Scores the rows of an SQL query, or with `check` only checks them.
+    """Scores the rows of an SQL query, or with `check` only checks them. With `estimate`, that comes first.
 
     With `gateway`, the requests pass through an nginx of their own, whose `location` has those directives. A `path`
     that is a whole URL is asked of the server as a proxy. `$DIRECTORY` in an option is the server's own.
@@ -104,12 +106,14 @@ class Job:
     options: dict = field(default_factory=dict)
     gateway: str | None = None
     check: bool = False
+    estimate: bool = False
 
     def described(self, front: Server) -> dict:
         is_url = not self.path.startswith("/")
         options = self.options | ({"proxy": front.url("")} if is_url else {})
         url = self.path if is_url else front.url(self.path)
-        return {"url": url, "query": self.query, "features": self.features, "options": options, "check": self.check}
+        asked = {"check": self.check, "estimate": self.estimate}
+        return {"url": url, "query": self.query, "features": self.features, "options": options} | asked
 
 
 def with_jobs(**jobs):
@@ -127,6 +131,8 @@ class Result:
 
     rows = property(lambda self: self._get("rows"))
     report = property(lambda self: self._get("report"))
+    stats = property(lambda self: self._get("stats"))
+    estimate = property(lambda self: self._get("estimate"))
     error = property(lambda self: self._get("error"))
 
 

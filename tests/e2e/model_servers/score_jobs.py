@@ -16,23 +16,33 @@ for table in directory.glob("*.parquet"):
     spark.read.parquet(str(table)).repartition(2).cache().createTempView(table.stem)
 
 
-def run(url, query, features, options, check):
+def figures(counts):
+    names = ("requests", "inputTokens", "cachedInputTokens", "reasoningTokens", "cost")
+    return {name: getattr(counts, name)() for name in names}
+
+
+def run(outcome, url, query, features, options, check, estimate):
     scorer = sluice.Scorer.apply(url, spark.sparkContext._gateway.new_array(spark._jvm.String, 0))
     for key, value in options.items():
         scorer = scorer.option(key, str(value))
     rows = spark.sql(query)._jdf
     if check:
-        return {"report": sluice.sql.Scoring.checkReport(rows, scorer, features)}
+        outcome["report"] = sluice.sql.Scoring.checkReport(rows, scorer, features)
+        return
+    if estimate:
+        outcome["estimate"] = figures(sluice.sql.Scoring.estimate(rows, scorer, features))
     scored = DataFrame(sluice.sql.Scoring.score(rows, scorer, features, "score"), spark)
-    return {"rows": [row.asDict(recursive=True) for row in scored.collect()]}
+    outcome["rows"] = [row.asDict(recursive=True) for row in scored.collect()]
+    outcome["stats"] = figures(scorer.stats())
 
 
 results = []
 for job in json.loads((directory / "jobs.json").read_text()):
+    results.append({})
     try:
-        results.append(run(**job))
+        run(results[-1], **job)
     except Py4JJavaError as error:
-        results.append({"error": error.java_exception.getMessage()})
+        results[-1]["error"] = error.java_exception.getMessage()
     except PySparkException as error:
-        results.append({"error": str(error)})
+        results[-1]["error"] = str(error)
 (directory / "results.pickle").write_bytes(pickle.dumps(results))

@@ -23,14 +23,14 @@ struct Spending {
 Spending spend_all(std::uint32_t seed, double cap, double longest_answer) {
   struct Sent {
     Tokens most;
-    double reserved;
+    Amount reserved;
   };
   std::mt19937 random(seed);
   const auto up_to = [&](double most) { return std::uniform_real_distribution(1.0, most)(random); };
   const double silent_share = seed % 3 == 0 || std::isinf(cap) ? 0 : 0.3;
   const double long_from = up_to(300);
   Budget budget;
-  budget.grant({std::numeric_limits<std::int64_t>::max(), kBudget});
+  budget.grant({std::numeric_limits<std::int64_t>::max(), {kBudget}});
   std::vector<Sent> in_flight;
   Spending spending;
   for (int answers = 0;; ++answers) {
@@ -45,11 +45,11 @@ Spending spend_all(std::uint32_t seed, double cap, double longest_answer) {
     in_flight.pop_back();
     const Tokens used{sent.most.input / up_to(4), up_to(answers < long_from ? 5 : longest_answer)};
     spending.billed += used.total();
-    spending.surprises += std::max(sent.most.input + used.output - sent.reserved, 0.0);
+    spending.surprises += std::max(sent.most.input + used.output - sent.reserved.tokens, 0.0);
     budget.settle({.reserved = sent.reserved,
-                   .most = sent.most.total(),
+                   .most = sent.most,
                    .used = std::bernoulli_distribution(silent_share)(random) ? std::nullopt : std::optional(used),
-                   .by_length = sent.most.input + (used.output / up_to(50))});
+                   .by_length = {sent.most.input, used.output / up_to(50)}});
   }
 }
 
@@ -75,19 +75,43 @@ TEST(Budget, HoldsWhereReasoningIsBilledOnTopOfTheCap) {
     Budget budget;
     const Tokens most{100, 50};
     budget.expect(most);
-    budget.grant({1000, 10'000 + static_cast<double>(seed)});
+    budget.grant({1000, {10'000 + static_cast<double>(seed)}});
     double billed = 0;
     while (budget.admits()) {
-      std::vector<double> reserves;
+      std::vector<Amount> reserves;
       while (budget.admits()) {
         reserves.push_back(budget.spend(most));
       }
-      for (const double reserved : reserves) {
-        budget.settle({.reserved = reserved, .most = most.total(), .used = Tokens{20, 1005}});
+      for (const Amount reserved : reserves) {
+        budget.settle({.reserved = reserved, .most = most, .used = Tokens{20, 1005}});
         billed += 1025;
       }
     }
     ASSERT_LE(billed, 10'000 + seed);
+  }
+}
+
+TEST(Budget, HoldsInMoneyWhateverKindTheInputTurnsOutToBe) {
+  const Prices prices{.input = 1, .cached_input = 0.1, .cache_write = 1.25, .output = 5, .request = 20};
+  const Tokens most{1000, 100};
+  for (const double paid_for_input : {prices.cached_input, prices.cache_write}) {
+    Budget budget(prices);
+    budget.expect(most);
+    budget.grant({1'000'000, {std::numeric_limits<double>::max(), kBudget}});
+    const double cost = prices.request + (most.input * paid_for_input) + (most.output * prices.output);
+    double billed = 0;
+    while (budget.admits()) {
+      std::vector<Amount> reserves;
+      while (budget.admits()) {
+        reserves.push_back(budget.spend(most));
+      }
+      for (const Amount reserved : reserves) {
+        budget.settle({.reserved = reserved, .most = most, .used = most, .cost = cost});
+        billed += cost;
+      }
+    }
+    EXPECT_LE(billed, kBudget);
+    EXPECT_GT(billed, kBudget - prices.most_for(most));
   }
 }
 

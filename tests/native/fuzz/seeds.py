@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # Their places in the registry.
-RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV, REST, CHAT, ANTHROPIC, CONVERSE, RERANK = range(12)
+RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV, REST, CHAT, RESPONSES, ANTHROPIC, CONVERSE, RERANK = range(13)
 LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
 TENSORS = (
     b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
@@ -26,6 +26,7 @@ SEEDS = [
     (CSV, STRUCT, b'p,c\r\n1.5,"a,""b"\r\nTrue,\r\n'),
     (CSV, 0, b"1,nan"),
     (CHAT, LIST, b'{"choices":[{"message":{"content":"```json\\n{\\"answer\\":[1]}```"},"finish_reason":"stop"}]}'),
+    (RESPONSES, 0, b'{"status":"completed","output":[{"type":"message","content":[{"text":"1"}]}]}'),
     (ANTHROPIC, STRUCT, b'{"content":[{"type":"text","text":"{\\"p\\":1,\\"c\\":null}"}],"stop_reason":"end_turn"}'),
     (
         CONVERSE,

@@ -2,6 +2,7 @@
 
 #include "format.hpp"
 #include "harness.hpp"
+#include "json_document.hpp"
 #include "text_writer.hpp"
 
 namespace sluice::testing {
@@ -86,6 +87,98 @@ TEST(Chat, SendsBinaryFeaturesAsImages) {
               HasSubstr(R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":"iVBORw=="}})"));
   EXPECT_THAT(body_for("bedrock-converse"),
               HasSubstr(R"([{"image":{"format":"png","source":{"bytes":"iVBORw=="}}},{"text":"what?"}])"));
+}
+
+TEST(Chat, SendsDocumentsAndAudioWhereTheProtocolHasThem) {
+  const auto with_files = [](const std::string& protocol) {
+    Harness harness(protocol);
+    // "%PDF-", "RIFF....WAVE" and an MP3 frame.
+    harness.column(typed(Type::Binary, "file"), {R"("JVBERi0=")", R"("UklGRgAAAABXQVZF")", R"("//uQ")"});
+    harness.output(Type::Text);
+    return harness;
+  };
+  EXPECT_THAT(with_files("openai-chat").body(Range{0, 1}),
+              HasSubstr(R"({"filename":"document-1.pdf","file_data":"data:application/pdf;base64,JVBERi0="})"));
+  EXPECT_THAT(with_files("openai-chat").body(Range{1, 2}), HasSubstr(R"({"data":"UklGRgAAAABXQVZF","format":"wav"})"));
+  EXPECT_THAT(with_files("bedrock-converse").body(Range{2, 3}),
+              HasSubstr(R"({"audio":{"format":"mp3","source":{"bytes":"//uQ"}}})"));
+  for (const char* protocol : {"anthropic", "openai-responses"}) {
+    EXPECT_THAT(with_files(protocol).screen(),
+                ElementsAre(Pair(1, HasSubstr("'file' is audio")), Pair(2, HasSubstr("'file' is audio"))));
+  }
+}
+
+TEST(Chat, WritesExamplesAnswersAsTheSchemaDemands) {
+  const auto sent = [](Field output, const Texts& labels, const Texts& answers) {
+    Harness harness = chat("openai-chat", std::move(output));
+    harness.options.labels = labels;
+    std::string turns;
+    for (const std::string& answer : answers) {
+      turns += formatted(R"({}{{"Role":"assistant","content":{}}})", turns.empty() ? "" : ",", json_quoted(answer));
+    }
+    const std::string body = harness.column(conversation(), {'[' + turns + ']'}).body();
+    const json::Document document(body);
+    Texts contents;
+    for (const json::Value& message : document.root()["messages"]) {
+      contents.emplace_back(message["content"].text());
+    }
+    contents.pop_back();
+    return contents;
+  };
+  EXPECT_THAT(sent(typed(Type::Text), {"a", "1"}, {"a", "1", R"({"answer": "a"})"}),
+              ElementsAre(R"({"answer":"a"})", R"({"answer":"1"})", R"({"answer": "a"})"));
+  EXPECT_THAT(sent(list_of(typed(Type::Int32)), {}, {"[1, 2]"}), ElementsAre(R"({"answer":[1, 2]})"));
+  EXPECT_THAT(sent(typed(Type::Int32), {}, {R"(1,"more":2)"}), ElementsAre(R"(1,"more":2)"));
+  EXPECT_THAT(sent(typed(Type::Text), {"yes"}, {"yes", "Hello."}), ElementsAre("yes", "Hello.")) << "a real chat";
+  EXPECT_THAT(sent(typed(Type::Text), {}, {"yes"}), ElementsAre("yes")) << "free text";
+}
+
+TEST(Chat, WritesTheTierInEachServicesWay) {
+  const auto flex = [](const std::string& protocol, const std::string& path = "/") {
+    Harness harness = chat(protocol);
+    harness.target = path;
+    harness.options.service_tier = "flex";
+    return harness.encode();
+  };
+  EXPECT_THAT(flex("openai-chat").text, StartsWith(R"({"service_tier":"flex",)"));
+  EXPECT_THAT(flex("openai-responses").text, StartsWith(R"({"service_tier":"flex",)"));
+  EXPECT_THAT(flex("bedrock-converse").text, StartsWith(R"({"serviceTier":{"type":"flex"},)"));
+  const Request vertex = flex("openai-chat", "/v1/projects/p/locations/global/endpoints/openapi/chat/completions");
+  EXPECT_THAT(vertex.text, Not(HasSubstr("flex")));
+  EXPECT_EQ(vertex.headers.find("x-vertex-ai-llm-shared-request-type"), "flex");
+}
+
+TEST(Responses, AreNotStoredUnlessTheUserSaysSo) {
+  EXPECT_EQ(chat("openai-responses").body(), R"({"store":false,"input":[{"role":"user","content":"hi"}]})");
+  Harness stored = chat("openai-responses");
+  stored.options.params = R"({"store":true,"text":{"verbosity":"low"}})";
+  stored.options.labels = {"a"};
+  EXPECT_THAT(stored.body(), StartsWith(R"({"store":true,"text":{"verbosity":"low","format":{"type":"json_schema",)"));
+}
+
+TEST(Responses, GiveOnlyAWholeFinalAnswer) {
+  Harness harness = chat("openai-responses");
+  harness.options.max_tokens = 50;
+  const auto decoded = [&](const std::string& members, const std::string& output) {
+    return harness.decode(formatted(R"({{"error":null,{},"output":[{}]}})", members, output), 1);
+  };
+  const std::string done = R"("status":"completed")";
+  const std::string thought = R"({"type":"reasoning","content":[{"type":"reasoning_text","text":"hm"}]})";
+  const std::string remark =
+      R"({"type":"message","phase":"commentary","content":[{"type":"output_text","text":"So"}]})";
+  const std::string answer = R"({"type":"message","content":[{"type":"output_text","text":"a"}]})";
+  const auto incomplete = [](const char* reason) {
+    return formatted(R"("status":"incomplete","incomplete_details":{{"reason":"{}"}})", reason);
+  };
+  EXPECT_EQ(decoded(done, thought + ',' + answer + ',' + remark), "'a'");
+  EXPECT_THAT(decoded(done, thought + ',' + remark), asked_once_more("no text"));
+  EXPECT_THAT(decoded(done, R"({"type":"message","content":[{"type":"refusal","refusal":"No."}]})"),
+              failed("refused", "No."));
+  EXPECT_THAT(decoded(done, answer + R"(,{"type":"function_call"})"), failed("'function_call'"));
+  EXPECT_THAT(decoded(incomplete("max_output_tokens"), thought), failed("cut off"));
+  EXPECT_THAT(decoded(incomplete("content_filter"), answer), failed("filter"));
+  EXPECT_THAT(decoded(R"("status":"queued")", ""), failed("'queued'"));
+  EXPECT_THAT(decoded(done + R"(,"usage":{"input_tokens":1,"output_tokens":50})", answer), failed("cut off"));
 }
 
 TEST(Chat, PutsTheCapAmongBedrocksOtherSettings) {

@@ -113,6 +113,11 @@ std::string answer_choice(const Rows& rows) {
   return formatted(R"({{"choices":[{{"message":{{"content":{}}}}}]}})", json_quoted(bare(rows.front())));
 }
 
+std::string answer_output(const Rows& rows) {
+  return formatted(R"({{"status":"completed","output":[{{"type":"message","content":[{{"text":{}}}]}}]}})",
+                   json_quoted(bare(rows.front())));
+}
+
 std::string answer_message(const Rows& rows) {
   return formatted(R"({{"content":[{{"type":"text","text":{}}}],"stop_reason":"end_turn"}})",
                    json_quoted(bare(rows.front())));
@@ -140,6 +145,7 @@ std::vector<FakeServer> servers_of(std::string_view protocol) {
       {"json", {predicting[0], predicting[1], {read_json, answer_list, true, "p", "x"}}},
       {"csv", {{read_csv, answer_lines}, {read_csv, answer_table, true, "p"}}},
       {"openai-chat", {{read_json, answer_choice}}},
+      {"openai-responses", {{read_json, answer_output}}},
       {"anthropic", {{read_json, answer_message}}},
       {"bedrock-converse", {{read_json, answer_turn}}},
       {"rerank", {{read_json, answer_ranked, true}}},

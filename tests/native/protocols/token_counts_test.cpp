@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <tuple>
 
 #include "format.hpp"
 #include "harness.hpp"
@@ -55,6 +56,23 @@ std::string words(std::size_t count) {
     text += "word ";
   }
   return text;
+}
+
+TEST(Usage, TellsTheKindsThatHavePricesOfTheirOwn) {
+  using Kinds = std::tuple<std::optional<std::uint32_t>, std::uint32_t, std::uint32_t, std::uint32_t, bool>;
+  const auto kinds = [](const std::string& usage) {
+    const Usage found = with_text("openai-chat").codec().usage_of_unread({.status = 200, .body = reply_with(usage)});
+    return Kinds(found.input_tokens, found.cached_input_tokens, found.cache_write_tokens, found.reasoning_tokens,
+                 found.is_discounted);
+  };
+  EXPECT_EQ(kinds(R"({"input_tokens":20,"input_tokens_details":{"cached_tokens":8,"cache_write_tokens":4},)"
+                  R"("output_tokens":9,"output_tokens_details":{"reasoning_tokens":7}},"service_tier":"flex")"),
+            Kinds(20, 8, 4, 7, true));
+  EXPECT_EQ(kinds(R"({"inputTokens":8,"cacheReadInputTokens":8,"cacheWriteInputTokens":4},"service_tier":"default")"),
+            Kinds(20, 8, 4, 0, false));
+  EXPECT_EQ(kinds(R"({"prompt_tokens":20,"completion_tokens":5,"total_tokens":32,)"
+                  R"("extra_properties":{"google":{"traffic_type":"ON_DEMAND_FLEX"}}})"),
+            Kinds(20, 0, 0, 7, true));
 }
 
 TEST(Usage, HasEveryTokenThatIsBilled) {

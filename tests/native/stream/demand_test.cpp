@@ -55,5 +55,18 @@ TEST(Demand, ABlockIsWholeRequestsThatFitTheCache) {
   EXPECT_EQ(demand_of(state).rows, 1000);
 }
 
+TEST(Demand, IsForTwoLargeRowsWhereTheCodecComparesThem) {
+  DemandInputs state{.rows = 1,
+                     .body_bytes = 1'000'000,
+                     .reply_bytes = 1'000'000,
+                     .row_body = 300'000,
+                     .row_memory = 300'000,
+                     .process_limit = 100'000'000};
+  EXPECT_EQ(demand_of(state).rows, 1);
+  state.wants_pair = true;
+  EXPECT_EQ(demand_of(state).rows, 2);
+  EXPECT_EQ(demand_of(state).request_rows, 1);
+}
+
 }  // namespace
 }  // namespace sluice

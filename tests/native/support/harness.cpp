@@ -153,7 +153,10 @@ Codec& Harness::codec() {
     if (outputs_.empty()) {
       output(Type::Float64);
     }
-    codec_ = make_codec({.options = options, .inputs = inputs_, .outputs = outputs_, .targets = {&target, 1}});
+    codec_ =
+        make_codec({.options = options, .inputs = inputs_, .outputs = outputs_, .targets = {&target, 1}, .now = [this] {
+                      return now;
+                    }});
   }
   return *codec_;
 }

@@ -75,6 +75,7 @@ class Harness {
 
   wire::ProtocolConfigT options;
   std::string target;
+  TimePoint now;
   // Of the last reply that was decoded.
   Usage usage;
 

@@ -3,7 +3,7 @@ package sluice.core
 import scala.concurrent.duration._
 import scala.util.Random
 
-import sluice.internal.lease.{BudgetLimit, BudgetTable, BudgetUse, LeaseHolder}
+import sluice.internal.lease.{BudgetLimit, BudgetTable, BudgetUse, LeaseHolder, Spending}
 
 /** Executors that spend what they are allowed, on a simulated clock. */
 class BudgetTableSuite extends munit.FunSuite {
@@ -19,18 +19,19 @@ class BudgetTableSuite extends munit.FunSuite {
 
       private var inFlight = 0
 
-      // Each request reserves 100 tokens, and its reply comes in a later step.
+      // Each request reserves 100 tokens at 1/128 each, and its reply comes in a later step.
       def step(): Unit = {
         number += 1
         for (_ <- 1 to random.nextInt(inFlight + 1)) {
           inFlight -= 1
           tokens -= (if (random.nextInt(4) == 0) 0 else random.nextInt(100))
         }
-        val use = BudgetUse(limit, requests, tokens, inFlight.toLong, waiting, 100, leastLeft)
+        val cost = Spending(tokens / 128, 100.0 / 128, leastLeft / 128)
+        val use = BudgetUse(limit, requests, inFlight.toLong, waiting, Spending(tokens, 100, leastLeft), cost)
         val grant = table.renew(LeaseHolder(name, 0), number, use, now)
         if (random.nextInt(10) > 0) { // else the answer is lost
           refusal = grant.refusal
-          def fits = requests < grant.requests && tokens + 100 <= grant.tokens
+          def fits = requests < grant.requests && tokens + 100 <= grant.tokens && (tokens + 100) / 128 <= grant.cost
           for (_ <- 0 to random.nextInt(30) if waiting > 0 && fits) {
             waiting -= 1
             requests += 1
@@ -76,6 +77,17 @@ class BudgetTableSuite extends munit.FunSuite {
       job.run(job.all)
       assert(job.mostTokens <= 20000 && job.all.map(_.tokens).sum > 19900, job.mostTokens)
       assert(job.all.forall(_.refusal.exists(_.contains("budgetTokens"))))
+    }
+  }
+
+  test("of tokens and money, the budget that ends first holds, and is named") {
+    for (
+      seed <- 1 to 30; (tokens, cost, named) <- Seq((20000L, 200.0, "budgetTokens"), (20100L, 156.25, "budgetCost"))
+    ) {
+      val job = new Job(BudgetLimit("a", None, Some(tokens), Some(cost)), Seq.fill(5)(1000L), seed)
+      job.run(job.all)
+      assert(job.mostTokens <= 20000 && job.all.map(_.tokens).sum > 19900, job.mostTokens)
+      assert(job.all.forall(_.refusal.exists(_.contains(named))))
     }
   }
 

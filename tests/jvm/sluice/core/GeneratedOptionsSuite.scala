@@ -59,11 +59,17 @@ class GeneratedOptionsSuite extends munit.FunSuite {
       .mkString("\n")
 
   test("Python has every option as a keyword, with its meaning") {
-    val keys = groups.flatMap(_._2).map(key => key.name.stripSuffix(".") -> key)
-    val parameters = keys.map { case (name, key) => s"        $name: ${pythonType(key)} = None,\n" }
-    val described = keys.map { case (name, key) =>
-      val more = if (key.isFamily) " A dict." else default(key).fold("")(value => s" Default: $value.")
-      wrapped(s"$name: ${meaning(key).replace("\\", "\\\\")}$more", 12, 16) + "\n"
+    val all = groups.flatMap(_._2)
+    def keywordOf(key: Key[Any]) = key.name.takeWhile(_ != '.')
+    def told(key: Key[Any]) = meaning(key).replace("\\", "\\\\") +
+      (if (key.isFamily) " A dict." else default(key).fold("")(value => s" Default: $value."))
+    val keywords = all.map(keywordOf).distinct.map(name => name -> all.filter(keywordOf(_) == name))
+    val parameters = keywords.map { case (name, keys) => s"        $name: ${pythonType(keys.head)} = None,\n" }
+    val described = keywords.map {
+      case (name, Seq(key)) => wrapped(s"$name: ${told(key)}", 12, 16) + "\n"
+      case (name, keys) =>
+        val members = keys.map(key => s"`${key.name.drop(name.length + 1)}`: ${told(key)}")
+        wrapped(s"$name: A dict. ${members.mkString(" ")}", 12, 16) + "\n"
     }
     compare("python/sluice/_keywords.py") { source =>
       source

@@ -27,6 +27,15 @@ class StageProgressSuite extends munit.FunSuite {
     )
   }
 
+  test("what a failed task has spent stays in the line") {
+    val progress = new StageProgress(tasks = 1, None, startedAt = 0)
+    val tokens = Map(Metric.InputTokens -> 900L, Metric.OutputTokens -> 100L, Metric.CachedInputTokens -> 800L)
+    progress.end(1, rows(5) ++ tokens + (Metric.Cost -> Metric.billionths(1234.5)), succeeded = false)
+    progress.update(2, Map(Metric.ReasoningTokens -> 7L, Metric.Cost -> Metric.billionths(0.25)))
+    val line = "0 rows, 0.0 rows/s, 0 failed, 1,000 tokens (800 cached, 7 reasoning), cost 1,234.75"
+    assertEquals(progress.lineIfDue(10000), Some(line))
+  }
+
   test("an hour takes about a hundred lines, and a quick stage none") {
     val progress = new StageProgress(tasks = 1, None, startedAt = 0)
     assertEquals(progress.lastLine(900, succeeded = true), None)

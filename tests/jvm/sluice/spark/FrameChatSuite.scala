@@ -63,6 +63,37 @@ class FrameChatSuite extends FrameSuite {
     assertRefused("budgetTokens", "json")(score("protocol" -> "json", "budgetTokens" -> "9"))
   }
 
+  test("prices, budgets and tiers that could not work are refused") {
+    def score(options: (String, String)*) = reviews.score(chat.options(options.toMap), Seq("title"))
+    assertRefused("price.input", "no currency sign")(score("price.input" -> "$2"))
+    assertRefused("Did you mean 'price.input'")(score("price" -> "2"))
+    assertRefused("price.output needs price.input")(score("price.output" -> "2"))
+    assertRefused("budgetCost", "price.input and price.output")(score("budgetCost" -> "5"))
+    assertRefused("price.request")(score("protocol" -> "json", "price.input" -> "2"))
+    assertRefused("no flex tier")(score("protocol" -> "anthropic", "serviceTier" -> "flex"))
+    assertRefused("So does serviceTier")(score("serviceTier" -> "flex", "params" -> """{"service_tier":"auto"}"""))
+  }
+
+  test("a price for each request goes with any protocol, and a budget that just covers the rows is enough") {
+    val server = serve(request => if (request.number % 7 == 0) Reply.text(503, "Busy.") else Reply.json("1"))
+    val scorer = Scorer(server.urlOf("/items/{id}")).option("price.request", 0.01).option("budgetCost", 1)
+    val ids = spark.range(0, 100, 1, 2).toDF()
+    assertEquals(ids.score(scorer, Seq("id")).collect().length, 100)
+    assertEqualsDouble(scorer.stats().cost, 1, 1e-9)
+    val sent = server.requests
+    assertContains(taskFailure(ids.score(scorer, Seq("id")).collect()).getMessage, "budgetCost (1.00)")
+    assertEquals(server.requests, sent)
+    assertEqualsDouble(scorer.option("budgetCost", 9).estimate(spark.range(150).toDF(), Seq("id")).cost, 1.5, 1e-9)
+  }
+
+  test("check says what keeps a rubric out of the prompt cache") {
+    val scorer = new Model().scorer.option("prompt", "{text}" + " Mind the rule." * 100)
+    assertContains(
+      sluice.sql.Scoring.checkReport(texts(2), scorer, java.util.Arrays.asList("text")),
+      "after {text} in prompt"
+    )
+  }
+
   onBothRoutes("each row costs one request, and its details say what it used") { route =>
     val model = new Model
     val rows = texts(60).union(frame("text string", Row(null), Row("")))
@@ -72,7 +103,7 @@ class FrameChatSuite extends FrameSuite {
     assertEquals(model.server.requests, 60)
     assertEquals(sent.map(row => Row(row(0), row(1), row(3), row(6))).distinct, Seq(Row(200, 1, null, "stop")))
     assertEquals(sent.map(row => row.getLong(4) + row.getLong(5)).sum, model.tokens.get)
-    assertEquals(skipped.distinct, Seq(Row(null, 0, null, null, null, null, null)))
+    assertEquals(skipped.distinct, Seq(Row(null, 0, null, null, null, null, null, null, null, null)))
   }
 
   private def answer(content: String) =
@@ -127,12 +158,13 @@ class FrameChatSuite extends FrameSuite {
     assertEquals(scored.select("score_details.inputTokens", "score_details.outputTokens").head(), Row(20L, 1005L))
   }
 
-  test("the SQL tab counts tokens") {
+  test("the SQL tab counts tokens and money") {
     val model = new Model
-    val scored = texts(40).score(model.scorer, text)
+    val scored = texts(40).score(model.scorer.option("price.input", 3), text)
     scored.collect()
     val metrics = scoreNodes(scored).head.metrics
     assertEquals(metrics("input tokens").value + metrics("output tokens").value, model.tokens.get)
+    assertEquals(metrics("cost").value, 3 * model.tokens.get)
   }
 
   test("a budget of requests is for the whole application, and is never passed") {
@@ -182,6 +214,8 @@ class FrameChatSuite extends FrameSuite {
     def tokens(scorer: Scorer) =
       rows.score(scorer, text).selectExpr("count(score)", "count(score_details.inputTokens)").head()
     assertEquals(Seq(cached, cached).map(tokens), Seq(Row(3L, 2L), Row(3L, 0L)))
+    val cheaper = Map("promptCache" -> "off", "serviceTier" -> "flex", "price.input" -> "1", "budgetCost" -> "1")
+    assertEquals(tokens(cached.options(cheaper)), Row(3L, 0L))
     assertEquals(
       Seq(cached.option("prompt", "Was {text}?"), cached.option("model", "b")).map(tokens).distinct,
       Seq(Row(3L, 2L))

@@ -72,6 +72,9 @@ object EveryProtocol {
     EveryProtocol("openai-chat", "/v1/chat/completions", text, "prompt" -> "Say {text}", "maxTokens" -> "50") { ids =>
       s"""{"choices":[{"message":{"content":"${ids.head}"},"finish_reason":"stop"}]}"""
     },
+    EveryProtocol("openai-responses", "/v1/responses", text, "model" -> "m") { ids =>
+      s"""{"status":"completed","output":[{"type":"message","content":[{"text":"${ids.head}"}]}]}"""
+    },
     EveryProtocol("anthropic", "/v1/messages", text, "model" -> "m", "header.x-api-key" -> "first") { ids =>
       s"""{"content":[{"type":"text","text":"${ids.head}"}],"stop_reason":"end_turn"}"""
     },

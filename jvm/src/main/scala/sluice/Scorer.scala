@@ -50,7 +50,10 @@ final class Scorer private (private[sluice] val urls: Vector[String], private[sl
       done(Metric.Requests),
       done.statuses,
       done(Metric.InputTokens),
-      done(Metric.OutputTokens)
+      done(Metric.OutputTokens),
+      Metric.money(done(Metric.Cost)),
+      done(Metric.CachedInputTokens),
+      done(Metric.ReasoningTokens)
     )
   }
 

@@ -23,6 +23,9 @@ private[sluice] object Questions {
         .put("inputTokens", found.inputTokens)
         .put("outputTokens", found.outputTokens)
         .put("tokens", found.tokens)
+        .put("cost", found.cost)
+        .put("cachedInputTokens", found.cachedInputTokens)
+        .put("reasoningTokens", found.reasoningTokens)
         .toString
     case _ => unknown(method)
   }
@@ -34,7 +37,8 @@ private[sluice] object Questions {
       all.put("rows", done.rows).put("cachedRows", done.cachedRows).put("failedRows", done.failedRows)
       val statuses = all.put("requests", done.requests).putObject("statuses")
       done.statuses.toSeq.sorted.foreach { case (status, count) => statuses.put(status.toString, count) }
-      all.put("inputTokens", done.inputTokens).put("outputTokens", done.outputTokens).toString
+      all.put("inputTokens", done.inputTokens).put("outputTokens", done.outputTokens).put("cost", done.cost)
+      all.put("cachedInputTokens", done.cachedInputTokens).put("reasoningTokens", done.reasoningTokens).toString
     case "progress" => Progress.take(scorer.id, afterJob = false).mkString("\n")
     case "lastProgress" => Progress.take(scorer.id, afterJob = true).mkString("\n")
     case _ => unknown(method)

@@ -8,7 +8,7 @@ import sluice.internal.options.{AwsOptions, CacheOptions, Key, Secret, SecretTex
 import sluice.internal.options.SecurityOptions._
 import sluice.internal.protocol.Protocols
 import sluice.internal.protocol.SharedOptions.params
-import sluice.internal.security.AwsKeys
+import sluice.internal.security.{AwsKeys, GoogleKey}
 
 /** The parts of a definition that say whom a scorer asks and as whom, and all others that may hold a secret. */
 private[sluice] object Account {
@@ -78,11 +78,17 @@ private[sluice] object Account {
     val server = settings.get(oauthTokenUrl).map { url =>
       written(Credential + oauthTokenUrl.name, url.text +: settings.get(oauthScope).toSeq)
     }
+    val google = settings.get(googleKeyFile).map { path =>
+      def account = GoogleKey.read(path).account +: settings.get(oauthScope).toSeq
+      new Part(Credential + googleKeyFile.name, isWritten = false, () => account)
+    }
     val certificate = settings.get(certFile).filter(_ => settings.urls.exists(_.isSecure)).map { path =>
       def text = new String(Secret.readFile(certFile.name, path, MostCertificateBytes), ISO_8859_1)
       new Part(Credential + certFile.name, isWritten = false, () => Seq(text))
     }
-    named.map { case (name, value) => secret(Credential, name, value) } ++ server ++ certificate ++ aws(settings)
+    named.map { case (name, value) => secret(Credential, name, value) } ++ server ++ google ++ certificate ++ aws(
+      settings
+    )
   }
 
   private def aws(settings: Settings): Option[Part] = if (!AwsOptions.signs(settings)) None

@@ -8,6 +8,9 @@ private[sluice] object Details {
   val Cached = 3
   val InputTokens = 4
   val OutputTokens = 5
+  val Cost = 7
+  val CachedInputTokens = 8
+  val ReasoningTokens = 9
 
   val field: Field = Field(
     "details",
@@ -19,7 +22,10 @@ private[sluice] object Details {
       Field("cached", Type.Bool),
       Field("inputTokens", Type.Int64),
       Field("outputTokens", Type.Int64),
-      Field("finishReason", Type.Text)
+      Field("finishReason", Type.Text),
+      Field("cost", Type.Float64),
+      Field("cachedInputTokens", Type.Int64),
+      Field("reasoningTokens", Type.Int64)
     )
   )
 }

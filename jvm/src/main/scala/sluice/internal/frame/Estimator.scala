@@ -8,8 +8,9 @@ import org.apache.spark.sql.Row
 
 import sluice.{Estimate, SluiceException}
 import sluice.internal.columns.{Details, ScoredBatch}
-import sluice.internal.host.{Host, Metrics}
+import sluice.internal.host.{Host, Metric, Metrics}
 import sluice.internal.options.FlowOptions.batchSize
+import sluice.internal.options.PriceOptions
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.Pump
 
@@ -28,7 +29,11 @@ private[sluice] object Estimator {
   private val RowOverhead = 500.0
   private val ImageSize = 4000.0
 
-  private final case class Cost(isSent: Boolean, inputTokens: Double, outputTokens: Double)
+  private val TokenKinds =
+    Seq(Details.InputTokens, Details.OutputTokens, Details.CachedInputTokens, Details.ReasoningTokens)
+
+  /** A row's details, by their member. */
+  private type Used = Map[Int, Double]
 
   def estimate(input: ScoringInput): Estimate = estimateIn(input.rowForm, input)
 
@@ -64,15 +69,24 @@ private[sluice] object Estimator {
     }
     val totals = Host.current.totals(spec.settings.scorerId)
     // The samples meet on an executor, since together they may be more than the driver takes.
-    val (all, requests, in, out) = InOneTask(samples.repartition(1)) { parts =>
+    val (all, requests, cost, tokens) = InOneTask(samples.repartition(1)) { parts =>
       val (all, grouped, sample) =
         parts.foldLeft((0L, 0L, SizeSample.empty[Sent[R]]))((a, b) => (a._1 + b._1, a._2 + b._2, a._3 + b._3))
-      val costs = if (sample.count == 0) Vector.empty else measure(sample.items, form, spec, totals, newKeeper())
-      def total(of: Cost => Double) = math.round(sample.total(costs.map(of)))
-      val (sent, most) = (total(cost => if (cost.isSent) 1 else 0).min(sample.count), rowsInRequest(spec))
-      (all, if (grouped > 0) grouped else (sent + most - 1) / most, total(_.inputTokens), total(_.outputTokens))
+      val used = if (sample.count == 0) Vector.empty else measure(sample.items, form, spec, totals, newKeeper())
+      // Only a job's first requests fill the provider's prompt cache.
+      val filling = used.indexWhere(_(Details.CachedInputTokens) > 0).max(0)
+      def total(member: Int) = sample.total(used.map(_(member)), filling)
+      val sent = math.round(sample.total(used.map(_(Details.Attempts).min(1)))).min(sample.count)
+      val requests = if (grouped > 0) grouped else (sent + rowsInRequest(spec) - 1) / rowsInRequest(spec)
+      // The sample's batches are smaller than a job's, so their rows bear more of a request's price.
+      val cost =
+        if (rowsInRequest(spec) == 1) total(Details.Cost)
+        else
+          requests * spec.settings(PriceOptions.request) +
+            total(Details.InputTokens) * spec.settings.get(PriceOptions.input).fold(0.0)(_ / 1e6)
+      (all, requests, cost, TokenKinds.map(kind => math.round(total(kind))).toArray)
     }
-    new Estimate(all, requests, in, out)
+    new Estimate(all, requests, tokens(0), tokens(1), Metric.money(Metric.billionths(cost)), tokens(2), tokens(3))
   }
 
   private def rowsInRequest(spec: FrameSpec): Int =
@@ -102,8 +116,8 @@ private[sluice] object Estimator {
       spec: FrameSpec,
       totals: Metrics,
       keeper: Option[Keeper]
-  ): Vector[Cost] = {
-    val (errors, costs) =
+  ): Vector[Used] = {
+    val (errors, used) =
       try {
         val plan = spec.plan.copy(keepFailedRows = true, details = true)
         val pump = new Pump(plan, form.feed(sample.iterator.map(_._1)), totals)
@@ -111,19 +125,22 @@ private[sluice] object Estimator {
         val found = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
           keeper.foreach(_.keep(batch, sample.slice(done, done + batch.rows).map(_._2)))
           done += batch.rows
-          (0 until batch.rows).map(row => batch.error(row) -> costOf(batch, row))
+          (0 until batch.rows).map(row => batch.error(row) -> usedBy(batch, row))
         }
         found.toVector.unzip
       } finally keeper.foreach(_.close())
     for (first <- errors.headOption if !errors.contains(null))
       throw new SluiceException(first.kind, first.status, s"No row of the sample could be scored: ${first.message}")
-    costs
+    used
   }
 
-  private def costOf(batch: ScoredBatch[_], row: Int): Cost = {
+  private def usedBy(batch: ScoredBatch[_], row: Int): Used = {
     val details = batch.columns.last.children
-    def tokens(member: Int) = if (details(member).isNull(row)) 0.0 else details(member).getLong(row).toDouble
-    Cost(details(Details.Attempts).getInt(row) > 0, tokens(Details.InputTokens), tokens(Details.OutputTokens))
+    TokenKinds
+      .map(member => member -> (if (details(member).isNull(row)) 0.0 else details(member).getLong(row).toDouble))
+      .toMap +
+      (Details.Attempts -> details(Details.Attempts).getInt(row).toDouble) +
+      (Details.Cost -> (if (details(Details.Cost).isNull(row)) 0.0 else details(Details.Cost).getDouble(row)))
   }
 
   private def sizeOf(value: Any): Double = value match {

@@ -13,17 +13,23 @@ private[sluice] final case class SizeSample[A](count: Long, totalSize: Double, t
 
   def items: Vector[A] = top.take(Items).map(_.value)
 
-  /** The total over all items of what was `measured` for each of `items`. */
-  def total(measured: Vector[Double]): Double = {
+  /** The total over all items of what was `measured` for each of `items`.
+    *
+    * @param unusual
+    *   so many of the first measurements stand for no other item
+    */
+  def total(measured: Vector[Double], unusual: Int = 0): Double = {
     val threshold = top.lift(Items).fold(0.0)(_.priority)
     val sizes = top.take(Items).map(_.size)
+    val (once, usual) = sizes.indices.splitAt(unusual)
     // How many items each stands for.
     val weights = sizes.map(size => (threshold / size).max(1))
-    def mean(value: Int => Double) = sizes.indices.map(i => weights(i) * value(i)).sum / weights.sum
+    def mean(value: Int => Double) = usual.map(i => weights(i) * value(i)).sum / usual.map(weights).sum
     val (meanSize, meanValue) = (mean(sizes), mean(measured))
     val variance = mean(i => math.pow(sizes(i) - meanSize, 2))
     val slope = if (variance < 1e-6) 0 else mean(i => (sizes(i) - meanSize) * (measured(i) - meanValue)) / variance
-    if (sizes.isEmpty) 0 else (count * meanValue + slope * (totalSize - count * meanSize)).max(0)
+    val excess = once.map(i => measured(i) - meanValue - slope * (sizes(i) - meanSize)).sum
+    if (sizes.isEmpty) 0 else (count * meanValue + slope * (totalSize - count * meanSize) + excess).max(0)
   }
 }
 

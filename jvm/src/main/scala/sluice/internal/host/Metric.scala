@@ -1,13 +1,18 @@
 package sluice.internal.host
 
 private[sluice] final case class Metric(index: Int, label: String, unit: String) {
-  def labelWithUnit: String = if (unit == Metric.Nanos) s"$label (ns)" else label
+  def labelWithUnit: String = unit match {
+    case Metric.Nanos => s"$label (ns)"
+    case Metric.Billionths => s"$label (billionths)"
+    case _ => label
+  }
 }
 
 private[sluice] object Metric {
   val Count = "count"
   val Bytes = "bytes"
   val Nanos = "nanos"
+  val Billionths = "billionths"
 
   val Rows: Metric = Metric(0, "rows", Count)
   val FailedRows: Metric = Metric(1, "failed rows", Count)
@@ -26,7 +31,26 @@ private[sluice] object Metric {
 
   val StreamTime: Metric = Metric(14, "time in all", Nanos)
 
+  val CachedInputTokens: Metric = Metric(15, "cached input tokens", Count)
+  val ReasoningTokens: Metric = Metric(16, "reasoning tokens", Count)
+  val Cost: Metric = Metric(17, "cost", Billionths)
+
+  /** Spark's accumulators and metrics count in whole numbers. */
+  def billionths(money: Double): Long = math.round(money * 1e9)
+  def money(billionths: Long): Double = billionths / 1e9
+
   val all: Vector[Metric] =
     Vector(Rows, FailedRows, Requests, Retries, BytesSent, BytesReceived) ++
-      Vector(RequestTime, ReadTime, EncodeTime, DecodeTime, WaitTime, InputTokens, OutputTokens, CachedRows, StreamTime)
+      Vector(
+        RequestTime,
+        ReadTime,
+        EncodeTime,
+        DecodeTime,
+        WaitTime,
+        InputTokens,
+        OutputTokens,
+        CachedRows,
+        StreamTime
+      ) ++
+      Vector(CachedInputTokens, ReasoningTokens, Cost)
 }

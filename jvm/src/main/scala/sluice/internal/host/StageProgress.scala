@@ -16,13 +16,12 @@ private[sluice] final class StageProgress(tasks: Int, totalRows: Option[Long], s
 
   def update(task: Long, counts: Map[Metric, Long]): Unit = running(task) = counts
 
-  /** A task that failed runs again, from its first row. */
+  /** A task that failed runs again, from its first row. What it has spent stays spent. */
   def end(task: Long, counts: Map[Metric, Long], succeeded: Boolean): Unit = {
     running -= task
-    if (succeeded) {
-      finished = Shown.map(metric => metric -> (finished.getOrElse(metric, 0L) + counts.getOrElse(metric, 0L))).toMap
-      finishedTasks += 1
-    }
+    for (metric <- if (succeeded) Shown else Spent)
+      finished += metric -> (finished.getOrElse(metric, 0L) + counts.getOrElse(metric, 0L))
+    if (succeeded) finishedTasks += 1
   }
 
   /** Lines grow rarer, so that a job of hours fills no screen. */
@@ -51,11 +50,16 @@ private[sluice] final class StageProgress(tasks: Int, totalRows: Option[Long], s
 
   private def line(now: Long, ofTotal: String, ending: Option[String]): String = {
     val rate = count(Metric.Rows) * 1000.0 / (now - startedAt)
-    val whereAny = Seq(
+    def any(amounts: (Long, String)*) = amounts.collect {
+      case (amount, name) if amount > 0 => s"${number(amount)} $name"
+    }
+    val parts = any(count(Metric.CachedInputTokens) -> "cached", count(Metric.ReasoningTokens) -> "reasoning")
+    val tokens = if (parts.isEmpty) "tokens" else parts.mkString("tokens (", ", ", ")")
+    val whereAny = any(
       count(Metric.CachedRows) -> "cached",
       count(Metric.Retries) -> "retries",
-      (count(Metric.InputTokens) + count(Metric.OutputTokens)) -> "tokens"
-    ).collect { case (amount, name) if amount > 0 => s"${number(amount)} $name" }
+      (count(Metric.InputTokens) + count(Metric.OutputTokens)) -> tokens
+    ) ++ Some(count(Metric.Cost)).filter(_ > 0).map(cost => s"cost ${Figures.money(Metric.money(cost))}")
     val always = Seq(
       s"${number(count(Metric.Rows))}$ofTotal rows",
       s"${Figures.rate(rate)} rows/s",
@@ -67,17 +71,12 @@ private[sluice] final class StageProgress(tasks: Int, totalRows: Option[Long], s
 
 private[sluice] object StageProgress {
 
+  private val Spent =
+    Seq(Metric.InputTokens, Metric.OutputTokens, Metric.CachedInputTokens, Metric.ReasoningTokens, Metric.Cost)
+
   /** Requests are not shown, but tell which stage is scoring while no row comes. */
   val Shown: Seq[Metric] =
-    Seq(
-      Metric.Rows,
-      Metric.FailedRows,
-      Metric.CachedRows,
-      Metric.Requests,
-      Metric.Retries,
-      Metric.InputTokens,
-      Metric.OutputTokens
-    )
+    Seq(Metric.Rows, Metric.FailedRows, Metric.CachedRows, Metric.Requests, Metric.Retries) ++ Spent
 
   private val ShortestGap = 1000L
   private val LongestGap = 60000L

@@ -1,7 +1,7 @@
 package sluice.internal.job
 
 import sluice.internal.host.{Metric, TunedSetting}
-import sluice.internal.text.Figures.{number, rate, tenths}
+import sluice.internal.text.Figures.{money, number, rate, tenths}
 
 /** The job's last words.
   *
@@ -30,8 +30,13 @@ private[job] final case class Summary(
     else {
       val latency = tenths(total(Metric.RequestTime) / 1e6 / requests)
       val (input, output) = (total(Metric.InputTokens), total(Metric.OutputTokens))
-      val tokens = if (input + output == 0) Nil else Seq(s"tokens: ${number(input)} in, ${number(output)} out")
-      counts ++ tokens ++ Seq(
+      def part(metric: Metric, name: String) = if (total(metric) == 0) "" else s" (${number(total(metric))} $name)"
+      val tokens = Some(
+        s"tokens: ${number(input)} in${part(Metric.CachedInputTokens, "cached")}, " +
+          s"${number(output)} out${part(Metric.ReasoningTokens, "reasoning")}"
+      ).filter(_ => input + output > 0)
+      val cost = Some(total(Metric.Cost)).filter(_ > 0).map(all => s"cost: ${money(Metric.money(all))}")
+      counts ++ tokens ++ cost ++ Seq(
         s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each",
         s"batch size: up to ${number(math.round(mean(TunedSetting.BatchSize)))} rows on average",
         s"concurrency: ${tenths(mean(TunedSetting.Concurrency))} for each executor on average",

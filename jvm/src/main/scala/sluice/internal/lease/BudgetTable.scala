@@ -3,15 +3,19 @@ package sluice.internal.lease
 import scala.collection.mutable
 import scala.concurrent.duration._
 
+import sluice.internal.text.Figures
+
 /** Shares out one scorer's budget. Times are those of the driver's monotonic clock.
   *
   * What a holder is allowed counts as spent until it reports otherwise, so the sum never passes the budget, whatever
   * becomes of the holders and the messages. Each is allowed little more than it needs, so little dies with it.
   */
 private[sluice] final class BudgetTable {
+  import BudgetTable._
+
   private final class Account(var use: BudgetUse) {
     var requests = 0L
-    var tokens = 0.0
+    val amounts: mutable.Map[Measure, Double] = mutable.Map(Measures.map(_ -> 0.0): _*)
     var number = 0L
     var activeUntil: FiniteDuration = Duration.Zero
 
@@ -25,14 +29,14 @@ private[sluice] final class BudgetTable {
     */
   def renew(holder: LeaseHolder, number: Long, use: BudgetUse, now: FiniteDuration): BudgetGrant = {
     val own = accounts.getOrElseUpdate(holder, new Account(use))
-    if (number <= own.number) BudgetGrant(use.limit.id, 0, 0, None)
+    if (number <= own.number) BudgetGrant(use.limit.id, 0, 0, 0, None)
     else {
       val coming = 2 * (use.requests - own.use.requests).max(0)
       own.use = use
       own.number = number
       own.activeUntil = now + LeaseTable.Term
       own.requests = use.requests
-      own.tokens = use.tokens
+      for (measure <- Measures) own.amounts(measure) = measure.of(use).spent
       allow(own, coming, accounts.values.filter(_.activeUntil > now).toVector)
     }
   }
@@ -46,31 +50,66 @@ private[sluice] final class BudgetTable {
   private def allow(own: Account, coming: Long, active: Vector[Account]): BudgetGrant = {
     val use = own.use
     val freeRequests = use.limit.requests.getOrElse(Long.MaxValue) - accounts.valuesIterator.map(_.requests).sum
-    val freeTokens = use.limit.tokens.fold(Double.MaxValue)(_ - accounts.valuesIterator.map(_.tokens).sum)
+    val free = Measures.flatMap { measure =>
+      measure.limit(use.limit).map(limit => measure -> (limit - accounts.valuesIterator.map(_.amounts(measure)).sum))
+    }.toMap
+    def lacking(needed: Spending => Double) =
+      Measures.find(measure => free.get(measure).exists(left => left <= 0 || left < needed(measure.of(use))))
     val sharers = active.count(_.use.waiting > 0).max(1)
     def isQuiet = !active.exists(_.mayGiveBack)
-    if (freeRequests > 0 && freeTokens > 0 && use.waiting + coming > 0) {
-      if (freeTokens >= use.reserve) {
-        val wanted = use.waiting * use.reserve + coming * use.tokens / use.requests.max(1)
+    if (freeRequests > 0 && use.waiting + coming > 0) {
+      if (lacking(_.reserve).isEmpty) {
         own.requests += (use.waiting + coming).min((freeRequests - 1) / sharers + 1)
-        own.tokens += (if (use.limit.tokens.isEmpty) freeTokens else wanted.min(freeTokens / sharers).max(use.reserve))
-      } else if (use.waiting > 0 && freeTokens >= use.leastLeft && isQuiet) {
+        for ((measure, left) <- free; spending = measure.of(use)) {
+          val wanted = use.waiting * spending.reserve + coming * spending.spent / use.requests.max(1)
+          own.amounts(measure) += wanted.min(left / sharers).max(spending.reserve)
+        }
+      } else if (use.waiting > 0 && lacking(_.leastLeft).isEmpty && isQuiet) {
         // The reserve is a guess then, and one request at a time may risk it.
         own.requests += 1
-        own.tokens += use.reserve
+        for (measure <- free.keys) own.amounts(measure) += measure.of(use).reserve
       }
     }
     val refusal =
-      if (freeRequests <= 0) use.limit.requests.map(spent("budgetRequests", _))
-      else use.limit.tokens.map(spent("budgetTokens", _) + tooDear(use, freeTokens))
-    BudgetGrant(use.limit.id, own.requests, own.tokens, refusal.filter(_ => use.waiting > 0 && isQuiet))
+      if (use.waiting == 0 || !isQuiet) None
+      else if (freeRequests <= 0) use.limit.requests.map(limit => spent("budgetRequests", limit.toString))
+      else lacking(_.leastLeft).map(measure => measure.refusal(use, free(measure)))
+    def ceiling(measure: Measure) = if (free.contains(measure)) own.amounts(measure) else Double.MaxValue
+    BudgetGrant(use.limit.id, own.requests, ceiling(Tokens), ceiling(Cost), refusal)
+  }
+}
+
+private object BudgetTable {
+
+  /** Something that a request reserves, and that its reply settles. */
+  private sealed abstract class Measure(option: String, unit: String) {
+    def limit(all: BudgetLimit): Option[Double]
+    def of(use: BudgetUse): Spending
+    protected def shown(amount: Double): String
+
+    def refusal(use: BudgetUse, free: Double): String =
+      spent(option, limit(use.limit).map(shown).mkString) + (
+        if (free <= 0 || of(use).leastLeft == 0) ""
+        else s" A request may cost up to ${shown(of(use).leastLeft)}$unit, and ${shown(free)} are left."
+      )
   }
 
-  private def tooDear(use: BudgetUse, free: Double) =
-    if (free < 1) ""
-    else s" A request may cost up to ${use.leastLeft.toLong} tokens, with any maxTokens, and ${free.toLong} are left."
+  private object Tokens extends Measure("budgetTokens", " tokens, with any maxTokens") {
+    def limit(all: BudgetLimit): Option[Double] = all.tokens.map(_.toDouble)
+    def of(use: BudgetUse): Spending = use.tokens
+    protected def shown(amount: Double): String = amount.toLong.toString
+  }
 
-  private def spent(option: String, limit: Long) =
+  private object Cost extends Measure("budgetCost", "") {
+    // In binary, a hundred times 0.01 is a little more than 1.
+    def limit(all: BudgetLimit): Option[Double] = all.cost.map(_ * (1 + 1e-10))
+    def of(use: BudgetUse): Spending = use.cost
+    protected def shown(amount: Double): String = Figures.money(amount)
+  }
+
+  private val Measures = Seq[Measure](Tokens, Cost)
+
+  private def spent(option: String, limit: String) =
     s"this scorer has used up $option ($limit) in this application, and rows are left. Raise that, or score fewer " +
       "rows: estimate tells what a table takes."
 }

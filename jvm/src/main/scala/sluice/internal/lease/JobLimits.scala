@@ -3,13 +3,13 @@ package sluice.internal.lease
 import scala.concurrent.duration._
 
 import sluice.internal.host.Host
-import sluice.internal.options.{AwsOptions, FailureOptions, SecurityOptions, Settings}
+import sluice.internal.options.{AwsOptions, FailureOptions, PriceOptions, SecurityOptions, Settings}
 import sluice.internal.options.FlowOptions._
 import sluice.internal.protocol.ProtocolOptions
 
 /** Joins the options that hold for a whole application to its driver, without naming Spark's classes. */
 private[sluice] object JobLimits {
-  private val budgets = Seq(budgetRequests, budgetTokens)
+  private val budgets = Seq(budgetRequests, budgetTokens, budgetCost)
   private val keys = Seq(jobConcurrency, jobRequestsPerSecond, jobTokensPerMinute) ++ budgets
 
   private var installed = Option.empty[LeaseClient]
@@ -45,10 +45,10 @@ private[sluice] object JobLimits {
   def budget(settings: Settings): Option[BudgetLimit] =
     if (!budgets.exists(settings.isSet)) None
     else {
-      val defining = ProtocolOptions.keys ++ SecurityOptions.keys ++ AwsOptions.keys ++ budgets
+      val defining = ProtocolOptions.keys ++ SecurityOptions.keys ++ AwsOptions.keys ++ PriceOptions.keys ++ budgets
       val options = settings.values.filter { case (name, _) => defining.exists(_.isSetBy(name)) }
       val id = Settings.scorerId(settings.urls.map(_.text) ++ Host.current.configuration.get("spark.app.id"), options)
-      Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens)))
+      Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens), settings.get(budgetCost)))
     }
 
   private def ownClient(): LeaseClient = {

@@ -100,16 +100,18 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
     val budgets = Vector.tabulate(use.budgetsLength)(use.budgets(_)).flatMap { own =>
       pool.budgets
         .get(own.id)
-        .map(BudgetUse(_, own.requests, own.tokens, own.inFlight, own.waiting, own.reserve, own.leastLeft))
+        .map(BudgetUse(_, own.requests, own.inFlight, own.waiting, spending(own.tokens), spending(own.cost)))
     }
     LeaseReport(LeaseHolder(executor, LeaseClient.Id + pool.id), reports, pool.claim, holding, wanted, budgets.toArray)
   }
+
+  private def spending(own: wire.Spending) = Spending(own.spent, own.reserve, own.leastLeft)
 
   private def encode(grant: LeaseGrant): Array[Byte] = {
     val out = new FlatBufferBuilder
     val each = grant.budgets.map { own =>
       val (id, refusal) = (out.createString(own.id), out.createString(own.refusal.getOrElse[String]("")))
-      wire.BudgetGrant.createBudgetGrant(out, id, own.requests, own.tokens, refusal)
+      wire.BudgetGrant.createBudgetGrant(out, id, own.requests, own.tokens, own.cost, refusal)
     }
     val budgets = wire.LeaseGrant.createBudgetsVector(out, each)
     val tokens = grant.tokensPerSecond.getOrElse(0.0)

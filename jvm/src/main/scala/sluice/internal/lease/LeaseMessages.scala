@@ -27,21 +27,34 @@ private[sluice] final case class ServiceLimit(
 /** @param id
   *   names the scorer
   */
-private[sluice] final case class BudgetLimit(id: String, requests: Option[Long], tokens: Option[Long])
+private[sluice] final case class BudgetLimit(
+    id: String,
+    requests: Option[Long],
+    tokens: Option[Long],
+    cost: Option[Double] = None
+)
+
+/** As `wire.Spending`. */
+private[sluice] final case class Spending(spent: Double, reserve: Double, leastLeft: Double)
 
 /** As `wire.BudgetUse`. */
 private[sluice] final case class BudgetUse(
     limit: BudgetLimit,
     requests: Long,
-    tokens: Double,
     inFlight: Long,
     waiting: Long,
-    reserve: Double,
-    leastLeft: Double
+    tokens: Spending,
+    cost: Spending
 )
 
 /** As `wire.BudgetGrant`. */
-private[sluice] final case class BudgetGrant(id: String, requests: Long, tokens: Double, refusal: Option[String])
+private[sluice] final case class BudgetGrant(
+    id: String,
+    requests: Long,
+    tokens: Double,
+    cost: Double,
+    refusal: Option[String]
+)
 
 /** One connection pool of one executor. */
 private[sluice] final case class LeaseHolder(executor: String, pool: Long)

@@ -48,6 +48,9 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
   val budgetTokens: Key[Long] = key("budgetTokens", Kind.count)(
     "The same for tokens, input and output. A request is sent only if the most that it can cost still fits."
   )
+  val budgetCost: Key[Double] = key("budgetCost", Kind.money.where("a number above 0, with no currency sign")(_ > 0))(
+    "The same for money, by the options `price.*`."
+  )
   val maxMemory: Key[Long] = key("maxMemory", Kind.size("1m", "1t"), "128m")(
     "What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one batch beyond it."
   )
@@ -55,7 +58,7 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
     "`false` lets `score` and `tryScore` hand batches back as they finish. A DataFrame always keeps its order."
   )
 
-  val inTokens: Seq[Key[Any]] = Seq(maxTokensPerMinute, jobTokensPerMinute, budgetTokens)
+  val inTokens: Seq[Key[Any]] = Seq(maxTokensPerMinute, jobTokensPerMinute, budgetTokens) ++ PriceOptions.ofTokens
 
   def check(settings: Settings): Unit =
     if (settings(requestCompression) != "none" && settings.values.contains("header.content-encoding"))

@@ -52,6 +52,11 @@ private[sluice] object Kind {
     text => Try(BigDecimal(text).toDouble).toOption.filter(n => n >= 0.001 && n <= 1e9)
   )
 
+  val money: Kind[Double] = new Kind(
+    "a number from 0 to 1000000000, with no currency sign",
+    text => Try(BigDecimal(text).toDouble).toOption.filter(n => n >= 0 && n <= 1e9)
+  )
+
   /** In milliseconds. A bare number is refused, since seconds and milliseconds are equally likely. */
   val duration: Kind[Long] =
     new Kind(

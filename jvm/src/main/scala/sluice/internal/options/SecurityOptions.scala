@@ -41,10 +41,13 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     "The OAuth client's secret, `env:NAME` or `file:PATH`."
   )
   val oauthScope: Key[String] = key("oauthScope", Kind.text)(
-    "The scopes to ask for, with spaces between them."
+    "The scopes to ask for, with spaces between them. With `googleKeyFile`, the default is all of Google Cloud."
   )
   val oauthParam: Key[Secret] = key("oauthParam.", Secret.kind, secret = true)(
     "Another member of the token request, such as `oauthParam.audience`: its value, `env:NAME` or `file:PATH`."
+  )
+  val googleKeyFile: Key[String] = key("googleKeyFile", path, secret = true)(
+    "A Google service account's key, as JSON, with which to get bearer tokens."
   )
   val proxy: Key[Proxies.Address] = key("proxy", Proxies.address, secret = true)(
     "An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`."
@@ -71,7 +74,11 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
   }
 
   /** The options that set the Authorization header. */
-  val Authorizations: Seq[String] = Seq(bearerToken.name, oauthTokenUrl.name, "header.authorization")
+  val Authorizations: Seq[String] =
+    Seq(bearerToken.name, oauthTokenUrl.name, googleKeyFile.name, "header.authorization")
+
+  /** Whether bearer tokens come from a token server. */
+  def fetchesTokens(settings: Settings): Boolean = settings.isSet(oauthTokenUrl) || settings.isSet(googleKeyFile)
 
   def authorizations(settings: Settings): Seq[String] = Authorizations.filter(settings.values.contains)
 
@@ -80,7 +87,8 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     settings.require(keyPassword, certFile)
     settings.require(proxyPassword, proxyUser)
     settings.require(oauthTokenUrl, oauthClientId, oauthClientSecret)
-    Seq[Key[Any]](oauthClientId, oauthClientSecret, oauthScope, oauthParam).foreach(settings.require(_, oauthTokenUrl))
+    Seq[Key[Any]](oauthClientId, oauthClientSecret, oauthParam).foreach(settings.require(_, oauthTokenUrl))
+    if (!fetchesTokens(settings)) settings.require(oauthScope, oauthTokenUrl)
     val written =
       Map[String, Key[Any]]("client_id" -> oauthClientId, "client_secret" -> oauthClientSecret, "scope" -> oauthScope)
     for ((name, _) <- settings.family(oauthParam); option <- written.get(name) if settings.isSet(option))

@@ -1,5 +1,7 @@
 package sluice.internal.protocol
 
+import java.util.Locale
+
 import sluice.internal.columns.Field
 import sluice.internal.options.{refuse, FailureOptions, Kind, Settings}
 import sluice.internal.protocol.SharedOptions.{model, outputType, params}
@@ -10,39 +12,50 @@ import sluice.internal.wire.Type
   *
   * @param schemaMember
   *   the member of a request that holds the schema, with dots between the keys that lead to it
+  * @param tierMember
+  *   the one that names the tier
   */
-private[sluice] abstract class ChatProtocol(name: String, schemaMember: String) extends Protocol(name) {
+private[sluice] abstract class ChatProtocol(name: String, schemaMember: String, tierMember: String = "service_tier")
+    extends Protocol(name) {
   import ChatProtocol._
 
-  def options: Seq[ProtocolKey[_]] = Seq(params, model, system, prompt, labels, maxTokens)
+  def options: Seq[ProtocolKey[_]] = Seq(params, model, system, prompt, labels, maxTokens, promptCache, serviceTier)
   override def countsTokens: Boolean = true
   override def sendsBareRow(settings: Settings): Boolean = true
   override def prefersText(feature: String, settings: Settings): Boolean = true
 
-  // An attempt that is given up has most likely been billed.
-  override def defaults(stated: Settings): Map[String, String] = Map(
-    outputType.name -> "string",
-    FailureOptions.onNull.name -> "skip",
-    FailureOptions.requestTimeout.name -> "10m",
-    FailureOptions.retryDeadline.name -> "20m"
-  )
+  override def defaults(stated: Settings): Map[String, String] = {
+    val mayQueue = stated.get(serviceTier).contains(Flex)
+    val cachesByParams = stated.get(params).exists(text => CacheMembers.exists(Json.hasMember(text, _)))
+    // An attempt that is given up has most likely been billed.
+    Map(
+      outputType.name -> "string",
+      FailureOptions.onNull.name -> "skip",
+      FailureOptions.requestTimeout.name -> (if (mayQueue) "30m" else "10m"),
+      FailureOptions.retryDeadline.name -> (if (mayQueue) "2h" else "20m")
+    ) ++ Some(promptCache.name -> "off").filter(_ => cachesByParams)
+  }
 
   override def checkOptions(settings: Settings): Unit = {
     refuseParams(settings, "messages", "system")("Write the options system and prompt.")
     refuseParams(settings, "model")("Set the option model.")
     refuseParams(settings, "stream")("Sluice reads each answer whole. Remove it.")
     if (settings.isSet(maxTokens))
-      refuseParams(settings, "max_tokens", "max_completion_tokens")("So does maxTokens. Remove one.")
+      refuseParams(settings, "max_tokens", "max_completion_tokens", "max_output_tokens")(
+        "So does maxTokens. Remove one."
+      )
+    if (settings.isSet(serviceTier)) refuseParams(settings, tierMember)("So does serviceTier. Remove one.")
   }
 
   override def checkInputs(inputs: Vector[InputColumn], settings: Settings): Unit = {
     super.checkInputs(inputs, settings)
     val used = Seq(system, prompt).flatMap(settings.get(_)).flatMap(Placeholders.in).map { placeholder =>
       val input = Placeholders.filling(placeholder, inputs, "{{ and }}")
-      if (isImage(input)) refuse(s"${input.withType}, and goes along as an image. Leave {$placeholder} out.")
+      if (isAttached(input))
+        refuse(s"${input.withType}, and goes along as an image, a PDF or audio. Leave {$placeholder} out.")
       input
     }
-    val left = inputs.filterNot(input => used.contains(input) || isImage(input))
+    val left = inputs.filterNot(input => used.contains(input) || isAttached(input))
     if (!settings.isSet(prompt) && inputs.forall(used.contains))
       refuse("The option system takes every feature, which leaves no message for the model. Write them in prompt.")
     val others = left.diff(left.find(isConversation).toSeq)
@@ -70,6 +83,8 @@ private[sluice] abstract class ChatProtocol(name: String, schemaMember: String) 
 private[sluice] object ChatProtocol {
   private val MostLevels = 10
   private val MostLabels = 1000
+  private val Flex = "flex"
+  private val CacheMembers = Seq("cache_control", "prompt_cache_options")
 
   private val Inexpressible = Map(
     Type.Map -> ("map" -> "Take array<struct<key:string,value:string>>, and then map_from_entries."),
@@ -102,12 +117,27 @@ private[sluice] object ChatProtocol {
     "The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one."
   )((config, count) => config.setMaxTokens(count.toLong))
 
+  val promptCache: ProtocolKey[String] = ProtocolKey("promptCache", Kind.oneOf("auto", "off"), "auto")(
+    "`auto` asks the provider to cache the start that the rows' prompts share, where that saves money."
+  )((config, mode) => config.setMarksPrompts(mode == "auto"))
+
+  private val tierName =
+    new Kind[String](
+      "a tier's name, such as flex",
+      text => Some(text.toLowerCase(Locale.ROOT)).filter(_.matches("[a-z_]+"))
+    )
+
+  val serviceTier: ProtocolKey[String] = ProtocolKey("serviceTier", tierName)(
+    "The provider's tier, such as `flex`, which is slower and costs half. With `flex`, `requestTimeout` is `30m` and " +
+      "`retryDeadline` is `2h`, unless you set them."
+  )(_.setServiceTier(_))
+
   /** The fields, and all those in them. */
   def within(fields: Vector[Field]): Vector[Field] = fields.flatMap(field => field +: within(field.children))
 
   private def levels(field: Field): Int = field.children.map(levels(_) + 1).foldLeft(0)(math.max)
 
-  private def isImage(input: InputColumn) = input.field.valueType == Type.Binary
+  private def isAttached(input: InputColumn) = input.field.valueType == Type.Binary
 
   private def isConversation(input: InputColumn) = input.field.list && Seq("role", "content").forall { name =>
     input.field.children.head.children.exists(member => member.name.equalsIgnoreCase(name) && member.kind == Type.Text)
@@ -119,11 +149,29 @@ private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "r
   override def urlPattern: Option[String] = Some(".*/chat/completions/?")
 }
 
+/** OpenAI's responses. */
+private[sluice] object OpenAiResponsesProtocol extends ChatProtocol("openai-responses", "text.format") {
+  override def weakUrlPattern: Option[String] = Some(".*/responses/?")
+
+  override def checkOptions(settings: Settings): Unit = {
+    refuseParams(settings, "input")("Write the options system and prompt.")
+    refuseParams(settings, "max_tokens", "max_completion_tokens")("Set the option maxTokens.")
+    refuseParams(settings, "background")("Sluice waits for each answer. Remove it.")
+    super.checkOptions(settings)
+  }
+}
+
 /** Anthropic's messages. */
 private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "output_config.format") {
   private val MostNullable = 16
 
   override def urlPattern: Option[String] = Some(".*/v1/messages/?")
+
+  override def checkOptions(settings: Settings): Unit = {
+    if (settings.get(ChatProtocol.serviceTier).contains("flex"))
+      refuse("Anthropic has no flex tier. Leave serviceTier out, or set it to auto or standard_only.")
+    super.checkOptions(settings)
+  }
 
   override def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = {
     super.checkOutputs(outputs, settings)
@@ -137,7 +185,8 @@ private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "outp
 }
 
 /** Bedrock's one format for all its chat models. */
-private[sluice] object BedrockConverseProtocol extends ChatProtocol("bedrock-converse", "outputConfig.textFormat") {
+private[sluice] object BedrockConverseProtocol
+    extends ChatProtocol("bedrock-converse", "outputConfig.textFormat", "serviceTier") {
   override def urlPattern: Option[String] = Some(".*/model/.+/converse/?")
   override def weakUrlPattern: Option[String] = Some(".*/converse/?")
 

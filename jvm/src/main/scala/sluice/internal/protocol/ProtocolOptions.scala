@@ -1,7 +1,7 @@
 package sluice.internal.protocol
 
 import sluice.internal.wire
-import sluice.internal.options.{refuse, FailureOptions, FlowOptions, Key, KeyGroup, Settings}
+import sluice.internal.options.{refuse, FailureOptions, FlowOptions, Key, KeyGroup, PriceOptions, Settings}
 
 /** The options of all protocols together: their list, their checks, and their way to the codec. */
 private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
@@ -19,8 +19,11 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
       val readers = Protocols.readersOf(key).map(_.name).mkString(", ")
       refuse(s"The option ${key.name} is for $readers, but the protocol is ${protocol.name}. Set protocol.")
     }
-    for (key <- FlowOptions.inTokens if own(key.name) && !protocol.countsTokens)
-      refuse(s"The option ${key.name} counts tokens, and the protocol ${protocol.name} has none. Limit its requests.")
+    for (key <- FlowOptions.inTokens if own(key.name) && !protocol.countsTokens) {
+      val cure = if (PriceOptions.keys.contains(key)) s"Set ${PriceOptions.request.name}." else "Limit its requests."
+      refuse(s"The option ${key.name} counts tokens, and the protocol ${protocol.name} has none. $cure")
+    }
+    PriceOptions.check(settings, own, protocol.countsTokens)
     for (name <- settings.urls.flatMap(_.placeholders) if !protocol.fillsPlaceholders)
       refuse(s"The URL holds {$name}, which the protocol ${protocol.name} does not fill. Leave protocol out.")
     protocol.checkOptions(settings)

@@ -16,6 +16,7 @@ private[sluice] object Protocols {
     CsvProtocol,
     RestProtocol,
     OpenAiChatProtocol,
+    OpenAiResponsesProtocol,
     AnthropicProtocol,
     BedrockConverseProtocol,
     RerankProtocol

@@ -35,7 +35,7 @@ private[sluice] final class Credentials(settings: Settings) {
     }
     val tokens =
       settings.get(SecurityOptions.bearerToken).map(SecretSource.of(_, SecurityOptions.bearerToken.name)).orElse {
-        if (settings.isSet(SecurityOptions.oauthTokenUrl)) Some(OAuthTokens.of(settings)) else None
+        if (SecurityOptions.fetchesTokens(settings)) Some(OAuthTokens.of(settings)) else None
       }
     val accept = acceptForSageMaker(settings).map(value => new Header("accept", Secret.Literal(value), "header.accept"))
     named ++ tokens.map(new Bearer(_)) ++ accept

@@ -5,7 +5,6 @@ import java.util.concurrent.locks.ReentrantLock
 
 import scala.annotation.tailrec
 import scala.concurrent.duration._
-import scala.util.Try
 
 import sluice.SluiceException
 import sluice.internal.host.Host
@@ -13,7 +12,8 @@ import sluice.internal.options.{FailureOptions, SecurityOptions, Settings}
 import sluice.internal.security.TokenClient.Refusal
 
 /** One client's token, which whichever thread first finds it due renews for all. */
-private[internal] final class OAuthTokens private (client: TokenClient) extends SecretSource[String] {
+private[internal] final class OAuthTokens private (grant: TokenGrant, client: TokenClient)
+    extends SecretSource[String] {
   import OAuthTokens._
 
   private val recent = new RecentSecrets
@@ -62,7 +62,7 @@ private[internal] final class OAuthTokens private (client: TokenClient) extends 
     case Some((last, _)) => Left(last)
     case None =>
       val asked = Deadline.now
-      val answer = client.ask()
+      val answer = grant.ask(client)
       refusal = answer.left.toOption.map(_ -> Pause.fromNow)
       answer.map { issued =>
         val life =
@@ -98,12 +98,10 @@ private[internal] object OAuthTokens {
   /** The process's tokens for this client, once there is a valid one. */
   def of(settings: Settings): OAuthTokens = {
     val options = settings.values.filter { case (name, _) => relevant.exists(_.isSetBy(name)) }
+    val own = Settings(Vector.empty, options)
+    val grant = TokenGrant.of(own)
     // A file may come to name another client, whose requests must not carry this one's token.
-    val names = settings.get(SecurityOptions.oauthClientId).map("client_id" -> _) ++
-      settings.family(SecurityOptions.oauthParam).filterNot(_._1.matches("client_(secret|assertion)"))
-    val client = options ++ names.map { case (name, value) => name -> Try(value.read(name)).getOrElse("") }
-    val tokens =
-      clients.computeIfAbsent(client, _ => new OAuthTokens(new TokenClient(Settings(Vector.empty, options))))
+    val tokens = clients.computeIfAbsent(options ++ grant.names, _ => new OAuthTokens(grant, new TokenClient(own)))
     tokens.awaitFirst(settings(FailureOptions.startupTimeout).millis.fromNow)
     tokens
   }

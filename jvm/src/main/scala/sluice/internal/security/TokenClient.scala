@@ -2,41 +2,26 @@ package sluice.internal.security
 
 import java.net.URLEncoder
 import java.nio.ByteBuffer
-import java.nio.charset.StandardCharsets.UTF_8
-import java.util.Base64
 
 import com.google.flatbuffers.FlatBufferBuilder
 
 import sluice.internal.{wire, Native}
-import sluice.internal.options.{FailureOptions, Settings}
-import sluice.internal.options.SecurityOptions._
+import sluice.internal.options.{FailureOptions, ServiceUrl, Settings}
 import sluice.internal.text.Utf8
 
-/** Asks for OAuth 2 tokens with client credentials. The engine carries the request, so TLS and proxies work alike. */
+/** Asks for OAuth 2 tokens. The engine carries the request, so TLS and proxies work alike. */
 private[internal] final class TokenClient(settings: Settings) {
   import TokenClient._
 
-  private val url = settings(oauthTokenUrl)
   private val used = new RecentSecrets
-
-  // A client is registered for one of two ways to send its secret, and only trying shows which.
-  private var sendsSecretInBody: Option[Boolean] = None
 
   def secrets: Seq[String] = used.values
 
-  /** One thread at a time may ask. */
-  def ask(): Either[Refusal, AccessToken] = ask(sendsSecretInBody.contains(true)) match {
-    case Left(first) if sendsSecretInBody.isEmpty && first.mayBeAboutLogin =>
-      // Either refusal may be the one that names the cause.
-      ask(secretInBody = true).left.map { second =>
-        if (second == first) first
-        else second.copy(message = s"${first.message} With the secret in the body: ${second.message}")
-      }
-    case answer => answer
-  }
+  /** Gives the secret, which no message will quote. */
+  def hidden(secret: String): String = used.add(secret)
 
-  private def ask(secretInBody: Boolean): Either[Refusal, AccessToken] = {
-    val result = post(secretInBody)
+  def post(request: Request): Either[Refusal, AccessToken] = {
+    val (url, result) = (request.url, send(request))
     val body = Option(result.bodyAsByteBuffer).fold("")(Utf8(_))
     val mayBeAboutLogin = result.status == 401 || (result.status / 100 == 4 && LoginErrors.exists(body.contains(_)))
     def refusal(what: String, isFinal: Boolean, kind: String) =
@@ -51,48 +36,38 @@ private[internal] final class TokenClient(settings: Settings) {
       )
     if (result.status == 0) refusal(s"${Utf8(result.problemAsByteBuffer)}.", result.isFinal, "connection")
     else if (result.status / 100 == 3)
-      refusal(s"answered ${result.status}, a redirect to $body. Put the new URL in oauthTokenUrl.", true, "status")
+      refusal(
+        s"answered ${result.status}, a redirect to $body. Put the new URL in ${request.urlSource}.",
+        true,
+        "status"
+      )
     else if (result.status / 100 != 2) {
       val isFinal = result.status < 500 && result.status != 408 && result.status != 429
-      val cure =
-        if (isFinal) " Check oauthTokenUrl, oauthClientId, oauthClientSecret, oauthScope and oauthParam." else ""
+      val cure = if (isFinal) s" Check ${request.toCheck}." else ""
       refusal(s"answered ${result.status}.$cure${quote(body)}", isFinal, "status")
     } else
       TokenReply.token(body) match {
-        case Some(token) =>
-          sendsSecretInBody = Some(secretInBody)
-          Right(token)
-        case None => refusal("sent no access_token that fits in a header. Check oauthTokenUrl.", true, "reply")
+        case Some(token) => Right(token)
+        case None => refusal(s"sent no access_token that fits in a header. Check ${request.urlSource}.", true, "reply")
       }
   }
 
-  private def post(secretInBody: Boolean): wire.PostResult = {
-    val id = settings(oauthClientId).read(oauthClientId.name)
-    val secret = used.add(settings(oauthClientSecret).read(oauthClientSecret.name))
-    val login = used.add(Base64.getEncoder.encodeToString(s"${encoded(id)}:${encoded(secret)}".getBytes(UTF_8)))
+  private def send(asked: Request): wire.PostResult = {
     val filled = new FilledSecrets
-    val service = ServiceConfig.ofTokenServer(settings, url, filled)
-    val params = settings.family(oauthParam).map { case (name, source) =>
-      val option = oauthParam.name + name
-      filled.note(OptionSecrets.in(option, settings.values(option)))
-      name -> filled.value(option, source)
-    }
+    val service = ServiceConfig.ofTokenServer(settings, asked.url, filled)
     filled.all.foreach(used.add)
-    val members = Seq("grant_type" -> "client_credentials").filterNot(usual => params.exists(_._1 == usual._1)) ++
-      settings.get(oauthScope).map("scope" -> _) ++ params ++
-      (if (secretInBody) Seq("client_id" -> id, "client_secret" -> secret) else Nil)
     val credentials = new wire.CredentialsT
     credentials.setHeaders(
-      (if (secretInBody) "" else s"authorization: Basic $login\r\n") +
+      asked.basicLogin.fold("")(login => s"authorization: Basic $login\r\n") +
         "content-type: application/x-www-form-urlencoded\r\naccept: application/json\r\n"
     )
     credentials.setSecrets(
-      (secrets ++ ServiceConfig.proxySecrets(settings, Seq(url))).flatMap(SecretSource.spellings).toArray
+      (secrets ++ ServiceConfig.proxySecrets(settings, Seq(asked.url))).flatMap(SecretSource.spellings).toArray
     )
     val request = new wire.PostT
     request.setService(service)
     request.setCredentials(credentials)
-    request.setBody(members.map { case (name, value) => s"${encoded(name)}=${encoded(value)}" }.mkString("&"))
+    request.setBody(asked.members.map { case (name, value) => s"${encoded(name)}=${encoded(value)}" }.mkString("&"))
     request.setTimeoutMs(TimeoutMillis)
     val builder = new FlatBufferBuilder
     builder.finish(wire.Post.pack(builder, request))
@@ -106,6 +81,22 @@ private[internal] final class TokenClient(settings: Settings) {
 }
 
 private[internal] object TokenClient {
+
+  /** @param urlSource
+    *   where the user has written the URL
+    * @param toCheck
+    *   what may be wrong if the request is refused
+    */
+  final case class Request(
+      url: ServiceUrl,
+      members: Seq[(String, String)],
+      basicLogin: Option[String],
+      urlSource: String,
+      toCheck: String
+  ) {
+    override def toString: String = url.display
+  }
+
   final case class Refusal(
       kind: String,
       status: Option[Int],
@@ -119,5 +110,5 @@ private[internal] object TokenClient {
   private val TimeoutMillis = 10000L
   private val QuotedLetters = 500
 
-  private def encoded(text: String) = URLEncoder.encode(text, "UTF-8")
+  def encoded(text: String): String = URLEncoder.encode(text, "UTF-8")
 }

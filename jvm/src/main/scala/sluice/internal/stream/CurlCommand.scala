@@ -55,7 +55,7 @@ private[sluice] object CurlCommand {
     val token = settings
       .get(bearerToken)
       .map(expansion(_, "bearer_token"))
-      .orElse(settings.get(oauthTokenUrl).map(_ => variable("access_token")))
+      .orElse(Some(variable("access_token")).filter(_ => fetchesTokens(settings)))
     written.map { case (name, value) => line(name, value) } ++ named.map(_._2) ++
       token.map(quoted("Authorization: Bearer ") + _)
   }

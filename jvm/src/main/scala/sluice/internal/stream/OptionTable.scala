@@ -11,6 +11,7 @@ import sluice.internal.options.{
   FrameOptions,
   Key,
   KeyGroup,
+  PriceOptions,
   SecurityOptions
 }
 import sluice.internal.protocol.ProtocolOptions
@@ -24,6 +25,7 @@ private[sluice] object OptionTable {
       FrameOptions,
       CacheOptions,
       FlowOptions,
+      PriceOptions,
       FailureOptions,
       FleetOptions,
       SecurityOptions,
@@ -35,7 +37,10 @@ private[sluice] object OptionTable {
   /** The option that `name` sets, in any letter case. */
   def keyOf(name: String): Key[Any] =
     all.find(_.isSetBy(name)).getOrElse {
-      val nearest = all.minBy(key => distance(key.name.toLowerCase(Locale.ROOT), name.toLowerCase(Locale.ROOT)))
+      val lower = name.toLowerCase(Locale.ROOT)
+      val nearest = all.find(_.name.startsWith(s"$lower.")).getOrElse {
+        all.minBy(key => distance(key.name.toLowerCase(Locale.ROOT), lower))
+      }
       val shown = if (nearest.isFamily) nearest.name + "NAME" else nearest.name
       throw new IllegalArgumentException(s"Unknown option '$name'. Did you mean '$shown'?")
     }

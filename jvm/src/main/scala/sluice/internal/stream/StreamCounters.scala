@@ -27,6 +27,9 @@ private[internal] final class StreamCounters(metrics: Metrics) {
     totals(Metric.WaitTime.index) = native.waitNanos
     totals(Metric.InputTokens.index) = native.inputTokens
     totals(Metric.OutputTokens.index) = native.outputTokens
+    totals(Metric.CachedInputTokens.index) = native.cachedInputTokens
+    totals(Metric.ReasoningTokens.index) = native.reasoningTokens
+    totals(Metric.Cost.index) = Metric.billionths(native.cost)
   }
 
   def report(stream: Long): Unit = {

@@ -6,7 +6,7 @@ import sluice.internal.wire
 import sluice.internal.columns.Field
 import sluice.internal.host.{Host, Log}
 import sluice.internal.lease.{JobLimits, LeaseClient}
-import sluice.internal.options.{FailureOptions, FlowOptions, Settings}
+import sluice.internal.options.{FailureOptions, FlowOptions, PriceOptions, Settings}
 import sluice.internal.security.Credentials
 
 /** All that the driver decides about a stream.
@@ -48,6 +48,8 @@ private[sluice] final case class StreamPlan(
     config.setLeased(JobLimits.areSet(settings))
     JobLimits.budget(settings).foreach(budget => config.setBudget(budget.id))
     settings.get(FlowOptions.budgetTokens).foreach(tokens => config.setBudgetTokens(tokens.toDouble))
+    settings.get(FlowOptions.budgetCost).foreach(config.setBudgetCost)
+    PriceOptions.toWire(settings).foreach(config.setPrices)
     config.setQuery(Host.current.currentTask.query)
     config.setDetails(details)
     config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))

@@ -1,0 +1,52 @@
+package sluice.internal.options
+
+import sluice.internal.wire
+
+private[sluice] object PriceOptions extends KeyGroup("Prices") {
+  val input: Key[Double] = key("price.input", Kind.money)(
+    "Money for a million input tokens at the standard tier, in any one currency."
+  )
+  val cachedInput: Key[Double] = key("price.cachedInput", Kind.money)(
+    "The same for those that are read from the provider's prompt cache. Without it, `price.input`."
+  )
+  val cacheWrite: Key[Double] = key("price.cacheWrite", Kind.money)(
+    "The same for those that are written to it. Without it, `price.input`."
+  )
+  val output: Key[Double] = key("price.output", Kind.money)(
+    "The same for output tokens, reasoning included. Without it, `price.input`."
+  )
+  val request: Key[Double] = key("price.request", Kind.money, "0")(
+    "Money for each request that is answered with a 2xx status, with any protocol."
+  )
+  val discount: Key[Double] = key("price.discount", Kind.ratio, "0.5")(
+    "The share of its price that an answer saves if the flex tier has served it."
+  )
+
+  val ofTokens: Seq[Key[Double]] = Seq(input, cachedInput, cacheWrite, output)
+
+  /** Only the scorer's `own` budget must have an effect, unless it spends tokens that nothing prices. */
+  def check(settings: Settings, own: Set[String], countsTokens: Boolean): Unit = {
+    ofTokens.foreach(settings.require(_, input))
+    val budget = FlowOptions.budgetCost
+    val isPriced = settings.isSet(request) || (countsTokens && settings.isSet(input))
+    if (settings.isSet(budget) && !isPriced && (own(budget.name) || countsTokens))
+      refuse(
+        s"The option ${budget.name} needs to know what a request costs. Set " +
+          s"${if (countsTokens) s"${input.name} and ${output.name}, or " else ""}${request.name}."
+      )
+  }
+
+  def toWire(settings: Settings): Option[wire.PricesT] =
+    if (!settings.isSet(input) && !settings.isSet(request)) None
+    else {
+      def forOne(kind: Key[Double]) = settings.get(kind).orElse(settings.get(input)).fold(0.0)(_ / 1e6)
+      val prices = new wire.PricesT
+      prices.setInput(forOne(input))
+      prices.setCachedInput(forOne(cachedInput))
+      prices.setCacheWrite(forOne(cacheWrite))
+      prices.setOutput(forOne(output))
+      prices.setRequest(settings(request))
+      prices.setDiscount(settings(discount))
+      Some(prices)
+    }
+}
