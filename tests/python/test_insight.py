@@ -38,7 +38,7 @@ def test_progress_is_printed_in_the_cell_that_runs_the_job(spark, echo, capsys):
 
     shell = InteractiveShell.instance()
     try:
-        scorer = Scorer(echo.url, **TEXT, progress=True, maxRequestsPerSecond=20)
+        scorer = Scorer(echo.url, **TEXT, progress=True, maxRequestsPerSecond=20, price={"request": 0.5})
         shell.user_ns["scored"] = scorer.score(spark.range(0, 90, 1, 6), "id")
         shell.run_cell("pass").raise_error()
         shell.run_cell("scored.collect(); import sys; print('collected', file=sys.stderr)").raise_error()
@@ -48,8 +48,8 @@ def test_progress_is_printed_in_the_cell_that_runs_the_job(spark, echo, capsys):
     during, _, after = capsys.readouterr().err.partition("collected")
     # A Connect client of Spark 3.5 is told nothing while a query runs.
     if not hasattr(spark, "_client") or spark.version >= "4":
-        assert re.search(r"/echo: \d\d of 90 rows, [\d.]+ rows/s, 0 failed, about \d+ s left", during)
-        assert re.search(r"/echo: 90 rows, .* done in \d+ s", during + after)
+        assert re.search(r"/echo: \d\d of 90 rows, [\d.]+ rows/s, 0 failed, cost [\d.]+, about \d+ s left", during)
+        assert re.search(r"/echo: 90 rows, .* cost 45.00, done in \d+ s", during + after)
 
 
 def test_an_editor_finds_each_option_and_its_meaning():

@@ -17,6 +17,8 @@ using Step = PromptCacheUse::Step;
 // No service caches fewer than 512 tokens.
 constexpr std::size_t kFewestBytes = 1024;
 constexpr std::size_t kMostStarts = 64;
+// Rows that are read in pairs wait for each other, which is not worth it where each has its own conversation.
+constexpr unsigned kMostUnlikeNeighbours = 8;
 // One may have been a passing fault.
 constexpr unsigned kControlsToGiveUp = 2;
 // A read saves more than three writes cost. A service in several regions misses its cache once in each.
@@ -71,10 +73,13 @@ void count_repeats(const std::vector<ChatMessage>& asked, PromptCacheNotes& note
 }  // namespace
 
 PromptMarks::PromptMarks(const CodecContext& context, const Prompt& prompt, Rules rules)
-    : context_(context), prompt_(prompt), rules_(rules) {
+    : context_(context),
+      prompt_(prompt),
+      rules_(rules),
+      has_constant_start_(prompt.constants().at_start >= kFewestBytes) {
   const Server known = server();
-  wants_next_row_ = (known.is_unknown || known.places != Places::kNowhere) &&
-                    (prompt.has_conversation() || prompt.constants().at_start >= kFewestBytes);
+  wants_next_row_ =
+      (known.is_unknown || known.places != Places::kNowhere) && (prompt.has_conversation() || has_constant_start_);
 }
 
 PromptMarks::Server PromptMarks::server() const {
@@ -162,8 +167,10 @@ PromptMarks::Choice PromptMarks::mark(std::vector<ChatMessage>& messages, std::s
     if (shared != stored) {
       put_mark(*shared);
     }
+    unlike_neighbours_ = shared != stored ? 0 : unlike_neighbours_ + (next.empty() ? 0 : 1);
   }
-  wants_next_row_ = !cuts.empty() && choice.use.prefix != cuts.back().hash;
+  const bool may_share = unlike_neighbours_ < kMostUnlikeNeighbours || (has_constant_start_ && choice.use.prefix == 0);
+  wants_next_row_ = may_share && !cuts.empty() && choice.use.prefix != cuts.back().hash;
   if (choice.use.prefix != 0 || choice.is_explicit) {
     choice.use.step = known.takes_marks ? Step::kMarked : Step::kTrial;
   }

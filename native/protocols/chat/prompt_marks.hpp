@@ -84,6 +84,9 @@ class PromptMarks {
   Rules rules_;
   // When this stream last marked each start. Its requests may still be on their way.
   std::map<std::uint64_t, TimePoint> marked_;
+  bool has_constant_start_;
+  // In a row.
+  unsigned unlike_neighbours_ = 0;
   bool wants_next_row_ = false;
   bool is_control_next_ = false;
 };

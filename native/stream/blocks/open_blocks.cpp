@@ -69,7 +69,8 @@ Block* OpenBlocks::ready(TimePoint now) {
   for (auto& [id, entry] : blocks_) {
     Block& block = entry.block;
     const bool is_overdue = block.score_bytes() > entry.expected_bytes || block.plan().read_at < now - kLongestHold;
-    if (block.is_settled() || (is_overdue && block.ready_rows().size() > 0)) {
+    // The parts of unordered blocks would come mixed.
+    if (block.is_settled() || (setup_.config.ordered && is_overdue && block.ready_rows().size() > 0)) {
       return &block;
     }
     if (setup_.config.ordered) {

@@ -72,6 +72,16 @@ TEST(PromptMarks, LeaveAShortStartAndOneThatDiffersAlone) {
   EXPECT_EQ(off.row(0).prompt_cache.step, Step::kNone);
 }
 
+TEST(PromptMarks, StopAskingForPairsThatShareNothing) {
+  Chat chat("anthropic", "{x} " + rubric(), "{x}");
+  chat.row(0);
+  EXPECT_TRUE(chat.codec().wants_next_row());
+  for (int i = 0; i < 8; ++i) {
+    chat.row(1);
+  }
+  EXPECT_FALSE(chat.codec().wants_next_row());
+}
+
 TEST(PromptMarks, SplitATextOnlyForAServerThatBillsWrites) {
   for (const bool bills : {false, true}) {
     Chat chat("anthropic", "", rubric() + "\nRow: {x}");

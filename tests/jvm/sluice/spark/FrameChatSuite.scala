@@ -86,6 +86,19 @@ class FrameChatSuite extends FrameSuite {
     assertEqualsDouble(scorer.option("budgetCost", 9).estimate(spark.range(150).toDF(), Seq("id")).cost, 1.5, 1e-9)
   }
 
+  test("with a cache, a row gets its own answer while the one that it shares a rubric with is slow") {
+    val server = serve { request =>
+      if (request.number == 2) Thread.sleep(300)
+      val word = "row[0-9]".r.findFirstIn(request.text).get
+      Reply.json(s"""{"content":[{"text":"$word"}],"stop_reason":"end_turn"}""")
+    }
+    val scorer = Scorer(server.urlOf("/v1/messages")).option("system", "Mind the rule. " * 100)
+    val rows = spark.range(0, 6, 1, 1).selectExpr("concat('row', id) AS text")
+    val scored = rows.score(scorer.option("cache", newDirectory().toString), text)
+    for (_ <- 1 to 2) assertEquals(scored.collect().toSeq, (0 until 6).map(i => Row(s"row$i", s"row$i")))
+    assertEquals(server.requests, 6)
+  }
+
   test("check says what keeps a rubric out of the prompt cache") {
     val scorer = new Model().scorer.option("prompt", "{text}" + " Mind the rule." * 100)
     assertContains(
@@ -164,7 +177,7 @@ class FrameChatSuite extends FrameSuite {
     scored.collect()
     val metrics = scoreNodes(scored).head.metrics
     assertEquals(metrics("input tokens").value + metrics("output tokens").value, model.tokens.get)
-    assertEquals(metrics("cost").value, 3 * model.tokens.get)
+    assertEquals(metrics("cost").value, 3000 * model.tokens.get)
   }
 
   test("a budget of requests is for the whole application, and is never passed") {

@@ -73,8 +73,9 @@ private[sluice] object Estimator {
       val (all, grouped, sample) =
         parts.foldLeft((0L, 0L, SizeSample.empty[Sent[R]]))((a, b) => (a._1 + b._1, a._2 + b._2, a._3 + b._3))
       val used = if (sample.count == 0) Vector.empty else measure(sample.items, form, spec, totals, newKeeper())
-      // Only a job's first requests fill the provider's prompt cache.
-      val filling = used.indexWhere(_(Details.CachedInputTokens) > 0).max(0)
+      // Where the provider's prompt cache serves most rows, only a job's first requests have to fill it.
+      val hits = used.map(_(Details.CachedInputTokens) > 0)
+      val filling = if (2 * hits.count(identity) > hits.size) hits.indexOf(true) else 0
       def total(member: Int) = sample.total(used.map(_(member)), filling)
       val sent = math.round(sample.total(used.map(_(Details.Attempts).min(1)))).min(sample.count)
       val requests = if (grouped > 0) grouped else (sent + rowsInRequest(spec) - 1) / rowsInRequest(spec)

@@ -10,14 +10,8 @@ private[plan] final class SqlTabMetrics(byLabel: Map[String, SQLMetric]) extends
   // Each task has a copy of its own, and the tab shows the least, the median and the greatest of their means.
   private val means = Array.fill(TunedSetting.all.size)(Mean())
 
-  private var cost = 0L
-
   def add(metric: Metric, amount: Long): Unit = {
-    if (metric != Metric.Cost) byLabel(metric.label).add(amount)
-    else if (amount != 0) {
-      cost += amount
-      byLabel(metric.label).set(math.round(1e6 * Metric.money(cost)))
-    }
+    byLabel(metric.label).add(amount)
     val requests = valueOf(Metric.Requests)
     if (metric == Metric.RequestTime && requests > 0)
       byLabel(SqlTabMetrics.Latency).set(valueOf(Metric.RequestTime) / 1e6 / requests)
@@ -50,7 +44,7 @@ private[plan] object SqlTabMetrics {
     metric.label -> (metric.unit match {
       case Metric.Bytes => SQLMetrics.createSizeMetric(context, metric.label)
       case Metric.Nanos => SQLMetrics.createNanoTimingMetric(context, metric.label)
-      case Metric.Billionths => SQLMetrics.createMetric(context, s"${metric.label} in millionths")
+      case Metric.Billionths => SQLMetrics.createMetric(context, metric.labelWithUnit)
       case _ => SQLMetrics.createMetric(context, metric.label)
     })
   }.toMap ++ StatusLabels.map(label => label -> SQLMetrics.createMetric(context, label)) ++ (Latency +: TunedSetting.all
