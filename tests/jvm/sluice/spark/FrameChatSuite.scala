@@ -8,6 +8,8 @@ import scala.util.Random
 import org.apache.spark.sql.Row
 
 import sluice.Scorer
+import sluice.internal.options.FailureOptions
+import sluice.internal.protocol.ChatProtocol
 import sluice.sql.syntax._
 import sluice.testing.Reply
 
@@ -72,6 +74,14 @@ class FrameChatSuite extends FrameSuite {
     assertRefused("price.request")(score("protocol" -> "json", "price.input" -> "2"))
     assertRefused("no flex tier")(score("protocol" -> "anthropic", "serviceTier" -> "flex"))
     assertRefused("So does serviceTier")(score("serviceTier" -> "flex", "params" -> """{"service_tier":"auto"}"""))
+  }
+
+  test("flex waits longer, and caching in params replaces Sluice's own") {
+    val flex = chat.option("serviceTier", "Flex").settings
+    assertEquals(flex(FailureOptions.requestTimeout).millis, 30.minutes)
+    assertEquals(flex(FailureOptions.retryDeadline).millis, 2.hours)
+    val own = chat.option("params", """{"prompt_cache_options":{"ttl":"30m"}}""")
+    assertEquals(Seq(chat, own).map(_.settings(ChatProtocol.promptCache)), Seq("auto", "off"))
   }
 
   test("a price for each request goes with any protocol, and a budget that just covers the rows is enough") {
