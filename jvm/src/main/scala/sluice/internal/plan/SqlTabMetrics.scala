@@ -44,6 +44,7 @@ private[plan] object SqlTabMetrics {
     metric.label -> (metric.unit match {
       case Metric.Bytes => SQLMetrics.createSizeMetric(context, metric.label)
       case Metric.Nanos => SQLMetrics.createNanoTimingMetric(context, metric.label)
+      case Metric.Billionths => SQLMetrics.createMetric(context, metric.labelWithUnit)
       case _ => SQLMetrics.createMetric(context, metric.label)
     })
   }.toMap ++ StatusLabels.map(label => label -> SQLMetrics.createMetric(context, label)) ++ (Latency +: TunedSetting.all
