@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from processes import LoadServer
-from real_servers import flask_server, mlflow_server
+from real_servers import flask_server, limited_server, mlflow_server, python_server
 from timed import ENDLESS, Target
 
 
@@ -53,4 +54,8 @@ CASES = {
         {"request_ms": 20, "row_ms": 0.01, "max_in_flight": 8},
     ),
     "g": Case("A changing fleet", [1250, 2500], [4, 12, 16, 24], {"request_ms": 20, "row_ms": 0.02}, phases=[4, 12, 4]),
+    "h": Case("ThreadingHTTPServer", [2000, 8333], [1, 2, 4, 16, 64], partial(python_server, "threads")),
+    "i": Case("Flask's own server", [2000, 8333], [1, 2, 4, 8], partial(python_server, "flask")),
+    "j": Case("uvicorn", [2000, 8333], [1, 2, 4, 8], partial(python_server, "uvicorn")),
+    "k": Case("nginx's limit_req", [1250, 2500], [4, 5, 6, 8], limited_server, rival_rows=None),
 }

@@ -58,8 +58,10 @@ std::uint64_t Blame::successes_wanted() const {
 bool Blame::is_proven() const {
   const Suspicion& suspicion = state_.suspicion;
   if (state_.outcome == kThrottled) {
-    // A quota refuses some requests more than others, so only a request that fails alone is suspect.
-    return suspicion.chance_alone <= (spec_.rows > 1 ? kChanceToSplitThrottled : kChanceToBlameThrottled);
+    // A quota refuses some requests more than others, so only a request that fails alone is suspect. Under a quota
+    // of tokens a long row does, until there is room for it.
+    return spec_.rows > 1 ? suspicion.chance_alone <= kChanceToSplitThrottled
+                          : suspicion.chance_alone <= kChanceToBlameThrottled && spec_.cost.total() == 0;
   }
   if (spec_.rows > 1) {
     const bool has_repeated = suspicion.isolated_failures > 1 || (state_.failures > 1 && evidence_.others.failed == 0);

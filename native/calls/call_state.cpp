@@ -298,8 +298,8 @@ bool is_exhausted(const CallSpec& spec, const CallState& state) {
 // A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.
 Deadline deadline_of(const CallSpec& spec, const CallState& state, const Evidence& evidence) {
   const Timeouts& timeouts = spec.timeouts();
-  // A throttled call only waits its turn for as long as the job advances.
-  const bool is_waiting = state.outcome == AttemptOutcome::kThrottled && evidence.has_scored;
+  // A call that a full server turns away only waits its turn, for as long as the job advances.
+  const bool is_waiting = class_of(state.outcome, state.status) == FailureClass::kWait && evidence.has_scored;
   const TimePoint last =
       std::max(*state.started, is_waiting ? evidence.last_success : kLongAgo) + timeouts.retry_deadline;
   const bool is_refused =

@@ -62,7 +62,7 @@ event::AttemptEnded end_of(const Attempt& ended, const Timeouts& timeouts, std::
           .can_renew = exchange.credentials != nullptr && exchange.credentials->is_renewable(),
           // Another URL need not be waited for.
           .retry_after = urls == 1 && ended.judgement.outcome != AttemptOutcome::kSuccess ? ended.judgement.retry_after
-                                                                                         : Duration{}};
+                                                                                          : Duration{}};
 }
 
 Ended::Kind kind_of(const Call& call) {
@@ -286,11 +286,13 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   }
   // Such a failure is a full server's as much as a broken one's. It is load while the server answers others. Where no
   // other could take its place, it is an outage only once the server holds nothing and still refuses.
-  const bool is_load = (kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow) && !attempt.use.is_health_check &&
-                       (fleet_.has_other_than(endpoint, now) ? endpoint.succeeded_at > attempt.sent.at
-                                                             : endpoint.in_flight > 0 || (kind == Ended::Kind::kRefusal && !flow_.is_shut_out()));
-  fleet_.learn_from(call, !is_success && (is_load || Blame(call.spec, state, evidence_for(call, now)).has_refused_all()),
-                    now);
+  const bool is_load = (kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow) &&
+                       !attempt.use.is_health_check &&
+                       (fleet_.has_other_than(endpoint, now)
+                            ? endpoint.succeeded_at > attempt.sent.at
+                            : endpoint.in_flight > 0 || (kind == Ended::Kind::kRefusal && !flow_.is_shut_out()));
+  fleet_.learn_from(
+      call, !is_success && (is_load || Blame(call.spec, state, evidence_for(call, now)).has_refused_all()), now);
   if (!is_success && !endpoint.usable(now)) {
     note(*call.cause, now);
     if (attempt.exchange.credentials != nullptr) {
@@ -394,7 +396,9 @@ TimePoint Dispatcher::expire(TimePoint now) {
     return kNever;
   }
   // A slot may be ignored, so the time for one that is free counts too.
-  const auto admission = [&](std::size_t taken) { return flow_.ready_at(taken) > now ? flow_.ready_at(taken) : kNever; };
+  const auto admission = [&](std::size_t taken) {
+    return flow_.ready_at(taken) > now ? flow_.ready_at(taken) : kNever;
+  };
   TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), admission(slots()), admission(0),
                              next_review_, delayed_.empty() ? kNever : delayed_.begin()->first});
   for (const CallPtr& call : renewing_) {

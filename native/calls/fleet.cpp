@@ -65,7 +65,8 @@ void Fleet::set_addresses(std::size_t url, std::span<const std::string> ips) {
 bool Fleet::any_usable(TimePoint now) const { return best_usable_rank(now) != kNoRank; }
 
 bool Fleet::has_other_than(const Endpoint& endpoint, TimePoint now) const {
-  return std::ranges::any_of(endpoints_, [&](const auto& each) { return each.get() != &endpoint && each->usable(now); });
+  return std::ranges::any_of(endpoints_,
+                             [&](const auto& each) { return each.get() != &endpoint && each->usable(now); });
 }
 
 bool Fleet::is_unreachable() const {

@@ -93,10 +93,12 @@ class Allowance {
     before_ = level_;
   }
 
-  // A quota may as well count requests.
+  // A quota may as well count requests. What passed of batches that were too large for it says nothing.
   void on_resize(double factor) {
-    level_.weight *= factor;
-    before_.weight *= factor;
+    for (Level* level : {&level_, &before_}) {
+      level->weight *= factor;
+      *level = factor > 1 ? *level : Level{};
+    }
   }
 
  private:

@@ -87,7 +87,8 @@ class BatchSize {
                                                     : std::max(kHarmless, kTimesOneRow * fixed);
     // A step takes at most half of the time that is safely left.
     const double left = std::clamp(2 * std::min(one_row_, timeout), timeout / 2, 0.8 * timeout) - usual_;
-    const double room = std::max(left / 2 / (by_rows * std::max(1.0, usual_ / latency)), rows_ == 1 && left > 0 ? 1. : 0);
+    const double room =
+        std::max(left / 2 / (by_rows * std::max(1.0, usual_ / latency)), rows_ == 1 && left > 0 ? 1. : 0);
     return std::min({1 + ((wanted - latency) / by_rows), 1 + room, wait_ > 0 ? 2 : kStep,
                      std::clamp(answered_ / kTimesOneRow, kFirstRows, kMostRows) / rows});
   }

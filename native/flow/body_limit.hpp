@@ -29,7 +29,8 @@ class BodyLimit {
 
   // A body failed, and all of its rows passed in smaller ones. That may have been chance, so the limit is lifted after
   // a while, and after a longer one each time.
-  // A failure that `says_to_wait` is usually chance or load, so it takes two, of bodies larger than any that has passed.
+  // A failure that `says_to_wait` is usually chance or load, so it takes two, of bodies larger than any that has
+  // passed.
   void on_too_large(std::size_t body, bool says_to_wait) {
     const std::scoped_lock lock(mutex_);
     if (says_to_wait && (body <= largest_passed_ || std::exchange(suspected_, body) <= largest_passed_)) {

@@ -51,21 +51,24 @@ void FlowControl::on_end(const Sent& sent) { latency_->on_end(sent); }
 
 void FlowControl::learn_from(const Sent& sent, Ended ended) {
   ended.retry_after = has_one_url_ ? ended.retry_after : Duration{};
+  const std::size_t rows = batch_rows();
   if (ended.kind == Ended::Kind::kAnswer) {
     using enum BatchSize::Limit;
     quotas_->on_answer(sent);
     refusals_->on_answer(sent, std::min(sent.position, latency_->rounds().in_flight() + 1), ended.at);
     const bool is_paced = sent.cost.total() == 0 && quotas_->ready_at() > ended.at;
-    const std::size_t rows = batch_rows();
-    latency_->on_answer(sent, ended, refusals_->allowance().may_be_quota() ? kUnknownQuota : is_paced ? kRequests : kNone);
-    if (batch_rows() > rows) {
-      refusals_->on_resize(static_cast<double>(batch_rows()) / static_cast<double>(rows));
-    }
+    latency_->on_answer(sent, ended,
+                        refusals_->allowance().may_be_quota() ? kUnknownQuota
+                        : is_paced                            ? kRequests
+                                                              : kNone);
   } else if (ended.kind != Ended::Kind::kRefusal) {
     refusals_->skip(sent);
     latency_->on_failure(sent, ended);
   } else if (refusals_->on_refusal(sent, ended, quotas_->explains_refusal(sent, ended.at), latency_->latency())) {
     latency_->on_full(sent);
+  }
+  if (batch_rows() != rows) {
+    refusals_->on_resize(static_cast<double>(batch_rows()) / static_cast<double>(rows));
   }
 }
 

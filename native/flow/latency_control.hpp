@@ -16,7 +16,9 @@ class LatencyControl {
  public:
   explicit LatencyControl(std::size_t most_concurrency) : window_(most_concurrency) {}
 
-  [[nodiscard]] std::size_t slots() const { return static_cast<std::size_t>(std::max(1.0, std::round(window_.size()))); }
+  [[nodiscard]] std::size_t slots() const {
+    return static_cast<std::size_t>(std::max(1.0, std::round(window_.size())));
+  }
   [[nodiscard]] const BatchSize& batch() const { return batch_; }
   [[nodiscard]] const Rounds& rounds() const { return rounds_; }
   // The usual one, or 0 before the first answer.
@@ -49,7 +51,8 @@ class LatencyControl {
   void on_answer(const Sent& sent, const Ended& ended, BatchSize::Limit limit) {
     const double latency = std::max(to_seconds(ended.at - sent.at), 1e-6);
     const double timeout = to_seconds(ended.request_timeout);
-    lately_answered_ = latency_ > 0 ? 1 + (lately_answered_ / (1 + (to_seconds(ended.at - answered_at_) / latency_))) : 1;
+    lately_answered_ =
+        latency_ > 0 ? 1 + (lately_answered_ / (1 + (to_seconds(ended.at - answered_at_) / latency_))) : 1;
     answered_at_ = ended.at;
     last_answered_ = std::max(last_answered_, sent.number);
     const bool is_comparable = batch_.is_current(sent);

@@ -28,8 +28,8 @@ class RefusalControl {
                : kNever;
   }
 
-  // A quota that allows a burst looks like seats. So a try for one more seat leaves apart from the others, and once that
-  // has passed all are spaced out, as far as that idles no seat where latencies have this `spread`.
+  // A quota that allows a burst looks like seats. So a try for one more seat leaves apart from the others, and once
+  // that has passed all are spaced out, as far as that idles no seat where latencies have this `spread`.
   void on_send(Sent& sent, double latency, double spread) {
     began_at_ = std::min(began_at_, sent.at);
     sent.total_weight = total_weight_ += sent.weight();
@@ -38,7 +38,8 @@ class RefusalControl {
       allowance_.on_outage_end(to_seconds(outage), sent, began_at_);
     }
     allowance_.on_send(sent);
-    seat_turn_ = allowance_.seats() > 0 ? latency / (1 + (2 * spread)) / static_cast<double>(allowance_.in_flight()) : 0;
+    seat_turn_ =
+        allowance_.seats() > 0 ? latency / (1 + (2 * spread)) / static_cast<double>(allowance_.in_flight()) : 0;
     extra_at_ = allowance_.may_be_quota() ? kLongAgo : sent.at + from_seconds(seat_turn_);
     pace(sent, 1, sent.at);
   }
@@ -50,8 +51,8 @@ class RefusalControl {
   bool on_refusal(const Sent& sent, const Ended& ended, bool is_explained, double latency) {
     allowance_.on_refusal(sent);
     // Its replacement may go at once. But a suspect may be too large for what is left of a quota, so others make way.
-    suspects_ = ended.is_suspect && allowance_.seats() == 0 ? std::min(suspects_ + 1, 8.0) : 0;
-    pace(sent, suspects_ - 1, ended.at);
+    suspects_ = ended.is_suspect && allowance_.seats() == 0 ? suspects_ + 1 : 0;
+    pace(sent, std::min({suspects_, 8.0, std::max(1.0, 4 / (allowance_.turn(sent) + 1e-9))}) - 1, ended.at);
     if (is_explained || (ended.is_suspect && !pause_.is_long())) {
       runs_.skip(sent);
       return false;

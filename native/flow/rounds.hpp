@@ -20,7 +20,8 @@ struct Reading {
   double load = 0;
 };
 
-// Takes one reading after another. Its samples are chosen as they leave, since the first to come back are the quick ones.
+// Takes one reading after another. Its samples are chosen as they leave, since the first to come back are the quick
+// ones.
 class Rounds {
  public:
   // Requests that a whole round has overtaken. They hang or are slow by themselves, and so take no part in any queue.
@@ -102,7 +103,9 @@ class Rounds {
     double load = 0;
   };
 
-  [[nodiscard]] bool is_sample(const Sent& sent) const { return sent.number > round_.after && sent.number <= round_.last; }
+  [[nodiscard]] bool is_sample(const Sent& sent) const {
+    return sent.number > round_.after && sent.number <= round_.last;
+  }
 
   Round round_;
   std::uint64_t last_number_ = 0;

@@ -31,7 +31,9 @@ struct Sent {
   double total_weight = 0;
 
   // What it is taken to use of a quota that is not stated.
-  [[nodiscard]] double weight() const { return cost.total() > 0 ? cost.total() : std::max(1.0, static_cast<double>(rows)); }
+  [[nodiscard]] double weight() const {
+    return cost.total() > 0 ? cost.total() : std::max(1.0, static_cast<double>(rows));
+  }
 };
 
 struct Ended {

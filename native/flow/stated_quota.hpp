@@ -29,8 +29,9 @@ class StatedQuota {
 
   void spend(double amount, TimePoint now) {
     spent_ += amount;
+    last_amount_ = amount;
     if (stated_at_ != kLongAgo && amount > 0) {
-      plan(last_amount_ = amount, now);
+      plan(amount, now);
     }
     spent_at_ = now;
   }
@@ -146,8 +147,9 @@ class StatedQuotas {
 
   [[nodiscard]] bool explains_refusal(const Sent& sent, TimePoint now) const {
     const Amounts amounts = amounts_of(0.5, sent.cost);
-    return std::ranges::any_of(std::array{0, 1, 2, 3},
-                               [&](int kind) { return quotas_.at(kind).explains_refusal(amounts.at(kind), sent.at, now); });
+    return std::ranges::any_of(std::array{0, 1, 2, 3}, [&](int kind) {
+      return quotas_.at(kind).explains_refusal(amounts.at(kind), sent.at, now);
+    });
   }
 
   // For one request. Gives the running totals, to be given back with its reply.

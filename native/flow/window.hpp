@@ -30,7 +30,7 @@ class Window {
       seats_ = std::max(seats_, std::min(++answers_, load * std::pow(quickest_ / latency, 1.3)));
       // Other executors are starting too, which a first answer cannot show.
       const double safe = std::clamp(0.7 * timeout / latency, 1.5, seats_ < 2 ? kStep / 2 : kStep);
-      const double step = is_alone_ && quickest_ > kSlow && sent.rows == 1 ? kStepWhenSlow : safe;
+      const double step = is_alone_ && quickest_ > kSlow ? kStepWhenSlow / (sent.rows > 1 ? 3 : 1) : safe;
       size_ = std::min(most_, std::max(size_, seats_ * step));
     }
   }

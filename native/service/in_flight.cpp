@@ -105,7 +105,8 @@ CallPtr InFlight::finish(const Exchange& ended, TimePoint last_success, Moment n
   count(stream.counters().request_nanos, static_cast<std::size_t>((now.time - attempt.sent.at).count()));
   Judgement& judgement = attempt.judgement;
   judgement = judge(attempt.exchange, stream.errors, {url_of(*call).secure, now.time, now.wall_time, last_success});
-  if (judgement.outcome == AttemptOutcome::kSuccess && kLongWait * (now.time - attempt.sent.at) > stream.timeouts().request_timeout) {
+  if (judgement.outcome == AttemptOutcome::kSuccess &&
+      kLongWait * (now.time - attempt.sent.at) > stream.timeouts().request_timeout) {
     restart_clocks_behind(attempt, now.time);
   }
   // Its task is not taking its rows, and the slot may be needed by another.

@@ -14,7 +14,8 @@ namespace sluice {
 // no tuning can help it.
 class SmallTaskWatch {
  public:
-  // `room` is the task's share of the concurrency. Once for each query, it completes a sentence that begins with the URL.
+  // `room` is the task's share of the concurrency. Once for each query, it completes a sentence that begins with the
+  // URL.
   std::optional<std::string> on_task_end(std::size_t requests, std::size_t room, Duration time) {
     const bool is_small = requests > 0 && requests <= room && time >= kNoticeable;
     tasks_ = is_small ? tasks_ + 1 : 0;

@@ -65,7 +65,8 @@ void FailureHandler::halve(Call& call, bool may_be_too_large, const Failure* fai
     return send_again(call, rows, std::nullopt, failure);
   }
   if (may_be_too_large) {
-    blocks_.of(call).splits.push_back({rows, says_to_wait(call.state().outcome, call.state().status), call.request.body_size()});
+    blocks_.of(call).splits.push_back(
+        {rows, says_to_wait(call.state().outcome, call.state().status), call.request.body_size()});
   }
   const std::size_t middle = rows.begin + (rows.size() / 2);
   send_again(call, {rows.begin, middle}, successor::of_split(call), failure);

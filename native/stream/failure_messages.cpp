@@ -72,8 +72,9 @@ Failure FailureMessages::of_failed(const Call& call) const {
                   static_cast<double>(is_startup ? config_.startup_timeout_ms : config_.retry_deadline_ms) / 1000);
   }
   if (const Duration wait = call.attempt.judgement.retry_after; wait > call.spec.timeouts().retry_deadline) {
-    message += formatted(" It asks for a wait of {:g} s, which is longer than retryDeadline ({:g} s). Run the job later, or raise that.",
-                         to_seconds(wait), to_seconds(call.spec.timeouts().retry_deadline));
+    message += formatted(
+        " It asks for a wait of {:g} s, which is longer than retryDeadline ({:g} s). Run the job later, or raise that.",
+        to_seconds(wait), to_seconds(call.spec.timeouts().retry_deadline));
   }
   if (last.kind == FailureKind::kTimeout) {
     message += call.cause->had_connected ? " If the model is just slow, raise requestTimeout or lower batchSize."

@@ -71,7 +71,8 @@ DrawnService::DrawnService(std::uint32_t seed) {
 
 bool DrawnService::has_room_for_each() const {
   const double requests = quota.amount / (counts_tokens ? kTokensOfARequest : 1);
-  return executors <= std::min(seats, later_seats) && (requests == 0 || requests >= 10.0 * static_cast<double>(executors));
+  return executors <= std::min(seats, later_seats) &&
+         (requests == 0 || requests >= 10.0 * static_cast<double>(executors));
 }
 
 double DrawnService::luck(std::mt19937& random) const {
@@ -84,7 +85,8 @@ double DrawnService::luck(std::mt19937& random) const {
 
 // Without a queue, nobody knows that a seat is free before its reply has crossed the network.
 double DrawnService::capacity(std::size_t with_seats, double luck) const {
-  return static_cast<double>(with_seats) / ((luck * (latency - distance)) + (beyond == Beyond::kRefusal ? distance : 0));
+  return static_cast<double>(with_seats) /
+         ((luck * (latency - distance)) + (beyond == Beyond::kRefusal ? distance : 0));
 }
 
 double DrawnService::ideal(double luck, double cost) const {
@@ -112,11 +114,10 @@ double DrawnService::ideal(double luck, double cost) const {
 }
 
 std::string DrawnService::describe() const {
-  std::string text =
-      formatted("{} executors, {:.3g} s {} at {:.2g} s away, {} seats{} and then {}", executors, latency,
-                std::array{"constant", "log-normal", "heavy-tailed"}.at(static_cast<int>(spread)), distance, seats,
-                later_seats != seats ? formatted(" (later {})", later_seats) : "",
-                std::array{"a queue", "refusals", "a listen queue"}.at(static_cast<int>(beyond)));
+  std::string text = formatted("{} executors, {:.3g} s {} at {:.2g} s away, {} seats{} and then {}", executors, latency,
+                               std::array{"constant", "log-normal", "heavy-tailed"}.at(static_cast<int>(spread)),
+                               distance, seats, later_seats != seats ? formatted(" (later {})", later_seats) : "",
+                               std::array{"a queue", "refusals", "a listen queue"}.at(static_cast<int>(beyond)));
   if (full_rows > 1) {
     text += formatted(", batches of {} whose rows take {:.0f}%", full_rows, 100 * row_share);
   }

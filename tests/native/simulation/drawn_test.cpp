@@ -30,7 +30,11 @@ class DrawnJob {
     for (const auto [from, until] : drawn.spells) {
       server_.faults.push_back({Fault::Kind::kStatus, from_seconds(from), from_seconds(until), drawn.refusal_status});
     }
-    server_.faults.push_back({Fault::Kind::kStatus, {}, 1000h, drawn.refusal_status, drawn.random_refusals,
+    server_.faults.push_back({Fault::Kind::kStatus,
+                              {},
+                              1000h,
+                              drawn.refusal_status,
+                              drawn.random_refusals,
                               drawn.says_retry_after ? "Retry-After:1\n" : ""});
     server_.faults.push_back({.kind = Fault::Kind::kHang, .share = drawn.hanging});
     if (drawn.neighbour > 0) {
@@ -108,7 +112,8 @@ class DrawnJob {
     const double rate = drawn_.neighbour * drawn_.quota.amount / each / to_seconds(drawn_.quota.period);
     world_.after(from_seconds(std::exponential_distribution(rate)(world_.random)), nullptr, [this, each] {
       Headers unread;
-      server_.quota.refusals -= server_.quota.take(1, drawn_.counts_tokens ? each : 0, world_.elapsed(), unread) ? 0 : 1;
+      server_.quota.refusals -=
+          server_.quota.take(1, drawn_.counts_tokens ? each : 0, world_.elapsed(), unread) ? 0 : 1;
       serve_neighbour();
     });
   }
@@ -201,6 +206,13 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   all.print("All services");
   roomy.print("Those with room for each executor");
   EXPECT_GE(all.throughput.but_for(0.5), 0.93);
+  EXPECT_GE(all.throughput.but_for(0.2), 0.8);
+  EXPECT_LE(all.unstated.but_for(0.5), 0.1);
+  EXPECT_LE(all.stated.but_for(0.5), 0.02);
+  EXPECT_GE(all.recovery.but_for(0.2), 0.8);
+  EXPECT_GE(roomy.throughput.but_for(0.05), 0.8);
+  EXPECT_LE(roomy.stated.but_for(0.2), 0.02);
+  EXPECT_EQ(roomy.failures.but_for(0.05), 0);
 }
 
 }  // namespace

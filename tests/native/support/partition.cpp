@@ -77,9 +77,8 @@ void Partition::submit(Stream& stream, std::size_t rows) {
     if (nulls.contains(row)) {
       builder.push_null();
     } else {
-      field.type == Type::Text
-          ? builder.push_text(std::to_string(row) + std::string(padding ? padding(row) : 0, ' '))
-          : builder.push(static_cast<float>(row));
+      field.type == Type::Text ? builder.push_text(std::to_string(row) + std::string(padding ? padding(row) : 0, ' '))
+                               : builder.push(static_cast<float>(row));
     }
   }
   if (!keeps_rows) {

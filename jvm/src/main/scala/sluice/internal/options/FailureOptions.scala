@@ -16,7 +16,8 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
       "null in a placeholder, or in every feature."
   )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
-    "The time for one attempt, from connecting to the reply's last byte. With chat, the default is `10m`."
+    "The time for one attempt, from connecting to the reply's last byte. It starts anew when a slow request that " +
+      "was sent earlier is answered. With chat, the default is `10m`."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
     "How long a request is retried while its endpoint serves no other. With chat, the default is `20m`."
