@@ -27,8 +27,8 @@ constexpr int kMostWastedWrites = 16;
 // Beyond this share of repeats, writing whole prompts saves more than it costs.
 constexpr double kRepeatsWorthWrites = 0.22;
 
-constexpr auto kMarkWords =
-    std::to_array<std::string_view>({"cache_control", "cachePoint", "prompt_cache_", "prompt caching"});
+constexpr auto kMarkWords = std::to_array<std::string_view>(
+    {"cache_control", "cachePoint", "prompt_cache_breakpoint", "prompt_cache_options", "prompt caching"});
 
 std::uint64_t followed_by(std::uint64_t hash, std::string_view text) {
   std::size_t both = hash;

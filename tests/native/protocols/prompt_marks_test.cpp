@@ -126,6 +126,20 @@ TEST(PromptMarks, EndAtARefusalThatNamesThem) {
   EXPECT_FALSE(chat.refuse(plain, "cache_control"));
 }
 
+TEST(PromptMarks, LeaveARefusalOfTheUsersOwnMemberFinal) {
+  Chat chat("openai-chat", rubric());
+  const auto outcome_for = [rules = chat.codec().status_rules()](std::string_view member) {
+    const std::string body = formatted(R"({{"error":{{"param":"{}","code":"unknown_parameter"}}}})", member);
+    const auto found = std::ranges::find_if(rules, [&](const StatusRule& rule) {
+      return rule.status == 400 && body.find(rule.marker) != std::string::npos;
+    });
+    return found == rules.end() ? AttemptOutcome::kRejection : found->outcome;
+  };
+  EXPECT_EQ(outcome_for("prompt_cache_retention"), AttemptOutcome::kFinal);
+  EXPECT_EQ(outcome_for("prompt_cache_options"), AttemptOutcome::kBadRow);
+  EXPECT_EQ(outcome_for("messages[0].content[0].prompt_cache_breakpoint"), AttemptOutcome::kBadRow);
+}
+
 TEST(PromptMarks, EndOnceRefusedRowsHavePassedWithoutThem) {
   Chat chat("anthropic", rubric());
   for (const bool is_rows_fault : {true, true, true, false, false}) {
