@@ -74,7 +74,9 @@ class CallCostSuite extends CallSuite {
     // The join repeats each of the rows that it keeps ten times.
     "SELECT t.id FROM t JOIN u ON k = v AND k < 3 WHERE f(u.id, v) > 5" -> 3,
     // The call keeps the key from failing.
-    "SELECT v FROM (SELECT * FROM t WHERE f(k, 0) > 0) JOIN u ON IF(k = 0, raise_error('zero'), k) = v" -> 100
+    "SELECT v FROM (SELECT * FROM t WHERE f(k, 0) > 0) JOIN u ON IF(k = 0, raise_error('zero'), k) = v" -> 100,
+    // It keeps a column from failing, which it uses only under a condition.
+    "SELECT z FROM (SELECT k, id / k AS z FROM t WHERE coalesce(IF(k = 0, NULL, f(id / k, 1)), 0) > 0), u WHERE k = v" -> 90
   )
 
   for (group <- costs.grouped(13))
@@ -82,6 +84,27 @@ class CallCostSuite extends CallSuite {
       val differing = interpreted(group.map { case (query, rows) => (query, rows.toLong, assertLikeTwin(query)) })
       assertEquals(differing.filter(found => found._2 != found._3).mkString("\n"), "", "query, needed, sent")
     }
+
+  test("with dedupe=false, a filter's call stays below a join that repeats its rows") {
+    scorer.option("dedupe", false).register(spark, "f")
+    assertEquals(assertLikeTwin("SELECT t.id FROM t JOIN u ON k = v WHERE f(u.id, v) > 5"), 10L)
+  }
+
+  private val bigAndSmall = "range(0, 200000, 1, 2) big JOIN range(10) small ON big.id % 10 = small.id % 10"
+
+  test("a limit does not make a filter's call send a join's small table again and again") {
+    val rows = s"FROM $bigAndSmall WHERE f(small.id, 0) > 100"
+    assertEquals(assertLikeTwin(s"SELECT big.id $rows LIMIT 5"), 10L)
+    assertEquals(assertLikeTwin(s"SELECT DISTINCT big.id, small.id $rows LIMIT 5"), 10L)
+  }
+
+  test("a limit stops a filter's call on a join's big table early") {
+    for (limit <- Seq(5, 10002)) {
+      val query = spark.sql(s"SELECT big.id FROM $bigAndSmall WHERE f(big.id, 0) >= 0 LIMIT $limit")
+      val sent = sentBy(assertEquals(query.collect().length, limit))
+      assert(sent < 1000 + 10 * limit, s"$sent rows for $limit")
+    }
+  }
 
   test("the table function scores the rows that it is given, whatever follows") {
     val joined = "f(TABLE(SELECT * FROM t JOIN u USING (id)), 'id', 'k')"

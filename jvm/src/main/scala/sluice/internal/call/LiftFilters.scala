@@ -5,31 +5,42 @@ import org.apache.spark.sql.catalyst.planning.ExtractEquiJoinKeys
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftExistence, LeftOuter, LeftSemiOrAnti, RightOuter}
 import org.apache.spark.sql.catalyst.plans.logical._
 
+import sluice.internal.options.CacheOptions
+import sluice.internal.plan.StartSmall
+
 /** Lifts a filter with a call above the nodes that drop rows. The filter may be what keeps another expression from
   * failing or from being paid for, so it passes only nodes that compute nothing of the kind.
   */
 private[call] object LiftFilters extends PredicateHelper {
-  def apply(plan: LogicalPlan): LogicalPlan = plan
-    .transformDown {
-      case SplitAggregate(split) => split
-      case SplitJoin(split) => split
+  def apply(plan: LogicalPlan): LogicalPlan = {
+    val split = plan.transformDown {
+      case SplitAggregate(nodes) => nodes
+      case SplitJoin(nodes) => nodes
     }
-    .transformUp {
-      case join @ Join(_, _, LeftSemiOrAnti(_) | _: InnerLike, Some(_), _) => lifted(join)
-      case join @ Join(_, _, LeftSemiOrAnti(_), None, _) => lifted(join)
+    liftAll(split, None)
+  }
+
+  private def liftAll(plan: LogicalPlan, limit: Option[Int]): LogicalPlan =
+    plan.mapChildren(liftAll(_, StartSmall.limitOnInput(plan, limit))) match {
+      case join @ Join(_, _, LeftSemiOrAnti(_) | _: InnerLike, Some(_), _) => lifted(join, limit)
+      case join @ Join(_, _, LeftSemiOrAnti(_), None, _) => lifted(join, limit)
       // As in LEFT JOIN ... WHERE other.id IS NULL.
       case filter @ Filter(condition, child)
           if !splitConjunctivePredicates(condition).forall(ScoreCall.isIn) && child.exists(_.isInstanceOf[Join]) =>
-        lifted(filter)
+        lifted(filter, limit)
       case aggregate: Aggregate
           if aggregate.groupingExpressions.nonEmpty && !aggregate.isStreaming && aggregate.expressions.forall(
             CannotFail
           ) =>
         val keys = AttributeSet(aggregate.groupingExpressions.filter(_.isInstanceOf[Attribute]))
-        takeOut(aggregate.child, _.references.subsetOf(keys)).fold[LogicalPlan](aggregate) { case (input, call) =>
+        // Right below a limit, repeated rows would be sent again.
+        def mayMove(predicate: Expression) = predicate.references.subsetOf(keys) &&
+          (limit.isEmpty || !ScoreCall.allIn(predicate).exists(_.hasRepeatedRows))
+        takeOut(aggregate.child, limit, mayMove).fold[LogicalPlan](aggregate) { case (input, call) =>
           val columns = aggregate.aggregateExpressions ++ (call.references -- aggregate.outputSet).toSeq
           Project(aggregate.output, Filter(call, aggregate.copy(aggregateExpressions = columns, child = input)))
         }
+      case other => other
     }
 
   /** A predicate on a projection's input, in terms of its output as far as that goes. */
@@ -41,46 +52,73 @@ private[call] object LiftFilters extends PredicateHelper {
     }
   }
 
-  private def lifted(node: LogicalPlan): LogicalPlan = takeOut(node, _ => true).fold(node) { case (input, calls) =>
-    val filtered = Filter(calls, input)
-    if (input.output == node.output) filtered else Project(node.output, filtered)
-  }
+  private def lifted(node: LogicalPlan, limit: Option[Int]): LogicalPlan =
+    takeOut(node, limit, _ => true).fold(node) { case (input, calls) =>
+      val filtered = Filter(calls, input)
+      if (input.output == node.output) filtered else Project(node.output, filtered)
+    }
 
   /** The plan without the calls of the filters that may move to its top, and those.
     *
+    * @param limit
+    *   one that may cut the calls short there
     * @param mayMove
     *   whether a predicate can pass the nodes above
     */
-  private def takeOut(plan: LogicalPlan, mayMove: Expression => Boolean): Option[(LogicalPlan, Expression)] =
+  private def takeOut(
+      plan: LogicalPlan,
+      limit: Option[Int],
+      mayMove: Expression => Boolean
+  ): Option[(LogicalPlan, Expression)] =
     plan match {
       case _ if !plan.expressions.forall(_.deterministic) => None
       case Filter(condition, child) =>
         val (calls, rest) = splitConjunctivePredicates(condition).partition(ScoreCall.isIn)
         if (!calls.forall(mayMove)) None
         else {
-          val below = if (rest.forall(CannotFail)) takeOut(child, mayMove) else None
+          val below = if (rest.forall(CannotFail)) takeOut(child, limit, mayMove) else None
           val input = below.fold(child)(_._1)
           (below.map(_._2) ++ calls).reduceOption(And).map(rest.reduceOption(And).fold(input)(Filter(_, input)) -> _)
         }
       case project @ Project(list, child) =>
-        // What the predicate uses is computed for every row anyway.
         def isSafe(predicate: Expression) =
-          list.forall(one => CannotFail(one) || predicate.references.contains(one.toAttribute))
-        takeOut(child, predicate => Some(above(project, predicate)).exists(up => isSafe(up) && mayMove(up))).map {
-          case (input, found) =>
+          list.forall(one => CannotFail(one) || alwaysUses(predicate, one.toAttribute))
+        takeOut(child, limit, predicate => Some(above(project, predicate)).exists(up => isSafe(up) && mayMove(up)))
+          .map { case (input, found) =>
             val calls = above(project, found)
             Project(list ++ (calls.references -- project.outputSet).toSeq, input) -> calls
-        }
+          }
       case join: Join =>
         val sides = join.children.map { side =>
-          Some(side).filter(canLeave(join, _)).flatMap(takeOut(_, mayMove)).map { case (input, calls) =>
-            input -> (if (mayRepeat(join, side)) withRepeatedRows(calls) else calls)
+          if (!canLeave(join, side)) None
+          else if (!mayRepeat(join, side)) takeOut(side, limit, mayMove)
+          else {
+            def mayPass(predicate: Expression) =
+              ScoreCall.allIn(predicate).forall(paysToDedupe(_, join, side, limit)) && mayMove(predicate)
+            takeOut(side, limit, mayPass).map { case (input, calls) => input -> withRepeatedRows(calls) }
           }
         }
         val inputs = sides.zip(join.children).map { case (found, side) => found.fold(side)(_._1) }
         sides.flatten.map(_._2).reduceOption(And).map(join.withNewChildren(inputs) -> _)
       case _ => None
     }
+
+  /** Whether the column is computed for every row that the predicate sees. */
+  private def alwaysUses(predicate: Expression, column: Attribute): Boolean = predicate match {
+    case conditional: ConditionalExpression => conditional.alwaysEvaluatedInputs.exists(alwaysUses(_, column))
+    case _: And | _: Or => alwaysUses(predicate.children.head, column)
+    case _ => predicate.semanticEquals(column) || predicate.children.exists(alwaysUses(_, column))
+  }
+
+  /** Below a large limit, `dedupe` scores all rows. Below a small one, it sends an input again for each part of the
+    * rows that has it, and a small table's inputs are in every part.
+    */
+  private def paysToDedupe(call: ScoreCall, join: Join, side: LogicalPlan, limit: Option[Int]): Boolean = {
+    val settings = call.spec.settings
+    def isLargest = join.children.forall(_.stats.sizeInBytes <= side.stats.sizeInBytes)
+    settings.isSet(CacheOptions.cache) ||
+    (settings.get(CacheOptions.dedupe).getOrElse(true) && limit.forall(_ <= StartSmall.MostPreviewRows && isLargest))
+  }
 
   private def canLeave(join: Join, side: LogicalPlan): Boolean = {
     def isSafe(part: Expression): Boolean = part match {

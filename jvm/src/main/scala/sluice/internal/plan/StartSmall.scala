@@ -59,7 +59,8 @@ private[sluice] object StartSmall extends Rule[LogicalPlan] {
     case _ => isStreamed
   }
 
-  private def limitOnInput(plan: LogicalPlan, limit: Option[Int]): Option[Int] = plan match {
+  /** The limit that may cut the node's inputs short, given the one on its own rows. */
+  def limitOnInput(plan: LogicalPlan, limit: Option[Int]): Option[Int] = plan match {
     // All of these read their whole input, and so does a stream's limit.
     case _: Sort | _: Aggregate | _: Window | _: RebalancePartitions => None
     case moved: RepartitionOperation if moved.shuffle => None
