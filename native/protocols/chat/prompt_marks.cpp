@@ -24,6 +24,9 @@ constexpr unsigned kControlsToGiveUp = 2;
 // A read saves more than three writes cost. A service in several regions misses its cache once in each.
 constexpr int kWritesInRead = 3;
 constexpr int kMostWastedWrites = 16;
+// A server that has lost its cache bills all requests in flight for a write, and then reads again. Only a mark shows
+// that, so one is tried after this many requests, and then ever more rarely.
+constexpr std::size_t kFirstPause = 8;
 // Beyond this share of repeats, writing whole prompts saves more than it costs.
 constexpr double kRepeatsWorthWrites = 0.22;
 
@@ -76,7 +79,8 @@ PromptMarks::PromptMarks(const CodecContext& context, const Prompt& prompt, Rule
     : context_(context),
       prompt_(prompt),
       rules_(rules),
-      has_constant_start_(prompt.constants().at_start >= kFewestBytes) {
+      has_constant_start_(prompt.constants().at_start >= kFewestBytes),
+      pause_(kFirstPause) {
   const Server known = server();
   wants_next_row_ =
       (known.is_unknown || known.places != Places::kNowhere) && (prompt.has_conversation() || has_constant_start_);
@@ -88,12 +92,14 @@ PromptMarks::Server PromptMarks::server() const {
   if (!context_.options.marks_prompts || all.refuses_marks) {
     return {};
   }
-  return {.places = all.wasted_writes >= kMostWastedWrites ? Places::kNowhere
-                    : all.bills_writes                     ? Places::kAnywhere
-                                                           : rules_.at_first,
+  const bool is_wasteful = all.wasted_writes >= kMostWastedWrites;
+  return {.places = is_wasteful && unmarked_ < pause_ ? Places::kNowhere
+                    : all.bills_writes                ? Places::kAnywhere
+                                                      : rules_.at_first,
           .is_unknown = !all.has_reply && rules_.at_first != Places::kAnywhere,
           .is_explicit = rules_.writes_unasked && all.bills_writes && all.repeated_share < kRepeatsWorthWrites,
-          .takes_marks = all.takes_marks};
+          .takes_marks = all.takes_marks,
+          .is_wasteful = is_wasteful};
 }
 
 std::vector<PromptMarks::Cut> PromptMarks::cuts_in(const std::vector<ChatMessage>& messages, std::uint64_t seed,
@@ -171,6 +177,12 @@ PromptMarks::Choice PromptMarks::mark(std::vector<ChatMessage>& messages, std::s
   }
   const bool may_share = unlike_neighbours_ < kMostUnlikeNeighbours || (has_constant_start_ && choice.use.prefix == 0);
   wants_next_row_ = may_share && !cuts.empty() && choice.use.prefix != cuts.back().hash;
+  if (!known.is_wasteful || choice.use.prefix != 0) {
+    unmarked_ = 0;
+    pause_ = known.is_wasteful ? 2 * pause_ : kFirstPause;
+  } else {
+    ++unmarked_;
+  }
   if (choice.use.prefix != 0 || choice.is_explicit) {
     choice.use.step = known.takes_marks ? Step::kMarked : Step::kTrial;
   }
@@ -193,9 +205,9 @@ void PromptMarks::on_usage(const Usage& usage, bool bills_writes, const std::vec
   const std::scoped_lock lock(all.mutex);
   all.has_reply = true;
   all.bills_writes |= bills_writes;
-  if (!marked_.empty() && all.wasted_writes < kMostWastedWrites) {
+  if (!marked_.empty()) {
     const int change = usage.cached_input_tokens > 0 ? -kWritesInRead : usage.cache_write_tokens > 0 ? 1 : 0;
-    all.wasted_writes = std::max(all.wasted_writes + change, -kMostWastedWrites);
+    all.wasted_writes = std::clamp(all.wasted_writes + change, -kMostWastedWrites, kMostWastedWrites);
   }
   if (rules_.writes_unasked && all.bills_writes) {
     count_repeats(asked, all);
@@ -237,8 +249,10 @@ std::string PromptMarks::describe() const {
   if (marked_.empty()) {
     return "";
   }
-  return server().places == Places::kNowhere ? "\nprompt cache: marks do not work on this server, so they are left out"
-                                             : "\nprompt cache: the start that the rows share is marked";
+  const Server known = server();
+  return known.is_wasteful || known.places == Places::kNowhere
+             ? "\nprompt cache: marks do not work on this server, so they are left out"
+             : "\nprompt cache: the start that the rows share is marked";
 }
 
 }  // namespace sluice

@@ -70,6 +70,8 @@ class PromptMarks {
     bool is_unknown = false;
     bool is_explicit = false;
     bool takes_marks = false;
+    // Nothing has read what marks wrote.
+    bool is_wasteful = false;
   };
 
   [[nodiscard]] Server server() const;
@@ -87,6 +89,9 @@ class PromptMarks {
   bool has_constant_start_;
   // In a row.
   unsigned unlike_neighbours_ = 0;
+  // While marks are wasteful: the requests that have gone without, and after how many one tries them again.
+  std::size_t unmarked_ = 0;
+  std::size_t pause_;
   bool wants_next_row_ = false;
   bool is_control_next_ = false;
 };

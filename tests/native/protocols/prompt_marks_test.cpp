@@ -169,8 +169,24 @@ TEST(PromptMarks, EndWhereNothingReadsWhatTheyWrite) {
     return marked;
   };
   EXPECT_EQ(marked_of_100(3), 100);
-  EXPECT_LE(marked_of_100(1000), 32);
+  EXPECT_LE(marked_of_100(1000), 32 + 3);
   EXPECT_THAT(chat.codec().describe(), HasSubstr("left out"));
+}
+
+TEST(PromptMarks, ComeBackAfterAServerHasLostItsCache) {
+  Chat chat("anthropic", rubric());
+  const Request in_flight = chat.row(0);
+  for (int i = 0; i < 100; ++i) {
+    chat.answer(in_flight, kWritten);
+  }
+  int unmarked = 0;
+  for (int i = 0; i < 100; ++i) {
+    const Request request = chat.row(0);
+    const bool is_marked = request.prompt_cache.has_marks();
+    unmarked += is_marked ? 0 : 1;
+    chat.answer(request, is_marked ? R"("input_tokens":9,"cache_read_input_tokens":2000)" : R"("input_tokens":2009)");
+  }
+  EXPECT_EQ(unmarked, 8);
 }
 
 }  // namespace
