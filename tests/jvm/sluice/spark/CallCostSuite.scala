@@ -71,6 +71,10 @@ class CallCostSuite extends CallSuite {
     "SELECT t.id FROM t LEFT JOIN u a ON a.v = t.k JOIN u b ON b.id = t.id WHERE f(t.id, n) > 5" -> 10,
     "SELECT t.id FROM t LEFT JOIN u USING (id) WHERE v IS NULL AND f(t.id, n) > 5" -> 90,
     "SELECT v FROM t JOIN u USING (id) WHERE f(t.id, n) > 45 AND f(v, n) > 0" -> (10 + 6),
+    "SELECT id FROM (SELECT *, f(k, n) AS p FROM t) JOIN u USING (id) WHERE p > 5" -> 7,
+    "SELECT * FROM (SELECT *, f(id, n) AS p, f(id, 1) AS q FROM t) JOIN u USING (id) WHERE p > 45" -> (10 + 6),
+    "SELECT p, k FROM (SELECT *, f(id, v) AS p FROM u) a JOIN t ON k = v AND k < 3 WHERE p > 5" -> 3,
+    "SELECT p FROM (SELECT f(id, 0) AS p FROM t) JOIN u ON p = v WHERE p > 5" -> 100,
     // The join repeats each of the rows that it keeps ten times.
     "SELECT t.id FROM t JOIN u ON k = v AND k < 3 WHERE f(u.id, v) > 5" -> 3,
     // The call keeps the key from failing.

@@ -27,7 +27,8 @@ private[sluice] object ExtractCalls extends Rule[LogicalPlan] with PredicateHelp
     case subquery: Subquery if subquery.correlated => plan
     case _ if !plan.containsPattern(TreePattern.SCALA_UDF) || !plan.exists(hasCalls) => plan
     case _ =>
-      val extracted = extractAll(LiftFilters(CopiedFilters(withoutGenerators(plan))), new CallResults)
+      val plain = withoutGenerators(LiftFilters.withoutAliases(plan))
+      val extracted = extractAll(LiftFilters(CopiedFilters(plain)), new CallResults)
       CollapseProject(RemoveNoopOperators(ColumnPruning(SimplifyExtractValueOps(extracted))))
   }
 

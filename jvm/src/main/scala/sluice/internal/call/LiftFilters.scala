@@ -12,6 +12,24 @@ import sluice.internal.plan.StartSmall
   * failing or from being paid for, so it passes only nodes that compute nothing of the kind.
   */
 private[call] object LiftFilters extends PredicateHelper {
+
+  /** A plan without the calls of its filters, and without the columns with calls that were computed after those. */
+  private final case class Taken(input: LogicalPlan, calls: Expression, columns: Seq[Alias]) {
+    def map(change: Expression => Expression): Taken =
+      Taken(input, change(calls), columns.map(_.mapChildren(change).asInstanceOf[Alias]))
+  }
+
+  /** Below a join, a filter on a call's alias becomes one on the call, as Spark itself makes it before 4.2. */
+  def withoutAliases(plan: LogicalPlan): LogicalPlan = plan.transformDown { case join: Join =>
+    join.transformDown {
+      case filter @ Filter(condition, project: Project) if (condition +: project.projectList).forall(_.deterministic) =>
+        val named =
+          project.projectList.filter(own => own.isInstanceOf[Alias] && condition.references.contains(own.toAttribute))
+        if (named.isEmpty || !named.forall(ScoreCall.isIn)) filter
+        else project.copy(child = Filter(replaceAlias(condition, getAliasMap(project)), project.child))
+    }
+  }
+
   def apply(plan: LogicalPlan): LogicalPlan = {
     val split = plan.transformDown {
       case SplitAggregate(nodes) => nodes
@@ -36,9 +54,10 @@ private[call] object LiftFilters extends PredicateHelper {
         // Right below a limit, repeated rows would be sent again.
         def mayMove(predicate: Expression) = predicate.references.subsetOf(keys) &&
           (limit.isEmpty || !ScoreCall.allIn(predicate).exists(_.hasRepeatedRows))
-        takeOut(aggregate.child, limit, mayMove).fold[LogicalPlan](aggregate) { case (input, call) =>
-          val columns = aggregate.aggregateExpressions ++ (call.references -- aggregate.outputSet).toSeq
-          Project(aggregate.output, Filter(call, aggregate.copy(aggregateExpressions = columns, child = input)))
+        takeOut(aggregate.child, limit, aggregate.references, mayMove).fold[LogicalPlan](aggregate) {
+          case Taken(input, call, _) =>
+            val columns = aggregate.aggregateExpressions ++ (call.references -- aggregate.outputSet).toSeq
+            Project(aggregate.output, Filter(call, aggregate.copy(aggregateExpressions = columns, child = input)))
         }
       case other => other
     }
@@ -53,53 +72,68 @@ private[call] object LiftFilters extends PredicateHelper {
   }
 
   private def lifted(node: LogicalPlan, limit: Option[Int]): LogicalPlan =
-    takeOut(node, limit, _ => true).fold(node) { case (input, calls) =>
+    takeOut(node, limit, AttributeSet.empty, _ => true).fold(node) { case Taken(input, calls, columns) =>
       val filtered = Filter(calls, input)
-      if (input.output == node.output) filtered else Project(node.output, filtered)
+      if (input.output == node.output) filtered
+      else Project(node.output.map(own => columns.find(_.exprId == own.exprId).getOrElse(own)), filtered)
     }
 
-  /** The plan without the calls of the filters that may move to its top, and those.
+  /** Takes out the calls of the filters that may move to the plan's top.
     *
     * @param limit
     *   one that may cut the calls short there
+    * @param used
+    *   the columns that the nodes above compute with
     * @param mayMove
-    *   whether a predicate can pass the nodes above
+    *   whether a predicate, or a column's value, can pass those nodes
     */
   private def takeOut(
       plan: LogicalPlan,
       limit: Option[Int],
+      used: AttributeSet,
       mayMove: Expression => Boolean
-  ): Option[(LogicalPlan, Expression)] =
+  ): Option[Taken] =
     plan match {
       case _ if !plan.expressions.forall(_.deterministic) => None
       case Filter(condition, child) =>
         val (calls, rest) = splitConjunctivePredicates(condition).partition(ScoreCall.isIn)
         if (!calls.forall(mayMove)) None
         else {
-          val below = if (rest.forall(CannotFail)) takeOut(child, limit, mayMove) else None
-          val input = below.fold(child)(_._1)
-          (below.map(_._2) ++ calls).reduceOption(And).map(rest.reduceOption(And).fold(input)(Filter(_, input)) -> _)
-        }
-      case project @ Project(list, child) =>
-        def isSafe(predicate: Expression) =
-          list.forall(one => CannotFail(one) || alwaysUses(predicate, one.toAttribute))
-        takeOut(child, limit, predicate => Some(above(project, predicate)).exists(up => isSafe(up) && mayMove(up)))
-          .map { case (input, found) =>
-            val calls = above(project, found)
-            Project(list ++ (calls.references -- project.outputSet).toSeq, input) -> calls
+          val below = if (rest.forall(CannotFail)) takeOut(child, limit, used ++ plan.references, mayMove) else None
+          val input = below.fold(child)(_.input)
+          (below.map(_.calls) ++ calls).reduceOption(And).map {
+            Taken(rest.reduceOption(And).fold(input)(Filter(_, input)), _, below.toSeq.flatMap(_.columns))
           }
+        }
+      case Project(list, child) =>
+        val scored = list.collect { case alias: Alias if ScoreCall.isIn(alias) => alias }
+        val rest = Project(list.filterNot(ScoreCall.isIn), child)
+        def isSafe(predicate: Expression) =
+          rest.projectList.forall(one => CannotFail(one) || alwaysUses(predicate, one.toAttribute))
+        def mayPass(predicate: Expression) = Some(above(rest, predicate)).exists(up => isSafe(up) && mayMove(up))
+        def mayFollow(column: Alias) = !used.contains(column.toAttribute) && mayMove(above(rest, column.child))
+        val usedHere = used ++ AttributeSet(list.filterNot(_.isInstanceOf[Attribute]).flatMap(_.references))
+        takeOut(child, limit, usedHere, predicate => mayPass(predicate) && scored.forall(mayFollow)).map { below =>
+          val passed = below.columns.filter(column => rest.outputSet.contains(column.toAttribute))
+          val kept = rest.copy(projectList = rest.projectList.filterNot(own => passed.exists(_.exprId == own.exprId)))
+          val taken = below.copy(columns = passed ++ scored).map(above(kept, _))
+          val needed = AttributeSet((taken.calls +: taken.columns).flatMap(_.references)) -- kept.outputSet
+          taken.copy(input = Project(kept.projectList ++ needed.toSeq, below.input))
+        }
       case join: Join =>
+        val usedHere = used ++ join.references
         val sides = join.children.map { side =>
           if (!canLeave(join, side)) None
-          else if (!mayRepeat(join, side)) takeOut(side, limit, mayMove)
+          else if (!mayRepeat(join, side)) takeOut(side, limit, usedHere, mayMove)
           else {
             def mayPass(predicate: Expression) =
               ScoreCall.allIn(predicate).forall(paysToDedupe(_, join, side, limit)) && mayMove(predicate)
-            takeOut(side, limit, mayPass).map { case (input, calls) => input -> withRepeatedRows(calls) }
+            takeOut(side, limit, usedHere, mayPass).map(_.map(withRepeatedRows))
           }
         }
-        val inputs = sides.zip(join.children).map { case (found, side) => found.fold(side)(_._1) }
-        sides.flatten.map(_._2).reduceOption(And).map(join.withNewChildren(inputs) -> _)
+        val inputs = sides.zip(join.children).map { case (found, side) => found.fold(side)(_.input) }
+        val taken = sides.flatten
+        taken.map(_.calls).reduceOption(And).map(Taken(join.withNewChildren(inputs), _, taken.flatMap(_.columns)))
       case _ => None
     }
 
