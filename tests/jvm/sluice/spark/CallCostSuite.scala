@@ -75,6 +75,9 @@ class CallCostSuite extends CallSuite {
     "SELECT * FROM (SELECT *, f(id, n) AS p, f(id, 1) AS q FROM t) JOIN u USING (id) WHERE p > 45" -> (10 + 6),
     "SELECT p, k FROM (SELECT *, f(id, v) AS p FROM u) a JOIN t ON k = v AND k < 3 WHERE p > 5" -> 3,
     "SELECT p FROM (SELECT f(id, 0) AS p FROM t) JOIN u ON p = v WHERE p > 5" -> 100,
+    // Spark copies the filter to the other side, which has a part of the argument as a column.
+    "SELECT * FROM (SELECT id, (id + 1) * 2 AS x FROM u) JOIN (SELECT id, id + 1 AS y FROM t) USING (id) WHERE f(x, 1) > 0" -> 10,
+    "SELECT t.id FROM t JOIN (SELECT int(id) AS i FROM u) ON t.id = i WHERE f(t.id, 1) > 0" -> 10,
     // The join repeats each of the rows that it keeps ten times.
     "SELECT t.id FROM t JOIN u ON k = v AND k < 3 WHERE f(u.id, v) > 5" -> 3,
     // The call keeps the key from failing.

@@ -20,29 +20,41 @@ private[call] object CopiedFilters extends PredicateHelper {
 
   private def withoutImplied(side: LogicalPlan, other: LogicalPlan, join: Join): LogicalPlan = {
     val predicates = join.condition.toSeq.flatMap(splitConjunctivePredicates)
-    val equal = predicates.collect { case EqualTo(one: Attribute, two: Attribute) =>
-      Seq(one -> two, two -> one)
-    }.flatten
-    val across = AttributeMap(equal.filter(pair => other.outputSet.contains(pair._2)))
-    def onOther(predicate: Expression) = predicate.transform { case column: Attribute =>
-      across.getOrElse(column, column)
+    // This side's key may be a cast.
+    val across = predicates
+      .collect { case EqualTo(one, two) => Seq(one -> two, two -> one) }
+      .flatten
+      .collect { case (key, column: Attribute) if other.outputSet.contains(column) && !key.foldable => key -> column }
+    def onOther(predicate: Expression) = predicate.transformDown { case part =>
+      across.find(_._1.semanticEquals(part)).fold(part)(_._2)
     }
     lazy val implied = other.constraints ++ predicates.map(onOther)
-    without(side) { predicate =>
-      ScoreCall.allIn(predicate).exists(call => !call.getTagValue(WrittenOn).contains(call.references)) &&
-      implied.contains(onOther(predicate))
+    without(side, join.references) { (written, joined) =>
+      ScoreCall.allIn(written).exists(call => !call.getTagValue(WrittenOn).contains(call.references)) &&
+      implied.contains(onOther(joined))
     }
   }
 
-  /** A copy may stand anywhere that a filter moves. */
-  private def without(plan: LogicalPlan)(isCopy: Expression => Boolean): LogicalPlan = plan match {
-    case _ if !plan.expressions.forall(_.deterministic) => plan
-    case filter: Filter =>
-      val (copies, rest) = splitConjunctivePredicates(filter.condition).partition(isCopy)
-      val input = without(filter.child)(isCopy)
-      if (copies.isEmpty) filter.withNewChildren(Seq(input)) else rest.reduceOption(And).fold(input)(Filter(_, input))
-    case project: Project => project.mapChildren(without(_)(predicate => isCopy(LiftFilters.above(project, predicate))))
-    case join: Join if join.joinType.isInstanceOf[InnerLike] => join.mapChildren(without(_)(isCopy))
-    case _ => plan
-  }
+  /** A copy may stand anywhere that a filter moves.
+    *
+    * @param keys
+    *   the columns that the join's condition is made of
+    * @param isCopy
+    *   takes a predicate in terms of all columns, and in terms of the keys
+    */
+  private def without(plan: LogicalPlan, keys: AttributeSet)(isCopy: (Expression, Expression) => Boolean): LogicalPlan =
+    plan match {
+      case _ if !plan.expressions.forall(_.deterministic) => plan
+      case filter: Filter =>
+        val (copies, rest) = splitConjunctivePredicates(filter.condition).partition(own => isCopy(own, own))
+        val input = without(filter.child, keys)(isCopy)
+        if (copies.isEmpty) filter.withNewChildren(Seq(input)) else rest.reduceOption(And).fold(input)(Filter(_, input))
+      case project: Project =>
+        val ofKeys = project.copy(projectList = project.projectList.filter(column => keys.contains(column.toAttribute)))
+        project.mapChildren(without(_, ofKeys.references) { (written, joined) =>
+          isCopy(LiftFilters.above(project, written), LiftFilters.above(ofKeys, joined))
+        })
+      case join: Join if join.joinType.isInstanceOf[InnerLike] => join.mapChildren(without(_, keys)(isCopy))
+      case _ => plan
+    }
 }
