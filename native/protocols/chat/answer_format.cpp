@@ -195,7 +195,22 @@ std::optional<std::string> AnswerFormat::as_demanded(std::string_view answer) co
   } catch (const StreamError&) {
     return std::nullopt;
   }
-  return whole;
+  if (labels_.empty()) {
+    return whole;
+  }
+  const json::Document wrapped(whole);
+  return formatted(R"({{"{}":{}}})", kWrapper, respelled(wrapped.root()[kWrapper]));
+}
+
+std::string AnswerFormat::respelled(const json::Value& value) const {
+  if (value.kind() != json::Kind::kArray) {
+    return json_quoted(label_for(value.text()));
+  }
+  std::string items;
+  for (const json::Value& item : value) {
+    items += (items.empty() ? "" : ",") + respelled(item);
+  }
+  return '[' + items + ']';
 }
 
 void AnswerFormat::read(std::string_view answer, std::span<ColumnBuilder> columns) const {

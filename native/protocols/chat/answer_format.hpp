@@ -46,6 +46,8 @@ class AnswerFormat {
   void write_members(std::span<const Field> members, Nullable nullable, TextWriter& out) const;
   void read_typed(std::string_view text, std::span<ColumnBuilder> columns) const;
   void append_labels(const json::Value& value, ColumnBuilder& out) const;
+  // A label or a list of them, as JSON.
+  [[nodiscard]] std::string respelled(const json::Value& value) const;
   // As the user spelled it, since a model may change the letter case.
   [[nodiscard]] const std::string& label_for(std::string_view text) const;
 

@@ -126,7 +126,9 @@ TEST(Chat, WritesExamplesAnswersAsTheSchemaDemands) {
     return contents;
   };
   EXPECT_THAT(sent(typed(Type::Text), {"a", "1"}, {"a", "1", R"({"answer": "a"})"}),
-              ElementsAre(R"({"answer":"a"})", R"({"answer":"1"})", R"({"answer": "a"})"));
+              ElementsAre(R"({"answer":"a"})", R"({"answer":"1"})", R"({"answer":"a"})"));
+  EXPECT_THAT(sent(typed(Type::Text), {"bad"}, {"Bad"}), ElementsAre(R"({"answer":"bad"})"));
+  EXPECT_THAT(sent(list_of(typed(Type::Text)), {"a", "B"}, {R"(["A", "b"])"}), ElementsAre(R"({"answer":["a","B"]})"));
   EXPECT_THAT(sent(list_of(typed(Type::Int32)), {}, {"[1, 2]"}), ElementsAre(R"({"answer":[1, 2]})"));
   EXPECT_THAT(sent(typed(Type::Int32), {}, {R"(1,"more":2)"}), ElementsAre(R"(1,"more":2)"));
   EXPECT_THAT(sent(typed(Type::Text), {"yes"}, {"yes", "Hello."}), ElementsAre("yes", "Hello.")) << "a real chat";
