@@ -68,6 +68,7 @@ class FrameChatSuite extends FrameSuite {
   test("prices, budgets and tiers that could not work are refused") {
     def score(options: (String, String)*) = reviews.score(chat.options(options.toMap), Seq("title"))
     assertRefused("price.input", "no currency sign")(score("price.input" -> "$2"))
+    assertRefused("price.input", "Multiply the price of one token")(score("price.input" -> "2.5e-6"))
     assertRefused("Did you mean 'price.input'")(score("price" -> "2"))
     assertRefused("price.output needs price.input")(score("price.output" -> "2"))
     assertRefused("budgetCost", "price.input and price.output")(score("budgetCost" -> "5"))

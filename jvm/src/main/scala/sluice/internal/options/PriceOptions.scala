@@ -24,9 +24,17 @@ private[sluice] object PriceOptions extends KeyGroup("Prices") {
 
   val ofTokens: Seq[Key[Double]] = Seq(input, cachedInput, cacheWrite, output)
 
+  /** For a million tokens, no model costs less. For one token, none costs as much. */
+  private val LeastForTokens = 0.001
+
   /** Only the scorer's `own` budget must have an effect, unless it spends tokens that nothing prices. */
   def check(settings: Settings, own: Set[String], countsTokens: Boolean): Unit = {
     ofTokens.foreach(settings.require(_, input))
+    for (key <- ofTokens; price <- settings.get(key) if price > 0 && price < LeastForTokens)
+      refuse(
+        s"The option ${key.name} is the price of a million tokens, so it must be 0 or at least $LeastForTokens. " +
+          "Multiply the price of one token by 1000000."
+      )
     val budget = FlowOptions.budgetCost
     val isPriced = settings.isSet(request) || (countsTokens && settings.isSet(input))
     if (settings.isSet(budget) && !isPriced && (own(budget.name) || countsTokens))
