@@ -61,6 +61,7 @@ class OptionsSuite extends munit.FunSuite {
   test("an unknown key names its nearest match") {
     assertEquals(refusal(scorer.option("batch_size", 1)), "Unknown option 'batch_size'. Did you mean 'batchSize'?")
     assert(refusal(scorer.option("concurency", 1)).contains("'concurrency'"))
+    assert(refusal(scorer.option("inputPrice", 1)).contains("'price.input'"))
   }
 
   test("the Spark configuration is the weakest, and its mistakes name their key") {

@@ -38,7 +38,7 @@ private[sluice] object OptionTable {
   def keyOf(name: String): Key[Any] =
     all.find(_.isSetBy(name)).getOrElse {
       val lower = name.toLowerCase(Locale.ROOT)
-      val nearest = all.find(_.name.startsWith(s"$lower.")).getOrElse {
+      val nearest = all.find(key => key.name.startsWith(s"$lower.") || words(key.name) == words(name)).getOrElse {
         all.minBy(key => distance(key.name.toLowerCase(Locale.ROOT), lower))
       }
       val shown = if (nearest.isFamily) nearest.name + "NAME" else nearest.name
@@ -65,6 +65,9 @@ private[sluice] object OptionTable {
     values.toSeq.sorted.map { case (name, value) =>
       s"$name=${if (keyOf(name).secret) "***" else OptionSecrets.in(name, value).masked}"
     }
+
+  private def words(name: String): Set[String] =
+    name.split("[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])").map(_.toLowerCase(Locale.ROOT)).toSet
 
   private def distance(from: String, to: String): Int =
     from
