@@ -43,7 +43,7 @@ class GoogleKeySuite extends EngineSuite {
       val wanted = s"Bearer token-${if (request.number <= 2) 1 else 2}"
       if (request.headers("authorization") == wanted) Model.handler()(request) else Reply.text(401, "expired")
     }
-    val scorer = Scorer(model.url).option("googleKeyFile", keyFile(tokens.url)).option("oauthScope", "read")
+    val scorer = Scorer(model.url).option("googleKeyFile", s"file:${keyFile(tokens.url)}").option("oauthScope", "read")
     for (expected <- Seq(1, 1, 2)) {
       assertEquals(scorer.score(Model.rows(1)).toVector, Model.expected(1))
       assertEquals(tokens.requests, expected)

@@ -78,7 +78,7 @@ private[sluice] object Secret {
   /** Without the byte order mark that some editors write. */
   def readFile(option: String, path: String, mostBytes: Int): Array[Byte] =
     try {
-      val stream = new FileInputStream(new File(path))
+      val stream = new FileInputStream(new File(path.stripPrefix("file:")))
       try {
         val size = stream.getChannel.size
         if (size > mostBytes)
