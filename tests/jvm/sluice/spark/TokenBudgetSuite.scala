@@ -73,7 +73,12 @@ class TokenBudgetSuite extends FrameSuite {
   test("a budget that no request fits says so, and spends nothing") {
     val model = new Model(_ => (5, 0, true))
     val scorer = model.scorer.option("budgetTokens", 1000).option("maxTokens", 2000)
-    assertContains(taskFailure(texts(3).score(scorer, text).collect()).getMessage, "maxTokens", "1000 are left")
+    assertContains(
+      taskFailure(texts(3).score(scorer, text).collect()).getMessage,
+      "reserve is larger",
+      "maxTokens",
+      "1000 are left"
+    )
     assertEquals(model.billed.get, 0L)
   }
 

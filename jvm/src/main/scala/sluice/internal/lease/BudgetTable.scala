@@ -87,11 +87,14 @@ private object BudgetTable {
     def of(use: BudgetUse): Spending
     protected def shown(amount: Double): String
 
-    def refusal(use: BudgetUse, free: Double): String =
-      spent(option, limit(use.limit).map(shown).mkString) + (
-        if (free <= 0 || of(use).leastLeft == 0) ""
-        else s" A request may cost up to ${shown(of(use).leastLeft)}$unit, and ${shown(free)} are left."
-      )
+    def refusal(use: BudgetUse, free: Double): String = {
+      val all = limit(use.limit).map(shown).mkString
+      if (free <= 0 || of(use).leastLeft == 0) spent(option, all)
+      else
+        s"one request's reserve is larger than what this scorer has left of $option ($all) in this application. " +
+          s"A request may cost up to ${shown(of(use).leastLeft)}$unit, and ${shown(free)} are left. Raise the budget: " +
+          "it needs room for one reserve beyond what estimate tells."
+    }
   }
 
   private object Tokens extends Measure("budgetTokens", " tokens, with any maxTokens") {
