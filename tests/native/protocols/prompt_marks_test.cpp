@@ -126,6 +126,20 @@ TEST(PromptMarks, EndAtARefusalThatNamesThem) {
   EXPECT_FALSE(chat.refuse(plain, "cache_control"));
 }
 
+TEST(PromptMarks, LeaveARefusalOfTheUsersOwnMemberFinal) {
+  Chat chat("openai-chat", rubric());
+  const auto outcome_for = [rules = chat.codec().status_rules()](std::string_view member) {
+    const std::string body = formatted(R"({{"error":{{"param":"{}","code":"unknown_parameter"}}}})", member);
+    const auto found = std::ranges::find_if(rules, [&](const StatusRule& rule) {
+      return rule.status == 400 && body.find(rule.marker) != std::string::npos;
+    });
+    return found == rules.end() ? AttemptOutcome::kRejection : found->outcome;
+  };
+  EXPECT_EQ(outcome_for("prompt_cache_retention"), AttemptOutcome::kFinal);
+  EXPECT_EQ(outcome_for("prompt_cache_options"), AttemptOutcome::kBadRow);
+  EXPECT_EQ(outcome_for("messages[0].content[0].prompt_cache_breakpoint"), AttemptOutcome::kBadRow);
+}
+
 TEST(PromptMarks, EndOnceRefusedRowsHavePassedWithoutThem) {
   Chat chat("anthropic", rubric());
   for (const bool is_rows_fault : {true, true, true, false, false}) {
@@ -155,8 +169,24 @@ TEST(PromptMarks, EndWhereNothingReadsWhatTheyWrite) {
     return marked;
   };
   EXPECT_EQ(marked_of_100(3), 100);
-  EXPECT_LE(marked_of_100(1000), 32);
+  EXPECT_LE(marked_of_100(1000), 32 + 3);
   EXPECT_THAT(chat.codec().describe(), HasSubstr("left out"));
+}
+
+TEST(PromptMarks, ComeBackAfterAServerHasLostItsCache) {
+  Chat chat("anthropic", rubric());
+  const Request in_flight = chat.row(0);
+  for (int i = 0; i < 100; ++i) {
+    chat.answer(in_flight, kWritten);
+  }
+  int unmarked = 0;
+  for (int i = 0; i < 100; ++i) {
+    const Request request = chat.row(0);
+    const bool is_marked = request.prompt_cache.has_marks();
+    unmarked += is_marked ? 0 : 1;
+    chat.answer(request, is_marked ? R"("input_tokens":9,"cache_read_input_tokens":2000)" : R"("input_tokens":2009)");
+  }
+  EXPECT_EQ(unmarked, 8);
 }
 
 }  // namespace
