@@ -47,7 +47,12 @@ class Transition {
       return give_up();
     }
     state_.status = event.status;
-    state_.not_before = event.retry_after > Duration{} ? now_ + event.retry_after : state_.not_before;
+    if (event.retry_after > Duration{}) {
+      // Only a reply that says to wait may ask for more time than there is.
+      const Duration longest = says_to_wait(event.outcome, event.status) ? 2 * spec_.timeouts().retry_deadline
+                                                                         : spec_.timeouts().retry_deadline;
+      state_.not_before = now_ + std::min(event.retry_after, longest);
+    }
     if (event.outcome == kRedirect && state_.redirects++ < kMostRedirects) {
       return enter(Phase::kResending);
     }
@@ -259,7 +264,8 @@ class Transition {
   void give_up() {
     // The last rows of all take a timeout for each halving if they hang, and nothing can pass meanwhile.
     const bool hangs = state_.outcome == kTimeout && state_.times_singled_out > 0 && state_.attempts > 0 &&
-                       spec_.caller->input == Input::kEnded;
+                       spec_.caller->input == Input::kEnded &&
+                       evidence_.last_success > now_ - (3 * spec_.timeouts().retry_deadline);
     if (hangs && spec_.rows > 1) {
       return settle(Verdict::kSplit);
     }

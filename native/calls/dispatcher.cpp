@@ -286,11 +286,16 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   }
   // Such a failure is a full server's as much as a broken one's. It is load while the server answers others. Where no
   // other could take its place, it is an outage only once the server holds nothing and still refuses.
-  const bool is_load = (kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow) &&
-                       !attempt.use.is_health_check &&
-                       (fleet_.has_other_than(endpoint, now)
-                            ? endpoint.succeeded_at > attempt.sent.at
-                            : endpoint.in_flight > 0 || (kind == Ended::Kind::kRefusal && !flow_.is_shut_out()));
+  // One connection to a server that has just answered may as well have lost a packet.
+  const bool is_first_overflow = kind == Ended::Kind::kOverflow && state.failures == 0 &&
+                                 !attempt.use.is_health_check &&
+                                 endpoint.succeeded_at > attempt.sent.at - from_seconds(2 * endpoint.latency);
+  const bool is_load =
+      is_first_overflow ||
+      ((kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow) && !attempt.use.is_health_check &&
+       (fleet_.has_other_than(endpoint, now)
+            ? endpoint.succeeded_at > attempt.sent.at
+            : endpoint.in_flight > 0 || (kind == Ended::Kind::kRefusal && !flow_.is_shut_out())));
   fleet_.learn_from(
       call, !is_success && (is_load || Blame(call.spec, state, evidence_for(call, now)).has_refused_all()), now);
   if (!is_success && !endpoint.usable(now)) {

@@ -160,7 +160,8 @@ void Fleet::learn_from(const Call& call, bool is_excused, TimePoint now) {
   }
   // Flow control pauses a model as a whole, but one URL's quota says nothing of another's.
   if (attempt.judgement.retry_after > Duration{} && urls() > 1) {
-    const bool is_next = std::exchange(endpoint.told_to_wait_place, attempt.use.place) + 1 == attempt.use.place;
+    const bool is_next = attempt.use.place <= endpoint.told_to_wait_place + 1;
+    endpoint.told_to_wait_place = std::max(endpoint.told_to_wait_place, attempt.use.place);
     endpoint.told_to_wait = is_next ? endpoint.told_to_wait + 1 : 1;
     if (endpoint.told_to_wait >= kFailuresToEject) {
       const Duration wait = std::min(attempt.judgement.retry_after, call.spec.timeouts().retry_deadline);

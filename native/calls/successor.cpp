@@ -32,6 +32,7 @@ std::optional<CallState> of_split(const Call& settled) {
                               .split_after_status = last.status,
                               .failures = has_failed ? 1U : 0U,
                               .started = has_failed && last.times_singled_out == 0 ? last.started : std::nullopt,
+                              .not_before = last.not_before,
                               .times_singled_out = last.times_singled_out,
                               .singled_out_at = last.singled_out_at});
 }

@@ -87,7 +87,8 @@ class Allowance {
     const bool is_like_rate = level_.seconds > 0 && kSameRate * passed * level_.seconds > level_.weight * time;
     if (passed > 0 && (is_like_last || is_like_rate || (time > 30 && time < 70 && 4 * seconds > 3 * time))) {
       measure({std::max(last.at, began_at), last.passed}, now, sent, true);
-      level_ = {0, level_.weight, level_.seconds, -kCreditToDouble * 2 / 3, 1};
+      level_ = {0, level_.weight, level_.seconds, -kCreditToDouble * 2 / 3,
+                passed < kDoubt * sent.weight() ? level_.doubt : 1};
       may_be_quota_ = true;
     }
     before_ = level_;
@@ -103,7 +104,7 @@ class Allowance {
 
  private:
   // The share of refusals that trying for more may cause. Learning a quota costs some more, and 10% is the promise.
-  static constexpr double kTolerated = 0.06;
+  static constexpr double kTolerated = 0.058;
   // Less would overshoot before a refusal comes back. It also bounds the debt, which is paid by 200 requests.
   static constexpr double kCreditToDouble = 12;
   // A first measurement is often far too low, so credit is earned this much faster, and half as fast after each that

@@ -52,6 +52,10 @@ void FlowControl::on_end(const Sent& sent) { latency_->on_end(sent); }
 void FlowControl::learn_from(const Sent& sent, Ended ended) {
   ended.retry_after = has_one_url_ ? ended.retry_after : Duration{};
   const std::size_t rows = batch_rows();
+  // Rows that were read for a batch which has since proved too large say nothing of the load.
+  const auto is_explained = [&] {
+    return (sent.tuned_rows > rows && sent.rows > 2 * rows) || quotas_->explains_refusal(sent, ended.at);
+  };
   if (ended.kind == Ended::Kind::kAnswer) {
     using enum BatchSize::Limit;
     quotas_->on_answer(sent);
@@ -64,7 +68,7 @@ void FlowControl::learn_from(const Sent& sent, Ended ended) {
   } else if (ended.kind != Ended::Kind::kRefusal) {
     refusals_->skip(sent);
     latency_->on_failure(sent, ended);
-  } else if (refusals_->on_refusal(sent, ended, quotas_->explains_refusal(sent, ended.at), latency_->latency())) {
+  } else if (refusals_->on_refusal(sent, ended, is_explained(), latency_->latency())) {
     latency_->on_full(sent);
   }
   if (batch_rows() != rows) {

@@ -44,6 +44,14 @@ class Pause {
     return length;
   }
 
+  // Refusals may be slower than answers.
+  void on_answer(const Sent& sent, TimePoint now) {
+    if (sent.number == probe_) {
+      patience_ = std::min(patience_, now - sent.at);
+      ready_at_ = std::min(ready_at_, now);
+    }
+  }
+
   void on_refusal(const Sent& sent, const Ended& ended) {
     if (is_on_ && sent.number == probe_) {
       --probes_to_believe_;
@@ -58,7 +66,7 @@ class Pause {
   // The waits grow with the pause, so they lose a share of it. Servers round Retry-After up to whole seconds.
   void wait(const Sent& refused, const Ended& ended) {
     probe_ = 0;
-    patience_ = (ended.at - refused.at) * 3 / 2;
+    patience_ = std::min((ended.at - refused.at) * 3 / 2, kLongestWait);
     last_wait_ = std::min(std::max(first_wait_, (ended.at - since_) * 2 / 3), kLongestWait);
     ready_at_ = ended.at + std::max(last_wait_, is_long() ? ended.retry_after - std::chrono::seconds(1) : Duration{});
   }

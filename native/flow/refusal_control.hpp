@@ -44,7 +44,10 @@ class RefusalControl {
     pace(sent, 1, sent.at);
   }
 
-  void on_answer(const Sent& sent, std::size_t held, TimePoint now) { allowance_.on_answer(sent, held, now); }
+  void on_answer(const Sent& sent, std::size_t held, TimePoint now) {
+    pause_.on_answer(sent, now);
+    allowance_.on_answer(sent, held, now);
+  }
   void on_resize(double factor) { allowance_.on_resize(factor); }
 
   // True if the server is full. One that `is_explained` says nothing of that.
@@ -67,7 +70,8 @@ class RefusalControl {
     if (run.refusals > 0) {
       allowance_.on_full(run, sent);
       if (full_after_ > 0 && static_cast<double>(sent.number - full_after_) < 2 * run.refusals) {
-        const double turn = std::max(latency, to_seconds(RateMeter::kSlack)) / static_cast<double>(2 * sent.position);
+        const double turn =
+            std::max(latency, to_seconds(RateMeter::kSlack)) / std::min(2 * static_cast<double>(sent.position), 32.0);
         pause_.begin(sent, ended, runs_.proof(), from_seconds(std::max(allowance_.turn(sent), turn)));
       }
       full_after_ = last_sent_;

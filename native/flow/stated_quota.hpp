@@ -97,7 +97,8 @@ class StatedQuota {
   }
 
   // The part of a short window's rate that is taken falls to a little below its use whenever the quota runs low, and
-  // then grows again. A bucket, which says exactly when it will be full, runs low at a quarter.
+  // then grows again. A bucket, which says exactly when it will be full, runs low at a quarter. The probes of a pause
+  // say nothing of the share.
   void follow_level(double time_left, TimePoint now) {
     cut_ = cut_.at == kLongAgo ? Cut{stated_at_, now, stated_spent_, part_} : cut_;
     const double spent = stated_spent_ - cut_.spent;
@@ -105,7 +106,8 @@ class StatedQuota {
       part_ = std::min(1 - (kReserve / 3), cut_.part * (1 + std::pow(spent * kReserve / 9, 2)));
     } else if (stated_at_ >= std::max(cut_.at + window_, cut_.known_at)) {
       const double used = spent / limit_ * to_seconds(window_) / to_seconds(stated_at_ - cut_.at);
-      part_ = (1 - (kReserve / 2)) * std::clamp(used / (1 - (kReserve / 3)), part_ / 2, part_);
+      part_ = (1 - (kReserve / 2)) *
+              std::clamp(used / (1 - (kReserve / 3)), remaining_ > 0 || used * limit_ >= 2 ? part_ / 2 : part_, part_);
       cut_ = {stated_at_, now, stated_spent_, part_};
     }
   }
