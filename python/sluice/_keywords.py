@@ -246,8 +246,8 @@ class Keywords:
             onNull: `skip` gives a row with a null feature a null score, with no request and no error; `send` takes the
                 null for a missing value. With `rerank` and chat, the default is `skip`. By default `rest` skips a row
                 only for a null in a placeholder, or in every feature. Default: `send`.
-            requestTimeout: The time for one attempt, from connecting to the reply's last byte. With chat, the default
-                is `10m`. Default: `60s`.
+            requestTimeout: The time for one attempt, from connecting to the reply's last byte. It starts anew when a
+                slow request that was sent earlier is answered. With chat, the default is `10m`. Default: `60s`.
             retryDeadline: How long a request is retried while its endpoint serves no other. With chat, the default is
                 `20m`. Default: `5m`.
             maxAttempts: The most times that one task sends a row, alone or in a batch. Without it, only `retryDeadline`

@@ -40,18 +40,20 @@ class RetriesSuite extends EngineSuite {
   )
 
   for ((form, value) <- waits)
-    test(s"Retry-After as $form pauses the endpoint, not only the one batch") {
-      val refusedAt, resumedAt = new AtomicLong
+    test(s"Retry-After as $form holds back the one batch, and no other") {
+      val refusedAt, resumedAt, resumedAs = new AtomicLong
       val server = serve { request =>
-        if (request.number == 4) resumedAt.set(System.nanoTime())
-        if (request.number != 3) Model.handler()(request)
+        if (request.rows().head(0) != 20) Model.handler()(request)
+        else if (refusedAt.compareAndSet(0, System.nanoTime())) Reply.text(429, "later", "Retry-After" -> value())
         else {
-          refusedAt.set(System.nanoTime())
-          Reply.text(429, "later", "Retry-After" -> value())
+          resumedAt.set(System.nanoTime())
+          resumedAs.set(request.number.toLong)
+          Model.handler()(request)
         }
       }
       assertScores(scorer(server.url).option("concurrency", 1).option("prefetch", 8), 100)
       assert((resumedAt.get - refusedAt.get).nanos >= 900.millis)
+      assert(resumedAs.get > 4, resumedAs.get)
     }
 
   test("a paused endpoint's batches go to the other one") {
