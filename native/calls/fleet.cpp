@@ -163,7 +163,7 @@ void Fleet::learn_from(const Call& call, bool is_excused, TimePoint now) {
     const bool is_next = attempt.use.place <= endpoint.told_to_wait_place + 1;
     endpoint.told_to_wait_place = std::max(endpoint.told_to_wait_place, attempt.use.place);
     endpoint.told_to_wait = is_next ? endpoint.told_to_wait + 1 : 1;
-    if (endpoint.told_to_wait >= kFailuresToEject) {
+    if (endpoint.told_to_wait >= kFailuresToEject || endpoint.succeeded_at == kLongAgo) {
       const Duration wait = std::min(attempt.judgement.retry_after, call.spec.timeouts().retry_deadline);
       endpoint.resumes_at = std::max(endpoint.resumes_at, now + wait);
     }
