@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "blame.hpp"
+#include "load.hpp"
 
 namespace sluice {
 namespace {
@@ -16,9 +17,6 @@ constexpr Duration kLongestBackoff = 5s;
 constexpr unsigned kMostDoublings = 13;
 // An ejected endpoint is checked with a row that has failed, if a task brings no other for this long.
 constexpr Duration kLongestWaitForRows = 5s;
-
-// Chance and a full server seldom refuse the same rows this often while others pass.
-constexpr unsigned kFailuresToSuspect = 3;
 
 // A call that has not failed needs none, and most never do.
 constexpr Evidence kNoEvidence;
@@ -63,22 +61,6 @@ event::AttemptEnded end_of(const Attempt& ended, const Timeouts& timeouts, std::
           // Another URL need not be waited for.
           .retry_after = urls == 1 && ended.judgement.outcome != AttemptOutcome::kSuccess ? ended.judgement.retry_after
                                                                                           : Duration{}};
-}
-
-Ended::Kind kind_of(const Call& call) {
-  using enum Ended::Kind;
-  const AttemptOutcome outcome = call.state().outcome;
-  const Exchange& exchange = call.attempt.exchange;
-  if (outcome == AttemptOutcome::kSuccess) {
-    return kAnswer;
-  }
-  if (says_to_wait(outcome, call.state().status)) {
-    return kRefusal;
-  }
-  if (!exchange.connected && exchange.failure && exchange.failure->kind == FailureKind::kTimeout) {
-    return call.attempt.use.endpoint->succeeded_at != kLongAgo ? kOverflow : kOther;
-  }
-  return outcome == AttemptOutcome::kTimeout ? kTimeout : kOther;
 }
 
 }  // namespace
@@ -269,35 +251,18 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
     call.cause = std::make_shared<Cause>(cause_of(attempt.exchange, attempt.judgement));
     stall_.on_failure(call.cause->failure.message, now);
   }
-  const Timeouts& timeouts = call.spec.timeouts();
-  const Duration wait = attempt.judgement.retry_after;
-  const Ended::Kind kind = kind_of(call);
-  // Rows that are refused again and again while others pass say nothing of the load.
-  const bool is_suspect = (state.failures >= kFailuresToSuspect || state.split_after != AttemptOutcome::kSuccess) &&
-                          fleet_.last_success() > state.failed_at;
-  do_retries_wait_ = is_success ? do_retries_wait_ : kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow;
-  flow_.learn_from(attempt.sent, {now, kind, std::min(timeouts.request_timeout, timeouts.retry_deadline),
-                                  wait <= timeouts.retry_deadline ? wait : Duration{}, is_suspect});
+  const Ended ended = ended_of(call, fleet_.last_success(), now);
+  do_retries_wait_ = is_success ? do_retries_wait_ : may_be_full(ended.kind);
+  flow_.learn_from(attempt.sent, ended);
   if (call.spec.purpose != Purpose::kMetadata && history_.note(call, now)) {
     const std::size_t ahead = std::size_t{1} << std::min(endpoint.ejections, kMostDoublings);
     if (attempt.use.is_health_check && !fleet_.any_usable(now) && ahead > queue_.untried()) {
       call.spec.caller->ask_for_requests(ahead - queue_.untried());
     }
   }
-  // Such a failure is a full server's as much as a broken one's. It is load while the server answers others. Where no
-  // other could take its place, it is an outage only once the server holds nothing and still refuses.
-  // One connection to a server that has just answered may as well have lost a packet.
-  const bool is_first_overflow = kind == Ended::Kind::kOverflow && state.failures == 0 &&
-                                 !attempt.use.is_health_check &&
-                                 endpoint.succeeded_at > attempt.sent.at - from_seconds(2 * endpoint.latency);
-  const bool is_load =
-      is_first_overflow ||
-      ((kind == Ended::Kind::kRefusal || kind == Ended::Kind::kOverflow) && !attempt.use.is_health_check &&
-       (fleet_.has_other_than(endpoint, now)
-            ? endpoint.succeeded_at > attempt.sent.at
-            : endpoint.in_flight > 0 || (kind == Ended::Kind::kRefusal && !flow_.is_shut_out())));
-  fleet_.learn_from(
-      call, !is_success && (is_load || Blame(call.spec, state, evidence_for(call, now)).has_refused_all()), now);
+  const bool is_excused = !is_success && (is_load(call, ended, fleet_, flow_.is_shut_out()) ||
+                                          Blame(call.spec, state, evidence_for(call, now)).has_refused_all());
+  fleet_.learn_from(call, is_excused, now);
   if (!is_success && !endpoint.usable(now)) {
     note(*call.cause, now);
     if (attempt.exchange.credentials != nullptr) {
@@ -402,7 +367,8 @@ TimePoint Dispatcher::expire(TimePoint now) {
   }
   // A slot may be ignored, so the time for one that is free counts too.
   const auto admission = [&](std::size_t taken) {
-    return flow_.ready_at(taken) > now ? flow_.ready_at(taken) : kNever;
+    const TimePoint ready_at = flow_.ready_at(taken);
+    return ready_at > now ? ready_at : kNever;
   };
   TimePoint wake = std::min({fleet_.next_change(now), queue_.next_retry(budget_, now), admission(slots()), admission(0),
                              next_review_, delayed_.empty() ? kNever : delayed_.begin()->first});
