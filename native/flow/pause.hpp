@@ -63,12 +63,15 @@ class Pause {
   // A job is back within seconds of an outage's end.
   static constexpr Duration kLongestWait = std::chrono::seconds(4);
 
-  // The waits grow with the pause, so they lose a share of it. Servers round Retry-After up to whole seconds.
+  // The waits grow with the pause, so they lose a share of it. A Retry-After of one second is any shorter wait, rounded
+  // up.
   void wait(const Sent& refused, const Ended& ended) {
     probe_ = 0;
     patience_ = std::min((ended.at - refused.at) * 3 / 2, kLongestWait);
     last_wait_ = std::min(std::max(first_wait_, (ended.at - since_) * 2 / 3), kLongestWait);
-    ready_at_ = ended.at + std::max(last_wait_, is_long() ? ended.retry_after - std::chrono::seconds(1) : Duration{});
+    ready_at_ =
+        ended.at +
+        std::max(last_wait_, is_long() && ended.retry_after > std::chrono::seconds(1) ? ended.retry_after : Duration{});
   }
 
   bool is_on_ = false;

@@ -44,10 +44,10 @@ TEST(Pause, ProbesLessAndLessOftenButEveryFourSeconds) {
 TEST(Pause, EndsWhenAProbeIsNotRefusedInTime) {
   Pause pause;
   pause.begin(request(1), refusal_of(request(1), 10s), 0, 10ms);
-  EXPECT_EQ(pause.ready_at(), kStart + 9002ms);
-  pause.on_send(request(2, 10s));
-  EXPECT_EQ(pause.ready_at(), kStart + 10003ms);
-  EXPECT_EQ(pause.on_send(request(3, 10003ms)), 10001ms);
+  EXPECT_EQ(pause.ready_at(), kStart + 10002ms);
+  pause.on_send(request(2, 11s));
+  EXPECT_EQ(pause.ready_at(), kStart + 11003ms);
+  EXPECT_EQ(pause.on_send(request(3, 11003ms)), 11001ms);
   EXPECT_FALSE(pause.is_on());
 }
 

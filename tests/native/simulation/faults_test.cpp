@@ -169,16 +169,15 @@ TEST_F(Faults, RetryAfterHoldsTheRequestThatGotItAndNoOther) {
   EXPECT_TRUE(accounts_for_rows(world, partition, 0, 1000));
 }
 
-// Servers round a wait up to whole seconds, so other rows try its last one.
 TEST_F(Faults, RetryAfterHoldsAllRequestsAfterARunOfRefusals) {
   Server& server = world.add_server({.faults = {{Kind::kStatus, 20ms, 1s, 429, 1, "Retry-After:7\n"}}});
   Partition& partition = executor.start(fixed(world, 10, 4), 0, 1000);
-  world.run_for(100ms);
+  world.run_for(50ms);
   const std::size_t requests = server.requests;
   EXPECT_LT(server.faults.front().struck, 20);
-  world.run_for(5900ms);
+  world.run_for(6900ms);
   EXPECT_EQ(server.requests, requests);
-  ASSERT_TRUE(world.run_until_done(2s));
+  ASSERT_TRUE(world.run_until_done(1s));
   EXPECT_TRUE(accounts_for_rows(world, partition, 0, 1000));
 }
 
