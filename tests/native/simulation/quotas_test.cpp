@@ -80,13 +80,14 @@ TEST(Crowd, FiftyExecutorsShareAQuota) {
     quota = times(quota, quota.period == 1s ? 200 : 50);
     Job job({.workers = kUnlimited, .request_time = 1s, .quota = quota}, 1);
     job.start(kUnlimited, 50);
-    if (whole == 0min) {
-      job.world.run_for(3min);
-      EXPECT_LT(job.server.refusals, 50 * (quota.says == Says::kRateLimit ? 100 : 200)) << describe(quota, 1s);
-      job.server.requests = job.server.refusals = 0;
-    }
     // Fifty clocks that know nothing of one another cannot fill a second's window to the brim.
     const bool is_tight = quota.period == 1s && quota.kind == Quota::Kind::kWindow;
+    if (whole == 0min) {
+      job.world.run_for(3min);
+      EXPECT_LT(job.server.refusals, 50 * (is_tight && quota.says != Says::kRateLimit ? 125 : 100))
+          << describe(quota, 1s);
+      job.server.requests = job.server.refusals = 0;
+    }
     expect_well_used(job, describe(quota, 1s), std::max(whole, 4min), is_tight ? 0.95 : 0.97);
   });
 }
