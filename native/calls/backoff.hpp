@@ -20,7 +20,8 @@ inline Duration backoff(unsigned failures, Duration first, Duration longest, Ran
 // Keeps retries to a share of the successes, plus a trickle, so that they cannot multiply an outage's load.
 class RetryBudget {
  public:
-  void earn() { tokens_ = std::min(tokens_ + kPerSuccess, kMost); }
+  // A retry that passes has added no load. Without its token back, those left by an outage would go at a trickle.
+  void earn(bool was_retry) { tokens_ = std::min(tokens_ + kPerSuccess + (was_retry ? 1 : 0), kMost); }
 
   // Takes a token if there is one.
   bool spend(TimePoint now) {

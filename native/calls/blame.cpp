@@ -46,8 +46,10 @@ bool Blame::points_into_batch() const {
     // A quota of rows never has room for a batch that is larger than all of it.
     return evidence_.is_largest ? state_.failures > 1 || is_as_before : is_as_before && state_.failures > 2;
   }
+  // A half starts with the failure of its whole. Where good requests fail too, one more proves nothing.
+  const bool fails_again = is_as_before && state_.failures > attempts_needed(1, kChanceToSplit);
   return spec_.rows > 1 &&
-         (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) || is_as_before);
+         (outcome == kTooLarge || outcome == kBadRow || (outcome == kTimeout && spec_.tuned_rows > 0) || fails_again);
 }
 
 std::uint64_t Blame::successes_wanted() const {
@@ -64,7 +66,8 @@ bool Blame::is_proven() const {
                           : suspicion.chance_alone <= kChanceToBlameThrottled && spec_.cost.total() == 0;
   }
   if (spec_.rows > 1) {
-    const bool has_repeated = suspicion.isolated_failures > 1 || (state_.failures > 1 && evidence_.others.failed == 0);
+    const bool has_repeated =
+        suspicion.faults + suspicion.refusals > 1 || (state_.failures > 1 && evidence_.others.failed == 0);
     return points_into_batch() || (has_repeated && state_.failures >= attempts_needed(1, kChanceToSplit));
   }
   if (state_.failure_class == FailureClass::kRefusal) {
@@ -73,8 +76,7 @@ bool Blame::is_proven() const {
   }
   // The first retry waits for no evidence.
   const unsigned needed = attempts_needed(kAttempts, kChanceToBlame);
-  return state_.attempts >= needed && suspicion.isolated_failures + 1 >= needed &&
-         suspicion.served >= kSuccessesToBlame;
+  return state_.attempts >= needed && suspicion.faults + 1 >= needed && suspicion.served >= kSuccessesToBlame;
 }
 
 bool Blame::has_refused_all() const {

@@ -48,6 +48,8 @@ class Caller {
 
   // The task thread keeps it up to date. Only memory holds rows back.
   std::atomic<Input> input = Input::kOpen;
+  // When its task last heard that some executor gets this scorer's answers.
+  std::atomic<TimePoint> job_advanced_at = kLongAgo;
 
  private:
   Timeouts timeouts_;

@@ -64,12 +64,14 @@ class Transition {
     state_.outcome = event.outcome == kRedirect          ? kWrongAddress
                      : event.outcome == kStaleConnection ? kUnavailable
                                                          : event.outcome;
+    const bool may_renew = event.outcome == kUnauthorized && event.status != 407 && event.can_renew && may_resend;
     if (event.outcome == kDropped) {
       settle(may_resend ? Verdict::kDropped : Verdict::kExhausted);
-    } else if (event.outcome == kUnauthorized && event.status != 407 && event.can_renew && may_resend &&
-               state_.renewals < kMostRenewals) {
+    } else if (may_renew && state_.renewals < kMostRenewals) {
       enter(Phase::kRenewing);
     } else {
+      // These credentials may be out of date as well, so even a 403 only says to log in.
+      state_.status = may_renew ? 401 : state_.status;
       enter(Phase::kEnded);
     }
   }
@@ -144,6 +146,15 @@ class Transition {
   void start_deadline() {
     const TimePoint started = state_.started.value_or(now_);
     state_.started = state_.phase == Phase::kQueued ? std::max(started, evidence_.last_success) : started;
+    wait_for_room();
+  }
+
+  // Nor is it down while other calls, of this executor or another, take all its room.
+  void wait_for_room() {
+    if (evidence_.was_turned_away) {
+      const TimePoint job_advanced_at = spec_.caller->job_advanced_at.load(std::memory_order_relaxed);
+      state_.started = std::max({*state_.started, evidence_.last_success, job_advanced_at});
+    }
   }
 
   // Where a failed task loses nothing, a wrong URL or credential is not waited out.
@@ -219,7 +230,7 @@ class Transition {
       return false;
     }
     const bool may_be_load = spec_.rows == 1 && evidence_.others.was_busier;
-    state_.suspicion.add(evidence_.others, state_.failure_class == FailureClass::kRefusal, may_be_load);
+    state_.suspicion.add(evidence_.others, state_.failure_class, may_be_load);
     if (!evidence_.others.served_since) {
       return false;
     }
@@ -251,6 +262,7 @@ class Transition {
 
   // A call whose endpoint has served others since it failed is not waiting for a service that is down.
   bool give_up_if_overdue() {
+    wait_for_room();
     if (now_ < deadline_of(spec_, state_, evidence_).at) {
       return false;
     }

@@ -51,9 +51,6 @@ enum class Verdict : std::uint8_t {
   kFailed,
 };
 
-// What a failure says, for blame: that the request is wrong, that the server failed at it, or nothing but "later".
-enum class FailureClass : std::uint8_t { kNone, kRefusal, kFault, kWait };
-
 // The option that ends a call's retries.
 enum class DeadlineKind : std::uint8_t { kNone, kRetryDeadline, kStartupTimeout };
 

@@ -243,7 +243,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const Endpoint& endpoint = *attempt.use.endpoint;
   const bool is_success = state.outcome == AttemptOutcome::kSuccess;
   if (is_success) {
-    budget_.earn();
+    budget_.earn(state.failures > 0);
     if (std::exchange(has_had_outage_, false)) {
       queue_.sift([&](const CallPtr& waiting) { waiting->apply(event::Recovery{}, kNoEvidence, now); });
     }
@@ -254,7 +254,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const Ended ended = ended_of(call, fleet_.last_success(), now);
   do_retries_wait_ = is_success ? do_retries_wait_ : may_be_full(ended.kind);
   flow_.learn_from(attempt.sent, ended);
-  if (call.spec.purpose != Purpose::kMetadata && history_.note(call, now)) {
+  if (history_.note(call, now)) {
     const std::size_t ahead = std::size_t{1} << std::min(endpoint.ejections, kMostDoublings);
     if (attempt.use.is_health_check && !fleet_.any_usable(now) && ahead > queue_.untried()) {
       call.spec.caller->ask_for_requests(ahead - queue_.untried());

@@ -24,18 +24,22 @@ struct OtherRequests {
   bool was_busier = false;
 };
 
+// What a failure says, for blame: that the request is wrong, that the server failed at it, or nothing but "later".
+enum class FailureClass : std::uint8_t { kNone, kRefusal, kFault, kWait };
+
 // What speaks against one request.
 struct Suspicion {
   // The failures after which the endpoint served others, and how many it served.
   unsigned isolated_failures = 0;
   std::uint64_t served = 0;
-  // Those of them that were refusals.
+  // Those of them that were refusals, and faults.
   unsigned refusals = 0;
+  unsigned faults = 0;
   // The chance that it has lately been the only one to fail. The bound holds for a server which fails at random, at any
   // rate, even a rate that changes from one attempt to the next.
   double chance_alone = 1;
 
-  void add(const OtherRequests& others, bool was_refusal, bool may_be_load) {
+  void add(const OtherRequests& others, FailureClass failure, bool may_be_load) {
     // However many others passed, one failure may be a passing fault.
     constexpr double kLeastShare = 1.0 / 16;
     if (others.failed > 0) {
@@ -43,7 +47,8 @@ struct Suspicion {
     }
     if (others.served_since) {
       ++isolated_failures;
-      refusals += was_refusal ? 1 : 0;
+      refusals += failure == FailureClass::kRefusal ? 1 : 0;
+      faults += failure == FailureClass::kFault ? 1 : 0;
       served += others.served;
     }
     if (others.served_since && !may_be_load && others.failed == 0 && others.passed > 0) {
@@ -111,6 +116,8 @@ struct Evidence {
   TimePoint last_success = kLongAgo;
   // The last failure that spoke for an outage.
   TimePoint outage_at = kLongAgo;
+  // The last request to end was turned away, as by a server that is full.
+  bool was_turned_away = false;
   // It has several rows, and no request as large has passed.
   bool is_largest = false;
   bool endpoint_is_ejected = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "blame.hpp"
+#include "load.hpp"
 
 namespace sluice {
 namespace {
@@ -24,6 +25,10 @@ OtherRequests others_since(const Attempt& failed) {
 }  // namespace
 
 bool History::note(const Call& ended, TimePoint now) {
+  was_turned_away_ = says_to_wait(ended.state().outcome, ended.state().status) || was_not_accepted(ended);
+  if (ended.spec.purpose == Purpose::kMetadata) {
+    return false;
+  }
   Caller& caller = *ended.spec.caller;
   if (ended.state().outcome == AttemptOutcome::kSuccess) {
     caller.note_success();
@@ -55,6 +60,7 @@ Evidence History::evidence_for(const Call& call, const Fleet& fleet, TimePoint n
                     .refused_since = fleet.refused_since(),
                     .last_success = fleet.last_success(),
                     .outage_at = outage_at_,
+                    .was_turned_away = was_turned_away_,
                     .is_largest = call.spec.rows > most_rows_passed_,
                     .success_sent_at = success_sent_at_,
                     .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),

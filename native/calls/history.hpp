@@ -23,6 +23,7 @@ class History {
   TimePoint success_sent_at_ = kLongAgo;
   TimePoint outage_at_ = kLongAgo;
   std::size_t most_rows_passed_ = 0;
+  bool was_turned_away_ = false;
 };
 
 }  // namespace sluice

@@ -9,17 +9,22 @@
 
 namespace sluice {
 
+// A full listen queue leaves a connection unanswered.
+inline bool was_not_accepted(const Call& call) {
+  const Exchange& exchange = call.attempt.exchange;
+  return !exchange.connected && exchange.failure && exchange.failure->kind == FailureKind::kTimeout;
+}
+
 inline Ended::Kind kind_of(const Call& call) {
   using enum Ended::Kind;
   const AttemptOutcome outcome = call.state().outcome;
-  const Exchange& exchange = call.attempt.exchange;
   if (outcome == AttemptOutcome::kSuccess) {
     return kAnswer;
   }
   if (says_to_wait(outcome, call.state().status)) {
     return kRefusal;
   }
-  if (!exchange.connected && exchange.failure && exchange.failure->kind == FailureKind::kTimeout) {
+  if (was_not_accepted(call)) {
     return call.attempt.use.endpoint->succeeded_at != kLongAgo ? kOverflow : kOther;
   }
   return outcome == AttemptOutcome::kTimeout ? kTimeout : kOther;

@@ -25,7 +25,7 @@ class Allowance {
   // The seconds from this request to the next, or 0 without a rate.
   [[nodiscard]] double turn(const Sent& sent) const {
     const double share = level_.credit / kCreditToDouble;
-    return level_.seats > 0 ? 0 : measured_turn(sent) / (1 + (share > 0 ? share * share : share / 10));
+    return level_.seats > 0 ? 0 : measured_turn(sent) / (1 + (share / 10) + (share > 0 ? share * share : 0));
   }
   // Its refusals have been more than a fixed number of seats explains.
   [[nodiscard]] bool may_be_quota() const { return may_be_quota_; }
@@ -34,7 +34,7 @@ class Allowance {
 
   void on_refusal(const Sent& sent) {
     level_.credit -= earning(sent);
-    refused_ += sent.weight();
+    refused_ += sent.weight;
   }
 
   // The server held at most `held` when it answered.
@@ -59,7 +59,7 @@ class Allowance {
     const bool is_near_highest = !may_be_quota_ && run.position + 1 + (highest_ / 10) > highest_;
     const bool is_seats = run.position > 1 && (run.position > held_ || is_near_highest);
     const Mark now{last.at, last.total_weight - refused_};
-    if (now.at > full_.at && now.passed > full_.passed + (last.weight() / 100)) {
+    if (now.at > full_.at && now.passed > full_.passed + (last.weight / 100)) {
       before_ = level_;
       if (full_.at > resumed_.at) {
         measure(full_, now, last, is_seats);
@@ -83,24 +83,19 @@ class Allowance {
     const double time = to_seconds(now.at - std::max(last.at, began_at));
     const double before = std::exchange(passed_in_window_, passed);
     level_ = before_;
-    const bool is_like_last = before > 0 && (2 * passed > before || passed < 3 * sent.weight());
+    const bool is_like_last = before > 0 && (2 * passed > before || passed < 3 * sent.weight);
     const bool is_like_rate = level_.seconds > 0 && kSameRate * passed * level_.seconds > level_.weight * time;
     if (passed > 0 && (is_like_last || is_like_rate || (time > 30 && time < 70 && 4 * seconds > 3 * time))) {
       measure({std::max(last.at, began_at), last.passed}, now, sent, true);
       level_ = {0, level_.weight, level_.seconds, -kCreditToDouble * 2 / 3,
-                passed < kDoubt * sent.weight() ? level_.doubt : 1};
+                passed < kDoubt * sent.weight ? level_.doubt : 1};
       may_be_quota_ = true;
     }
     before_ = level_;
   }
 
-  // A quota may as well count requests. What passed of batches that were too large for it says nothing.
-  void on_resize(double factor) {
-    for (Level* level : {&level_, &before_}) {
-      level->weight *= factor;
-      *level = factor > 1 ? *level : Level{};
-    }
-  }
+  // What passed of batches that were too large for a quota says nothing.
+  void on_smaller_batches() { level_ = before_ = {}; }
 
  private:
   // The share of refusals that trying for more may cause. Learning a quota costs some more, and 10% is the promise.
@@ -131,7 +126,7 @@ class Allowance {
   };
 
   [[nodiscard]] double measured_turn(const Sent& sent) const {
-    return level_.seconds > 0 ? std::min(sent.weight() * level_.seconds / level_.weight, kLongestTurn) : 0;
+    return level_.seconds > 0 ? std::min(sent.weight * level_.seconds / level_.weight, kLongestTurn) : 0;
   }
 
   // Few seats and long turns make few requests, so each of those earns more.
@@ -142,7 +137,7 @@ class Allowance {
 
   // A quota that was used up at both ends has given its rate in between.
   void measure(Mark from, Mark to, const Sent& last, bool confirms) {
-    const double kept = kDoubt / (kDoubt + ((to.passed - from.passed) / last.weight()));
+    const double kept = kDoubt / (kDoubt + ((to.passed - from.passed) / last.weight));
     const Level old = level_;
     level_.weight = (kept * old.weight) + to.passed - from.passed;
     level_.seconds = (kept * old.seconds) + to_seconds(to.at - from.at);

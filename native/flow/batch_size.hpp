@@ -34,7 +34,8 @@ class BatchSize {
       return;
     }
     usual_ += (latency - usual_) / std::min(++answers_, 16.0);
-    const bool is_held = limit == Limit::kUnknownQuota && (!is_growing_ || 2 * static_cast<double>(rows_) > kFirstRows);
+    // One slow answer may have ended the growth by chance, so only a cut ends it for good.
+    const bool is_held = limit == Limit::kUnknownQuota && (wait_ > 0 || 2 * static_cast<double>(rows_) > kFirstRows);
     const bool may_grow = sent.rows >= rows_ && answers_ >= wait_ && !is_held;
     const double step = may_grow ? step_after(latency, timeout, limit) : 1;
     is_growing_ = step >= 1.5;

@@ -37,6 +37,9 @@ void FlowControl::on_send(Sent& sent, std::size_t in_flight) {
   sent.number = ++sent_;
   sent.position = in_flight;
   sent.tokens_spent = quotas_->spend(sent.cost, sent.at);
+  // A quota may count requests, so no part of a batch weighs less than a whole one.
+  const double batches = sent.tuned_rows > 0 ? static_cast<double>(sent.rows) / static_cast<double>(batch_rows()) : 1;
+  sent.weight = sent.cost.total() > 0 ? sent.cost.total() : std::max(1.0, batches);
   latency_->on_send(sent);
   refusals_->on_send(sent, latency_->latency(), latency_->rounds().spread());
 }
@@ -71,8 +74,8 @@ void FlowControl::learn_from(const Sent& sent, Ended ended) {
   } else if (refusals_->on_refusal(sent, ended, is_explained(), latency_->latency())) {
     latency_->on_full(sent);
   }
-  if (batch_rows() != rows) {
-    refusals_->on_resize(static_cast<double>(batch_rows()) / static_cast<double>(rows));
+  if (batch_rows() < rows) {
+    refusals_->on_smaller_batches();
   }
 }
 

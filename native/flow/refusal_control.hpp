@@ -32,7 +32,7 @@ class RefusalControl {
   // that has passed all are spaced out, as far as that idles no seat where latencies have this `spread`.
   void on_send(Sent& sent, double latency, double spread) {
     began_at_ = std::min(began_at_, sent.at);
-    sent.total_weight = total_weight_ += sent.weight();
+    sent.total_weight = total_weight_ += sent.weight;
     last_sent_ = sent.number;
     if (const Duration outage = pause_.on_send(sent); outage > Duration{}) {
       allowance_.on_outage_end(to_seconds(outage), sent, began_at_);
@@ -48,14 +48,16 @@ class RefusalControl {
     pause_.on_answer(sent, now);
     allowance_.on_answer(sent, held, now);
   }
-  void on_resize(double factor) { allowance_.on_resize(factor); }
+  void on_smaller_batches() { allowance_.on_smaller_batches(); }
 
   // True if the server is full. One that `is_explained` says nothing of that.
   bool on_refusal(const Sent& sent, const Ended& ended, bool is_explained, double latency) {
     allowance_.on_refusal(sent);
     // Its replacement may go at once. But a suspect may be too large for what is left of a quota, so others make way.
     suspects_ = ended.is_suspect && allowance_.seats() == 0 ? suspects_ + 1 : 0;
-    pace(sent, std::min({suspects_, 8.0, std::max(1.0, 4 / (allowance_.turn(sent) + 1e-9))}) - 1, ended.at);
+    const double turns = std::min({suspects_, 8.0, std::max(1.0, 4 / (allowance_.turn(sent) + 1e-9))});
+    // Nor is there a turn to spare once the server is known to be full, or refusals would go round and round.
+    pace(sent, std::max(turns, sent.number <= full_after_ ? 1.0 : 0) - 1, ended.at);
     if (is_explained || (ended.is_suspect && !pause_.is_long())) {
       runs_.skip(sent);
       return false;

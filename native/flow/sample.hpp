@@ -27,13 +27,9 @@ struct Sent {
   std::size_t position = 0;
   std::size_t load = 0;
   Tokens tokens_spent;
-  // The sum of all weights until then.
+  // What it is taken to use of a quota that is not stated, and the sum of those until then.
+  double weight = 1;
   double total_weight = 0;
-
-  // What it is taken to use of a quota that is not stated.
-  [[nodiscard]] double weight() const {
-    return cost.total() > 0 ? cost.total() : std::max(1.0, static_cast<double>(rows));
-  }
 };
 
 struct Ended {

@@ -107,7 +107,7 @@ class StatedQuota {
     } else if (stated_at_ >= std::max(cut_.at + window_, cut_.known_at)) {
       const double used = spent / limit_ * to_seconds(window_) / to_seconds(stated_at_ - cut_.at);
       part_ = (1 - (kReserve / 2)) *
-              std::clamp(used / (1 - (kReserve / 3)), remaining_ > 0 || used * limit_ >= 2 ? part_ / 2 : part_, part_);
+              std::clamp(used / (1 - (kReserve / 3)), remaining_ > 0 || used * limit_ >= 2 ? part_ / 4 : part_, part_);
       cut_ = {stated_at_, now, stated_spent_, part_};
     }
   }

@@ -150,6 +150,8 @@ void cancel(JNIEnv* /*env*/, jlong stream) {
   runtime().find(stream)->cancel({FailureKind::kClosed, "the stream was closed before its last row."});
 }
 
+void note_job_advance(JNIEnv* /*env*/, jlong stream) { runtime().find(stream)->note_job_advance(); }
+
 void close(JNIEnv* /*env*/, jlong stream) { runtime().close(stream); }
 
 jlong service_of(JNIEnv* /*env*/, jlong stream) { return runtime().service_of(stream); }
@@ -230,6 +232,7 @@ jint register_methods(JNIEnv* env) {
       method<describe>("describe", "(J)[B"),
       method<statuses>("statuses", "(J)[J"),
       method<cancel>("cancel", "(J)V"),
+      method<note_job_advance>("noteJobAdvance", "(J)V"),
       method<close>("close", "(J)V"),
       method<service_of>("serviceOf", "(J)J"),
       method<lease_use>("leaseUse", "(J)[B"),

@@ -41,6 +41,9 @@ class Stream {
 
   [[nodiscard]] std::map<unsigned, std::int64_t> statuses() const;
 
+  // Some executor has just had an answer for this scorer.
+  void note_job_advance() { setup_.context->job_advanced_at = network_.now(); }
+
   void cancel(Failure reason);
 
  private:

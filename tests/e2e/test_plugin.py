@@ -23,6 +23,7 @@ def test_three_executors_stay_within_the_job_limits_while_one_is_killed(launch, 
     conf = {} if spark_line == NEWEST_OF_EACH_LINE[-1] else PLUGIN
     run = run_limited_job(launch, spark_line, "local-cluster[3,1,1024]", executors=3, conf=conf)
     assert "ExecutorLostFailure" in run.output
+    assert "rowsOfFirstAttempts=240" in run.output
 
 
 def test_local_mode_holds_the_limits_and_publishes_gauges(launch, newest_spark, tmp_path):

@@ -27,9 +27,12 @@ TEST(RetryBudget, RefillsWithTimeAndWithSuccesses) {
   EXPECT_EQ(spend_all(TimePoint(1h)), 100);
   EXPECT_EQ(spend_all(TimePoint(1h + 2s)), 20);
   for (int i = 0; i < 10; ++i) {
-    budget.earn();
+    budget.earn(false);
   }
   EXPECT_EQ(spend_all(TimePoint(1h + 2s)), 5);
+  budget.earn(true);
+  budget.earn(true);
+  EXPECT_EQ(spend_all(TimePoint(1h + 2s)), 3);
 }
 
 }  // namespace

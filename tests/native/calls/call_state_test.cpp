@@ -41,6 +41,18 @@ TEST_F(OneRow, IsResentWithNewCredentialsTwiceAtMost) {
   EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kBackingOff);
 }
 
+TEST_F(OneRow, IsNotBlamedWhenItsCredentialsKeepExpiringOnTheWay) {
+  evidence.was_refused_alone = true;
+  evidence.others = {.passed = 1, .served = 1, .served_since = true};
+  for (int renewal = 0; renewal < 2; ++renewal) {
+    attempt({.outcome = kUnauthorized, .status = 403, .can_renew = true});
+    apply(event::CredentialsChecked{true});
+  }
+  EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 403, .can_renew = true}), Phase::kBackingOff);
+  EXPECT_EQ(attempt({kSuccess, 200}), Phase::kSettled);
+  EXPECT_EQ(call.state().verdict, Verdict::kAnswered);
+}
+
 TEST_F(OneRow, CountsARefusalOnceItsCredentialsProveCurrent) {
   EXPECT_EQ(attempt({.outcome = kUnauthorized, .status = 401, .can_renew = true}), Phase::kRenewing);
   EXPECT_EQ(apply(event::CredentialsChecked{false}), Phase::kEnded);
@@ -80,6 +92,18 @@ TEST_F(OneRow, OutlastsABriefOutageAfterALongWaitInTheQueue) {
   EXPECT_EQ(apply(event::Outage{}), Phase::kQueued);
   now += 1h;
   EXPECT_EQ(apply(event::Outage{}), Phase::kSettled);
+}
+
+// A long row may wait many times for room in a quota of tokens.
+TEST_F(OneRow, IsNotBlamedForItsWaitsAndOneFault) {
+  evidence.others = {.passed = 20, .failed = 1, .served = 20, .served_since = true};
+  for (const unsigned status : {429, 429, 429, 429, 429, 503}) {
+    if (attempt({status == 429 ? kThrottled : kUnavailable, status}) == Phase::kAwaitingEvidence) {
+      apply(event::EvidenceGathered{});
+    }
+  }
+  EXPECT_EQ(attempt({kSuccess, 200}), Phase::kSettled);
+  EXPECT_EQ(call.state().verdict, Verdict::kAnswered);
 }
 
 TEST_F(OneRow, IsBlamedAtOnceWhereTheReplySaysSo) {

@@ -49,6 +49,9 @@ class DrawnJob {
     config.batch_size = drawn_.full_rows == 1 ? 1 : 0;
     config.max_batch_bytes = drawn_.full_rows == 1 ? config.max_batch_bytes : (drawn_.full_rows * sizeof(float)) + 3;
     config.is_alone = drawn_.executors == 1;
+    if (!config.is_alone) {
+      world_.relay_answers();
+    }
     for (std::size_t i = 0; i < drawn_.executors; ++i) {
       Executor& executor = world_.add_executor();
       const double delay = i == 0 ? 0 : std::uniform_real_distribution(0.0, drawn_.latency / 10)(world_.random);
@@ -67,6 +70,11 @@ class DrawnJob {
     return static_cast<double>(server_.quota.refusals) / static_cast<double>(server_.requests);
   }
   [[nodiscard]] std::size_t failed_tasks() const {
+    for (const Partition* each : partitions_) {
+      if (each->failure) {
+        figure(each->failure->message + " Its rows", static_cast<double>(each->rows_out));
+      }
+    }
     return std::ranges::count_if(partitions_, [](const Partition* each) { return each->failure.has_value(); });
   }
 
@@ -166,7 +174,7 @@ class Ranking {
 
 struct Figures {
   void add(const DrawnService& drawn, std::uint32_t seed, const std::array<double, 4>& measured) {
-    const auto [used, refused, failed, speed] = measured;
+    const auto [used, refused, speed, failed] = measured;
     throughput.add(used, seed);
     if (drawn.quota.amount > 0) {
       (drawn.quota.says == Quota::Says::kRateLimit ? stated : unstated).add(refused, seed);
@@ -196,8 +204,8 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   for (std::uint32_t seed = first; seed < first + from_environment("SLUICE_SERVICES", 200); ++seed) {
     const DrawnService drawn(seed);
     DrawnJob job(drawn, seed);
-    const std::array measured{job.throughput(), job.refused_by_quota(), static_cast<double>(job.failed_tasks()),
-                              job.speed_after_trouble()};
+    const std::array measured{job.throughput(), job.refused_by_quota(), job.speed_after_trouble(),
+                              static_cast<double>(job.failed_tasks())};
     all.add(drawn, seed, measured);
     if (drawn.has_room_for_each()) {
       roomy.add(drawn, seed, measured);
@@ -212,7 +220,8 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   EXPECT_GE(all.recovery.but_for(0.2), 0.8);
   EXPECT_GE(roomy.throughput.but_for(0.1), 0.8);
   EXPECT_LE(roomy.stated.but_for(0.2), 0.02);
-  EXPECT_EQ(roomy.failures.but_for(0.05), 0);
+  EXPECT_EQ(all.failures.but_for(0.05), 0);
+  EXPECT_EQ(roomy.failures.but_for(0), 0);
 }
 
 }  // namespace

@@ -165,6 +165,14 @@ void Executor::run_tasks() {
   }
 }
 
+void Executor::note_job_advance() {
+  for (const Task& task : tasks_) {
+    if (!task.partition->is_closed()) {
+      runtime.find(task.partition->id())->note_job_advance();
+    }
+  }
+}
+
 void Executor::renew_credentials(Task& task) {
   if (task.partition->is_closed() || task.is_renewing) {
     return;

@@ -35,6 +35,9 @@ class Job {
 
   void start(std::size_t rows = kUnlimited, int executors = 1) {
     config.is_alone = executors == 1;
+    if (!config.is_alone) {
+      world.relay_answers();
+    }
     for (int i = 0; i < executors; ++i) {
       Executor& executor = world.add_executor();
       executors_.push_back(&executor);

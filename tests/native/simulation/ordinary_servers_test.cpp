@@ -39,6 +39,14 @@ TEST_P(OrdinaryTuning, ResumesWithinSecondsOfASpellOfRefusals) {
   }
 }
 
+// Thousands of calls then wait to be retried, and no new row can be read before they have passed.
+TEST_P(OrdinaryTuning, KeepsItsPaceAfterThousandsWereRefusedAtOnce) {
+  Job job({.workers = 480, .request_time = 6ms, .jitter = 0, .admits = 480, .distance = 6ms}, GetParam());
+  job.start();
+  job.world.run_for(500ms);
+  EXPECT_GE(figure("share", job.rate_in(500ms) / (480 / 0.012)), 0.9);
+}
+
 TEST_P(OrdinaryTuning, ForgetsAQuotaThatOnlyARefusalHasStated) {
   const std::string headers = "X-RateLimit-Remaining:0\nX-RateLimit-Reset:25\n";
   Job job({.workers = 16, .request_time = 100ms, .faults = {{Kind::kStatus, 2s, 2100ms, 429, 1, headers}}}, GetParam());
@@ -79,6 +87,40 @@ TEST_P(OrdinaryTuning, IsSeldomRefusedBySixSlots) {
   job.start();
   EXPECT_GE(job.rate_in(30s) / (6 * 2500 / 0.6), 0.9);
   EXPECT_LE(figure("refused", job.refused_share()), 0.1);
+}
+
+// As nginx's limit_req. Halves of a refused batch would only use up more of the quota.
+TEST_P(OrdinaryTuning, KeepsItsBatchesWholeUnderAQuotaOfRequests) {
+  for (const unsigned status : {429, 503}) {
+    for (int millis = 1; millis <= 20; ++millis) {
+      Job job(
+          {.request_time = 100ms, .quota = {.amount = 11, .period = 220ms, .status = status}, .distance = millis * 1ms},
+          (100 * GetParam()) + millis);
+      job.config.batch_size = 0;
+      job.config.max_batch_bytes = 2500 * sizeof(float);
+      EXPECT_GE(figure("share", 30 / job.time_for(30 * 50 * 2500)), 0.9) << status << ' ' << millis;
+      EXPECT_LE(figure("requests", static_cast<double>(job.server.requests - job.server.refusals)), 1.02 * 30 * 50);
+    }
+  }
+}
+
+TEST_P(OrdinaryTuning, FailsNoTaskWhileOtherExecutorsTakeAllTheRoom) {
+  for (const Server& server : {Server{.workers = 2, .request_time = 3s, .admits = 2},
+                               Server{.workers = 2, .request_time = 3s, .admits = 2, .quota = {.status = 503}},
+                               Server{.workers = 2, .request_time = 3s, .backlog = 5}}) {
+    Job job(server, GetParam());
+    job.start(100, 20);
+    EXPECT_GE(job.rate_in(40min) * 3 / 2, 0.9);
+    ASSERT_TRUE(job.world.run_until_done());
+    EXPECT_EQ(job.server.delivered_rows, 20 * 100);
+  }
+}
+
+TEST_P(OrdinaryTuning, FailsTheTasksOfAllExecutorsOnceNoneIsAnswered) {
+  Job job({.workers = 2, .request_time = 3s, .admits = 2, .faults = {{Kind::kStatus, 1min, 1000h, 429}}}, GetParam());
+  job.start(kUnlimited, 20);
+  job.rate_in(350s);
+  EXPECT_TRUE(job.world.run_until_done(5min));
 }
 
 TEST_P(OrdinaryTuning, EndsAShortJobOnASlowServiceInThreeRoundTrips) {

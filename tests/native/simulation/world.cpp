@@ -80,6 +80,18 @@ void World::after(Duration delay, Executor* executor, std::function<void()> even
   events_.emplace(now_ + delay, Event{executor, std::move(event)});
 }
 
+void World::relay_answers(std::size_t rows_before) {
+  std::size_t rows = 0;
+  for (const Server& server : servers) {
+    rows += server.delivered_rows;
+  }
+  // One report takes the news to the driver, and another brings it back.
+  if (rows > rows_before) {
+    after(2s, nullptr, [this] { std::ranges::for_each(executors_, &Executor::note_job_advance); });
+  }
+  after(2s, nullptr, [this, rows] { relay_answers(rows); });
+}
+
 bool World::run_next(TimePoint until) {
   if (events_.empty() || events_.begin()->first > until) {
     now_ = until;
@@ -177,7 +189,7 @@ void World::request(Executor& from, Exchange& exchange, const std::function<bool
   } else if (server.working + server.queue.size() >= server.admits ||
              !server.quota.take(count, used.total(), elapsed(), stated)) {
     ++server.refusals;
-    end_with({.reply = {429, stated, {}}});
+    end_with({.reply = {server.quota.status, stated, {}}});
   } else {
     const double luck = server.luck ? server.luck(random)
                                     : std::uniform_real_distribution(1 - server.jitter, 1 + server.jitter)(random);

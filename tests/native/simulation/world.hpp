@@ -54,6 +54,7 @@ struct Quota {
   Kind kind = Kind::kBucket;
   Says says = Says::kNothing;
   bool counts_rows = false;
+  unsigned status = 429;
 
   // Takes them if they are left, and writes the reply's headers.
   bool take(double rows, double tokens, Duration elapsed, Headers& headers);
@@ -132,6 +133,7 @@ class Executor {
   // The partition runs whenever it can, but rests for `consumer_time` after each step.
   Partition& start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time = {});
   void run_tasks();
+  void note_job_advance();
   // Plays the driver, which grants this share to the partition's service after a wait, and keeps renewing it.
   void lease(const Partition& partition, Lease::Share share, Duration wait, double tokens_per_second = 0);
   [[nodiscard]] bool is_done() const;
@@ -184,6 +186,8 @@ class World {
 
   // `executor`'s tasks run afterwards.
   void after(Duration delay, Executor* executor, std::function<void()> event);
+  // Plays the driver, which from now on tells all executors when one of them has been answered.
+  void relay_answers(std::size_t rows_before = 0);
   void run_for(Duration time);
   // False if some partition is still open after `longest`.
   bool run_until_done(Duration longest = 1h);

@@ -2,13 +2,14 @@ package sluice.programs
 
 import java.nio.file.{Files, Paths}
 import java.util.concurrent.ConcurrentHashMap
+import java.util.concurrent.atomic.AtomicInteger
 
 import scala.concurrent.Await
 import scala.concurrent.duration._
 import scala.sys.process.Process
 import scala.util.Try
 
-import org.apache.spark.SparkContext
+import org.apache.spark.{BarrierTaskContext, SparkContext, TaskContext}
 
 import sluice.{Features, Scorer}
 import sluice.testing._
@@ -26,6 +27,7 @@ object LimitedJob {
     holdConcurrency(spark, args(0).toInt)
     holdRate(spark)
     holdBudget(spark)
+    if (args(0).toInt > 1) waitForRoom(spark)
     spark.stop()
   }
 
@@ -74,6 +76,26 @@ object LimitedJob {
     val outcome = Try(spark.parallelize(0 until 90, 3).map(n => Model.row(n.toLong)).mapPartitions(score).count())
     val failures = outcome.failed.toOption.count(_.getMessage.contains("budgetRequests (50)"))
     println(s"spentOfBudget=${server.requests}\nbudgetFailures=$failures")
+    server.close()
+  }
+
+  /** Without any limit, the server has room for only one task, which takes longer than the other's `retryDeadline`. */
+  private def waitForRoom(spark: SparkContext): Unit = {
+    val (each, served) = (120, new AtomicInteger)
+    val server = new ScriptedServer({ request =>
+      val row = request.rows(1).head.head
+      if (row < each) Thread.sleep(100)
+      if (row < each) served.incrementAndGet()
+      if (row >= each && served.get < each) Reply.text(429, "") else Reply.scores(Seq(row))
+    })
+    val score = Scorer(server.url).options(Map("retryDeadline" -> "9s", "concurrency" -> "1", "batchSize" -> "1")).score
+    val rows = spark.parallelize(0 until 2 * each, 2).map(n => Features(n.toString, Array(n.toFloat)))
+    // Both tasks start together.
+    val scored = rows.barrier().mapPartitions { own =>
+      BarrierTaskContext.get().barrier()
+      score(own).map(_ => TaskContext.get().stageAttemptNumber())
+    }
+    println(s"rowsOfFirstAttempts=${scored.collect().count(_ == 0)}")
     server.close()
   }
 

@@ -58,8 +58,9 @@ class StatsSuite extends FrameSuite {
     table(1000, partitions = 10).score(scorer, vector).collect()
     val lines = Progress.take(scorer.id, afterJob = true)
     val total = if (scorer.toString.contains("route=auto")) " of 1,000" else ""
+    // A heartbeat also counts the rows of tasks that still run.
     assert(
-      lines.head.matches(s"${model.server.url}: \\d00$total rows, [\\d.]+ rows/s, 0 failed, about \\d+ s left"),
+      lines.head.matches(s"${model.server.url}: \\d{1,3}$total rows, [\\d.]+ rows/s, 0 failed, about \\d+ s left"),
       lines
     )
     assertContains(lines.last, ": 1,000 rows, ", "done in ")

@@ -36,6 +36,9 @@ public final class Native {
   /** Stops all sending and wakes a waiter. Any thread may call it at any time. */
   public static native void cancel(long stream);
 
+  /** Some executor has just had an answer for the stream's scorer, so its service is not down. */
+  public static native void noteJobAdvance(long stream);
+
   /** Frees the stream and every buffer that it lent. */
   public static native void close(long stream);
 

@@ -14,6 +14,9 @@ private[sluice] trait Host {
   /** Called where jobs are planned. */
   def totals(scorerId: String): Totals
 
+  /** Lets executors hear of one another's answers. Called where jobs are planned. */
+  def relayAnswers(): Unit
+
   /** The task that this thread runs. */
   def currentTask: Task
 
@@ -38,6 +41,9 @@ private[sluice] trait Task {
 
   /** No other process runs a task of its stage. */
   def isAlone: Boolean
+
+  /** What its stage's executors tell one another of a scorer's answers, unless it is alone. */
+  def answerNews(scorerId: String): Option[AnswerNews]
   def isKilled: Boolean
   def onCompletion(action: AutoCloseable): Unit
 
@@ -61,10 +67,12 @@ private[sluice] object Host {
     def configuration: Map[String, String] = Map.empty
     def newMetrics(scorer: Reporting): Metrics = totals(scorer.id)
     def totals(scorerId: String): Totals = byScorer(scorerId)
+    def relayAnswers(): Unit = ()
     def currentTask: Task = this
     def jarWasAdded: Boolean = false
     def query: Long = 0
     def isAlone: Boolean = true
+    def answerNews(scorerId: String): Option[AnswerNews] = None
     def isKilled: Boolean = false
     def onCompletion(action: AutoCloseable): Unit = ()
     def keepLastingFailure(): Unit = ()

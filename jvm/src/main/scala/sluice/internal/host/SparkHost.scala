@@ -33,6 +33,8 @@ private[sluice] object SparkHost extends Host {
     }
   }
 
+  def relayAnswers(): Unit = if (driver.exists(!_.isLocal)) AnswerRelay.serve(SparkEnv.get)
+
   def currentTask: Task = Option(TaskContext.get()).fold[Task](Host.Plain)(new SparkTask(_))
 
   // Below Spark's own hook (30 above the file systems'), so that tasks are stopped before their streams fail.
@@ -59,6 +61,7 @@ private[sluice] object SparkHost extends Host {
   private final class SparkTask(context: TaskContext) extends Task {
     def query: Long = SparkEnv.get.conf.get("spark.app.id", "").hashCode.toLong << 32 | (context.stageId() + 1L)
     def isAlone: Boolean = SparkEnv.get.executorId == "driver" || context.numPartitions() == 1
+    def answerNews(scorerId: String): Option[AnswerNews] = if (isAlone) None else Some(AnswerRelay.newsOf(s"$scorerId $query"))
     def isKilled: Boolean = context.isInterrupted()
     def keepLastingFailure(): Unit = { context.addTaskFailureListener(new LastingFailure(context)); () }
     def lastingFailure: Option[SluiceException] = new LastingFailure(context).ofEarlierAttempt

@@ -28,6 +28,8 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   // Not sooner, since a stream that cannot open has cost nothing, and another executor may have what this one lacks.
   task.keepLastingFailure()
 
+  private val news = task.answerNews(plan.settings.scorerId)
+  private var newsCount = news.fold(0L)(_.count)
   private val writer = new BatchWriter(handle.id, plan.inputs)
   private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
   private val waiting = mutable.LongMap.empty[Kept]
@@ -86,6 +88,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
         scored = new ScoredBatch(waiting(result.batch), resultFields, result, message)
         if (scored.isLast) waiting -= result.batch
         counters.add(Metric.Rows, scored.rows.toLong)
+        if (scored.rows > scored.failedRows) news.foreach(_.noteAnswer())
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
       }
@@ -110,6 +113,10 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   private def reportIfDue(now: Long): Unit = if (now - reportedAt > ReportNanos) {
     reportedAt = now
     counters.report(handle.id)
+    news.map(_.count).filter(_ != newsCount).foreach { count =>
+      newsCount = count
+      Native.noteJobAdvance(handle.id)
+    }
   }
 
   /** Looks for more input, which is where a lazy source does its work. */

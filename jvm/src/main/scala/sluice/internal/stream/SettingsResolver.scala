@@ -57,6 +57,7 @@ private[sluice] object SettingsResolver {
     )
     ProtocolOptions.check(settings, chosen.keySet)
     JobLimits.leaseClientFor(settings)
+    Host.current.relayAnswers()
     settings
   }
 }
