@@ -121,6 +121,13 @@ need_model_servers() (
   provide reranker "$(<$sources/make_gguf.py)" python $sources/make_gguf.py cross-encoder/ms-marco-MiniLM-L6-v2
 )
 
+need_api_servers() (
+  need_python apis tests/e2e/model_servers/api_requirements.txt
+  need_conda node nodejs=22
+  PATH=$SLUICE_CACHE/node/bin:$PATH
+  provide json-server 0.17.4 npm install --silent --no-audit --no-fund --ignore-scripts json-server@0.17.4 --prefix
+)
+
 need_toolchain() {
   local host="Linux $host_architecture"
   [[ $(uname -sm) == "$host" ]] || { echo "Sluice builds on $host, and this is $(uname -sm)." >&2; exit 1; }

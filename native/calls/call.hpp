@@ -58,6 +58,9 @@ struct Continuation {
   std::vector<std::string> kept;
   std::size_t kept_bytes = 0;
   MemoryCharge memory;
+  // Of those requests together.
+  unsigned sends = 0;
+  Duration latency{};
 };
 
 // A request through all its attempts. The task thread and the I/O thread own it in turn.
@@ -71,6 +74,9 @@ class Call {
     state_ = next_state(spec, state_, event, evidence, now);
     return state_.phase;
   }
+
+  // It goes to a host that a row or a reply has named.
+  [[nodiscard]] bool has_own_host() const { return !request.target.origin.empty(); }
 
   // For a call that is used again.
   void restart(const CallState& first) { state_ = first; }

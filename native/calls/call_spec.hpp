@@ -48,6 +48,8 @@ class Caller {
 
   // The task thread keeps it up to date. Only memory holds rows back.
   std::atomic<Input> input = Input::kOpen;
+  // The task waits for the calls before this position, which must therefore never wait for memory.
+  std::atomic<std::uint64_t> awaited_end = 1;
 
  private:
   Timeouts timeouts_;
@@ -79,10 +81,16 @@ struct CallSpec {
   Tokens cost;
   // A job or a cursor may be known only at the URL that has named it.
   std::optional<std::size_t> url;
+  // It may be sent again although a server may have acted on it.
+  bool is_repeatable = true;
+  // A server has begun a job for its rows. A failure must not end the task, whose next attempt would submit them again.
+  bool has_job = false;
 
   // In the stream's order.
   static constexpr std::uint64_t position_of(std::uint64_t block, std::size_t row) { return (block << 32U) + row; }
   [[nodiscard]] std::uint64_t position() const { return position_of(block, first_row); }
+
+  [[nodiscard]] bool is_awaited() const { return position() < caller->awaited_end; }
 
   [[nodiscard]] const Timeouts& timeouts() const { return caller->timeouts(); }
 };

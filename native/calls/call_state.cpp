@@ -18,6 +18,16 @@ constexpr unsigned kMostEndpointsAsked = 4;
 constexpr unsigned kMostThrottledWhole = 4;
 // A model that fails at random takes many attempts to tell, so the pause between them stops growing at 0.4 s.
 constexpr unsigned kLongestPauseStep = 5;
+// Of a call with a host of its own.
+constexpr unsigned kMostFailuresAtHost = 4;
+constexpr unsigned kMostTimeoutsAtHost = 2;
+
+// A 503 is not among these, since a proxy also gives it for a server that broke off.
+bool was_turned_away(const event::AttemptEnded& event, std::size_t rows) {
+  const bool says_so = event.outcome == kThrottled || (event.outcome == kTooLarge && rows > 1) || event.outcome == kRedirect ||
+                       event.status == 401 || event.status == 407;
+  return event.outcome == kUnreachable || (says_so && !event.is_status_inferred);
+}
 
 // Applies one event to a copy of the state.
 class Transition {
@@ -41,7 +51,8 @@ class Transition {
   }
 
   void operator()(event::AttemptEnded event) {
-    if (event.was_cut_short && state_.failures > 0) {
+    state_.is_spent = !spec_.is_repeatable && !was_turned_away(event, spec_.rows);
+    if (event.was_cut_short && state_.failures > 0 && !state_.is_spent) {
       // That is no news: the cause that used up the time stays.
       ++state_.sends;
       return give_up();
@@ -89,6 +100,8 @@ class Transition {
     count_failure();
     if (spec_.purpose == Purpose::kMetadata) {
       judge_metadata();
+    } else if (state_.is_spent && outcome != kFinal) {
+      settle(Verdict::kExhausted);
     } else if (outcome == kFinal || is_plain_mistake() || state_.not_before > now_ + spec_.timeouts().retry_deadline) {
       settle(Verdict::kFailed);
     } else if (outcome == kUnreachable) {
@@ -138,6 +151,37 @@ class Transition {
       *state_.started += event.by;
     }
   }
+
+  void operator()(event::HostTurn /*event*/) {
+    state_.started = state_.started.value_or(now_);
+    state_.attempts += state_.phase == Phase::kResending ? 0 : 1;
+    enter(Phase::kInFlight);
+  }
+
+  // While its host is being waited for, the host's health sets the limit.
+  void operator()(event::HostJudged event) {
+    const AttemptOutcome outcome = state_.outcome;
+    if (outcome == kSuccess) {
+      return settle(Verdict::kAnswered);
+    }
+    ++state_.failures;
+    state_.failure_class = class_of(outcome, state_.status);
+    const bool is_waiting = state_.failure_class == FailureClass::kWait;
+    state_.lone_failures += is_waiting ? 0 : 1;
+    const unsigned most = outcome == kTimeout ? kMostTimeoutsAtHost : kMostFailuresAtHost;
+    const bool is_overdue = std::max(now_, state_.not_before) >= *state_.started + spec_.timeouts().retry_deadline;
+    if (outcome == kFinal || (is_refusal(outcome) && state_.status != 500 && !event.is_renewing)) {
+      settle(Verdict::kBlamed);
+    } else if (is_exhausted(spec_, state_)) {
+      settle(Verdict::kExhausted);
+    } else if (event.is_down || is_overdue || state_.lone_failures >= most) {
+      settle(Verdict::kUnexplained);
+    } else {
+      enter(Phase::kBackingOff);
+    }
+  }
+
+  void operator()(event::HostLost event) { settle(event.is_final ? Verdict::kBlamed : Verdict::kUnexplained); }
 
  private:
   // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
@@ -274,7 +318,7 @@ class Transition {
   }
 
   void settle(Verdict verdict) {
-    state_.verdict = verdict;
+    state_.verdict = verdict == Verdict::kFailed && spec_.has_job ? Verdict::kUnexplained : verdict;
     enter(Phase::kSettled);
   }
 
@@ -298,7 +342,7 @@ CallState next_state(const CallSpec& spec, const CallState& state, const CallEve
 
 bool is_exhausted(const CallSpec& spec, const CallState& state) {
   const unsigned most = spec.caller->max_attempts;
-  return most != 0 && state.sends >= most && spec.purpose != Purpose::kMetadata;
+  return state.is_spent || (most != 0 && state.sends >= most && spec.purpose != Purpose::kMetadata);
 }
 
 // A credential that has stopped working gets the shorter time too: enough to be renewed, too little to hide a mistake.

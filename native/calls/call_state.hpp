@@ -43,7 +43,7 @@ enum class Verdict : std::uint8_t {
   kBlamed,
   // It keeps failing, and no other row is left to tell why.
   kUnexplained,
-  // It has been sent maxAttempts times.
+  // It has been sent maxAttempts times, or once and is not repeatable.
   kExhausted,
   // Its reply was given up for want of memory.
   kDropped,
@@ -101,6 +101,9 @@ struct CallState {
   unsigned times_singled_out = 0;
   TimePoint singled_out_at = kNever;
 
+  // It is not repeatable, and has reached a server that did not just turn it away.
+  bool is_spent = false;
+
   Verdict verdict = Verdict::kFailed;
   DeadlineKind expired = DeadlineKind::kNone;
 };
@@ -117,6 +120,8 @@ struct AttemptEnded {
   bool can_renew = false;
   // How long it must not be sent again.
   Duration retry_after{};
+  // The status is what an error in a 2xx or a 5xx stands for.
+  bool is_status_inferred = false;
 };
 struct CredentialsChecked {
   bool are_new;
@@ -137,17 +142,29 @@ struct Postponed {
   Duration by;
 };
 
+// These three are for a call with a host of its own, about which other rows say nothing.
+struct HostTurn {};
+struct HostJudged {
+  bool is_down = false;
+  // Its credentials were refused, and are being read again.
+  bool is_renewing = false;
+};
+// It is down, or has no address that the call may go to.
+struct HostLost {
+  bool is_final = false;
+};
+
 }  // namespace event
 
 using CallEvent = std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
                                event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage,
-                               event::Recovery, event::Postponed>;
+                               event::Recovery, event::Postponed, event::HostTurn, event::HostJudged, event::HostLost>;
 
 // A pure function.
 CallState next_state(const CallSpec& spec, const CallState& state, const CallEvent& event, const Evidence& evidence,
                      TimePoint now);
 
-// Its rows have been sent maxAttempts times.
+// Its rows have been sent maxAttempts times, or it is spent.
 bool is_exhausted(const CallSpec& spec, const CallState& state);
 
 // For a call that has started.

@@ -18,6 +18,8 @@ struct Cause {
   unsigned failures_of_others = 0;
   // How far the clock of a server that refused a signature is ahead of ours, where that is the reason.
   std::optional<Duration> clock_skew;
+  // Of a host that a row or a reply has named.
+  std::string origin;
 };
 
 Cause cause_of(const Exchange& failed, const Judgement& judgement);

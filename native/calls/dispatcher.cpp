@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "attempt_end.hpp"
 #include "blame.hpp"
 #include "load.hpp"
 
@@ -17,6 +18,8 @@ constexpr Duration kLongestBackoff = 5s;
 constexpr unsigned kMostDoublings = 13;
 // An ejected endpoint is checked with a row that has failed, if a task brings no other for this long.
 constexpr Duration kLongestWaitForRows = 5s;
+// Jobs that a server is given beyond its slots.
+constexpr std::size_t kMostWaitingPolls = 1000;
 
 // A call that has not failed needs none, and most never do.
 constexpr Evidence kNoEvidence;
@@ -50,19 +53,6 @@ void clear_for_next(Attempt& attempt, Endpoint& next) {
   attempt.exchange.moved_target = std::move(redirect);
 }
 
-event::AttemptEnded end_of(const Attempt& ended, const Timeouts& timeouts, std::size_t urls) {
-  const Exchange& exchange = ended.exchange;
-  const bool has_timed_out =
-      exchange.failure && exchange.failure->kind == FailureKind::kTimeout && ended.ended_at >= ended.times_out_at;
-  return {.outcome = ended.judgement.outcome,
-          .status = ended.judgement.status,
-          .was_cut_short = has_timed_out && ended.times_out_at - ended.sent.at < timeouts.request_timeout,
-          .can_renew = exchange.credentials != nullptr && exchange.credentials->is_renewable(),
-          // Another URL need not be waited for.
-          .retry_after = urls == 1 && ended.judgement.outcome != AttemptOutcome::kSuccess ? ended.judgement.retry_after
-                                                                                          : Duration{}};
-}
-
 }  // namespace
 
 Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::size_t most_concurrency,
@@ -73,7 +63,7 @@ Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::siz
 
 std::size_t Dispatcher::busy_calls(TimePoint now) const {
   const bool can_others_go = queue_.retries() > 0 && do_retries_wait_ && fleet_.any_usable(now);
-  return calls() - (can_others_go ? queue_.retries() : 0);
+  return calls() - std::min(polls_, kMostWaitingPolls) - (can_others_go ? queue_.retries() : 0);
 }
 
 void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
@@ -87,6 +77,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
   next_deadline_ = kLongAgo;
   switch (state.phase) {
     case Phase::kQueued:
+      polls_ += state.not_before > now && call->spec.has_job ? 1 : 0;
       return state.not_before > now ? void(delayed_.emplace(state.not_before, std::move(call)))
                                     : queue_.push(std::move(call));
     case Phase::kBackingOff: {
@@ -107,7 +98,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
     case Phase::kAwaitingEvidence:
       return awaiting_evidence_.push_back(std::move(call));
     case Phase::kSettled:
-      if (state.verdict == Verdict::kFailed) {
+      if (state.verdict == Verdict::kFailed || (state.verdict == Verdict::kUnexplained && !call->cause)) {
         Cause cause = call->cause ? *call->cause : last_cause_;
         cause.failures_of_others = fleet_.failures_since_success();
         call->cause = std::make_shared<Cause>(std::move(cause));
@@ -170,7 +161,8 @@ CallPtr Dispatcher::next_queued(TimePoint now) {
     if (!call) {
       break;
     }
-    if (CallPtr started = start_turn(std::move(call), is_check ? std::move(ejected) : nullptr, is_check, now)) {
+    const bool checks = is_check && call->spec.url.value_or(ejected->address.url) == ejected->address.url;
+    if (CallPtr started = start_turn(std::move(call), checks ? std::move(ejected) : nullptr, checks, now)) {
       return started;
     }
   }
@@ -229,7 +221,7 @@ void Dispatcher::finish(CallPtr call, TimePoint now) {
   end_attempt(*call);
   Attempt& attempt = call->attempt;
   attempt.ended_at = now;
-  const event::AttemptEnded ended = end_of(attempt, call->spec.timeouts(), fleet_.urls());
+  const event::AttemptEnded ended = end_of(attempt, call->spec.timeouts(), call->spec.url ? 1 : fleet_.urls());
   attempt.use.endpoint->set_refused(attempt.use.place, class_of(ended.outcome, ended.status) == FailureClass::kRefusal);
   if (ended.outcome == AttemptOutcome::kDropped) {
     call->cause = std::make_shared<Cause>(cause_of(attempt.exchange, attempt.judgement));
@@ -274,6 +266,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
 
 void Dispatcher::resume(TimePoint now) {
   while (!delayed_.empty() && delayed_.begin()->first <= now) {
+    polls_ -= delayed_.begin()->second->spec.has_job ? 1 : 0;
     add(std::move(delayed_.extract(delayed_.begin()).mapped()), now);
   }
   resume_renewed(now);
@@ -339,6 +332,7 @@ void Dispatcher::withdraw(const Caller& caller) {
   const auto is_theirs = [&](const CallPtr& call) { return call->spec.caller.get() == &caller; };
   queue_.remove(caller);
   std::erase_if(delayed_, [&](const auto& entry) { return is_theirs(entry.second); });
+  polls_ = std::ranges::count_if(delayed_, [](const auto& entry) { return entry.second->spec.has_job; });
   std::erase_if(resending_, is_theirs);
   std::erase_if(awaiting_evidence_, is_theirs);
   for (const CallPtr& call : renewing_) {

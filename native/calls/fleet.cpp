@@ -81,12 +81,12 @@ std::shared_ptr<Endpoint> Fleet::choose(const Endpoint* avoid, std::optional<std
     usual_latency = std::max(usual_latency, endpoint->latency);
   }
   const auto order = [&](const Endpoint& endpoint) {
-    return std::tuple(endpoint.address.url != url, &endpoint == avoid, cost_of(endpoint, usual_latency, now),
+    return std::tuple(!endpoint.usable(now), endpoint.rank, &endpoint == avoid, cost_of(endpoint, usual_latency, now),
                       endpoint.chosen_at);
   };
   const std::shared_ptr<Endpoint>* best = nullptr;
   for (const auto& endpoint : endpoints_) {
-    const bool is_eligible = (endpoint->rank == rank || endpoint->address.url == url) && endpoint->usable(now);
+    const bool is_eligible = url ? endpoint->address.url == *url : endpoint->rank == rank && endpoint->usable(now);
     if (is_eligible && (best == nullptr || order(*endpoint) < order(**best))) {
       best = &endpoint;
     }

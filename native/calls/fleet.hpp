@@ -37,8 +37,8 @@ class Fleet {
   [[nodiscard]] TimePoint last_success() const { return last_success_; }
   [[nodiscard]] unsigned failures_since_success() const { return failures_since_success_; }
 
-  // Null if none is usable. `avoid` is chosen only if there is no other of its rank. Those of `url` go
-  // before all others.
+  // Null if none is usable. `avoid` is chosen only if there is no other of its rank. With a `url`, it is one
+  // of that URL's, usable or not.
   std::shared_ptr<Endpoint> choose(const Endpoint* avoid, std::optional<std::size_t> url, TimePoint now);
 
   // The ejected endpoint whose health check has been due longest, or null. Those that work get most of the turns.

@@ -14,11 +14,6 @@ std::optional<CallState> within_max_attempts(const Call& settled, CallState firs
   return is_exhausted(settled.spec, settled.state()) ? std::nullopt : std::optional(first);
 }
 
-// The server is well, so waiting for its work is no failure, and only time ends it.
-bool has_time_for(Duration wait, const Call& settled, TimePoint now) {
-  return now + wait < std::min(settled.state().pending_since, now) + settled.spec.timeouts().retry_deadline;
-}
-
 }  // namespace
 
 // The parts share its deadline, which starts anew whenever one of them passes. Rows that have failed while others
@@ -48,8 +43,9 @@ std::optional<CallState> of_row_retry(const Call& settled, TimePoint now) {
       settled, {.phase = Phase::kBackingOff, .pause_step = retries, .row_retries = retries, .started = now});
 }
 
+// The server is well, so waiting for its work is no failure, and only time ends it.
 std::optional<CallState> of_pending(const Call& settled, Duration retry_after, TimePoint now) {
-  if (!has_time_for(retry_after, settled, now)) {
+  if (now + retry_after >= std::min(settled.state().pending_since, now) + settled.spec.timeouts().retry_deadline) {
     return std::nullopt;
   }
   return within_max_attempts(settled, {.phase = Phase::kBackingOff,
@@ -60,14 +56,15 @@ std::optional<CallState> of_pending(const Call& settled, Duration retry_after, T
 }
 
 // It is another request, so its attempts count anew. Without a delay, it is progress and no wait.
-std::optional<CallState> of_follow_up(const Call& settled, Duration delay, TimePoint now) {
+std::optional<CallState> of_follow_up(const Call& settled, Duration delay, TimePoint moved_up_at, TimePoint now) {
   if (delay <= Duration{}) {
     return CallState{};
   }
-  if (!has_time_for(std::min(delay, settled.spec.timeouts().retry_deadline), settled, now)) {
+  const TimePoint since = std::max(std::min(settled.state().pending_since, now), moved_up_at);
+  if (delay >= since + settled.spec.timeouts().retry_deadline - now) {
     return std::nullopt;
   }
-  return CallState{.pending_since = std::min(settled.state().pending_since, now), .not_before = now + delay};
+  return CallState{.pending_since = since, .not_before = now + delay};
 }
 
 }  // namespace sluice::successor

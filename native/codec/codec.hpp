@@ -72,6 +72,9 @@ class Codec {
   // The most rows that one request may hold.
   [[nodiscard]] virtual std::size_t max_rows() const { return std::numeric_limits<std::size_t>::max(); }
 
+  // How many of the first of these rows one request can hold. At least 1.
+  virtual std::size_t rows_that_fit(const Table& /*table*/, Range rows) { return rows.size(); }
+
   // A text column in which all the rows of a request must be equal. The engine brings a batch's equal ones together.
   [[nodiscard]] virtual std::optional<std::size_t> grouping_column() const { return std::nullopt; }
 
@@ -92,6 +95,10 @@ class Codec {
 
   // Sets the method of a request that is otherwise blank, and fills it in. Its buffers may have room already.
   virtual void encode(const Table& table, Range rows, Request& request) = 0;
+
+  // True if the reply only says where the answer is, as a redirect does, and the sink now has that request. It comes
+  // before retryWhen has its say, which the reply meets if it `is_pending`. What it throws is all the rows' error.
+  virtual bool leads_on(const Reply& /*reply*/, bool /*is_pending*/, RowSink& /*sink*/) { return false; }
 
   // Settles each of the rows that were `sent`, from a reply that counts as a success, or asks for another request.
   virtual Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) = 0;

@@ -13,6 +13,7 @@
 #include "column_builder.hpp"
 #include "failure.hpp"
 #include "message.hpp"
+#include "wire.hpp"
 
 namespace sluice {
 
@@ -23,6 +24,16 @@ struct FollowUp {
   Duration delay{};
   // What the codec wants to have again with each later reply for these rows.
   std::string kept;
+  // The server has begun a job for these rows, which it must not be given again.
+  bool is_poll = false;
+};
+
+// The request that a reply answers.
+struct Asked {
+  const Request* request = nullptr;
+  // The one that was chosen for it, and where a redirect has led from there, if anywhere.
+  const wire::UrlT* url = nullptr;
+  std::string_view moved_target;
 };
 
 // Takes what a reply holds for each of its rows, in their order: a value in every column, an error, or a retry.
@@ -38,7 +49,7 @@ class RowSink {
   explicit RowSink(std::span<const Field> outputs) : outputs_(outputs), columns_(outputs.begin(), outputs.end()) {}
 
   // Readies it for another reply.
-  void restart(std::span<const std::string> kept = {}) {
+  void restart(std::span<const std::string> kept = {}, const Asked& asked = {}) {
     std::ranges::for_each(columns_, &ColumnBuilder::clear);
     if (columns_.empty()) {
       columns_ = std::vector<ColumnBuilder>(outputs_.begin(), outputs_.end());
@@ -47,6 +58,7 @@ class RowSink {
     nulls_.clear();
     follow_up_.reset();
     kept_ = kept;
+    asked_ = asked;
   }
 
   std::span<ColumnBuilder> columns() { return columns_; }
@@ -67,6 +79,7 @@ class RowSink {
   void follow_up(FollowUp next) { follow_up_ = std::move(next); }
   // One text for each follow-up that has led to this reply, in order.
   [[nodiscard]] std::span<const std::string> kept() const { return kept_; }
+  [[nodiscard]] const Asked& asked() const { return asked_; }
 
   // The same as `fail` and `retry` for any row, before or after its values are appended. A row keeps its first error.
   void fail_at(std::size_t row, const StreamError& error) { unscored_.emplace(row, Unscored{error, false}); }
@@ -112,6 +125,7 @@ class RowSink {
   std::vector<std::size_t> nulls_;
   std::optional<FollowUp> follow_up_;
   std::span<const std::string> kept_;
+  Asked asked_;
 };
 
 }  // namespace sluice

@@ -15,6 +15,9 @@ namespace sluice {
 
 // One address behind one of a service's URLs.
 struct Address {
+  // From here on, `url` is the number of a host that a row or a reply has named.
+  static constexpr std::size_t kFirstHost = std::size_t{1} << 32U;
+
   std::size_t url = 0;
   std::string ip;
 
@@ -24,6 +27,8 @@ struct Address {
 // One attempt, as the network sees it. The sender keeps it, and what it points to, until it ends or is aborted.
 struct Exchange {
   const Address* address = nullptr;
+  // Null unless a row or a reply has named it.
+  const wire::UrlT* host = nullptr;
   std::string_view authority;
   // The URL's own path and query.
   std::string_view url_target;
@@ -61,6 +66,7 @@ struct Exchange {
   }
 
   // All but Host, Content-Length and the proxy's. Notes which credentials they hold, and gives the `key` among those.
+  // A host that is not the scorer's own gets only those that hold no credential.
   void append_headers(std::string& out, AwsKey* key = nullptr);
 };
 

@@ -17,6 +17,7 @@ enum class FailureKind : std::uint8_t {
   kConnection,
   kTimeout,
   kReply,
+  kUnknown,
   kErrorRatio,
   kBudget,
   kClosed,
@@ -39,6 +40,8 @@ constexpr std::string_view name_of(FailureKind kind) {
       return "timeout";
     case FailureKind::kReply:
       return "reply";
+    case FailureKind::kUnknown:
+      return "unknown";
     case FailureKind::kErrorRatio:
       return "error-ratio";
     case FailureKind::kBudget:

@@ -31,10 +31,16 @@ void RelativeTarget::append_to(std::string& out, std::string_view url_target) co
     out.append(whole);
     return;
   }
+  const std::size_t start = out.size();
+  const auto append_query = [&](std::string_view members) {
+    out.append(1, out.find('?', start) == std::string::npos ? '?' : '&').append(members);
+  };
   // What is filled in goes to `out` at once, and so is never searched.
   for (std::size_t open = 0; !values.empty() && (open = url_target.find('{')) != std::string_view::npos;) {
     const std::size_t end = std::min(url_target.find('}', open), url_target.size() - 1) + 1;
-    out.append(url_target.substr(0, open)).append(value_for(url_target.substr(open, end - open), values));
+    const std::string_view value = value_for(url_target.substr(open, end - open), values);
+    out.append(url_target.substr(0, open));
+    value.starts_with('?') ? append_query(value.substr(1)) : void(out.append(value));
     url_target.remove_prefix(end);
   }
   if (cut_from.empty() && path_suffix.empty() && query.empty()) {
@@ -47,19 +53,21 @@ void RelativeTarget::append_to(std::string& out, std::string_view url_target) co
   kept.remove_suffix(kept.ends_with('/') && path_suffix.starts_with('/') ? 1 : 0);
   out.append(kept).append(path_suffix).append(own_query);
   if (!query.empty()) {
-    out.append(1, own_query.empty() ? '?' : '&').append(query);
+    append_query(query);
   }
 }
 
 void Request::clear() {
-  for (std::string* each : {&target.cut_from, &target.path_suffix, &target.query, &target.values, &target.whole, &text,
-                            &compressed, &body_hash}) {
+  for (std::string* each : {&target.cut_from, &target.path_suffix, &target.query, &target.values, &target.whole,
+                            &target.origin, &text, &compressed, &body_hash}) {
     empty(*each);
   }
   if (headers.lines().capacity() > kMostKeptBytes) {
     std::exchange(headers, {});
   }
   headers.clear();
+  target.trust = Trust::kOwn;
+  listed_bytes = 0;
   borrowed = {};
   cost = most_cost = {};
   prompt_cache = {};

@@ -13,6 +13,16 @@
 
 namespace sluice {
 
+// How far a host is trusted.
+enum class Trust : std::uint8_t {
+  // The scorer's own, for which its credentials were given.
+  kOwn,
+  // The user has named it, so it may have any address.
+  kNamed,
+  // It matches a pattern, so its address must be public.
+  kPublic,
+};
+
 // Where a request goes, relative to whichever of the URLs is chosen for it later. By default, to that URL itself. The
 // URL's own query stays, since it may hold a key. All parts are percent-encoded.
 struct RelativeTarget {
@@ -20,10 +30,13 @@ struct RelativeTarget {
   std::string cut_from;
   std::string path_suffix;
   std::string query;
-  // Each `{name}` in the URL, followed by what stands for it. Not together with the above.
+  // Each `{name}` in the URL, followed by what stands for it. Of the above, only with `query`.
   std::string values;
-  // A path and a query that a server has named, in place of all that and of the URL's own.
+  // A path and a query that a row or a server has named, in place of all that and of the URL's own.
   std::string whole;
+  // With that, a scheme, a host and a port that are none of the URLs'.
+  std::string origin;
+  Trust trust = Trust::kOwn;
 
   [[nodiscard]] bool is_the_url() const { return *this == RelativeTarget{}; }
 
@@ -70,6 +83,8 @@ struct Request {
   // The most that it can be billed. The output is infinite where no cap is sent.
   Tokens most_cost;
   PromptCacheUse prompt_cache;
+  // Of the part of its target that lists a batch's rows.
+  std::size_t listed_bytes = 0;
 
   // The engine fills these in where the options ask for them: what is sent in place of the body, and the SHA-256 of
   // what is sent.
@@ -81,6 +96,9 @@ struct Request {
 
   // Before compression.
   [[nodiscard]] std::size_t body_size() const { return text.size() + borrowed.size(); }
+  // All that grows with its rows.
+  [[nodiscard]] std::size_t batch_bytes() const { return body_size() + listed_bytes; }
+  [[nodiscard]] bool only_reads() const { return method == "GET" || method == "HEAD"; }
   [[nodiscard]] std::size_t sent_size() const { return compressed.empty() ? body_size() : compressed.size(); }
 
   [[nodiscard]] std::array<std::string_view, 2> sent_parts() const {

@@ -22,6 +22,8 @@ struct StatusRule {
   // The rule holds only for a body that contains this, and only once nothing has passed for this long.
   std::string marker;
   Duration after{};
+  // It holds only for a GET or a HEAD.
+  bool is_for_reads = false;
 };
 
 // The first that matches holds.

@@ -61,9 +61,10 @@ void read_error(Exchange& ended, const ErrorTable& table, const Circumstances& c
   }
 }
 
-AttemptOutcome outcome_of(const Reply& reply, const Judgement& found, const ErrorTable& table,
+AttemptOutcome outcome_of(const Exchange& ended, const Judgement& found, const ErrorTable& table,
                           const Circumstances& circumstances) {
   using enum AttemptOutcome;
+  const Reply& reply = ended.reply;
   const unsigned status = reply.status;
   if (!found.redirect.empty()) {
     return kRedirect;
@@ -74,7 +75,7 @@ AttemptOutcome outcome_of(const Reply& reply, const Judgement& found, const Erro
   }
   for (const StatusRule& rule : table.rules) {
     if (rule.status == status && circumstances.last_success <= circumstances.now - rule.after &&
-        has_part(reply.body, rule.marker)) {
+        has_part(reply.body, rule.marker) && (!rule.is_for_reads || ended.request->only_reads())) {
       return rule.outcome;
     }
   }
@@ -97,7 +98,7 @@ Judgement judge(Exchange& ended, const ErrorTable& table, const Circumstances& c
   }
   read_error(ended, table, circumstances, found);
   found.status = ended.reply.status;
-  found.outcome = outcome_of(ended.reply, found, table, circumstances);
+  found.outcome = outcome_of(ended, found, table, circumstances);
   found.may_be_billed = ended.reply.ok() || found.status == 504 || found.status == 524 ||
                         (found.status >= 500 && found.came_as.starts_with('2'));
   return found;

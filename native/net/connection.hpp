@@ -28,13 +28,13 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     virtual void on_closed_while_idle(Connection& connection) = 0;
   };
 
-  // `owner` and `plan` must last until it is closed.
-  Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, ConnectPlan& plan, Address address,
-             TimePoint expires_at)
+  // `owner` must last until it is closed.
+  Connection(const Executor& executor, Owner& owner, ConnectionGauges& gauges, std::shared_ptr<ConnectPlan> plan,
+             Address address, TimePoint expires_at)
       : Channel(executor),
         owner_(owner),
         gauges_(gauges),
-        plan_(plan),
+        plan_(std::move(plan)),
         address_(std::move(address)),
         expires_at_(expires_at) {
     ++gauges_.open;
@@ -42,6 +42,8 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   // Its place among its owner's busy ones.
   std::size_t place = 0;
+  // Of its owner's connections, the later to become idle has the higher.
+  std::uint64_t idle_order = 0;
 
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] TimePoint expires_at() const { return expires_at_; }
@@ -49,7 +51,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void connect_and_send(Exchange& exchange) {
     take(exchange);
-    connect({asio::ip::make_address(address_.ip), plan_.peer_port});
+    connect({asio::ip::make_address(address_.ip), plan_->peer_port});
   }
 
   // For one that is connected. Nothing leaves before write().
@@ -87,7 +89,11 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
     exchange_ = &exchange;
     exchange.waiting_for = {};
     count_busy(1);
-    reader_.expect(exchange.reply, exchange.max_reply_bytes);
+    expect_reply();
+  }
+
+  void expect_reply() {
+    reader_.expect(exchange_->reply, exchange_->max_reply_bytes, exchange_->request->method == "HEAD");
   }
 
   // Only the I/O thread writes it, and a locked instruction would wait for all of the reply's stores.
@@ -103,13 +109,13 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
   void on_connected(const ErrorCode& error) {
     if (error) {
       fail(FailureKind::kConnection, "could not be reached: " + error.message());
-    } else if (!plan_.tunnel_request.empty()) {
+    } else if (!plan_->tunnel_request.empty()) {
       stage_ = Stage::kTunnel;
       exchange_->waiting_for = ": the proxy did not answer CONNECT";
-      head_ = plan_.tunnel_request;
+      head_ = plan_->tunnel_request;
       stage(head_, {}, {});
       write();
-    } else if (plan_.tls != nullptr) {
+    } else if (plan_->tls != nullptr) {
       start_handshake();
     } else {
       write_request();
@@ -118,12 +124,12 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void start_handshake() {
     stage_ = Stage::kHandshake;
-    exchange_->waiting_for = plan_.has_answered
+    exchange_->waiting_for = plan_->has_answered
                                  ? ": the TLS handshake did not end"
                                  : ": the TLS handshake did not end. If that port serves plain HTTP, write "
                                    "http:// in the URL";
-    reader_.expect(exchange_->reply, exchange_->max_reply_bytes);
-    start_tls(*plan_.tls, plan_.server_name);
+    expect_reply();
+    start_tls(*plan_->tls, plan_->server_name);
   }
 
   void on_secured() {
@@ -139,7 +145,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void stage_request() {
     exchange_->connected = true;
-    write_head(*exchange_, plan_, head_);
+    write_head(*exchange_, *plan_, head_);
     const auto [text, borrowed] = exchange_->request->sent_parts();
     stage(head_, asio::buffer(text), asio::buffer(borrowed));
   }
@@ -160,10 +166,10 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
       fail_for_good(FailureKind::kReply, "sent a reply larger than maxReplyBytes, which is " +
                                              std::to_string(exchange_->max_reply_bytes) +
                                              ". Raise that, or lower batchSize");
-    } else if (reader_.is_tls_record() && !plan_.has_answered) {
+    } else if (reader_.is_tls_record() && !plan_->has_answered) {
       fail_for_good(
           FailureKind::kConnection,
-          std::string(plan_.is_proxied ? "has a proxy that expects TLS, which is not supported" : kExpectsTls));
+          std::string(plan_->is_proxied ? "has a proxy that expects TLS, which is not supported" : kExpectsTls));
     } else if (state == ReplyReader::State::kMalformed) {
       fail(FailureKind::kConnection, "sent a reply that is not HTTP (" + reader_.problem() + ")");
     } else if (!is_paused_ && reader_.expected_bytes() > exchange_->reply_allowance) {
@@ -184,9 +190,9 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   void on_replied(bool stays_open) {
     if (exchange_->reply.status != 400) {
-      plan_.has_answered = true;
-    } else if (const auto mistake = diagnose_400(exchange_->reply, plan_.tls != nullptr);
-               mistake && !plan_.has_answered) {
+      plan_->has_answered = true;
+    } else if (const auto mistake = diagnose_400(exchange_->reply, plan_->tls != nullptr);
+               mistake && !plan_->has_answered) {
       fail_for_good(FailureKind::kConnection, std::string(*mistake));
       return;
     }
@@ -216,14 +222,14 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   // Many servers hang up without a word on a client that they cannot understand.
   [[nodiscard]] std::string_view scheme_hint() const {
-    if (plan_.has_answered || reader_.has_begun() || stage_ == Stage::kTunnel) {
+    if (plan_->has_answered || reader_.has_begun() || stage_ == Stage::kTunnel) {
       return {};
     }
     if (stage_ == Stage::kHandshake) {
       return ". If that port serves plain HTTP, write http:// in the URL";
     }
-    return plan_.tls != nullptr ? ". If it requires a client certificate, check certFile"
-                                : ". If that port expects TLS, write https:// in the URL";
+    return plan_->tls != nullptr ? ". If it requires a client certificate, check certFile"
+                                 : ". If that port expects TLS, write https:// in the URL";
   }
 
   void on_tls_failed(const TlsSession::Problem& problem) {
@@ -263,7 +269,7 @@ class Connection : public Channel<Connection>, public std::enable_shared_from_th
 
   Owner& owner_;
   ConnectionGauges& gauges_;
-  ConnectPlan& plan_;
+  std::shared_ptr<ConnectPlan> plan_;
   Address address_;
   TimePoint expires_at_;
   Stage stage_ = Stage::kHttp;

@@ -34,12 +34,13 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
       tls_.emplace(*config.tls);
     }
     for (const auto& url : config.urls) {
-      plans_.emplace_back(*url, tls_ ? &*tls_ : nullptr);
+      plans_.push_back(plan_for(*url));
     }
   }
 
-  void resolve(std::size_t url) override {
-    const std::string& host = plans_[url].peer_host;
+  void resolve(std::size_t url) override { resolve_host(url, plans_[url]->peer_host); }
+
+  void resolve_host(std::size_t url, const std::string& host) override {
     ErrorCode is_name;
     (void)asio::ip::make_address(host, is_name);
     if (!is_name) {
@@ -116,10 +117,17 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   }
 
  private:
+  // Of all the hosts that rows have named together, of which there may be any number.
+  static constexpr std::size_t kMostIdleToHosts = 256;
+
+  std::shared_ptr<ConnectPlan> plan_for(const wire::UrlT& url) {
+    return std::make_shared<ConnectPlan>(url, tls_ ? &*tls_ : nullptr);
+  }
+
   void report(std::size_t url, std::vector<std::string> ips, const std::string& problem) {
     if (listener_ != nullptr) {
-      const ConnectPlan& plan = plans_[url];
-      const std::string whose = plan.is_proxied ? "that of its proxy, " + plan.peer_host + ": " : "";
+      const bool is_proxied = url < plans_.size() && plans_[url]->is_proxied;
+      const std::string whose = is_proxied ? "that of its proxy, " + plans_[url]->peer_host + ": " : "";
       listener_->on_resolved(url, std::move(ips), whose + problem);
     }
   }
@@ -129,7 +137,8 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
     const Duration age = from_seconds(max_age_seconds_ * std::uniform_real_distribution(0.75, 1.0)(random_));
     const Address& address = *exchange.address;
     Connection::Owner& owner = *this;
-    add_busy(std::make_shared<Connection>(executor_, owner, gauges_, plans_[address.url], address,
+    std::shared_ptr<ConnectPlan> plan = exchange.host != nullptr ? plan_for(*exchange.host) : plans_[address.url];
+    add_busy(std::make_shared<Connection>(executor_, owner, gauges_, std::move(plan), address,
                                           TimePoint::clock::now() + age))
         .connect_and_send(exchange);
   }
@@ -150,6 +159,7 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   void on_ended(Connection& connection, Exchange& exchange) override {
     std::shared_ptr<Connection> taken = take_busy(connection);
     if (taken->is_open() && taken->expires_at() > checked_at_) {
+      taken->idle_order = ++idled_;
       idle_[connection.address()].push_back(std::move(taken));
     } else {
       taken->close();
@@ -188,6 +198,30 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
         --left;
       }
     }
+    close_surplus();
+  }
+
+  // Those that have been idle longest go first, and a few more than must, so that this is seldom needed.
+  void close_surplus() {
+    std::size_t count = 0;
+    const auto first_host = [&] { return idle_.lower_bound({Address::kFirstHost, {}}); };
+    for (auto entry = first_host(); entry != idle_.end();) {
+      count += entry->second.size();
+      entry = entry->second.empty() ? idle_.erase(entry) : std::next(entry);
+    }
+    if (count <= kMostIdleToHosts) {
+      return;
+    }
+    std::vector<std::shared_ptr<Connection>> idle;
+    for (auto entry = first_host(); entry != idle_.end(); ++entry) {
+      idle.insert(idle.end(), entry->second.begin(), entry->second.end());
+    }
+    std::ranges::sort(idle, {}, &Connection::idle_order);
+    idle.resize(count - (kMostIdleToHosts * 7 / 8));
+    for (const std::shared_ptr<Connection>& connection : idle) {
+      connection->close();
+      on_closed_while_idle(*connection);
+    }
   }
 
   // A connection that was used again at once is spared that system call, unless its reply is slow to come.
@@ -207,12 +241,13 @@ class Pool final : public Transport, private Connection::Owner, public std::enab
   ConnectionGauges& gauges_;
   double max_age_seconds_;
   std::optional<TlsContext> tls_;
-  std::vector<ConnectPlan> plans_;
+  std::vector<std::shared_ptr<ConnectPlan>> plans_;
   Listener* listener_;
   NameLookups& lookups_;
   Timer timer_;
   std::minstd_rand random_{static_cast<std::uint32_t>(TimePoint::clock::now().time_since_epoch().count())};
   TimePoint checked_at_ = kLongAgo;
+  std::uint64_t idled_ = 0;
   std::vector<std::shared_ptr<Connection>> busy_;
   std::vector<Exchange*> ended_;
   HandlerMemory report_memory_;

@@ -20,7 +20,8 @@ constexpr std::size_t kMaxErrorBytes = std::size_t{256} * 1024;
 
 class Parser final : public http::basic_parser<false> {
  public:
-  Parser(Reply& reply, std::size_t max_body_bytes) : reply_(reply), max_body_bytes_(max_body_bytes) {
+  Parser(Reply& reply, std::size_t max_body_bytes, bool is_for_head) : reply_(reply), max_body_bytes_(max_body_bytes) {
+    skip(is_for_head);
     reply_.clear();
     eager(true);
     header_limit(kMaxHeaderBytes);
@@ -56,7 +57,7 @@ class Parser final : public http::basic_parser<false> {
   }
 
   void on_header_impl(error_code& error) override {
-    const boost::optional<std::uint64_t> length = content_length();
+    const boost::optional<std::uint64_t> length = skip() ? boost::none : content_length();
     if (length && *length <= room()) {
       reply_.body.reserve(*length);
     } else if (length && reply_.ok()) {
@@ -105,13 +106,13 @@ struct ReplyReader::Parts {
 ReplyReader::ReplyReader() : parts_(std::make_unique_for_overwrite<Parts>()) {}
 ReplyReader::~ReplyReader() = default;
 
-void ReplyReader::expect(Reply& reply, std::size_t max_body_bytes) {
+void ReplyReader::expect(Reply& reply, std::size_t max_body_bytes, bool is_for_head) {
   parts_->reply = &reply;
   parts_->max_body_bytes = max_body_bytes;
   parts_->has_begun = false;
   __builtin_prefetch(reply.headers.lines().data());
   __builtin_prefetch(reply.body.data());
-  parts_->parser.emplace(reply, max_body_bytes);
+  parts_->parser.emplace(reply, max_body_bytes, is_for_head);
 }
 
 std::span<char> ReplyReader::space() { return std::span(parts_->buffer).subspan(parts_->unparsed); }
@@ -124,7 +125,7 @@ ReplyReader::State ReplyReader::received(std::size_t bytes) {
   while (!rest.empty() && !parts.error && !parts.parser->is_done()) {
     rest = rest.subspan(parts.parser->take({rest.data(), rest.size()}, parts.error));
     if (parts.parser->is_done() && parts.reply->status / 100 == 1) {
-      parts.parser.emplace(*parts.reply, parts.max_body_bytes);
+      parts.parser.emplace(*parts.reply, parts.max_body_bytes, parts.parser->skip());
     }
   }
   std::memmove(parts.buffer.data(), rest.data(), rest.size());

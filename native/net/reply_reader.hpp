@@ -19,7 +19,8 @@ class ReplyReader {
   ~ReplyReader();
 
   // `reply` is filled as its bytes come. An error's body is cut short rather than refused.
-  void expect(Reply& reply, std::size_t max_body_bytes);
+  // The reply to a HEAD has no body, whatever length it states.
+  void expect(Reply& reply, std::size_t max_body_bytes, bool is_for_head = false);
 
   // Where to read to, and then how much was read.
   std::span<char> space();

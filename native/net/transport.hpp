@@ -31,6 +31,8 @@ class Transport {
   virtual ~Transport() = default;
 
   virtual void resolve(std::size_t url) = 0;
+  // For a host that a row or a reply has named. The listener hears its `number` in place of a URL's.
+  virtual void resolve_host(std::size_t /*number*/, const std::string& /*name*/) {}
   virtual void send(Exchange& exchange) = 0;
   // Closes the exchange's connection. The listener hears no more of it.
   virtual void abort(Exchange& exchange) = 0;

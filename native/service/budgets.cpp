@@ -30,8 +30,8 @@ void Budgets::report(const Roster& roster, wire::LeaseUseT& use, TimePoint now) 
     own.requests = spent.requests;
     for (const ModelQueue& queue : roster.queues()) {
       if (queue.budget == &budget) {
-        own.in_flight += static_cast<std::int64_t>(queue.dispatcher.slots());
-        own.waiting += static_cast<std::int64_t>(queue.dispatcher.calls() - queue.dispatcher.slots());
+        own.in_flight += static_cast<std::int64_t>(queue.slots());
+        own.waiting += static_cast<std::int64_t>(queue.calls() - queue.slots());
       }
     }
     for (const auto& [stream, unread] : unread_) {

@@ -16,6 +16,9 @@ class DnsCache {
  public:
   DnsCache(std::size_t urls, Duration interval) : entries_(urls), interval_(interval) {}
 
+  [[nodiscard]] std::size_t urls() const { return entries_.size(); }
+  [[nodiscard]] Duration interval() const { return interval_; }
+
   // Nothing before the first lookup has ended.
   [[nodiscard]] const std::optional<std::vector<std::string>>& ips(std::size_t url) const { return entries_[url].ips; }
 

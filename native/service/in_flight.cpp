@@ -29,7 +29,7 @@ void count(std::atomic<std::int64_t>& counter, std::size_t amount) {
 // A server whose listen queue is full drops a connection's first packet, which TCP sends again only after a second.
 // Nothing has been sent by then, so it is given up once a whole request would have been answered.
 Duration dial_timeout(const Call& call) {
-  const double latency = call.attempt.use.endpoint->latency;
+  const double latency = call.has_own_host() ? 0 : call.attempt.use.endpoint->latency;
   const Duration first = std::min(from_seconds(latency) + kLeastDialTimeout, kLongestDialTimeout);
   return latency > 0 ? std::min(first * (1U << std::min(call.state().failures, 8U)), kConnectTimeout) : kConnectTimeout;
 }
@@ -43,7 +43,10 @@ TimePoint timeout_of(const Call& call) {
   return std::min(attempt.times_out_at, attempt.sent.at + wait);
 }
 
-const wire::UrlT& url_of(const Call& call) { return stream_of(call).settings().model->urls[call.attempt.url]; }
+const wire::UrlT& url_of(const Call& call) {
+  const wire::UrlT* host = call.attempt.exchange.host;
+  return host != nullptr ? *host : stream_of(call).settings().model->urls[call.attempt.url];
+}
 
 // `what` completes a sentence that begins with the URL. That is shown with its placeholders, and so without a row's
 // values.

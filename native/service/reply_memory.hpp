@@ -60,7 +60,7 @@ class ReplyMemory {
   bool charge(Call& call, std::size_t bytes) {
     Attempt& attempt = call.attempt;
     const std::size_t more = bytes - attempt.exchange.reply_allowance;
-    if (memory_.held + more > memory_.limit && call.spec.position() >= stream_of(call).awaited_end) {
+    if (memory_.held + more > memory_.limit && !call.spec.is_awaited()) {
       return false;
     }
     attempt.memory.add(memory_.held, more);

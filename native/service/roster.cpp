@@ -37,9 +37,9 @@ ModelQueue& Roster::add(std::shared_ptr<StreamContext> stream, const DnsCache& a
       urls.push_back({url.display, url.fallback});
     }
     const auto seed = static_cast<std::uint32_t>(now.time_since_epoch().count());
-    queue = queues_.insert(queues_.end(),
-                           {model, Dispatcher(std::move(urls), retry_budget_, most_concurrency(), seed), now});
-    for (std::size_t url = 0; url < model->urls.size(); ++url) {
+    queue = queues_.insert(queues_.end(), {model, Dispatcher(std::move(urls), retry_budget_, most_concurrency(), seed),
+                                           HostDispatcher(most_concurrency(), addresses.interval(), seed), now});
+    for (std::size_t url = 0; url < addresses.urls(); ++url) {
       if (const auto& ips = addresses.ips(url)) {
         queue->dispatcher.fleet().set_addresses(url, *ips);
       }
@@ -58,9 +58,12 @@ ModelQueue& Roster::add(std::shared_ptr<StreamContext> stream, const DnsCache& a
 void Roster::remove(const Caller& stream, TimePoint now) {
   ModelQueue& queue = *queue_of(stream);
   queue.dispatcher.withdraw(stream);
+  queue.hosts.withdraw(stream, now);
   queue.used_at = now;
   const StreamContext& task = static_cast<const StreamContext&>(stream);
-  const std::size_t room = limits().has_rate() ? 0 : queue.dispatcher.flow().concurrency() / queue.model->streams;
+  const std::size_t room = limits().has_rate() || queue.model->has_url_column()
+                               ? 0
+                               : queue.dispatcher.flow().concurrency() / queue.model->streams;
   if (const auto hint = queue.small_tasks.on_task_end(task.counters().requests, room, now - task.opened_at)) {
     log::write(log::Level::kWarn, queue.model->urls.front().display + ' ' + *hint);
   }
@@ -95,6 +98,7 @@ void Roster::fix_concurrency() {
       return member.queue == &queue && member.stream->settings().limits.concurrency != 0;
     });
     queue.dispatcher.flow().fix_concurrency(is_fixed ? concurrency : 0);
+    queue.hosts.fix_concurrency(is_fixed ? concurrency : 0);
   }
 }
 

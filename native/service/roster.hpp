@@ -7,6 +7,7 @@
 #include "budget.hpp"
 #include "dispatcher.hpp"
 #include "dns_cache.hpp"
+#include "host_dispatcher.hpp"
 #include "small_task_watch.hpp"
 #include "stream_context.hpp"
 
@@ -15,10 +16,14 @@ namespace sluice {
 struct ModelQueue {
   std::shared_ptr<ModelStatus> model;
   Dispatcher dispatcher;
+  HostDispatcher hosts;
   TimePoint used_at;
   // Null unless its scorer has one.
   Budget* budget = nullptr;
   SmallTaskWatch small_tasks;
+
+  [[nodiscard]] std::size_t calls() const { return dispatcher.calls() + hosts.calls(); }
+  [[nodiscard]] std::size_t slots() const { return dispatcher.slots() + hosts.slots(); }
 };
 
 // The streams that use a service, and a queue for each of their models.

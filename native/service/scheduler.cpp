@@ -19,7 +19,7 @@ void Scheduler::leave(const Caller& stream, TimePoint now) {
     return;
   }
   for (CallPtr& call : in_flight_.abort(stream, now)) {
-    queue->dispatcher.abandon(std::move(call));
+    call->has_own_host() ? queue->hosts.abandon(*call) : queue->dispatcher.abandon(std::move(call));
   }
   for (CallPtr& call : fills_.withdraw(stream)) {
     ModelQueue& own = *roster_.queue_of(*call->spec.caller);
@@ -49,7 +49,7 @@ void Scheduler::add(CallPtr call, TimePoint now) {
       call = fills_.admit(std::move(call), now);
     }
     if (call) {
-      queue->dispatcher.add(std::move(call), now);
+      call->has_own_host() ? queue->hosts.add(std::move(call), now) : queue->dispatcher.add(std::move(call), now);
     }
   }
 }
@@ -62,7 +62,7 @@ void Scheduler::finish(const Exchange& ended, Moment now) {
   ModelQueue& queue = *roster_.queue_of(stream);
   CallPtr call = in_flight_.finish(ended, queue.dispatcher.fleet().last_success(), now);
   Attempt& attempt = call->attempt;
-  if (may_state_quota(ended.reply.headers)) {
+  if (may_state_quota(ended.reply.headers) && !call->has_own_host()) {
     const WallTime sent_at = now.wall_time - (now.time - attempt.sent.at);
     queue.dispatcher.flow().on_quota(attempt.sent,
                                      read_quota_headers(ended.reply.headers, stream.errors.quotas, sent_at), now.time);
@@ -76,7 +76,8 @@ void Scheduler::finish(const Exchange& ended, Moment now) {
   if (call->request.prompt_cache.step != PromptCacheUse::Step::kNone) {
     end_fill(*call, queue, now.time);
   }
-  queue.dispatcher.finish(std::move(call), now.time);
+  call->has_own_host() ? queue.hosts.finish(std::move(call), now.time)
+                       : queue.dispatcher.finish(std::move(call), now.time);
 }
 
 void Scheduler::end_fill(Call& call, ModelQueue& queue, TimePoint now) {
@@ -94,7 +95,14 @@ void Scheduler::end_fill(Call& call, ModelQueue& queue, TimePoint now) {
 void Scheduler::dispatch(Moment now) {
   for (ModelQueue& queue : roster_.queues()) {
     queue.dispatcher.resume(now.time);
-    hand_back(queue, now.time);
+    hand_back(queue.dispatcher.settled(), queue, now.time);
+    if (queue.hosts.is_in_use()) {
+      queue.hosts.resume(now.time);
+      hand_back(queue.hosts.settled(), queue, now.time);
+      for (const HostDispatcher::Lookup& lookup : queue.hosts.take_lookups()) {
+        transport_.resolve_host(lookup.number, lookup.name);
+      }
+    }
   }
   // After the replies that they have waited for.
   for (CallPtr& call : fills_.released()) {
@@ -116,12 +124,13 @@ TimePoint Scheduler::end_turn(Moment now) {
     dispatch(now);
     has_settled = false;
     for (ModelQueue& queue : roster_.queues()) {
-      wake = std::min(wake, queue.dispatcher.expire(now.time));
-      has_settled |= !queue.dispatcher.settled().empty();
+      wake = std::min({wake, queue.dispatcher.expire(now.time), queue.hosts.next_wake()});
+      has_settled |= !queue.dispatcher.settled().empty() || queue.hosts.has_news();
     }
   }
   for (ModelQueue& queue : roster_.queues()) {
     publish(queue, now.time);
+    wake = queue.hosts.waiting() > 0 && is_memory_short() ? std::min(wake, now.time + ReplyMemory::kPoll) : wake;
   }
   outbox_.flush();
   return std::min({wake, limits_.next_admission(now.time), in_flight_.next_wake(now.time)});
@@ -131,7 +140,7 @@ bool Scheduler::send_one(Moment now) {
   std::list<ModelQueue>& queues = roster_.queues();
   std::size_t slots = 0;
   for (const ModelQueue& queue : queues) {
-    slots += queue.dispatcher.slots();
+    slots += queue.slots();
   }
   // Rows that would free some memory may need a turn.
   const bool is_stalled = in_flight_.is_stalled();
@@ -142,7 +151,7 @@ bool Scheduler::send_one(Moment now) {
     if (queue->budget != nullptr && !queue->budget->admits()) {
       continue;
     }
-    if (CallPtr call = queue->dispatcher.next(is_stalled, now.time)) {
+    if (CallPtr call = next_of(*queue, is_stalled, now.time)) {
       if (queue->budget != nullptr) {
         call->attempt.reserved = queue->budget->spend(call->request.most_cost);
       }
@@ -155,8 +164,17 @@ bool Scheduler::send_one(Moment now) {
   return false;
 }
 
-void Scheduler::hand_back(ModelQueue& queue, TimePoint now) {
-  for (CallPtr& call : queue.dispatcher.settled()) {
+// Many rows wait for their hosts, and were read before it was known how large their replies are.
+CallPtr Scheduler::next_of(ModelQueue& queue, bool is_stalled, TimePoint now) const {
+  CallPtr call;
+  if (queue.hosts.is_in_use()) {
+    call = is_stalled || is_memory_short() ? queue.hosts.next_awaited(is_stalled, now) : queue.hosts.next(now);
+  }
+  return call ? std::move(call) : queue.dispatcher.next(is_stalled, now);
+}
+
+void Scheduler::hand_back(std::vector<CallPtr>& settled, const ModelQueue& queue, TimePoint now) {
+  for (CallPtr& call : settled) {
     const Caller& stream = *call->spec.caller;
     const Verdict verdict = call->state().verdict;
     if (!call->attempt.reserved.is_zero() && verdict == Verdict::kAnswered && roster_.queue_of(stream) != nullptr) {
@@ -167,18 +185,20 @@ void Scheduler::hand_back(ModelQueue& queue, TimePoint now) {
       leave(stream, now);
     }
   }
-  queue.dispatcher.settled().clear();
+  settled.clear();
 }
 
 void Scheduler::publish(ModelQueue& queue, TimePoint now) const {
   const Limits& limits = limits_.limits();
   const FlowControl& flow = queue.dispatcher.flow();
-  const std::size_t own = std::min(flow.concurrency(), limits.concurrency != 0 ? limits.concurrency : SIZE_MAX);
+  const std::size_t wanted = queue.model->has_url_column() ? queue.hosts.concurrency() : flow.concurrency();
+  const std::size_t own = std::min(wanted, limits.concurrency != 0 ? limits.concurrency : SIZE_MAX);
   queue.model->concurrency.store(
       limits.is_leased ? std::clamp<std::size_t>(limits_.lease.share(now).slots, 1, own) : own,
       std::memory_order_relaxed);
   queue.model->batch_rows.store(flow.batch_rows(), std::memory_order_relaxed);
-  queue.model->calls.store(queue.dispatcher.busy_calls(now) + fills_.waiting(*queue.model), std::memory_order_relaxed);
+  queue.model->calls.store(queue.dispatcher.busy_calls(now) + queue.hosts.busy_calls() + fills_.waiting(*queue.model),
+                           std::memory_order_relaxed);
   queue.model->is_sizing_batches.store(flow.is_sizing_batches(), std::memory_order_relaxed);
 }
 
@@ -200,7 +220,7 @@ wire::LeaseUseT Scheduler::report_lease(TimePoint now) {
   if (limits.is_leased) {
     use.in_flight = in_flight_.size();
     for (const ModelQueue& queue : roster_.queues()) {
-      use.calls += queue.dispatcher.calls();
+      use.calls += queue.calls();
     }
   }
   if (limits.concurrency != 0) {

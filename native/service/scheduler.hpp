@@ -15,7 +15,8 @@ namespace sluice {
 // to their streams. Only the I/O thread uses it.
 class Scheduler {
  public:
-  Scheduler(Transport& transport, Memory& memory) : in_flight_(transport, memory) {}
+  Scheduler(Transport& transport, Memory& memory)
+      : transport_(transport), memory_(memory), in_flight_(transport, memory) {}
 
   Roster& roster() { return roster_; }
   InFlight& in_flight() { return in_flight_; }
@@ -43,11 +44,15 @@ class Scheduler {
   // Tells the calls that wait for the same start of a prompt.
   void end_fill(Call& call, ModelQueue& queue, TimePoint now);
   bool send_one(Moment now);
-  void hand_back(ModelQueue& queue, TimePoint now);
+  CallPtr next_of(ModelQueue& queue, bool is_stalled, TimePoint now) const;
+  [[nodiscard]] bool is_memory_short() const { return memory_.held > memory_.limit; }
+  void hand_back(std::vector<CallPtr>& settled, const ModelQueue& queue, TimePoint now);
   // Keeps the time without a lease out of the waiting calls' deadlines.
   void extend_deadlines(TimePoint now);
   void publish(ModelQueue& queue, TimePoint now) const;
 
+  Transport& transport_;
+  const Memory& memory_;
   Budgets budgets_;
   CacheFills fills_;
   Roster roster_;

@@ -19,7 +19,8 @@ Service::Service(Network& network, Memory& memory, const wire::ServiceConfigT& c
     : network_(network),
       transport_(network.open(config, *this)),
       on_unused_(std::move(on_unused)),
-      addresses_(config.urls.size(), std::chrono::milliseconds(config.resolve_interval_ms)),
+      addresses_(config.urls.front()->host.empty() ? 0 : config.urls.size(),
+                 std::chrono::milliseconds(config.resolve_interval_ms)),
       scheduler_(*transport_, memory) {}
 
 void Service::close() {
@@ -168,6 +169,12 @@ void Service::maintain(TimePoint now) {
 
 void Service::on_resolved(std::size_t url, std::vector<std::string> ips, const std::string& problem) {
   const TimePoint now = network_.now();
+  if (url >= Address::kFirstHost) {
+    for (ModelQueue& queue : scheduler_.roster().queues()) {
+      queue.hosts.on_resolved(url, ips, problem, now);
+    }
+    return end_turn(now);
+  }
   addresses_.record(url, std::move(ips), now);
   for (ModelQueue& queue : scheduler_.roster().queues()) {
     queue.dispatcher.fleet().set_addresses(url, *addresses_.ips(url));

@@ -25,6 +25,8 @@ struct ModelStatus {
   std::atomic<std::size_t> concurrency = 1;
   std::atomic<std::size_t> calls = 0;
   std::atomic<std::size_t> streams = 0;
+
+  [[nodiscard]] bool has_url_column() const { return urls.front().host.empty(); }
 };
 
 // The part of a stream that the I/O thread knows.
@@ -86,8 +88,6 @@ class StreamContext final : public Caller {
   ErrorTable errors;
   // The task thread counts them down.
   std::atomic<std::size_t> requests_wanted = 0;
-  // The task waits for the calls before this position, whose replies must therefore never wait for memory.
-  std::atomic<std::uint64_t> awaited_end = 1;
 
  private:
   Settings settings_;

@@ -6,7 +6,6 @@
 
 #include "content_coding.hpp"
 #include "format.hpp"
-#include "reply_conditions.hpp"
 #include "reply_headers.hpp"
 #include "rows_in_doubt.hpp"
 #include "successor.hpp"
@@ -19,25 +18,42 @@ void AnswerHandler::handle(Call& call, Block& block, TimePoint now) {
   }
   // The reply and the scores made from it. A lone row's reply is mostly envelope.
   std::atomic<double>& row_reply = setup_.profile->row_reply;
-  if (call.spec.purpose == Purpose::kBatch || call.continuation || row_reply == 0) {
+  if (row_reply == 0 || (!sink_.next_request() && (call.spec.purpose == Purpose::kBatch || call.continuation))) {
     const std::size_t bytes = std::max(call.attempt.exchange.reply.body.size(), sink_.columns().front().bytes());
     row_reply.store(static_cast<double>(bytes + 1) / static_cast<double>(rows_of(call).size()),
                     std::memory_order_relaxed);
   }
   size_.on_passed(call.request);
   has_scored_ = true;
+  if (call.spec.has_job && !sink_.next_request()) {
+    last_job_ = call.spec.position();
+    last_job_at_ = now;
+  }
   sink_.next_request() ? follow_up(call, block, now) : take_scores(call, block, now);
 }
 
 bool AnswerHandler::decode(Call& call, Block& block, TimePoint now) {
   Reply& reply = call.attempt.exchange.reply;
   const Range rows = rows_of(call);
-  sink_.restart(call.continuation ? call.continuation->kept : std::span<const std::string>());
+  sink_.restart(call.continuation ? call.continuation->kept : std::span<const std::string>(),
+                {&call.request, &setup_.model->urls[call.attempt.url], call.attempt.exchange.moved_target});
+  bool is_being_led = false;
   try {
     if (reply.ok()) {
       decode_content(reply, setup_.config.max_reply_bytes);
     }
-    if (is_pending(call, block, now)) {
+    const std::optional<MetCondition> met = condition_met_by(reply, *setup_.config.protocol);
+    if (met && !met->asks_again) {
+      throw StreamError(FailureKind::kReply, formatted("it meets errorWhen ({}).", met->text));
+    }
+    is_being_led = true;
+    if (codec_.leads_on(reply, met.has_value(), sink_)) {
+      count_usage({}, call, block);
+      return true;
+    }
+    is_being_led = false;
+    if (met) {
+      ask_again(call, block, *met, now);
       return false;
     }
     if (call.request.prompt_cache.step != PromptCacheUse::Step::kNone) {
@@ -57,6 +73,11 @@ bool AnswerHandler::decode(Call& call, Block& block, TimePoint now) {
   } catch (const StreamError& error) {
     count_usage(codec_.usage_of_unread(reply), call, block);
     const Failure failure = messages_.of_error(error, &call);
+    // Smaller requests would submit a job again, and one host says nothing of the options.
+    if (is_being_led || call.has_own_host()) {
+      blocks_.fail_rows(block, rows, failure);
+      return false;
+    }
     // A first reply that cannot be read is most likely the options' fault, and says most while it is whole.
     if (error.kind() != FailureKind::kReply || (!setup_.config.keep_failed_rows && !has_scored_)) {
       throw blocks_.end_at(call, failure);
@@ -66,31 +87,26 @@ bool AnswerHandler::decode(Call& call, Block& block, TimePoint now) {
   return false;
 }
 
-bool AnswerHandler::is_pending(Call& call, Block& block, TimePoint now) {
+void AnswerHandler::ask_again(Call& call, Block& block, const MetCondition& met, TimePoint now) {
   const Reply& reply = call.attempt.exchange.reply;
-  const std::optional<MetCondition> met = condition_met_by(reply, *setup_.config.protocol);
-  if (!met) {
-    return false;
-  }
-  if (!met->asks_again) {
-    throw StreamError(FailureKind::kReply, formatted("it meets errorWhen ({}).", met->text));
-  }
   count_usage(codec_.usage_of_unread(reply), call, block);
   if (const auto first = successor::of_pending(call, retry_after(reply, std::chrono::system_clock::now()), now)) {
     sender_.send_again(call, rows_of(call), Purpose::kSplit, *first);
+  } else if (call.state().is_spent) {
+    fail_all(call, block, formatted("it meets retryWhen ({}), and the request is not repeatable. Set poll.", met.text));
   } else {
     fail_all(call, block,
              formatted("it still meets retryWhen ({}) at the end of retryDeadline or maxAttempts. Raise "
                        "that to wait longer.",
-                       met->text));
+                       met.text));
   }
-  return true;
 }
 
 void AnswerHandler::follow_up(Call& call, Block& block, TimePoint now) {
   FollowUp& next = *sink_.next_request();
   const std::size_t most_bytes = setup_.config.max_reply_bytes;
-  const std::optional<CallState> first = successor::of_follow_up(call, next.delay, now);
+  const TimePoint moved_up_at = last_job_ < call.spec.position() ? last_job_at_ : kLongAgo;
+  const std::optional<CallState> first = successor::of_follow_up(call, next.delay, moved_up_at, now);
   if (Continuation::bytes_for(next.kept) + (call.continuation ? call.continuation->kept_bytes : 0) > most_bytes) {
     fail_all(call, block,
              formatted("its replies add up to more than maxReplyBytes, which is {}. Raise that.", most_bytes));

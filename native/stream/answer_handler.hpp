@@ -1,6 +1,7 @@
 #pragma once
 
 #include "failure_handler.hpp"
+#include "reply_conditions.hpp"
 #include "usage_meter.hpp"
 
 namespace sluice {
@@ -27,8 +28,7 @@ class AnswerHandler {
  private:
   // False if the reply gives nothing, and its rows have been seen to.
   bool decode(Call& call, Block& block, TimePoint now);
-  // True if the reply meets retryWhen. Throws if it meets errorWhen.
-  bool is_pending(Call& call, Block& block, TimePoint now);
+  void ask_again(Call& call, Block& block, const MetCondition& met, TimePoint now);
   void follow_up(Call& call, Block& block, TimePoint now);
   void take_scores(Call& call, Block& block, TimePoint now);
   void count_usage(Usage usage, const Call& call, Block& block);
@@ -44,6 +44,9 @@ class AnswerHandler {
   UsageMeter& meter_;
   RowSink sink_;
   bool has_scored_ = false;
+  // The position of the last rows whose job was done, and when.
+  std::uint64_t last_job_ = 0;
+  TimePoint last_job_at_ = kLongAgo;
 };
 
 }  // namespace sluice

@@ -69,7 +69,7 @@ void BlockScorer::receive_one(CallPtr& call, TimePoint now) {
   }
   Block& block = blocks_.of(*call);
   if (block.details) {
-    block.details->note_call(*call, block, rows_of(*call));
+    block.details->note_call(*call, setup_.config.reply_headers, block, rows_of(*call));
   }
   if (verdict == Verdict::kAnswered) {
     read_ahead_.on_answered(call->spec.purpose == Purpose::kBatch ? call->spec.rows : 0);

@@ -43,7 +43,7 @@ void FailureHandler::react(Call& call) {
   } else if (verdict == Verdict::kSample) {
     send_sample(call);
   } else {
-    if (verdict == Verdict::kUnexplained && was_refused && !setup_.profile->has_scored) {
+    if (verdict == Verdict::kUnexplained && was_refused && !setup_.profile->has_scored && !call.has_own_host()) {
       doubt_the_scorer(call);
     }
     blocks_.fail_rows(blocks_.of(call), rows, messages_.of_blamed(call));
@@ -66,7 +66,7 @@ void FailureHandler::halve(Call& call, bool may_be_too_large, const Failure* fai
   }
   if (may_be_too_large) {
     blocks_.of(call).splits.push_back(
-        {rows, says_to_wait(call.state().outcome, call.state().status), call.request.body_size()});
+        {rows, says_to_wait(call.state().outcome, call.state().status), call.request.batch_bytes()});
   }
   const std::size_t middle = rows.begin + (rows.size() / 2);
   send_again(call, {rows.begin, middle}, successor::of_split(call), failure);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "attempt_end.hpp"
 #include "encodings.hpp"
 #include "format.hpp"
 
@@ -112,16 +113,28 @@ std::string FailureMessages::advice_on_format() const {
 Failure FailureMessages::of_blamed(const Call& call) const {
   const Failure& last = call.cause->failure;
   std::string message = what_happened(*call.cause);
-  if (call.state().verdict == Verdict::kExhausted) {
+  if (const CallState& state = call.state(); state.is_spent) {
+    if (state.status == 0 || state.status >= 500 || is_status_inferred(call.attempt.judgement)) {
+      return {FailureKind::kUnknown,
+              message +
+                  " It may have acted on the request, which is not repeatable. Ask it before you send the row again." +
+                  quote(call.cause->server_text),
+              last.status};
+    }
+  } else if (state.verdict == Verdict::kExhausted) {
     message += formatted(" The row has been sent maxAttempts times ({}).", config_.max_attempts);
   } else if (last.kind == FailureKind::kTimeout) {
     message += " If the row is just slow, raise requestTimeout.";
+  } else if (call.request.target.trust != Trust::kOwn && credentials_ != nullptr &&
+             (last.status == 401 || last.status == 403)) {
+    message += " It got no credentials, since it is not the scorer's own host.";
   } else if (last.status == 404 && config_.protocol->single_row) {
     message += " If that means that there is no value, set nullOn=404.";
   }
   return {last.kind == FailureKind::kStatus ? FailureKind::kRejected : last.kind,
           message + quote(call.cause->server_text), last.status,
-          call.state().verdict != Verdict::kBlamed && call.state().failure_class != FailureClass::kRefusal};
+          call.state().verdict != Verdict::kBlamed && call.state().failure_class != FailureClass::kRefusal &&
+              !call.spec.has_job};
 }
 
 Failure FailureMessages::all_rejected(const Call& call) const {
@@ -132,7 +145,9 @@ Failure FailureMessages::all_rejected(const Call& call) const {
 }
 
 Failure FailureMessages::of_error(const StreamError& error, const Call* reply) const {
-  const std::string& url = config_.service->urls[reply != nullptr ? reply->attempt.url : 0]->display;
+  const std::string url = reply != nullptr && reply->has_own_host()
+                              ? name_of_host(reply->request.target.origin)
+                              : config_.service->urls[reply != nullptr ? reply->attempt.url : 0]->display;
   const unsigned status = reply != nullptr ? reply->attempt.exchange.reply.status : 0;
   const std::string subject = status != 0 ? formatted("{} answered {}, but", url, status) : "for " + url + ",";
   // Each of many rows' errors would hold the others' results.
@@ -144,7 +159,15 @@ Failure FailureMessages::of_error(const StreamError& error, const Call* reply) c
           status};
 }
 
+// It is part of a row's value or of a server's text.
+std::string FailureMessages::name_of_host(const std::string& origin) const {
+  return config_.server_messages ? origin : "the row's host";
+}
+
 std::string FailureMessages::what_happened(const Cause& cause) const {
+  if (!cause.origin.empty()) {
+    return formatted("{} {}.", name_of_host(cause.origin), cause.failure.message);
+  }
   const wire::UrlT& url = *config_.service->urls[cause.address.url];
   if (!url.proxy_host.empty()) {
     return formatted("{}, through the proxy {}:{}, {}.", url.display, url.proxy_host, url.proxy_port,

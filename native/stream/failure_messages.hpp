@@ -38,6 +38,7 @@ class FailureMessages {
 
  private:
   [[nodiscard]] std::string advice(const Cause& cause) const;
+  [[nodiscard]] std::string name_of_host(const std::string& origin) const;
   [[nodiscard]] std::string what_happened(const Cause& cause) const;
   [[nodiscard]] std::string shortened(std::string text) const;
   // Empty, or a sentence that quotes the text.

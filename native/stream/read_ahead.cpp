@@ -12,6 +12,8 @@ constexpr Duration kBlockTime = std::chrono::milliseconds(5);
 constexpr Duration kMeasuringTime = std::chrono::milliseconds(20);
 // Its call, and its share of the block.
 constexpr std::size_t kRequestOverhead = 1024;
+// Expected of a row's own URL at first, since to wait for one reply would be to wait for one host.
+constexpr double kFirstDownloadBytes = 64 * 1024;
 
 }  // namespace
 
@@ -23,7 +25,11 @@ ReadAhead::ReadAhead(const StreamSetup& setup, const Codec& codec, const Request
       blocks_(blocks),
       sender_(sender),
       has_small_scores_(std::ranges::all_of(setup.outputs, [](const Field& f) { return value_size(f.type) != 0; })),
-      counted_since_(setup.context->opened_at) {}
+      counted_since_(setup.context->opened_at) {
+  if (setup.model->has_url_column() && setup.profile->row_reply == 0) {
+    setup.profile->row_reply = kFirstDownloadBytes;
+  }
+}
 
 std::size_t ReadAhead::block_rows(TimePoint now) {
   if (now - counted_since_ >= kMeasuringTime) {

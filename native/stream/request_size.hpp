@@ -45,11 +45,11 @@ class RequestSize {
     const double input = request.most_cost.input;
     const double share = std::max(config_.budget_tokens > 0 ? input / config_.budget_tokens : 0,
                                   config_.budget_cost > 0 ? input * prices_.input / config_.budget_cost : 0);
-    return std::max(request.body_size(), static_cast<std::size_t>(std::min(share, 1.0) * kLeastRequestsInBudget *
-                                                                  static_cast<double>(body_cap())));
+    return std::max(request.batch_bytes(), static_cast<std::size_t>(std::min(share, 1.0) * kLeastRequestsInBudget *
+                                                                    static_cast<double>(body_cap())));
   }
 
-  void on_passed(const Request& request) { model_.body_limit.on_passed(request.body_size()); }
+  void on_passed(const Request& request) { model_.body_limit.on_passed(request.batch_bytes()); }
 
   // Where all of a request's rows passed in smaller ones, its size was at fault.
   void on_settled(Block& block) {

@@ -23,7 +23,8 @@ bool Sampler::takes_request(const Call& call) {
   wire::SampleT& sample = unwritten_.emplace();
   sample.rows = static_cast<std::uint32_t>(call.spec.rows);
   sample.method = call.request.method;
-  sample.url = url.display.substr(0, url.display.find('/', url.display.find("//") + 2));
+  sample.url = call.has_own_host() ? call.request.target.origin
+                                   : url.display.substr(0, url.display.find('/', url.display.find("//") + 2));
   call.request.target.append_to(sample.url, url.target);
   sample.headers = call.request.headers.lines();
   append(sample.body, call.request.text);
@@ -38,7 +39,7 @@ void Sampler::note_reply(const Call& call) {
     return;
   }
   Reply reply = call.attempt.exchange.reply;
-  has_success_ = reply.ok();
+  has_success_ = reply.ok() && reply.status != 202 && (config_.protocol->poll.empty() || call.spec.has_job);
   try {
     if (reply.ok()) {
       decode_content(reply, config_.max_reply_bytes);

@@ -48,7 +48,8 @@ Sender::Encoded Sender::send(Block& block, Range rows, Purpose purpose, const Ca
   Encoded encoded;
   for (std::size_t step = most_rows; rows.begin < rows.end;) {
     const Table& table = block.input()->table;
-    const Range part = first_group(table, {rows.begin, rows.begin + std::min(step, rows.size())}, grouping);
+    Range part = first_group(table, {rows.begin, rows.begin + std::min(step, rows.size())}, grouping);
+    part.end = part.size() > 1 ? part.begin + codec_.rows_that_fit(table, part) : part.end;
     CallPtr call = blank_call();
     Request& request = call->request;
     codec_.encode(table, part, request);
@@ -75,7 +76,8 @@ Sender::Encoded Sender::send(Block& block, Range rows, Purpose purpose, const Ca
       continue;
     }
     make_ready(request);
-    encoded = {encoded.body_bytes + bytes, encoded.owned_bytes + request.text.capacity() + request.compressed.size()};
+    encoded = {encoded.body_bytes + request.batch_bytes(),
+               encoded.owned_bytes + request.text.capacity() + request.compressed.size()};
     if (!request.borrowed.empty()) {
       call->lender = block.input();
     }
@@ -87,7 +89,8 @@ Sender::Encoded Sender::send(Block& block, Range rows, Purpose purpose, const Ca
         .rows = part.size(),
         .tuned_rows = block.plan().tuned_rows,
         .reply_bytes = static_cast<std::size_t>(block.plan().row_reply_bytes * static_cast<double>(part.size())),
-        .cost = setup_.profile->expected_cost(request.cost)};
+        .cost = setup_.profile->expected_cost(request.cost),
+        .is_repeatable = setup_.config.repeatable};
     call->restart(first);
     call->cause = cause;
     post(std::move(call));
@@ -99,7 +102,7 @@ void Sender::send_again(Call& settled, Range rows, Purpose purpose, const CallSt
   if (!settled.continuation) {
     send(blocks_.of(settled), rows, purpose, first, settled.cause);
   } else {
-    continue_with(settled, settled.request, first);
+    post(continuation_of(settled, settled.request, first));
   }
 }
 
@@ -111,11 +114,30 @@ void Sender::follow_up(Call& answered, FollowUp next, const CallState& first) {
   own.kept_bytes += Continuation::bytes_for(next.kept);
   own.memory.add(setup_.memory.held, Continuation::bytes_for(next.kept));
   own.kept.push_back(std::move(next.kept));
+  own.sends += answered.state().sends;
+  own.latency += answered.attempt.ended_at - answered.attempt.sent.at;
   make_ready(next.request);
-  continue_with(answered, std::move(next.request), first);
+  CallPtr call = continuation_of(answered, std::move(next.request), first);
+  call->spec.has_job |= next.is_poll;
+  call->spec.is_repeatable = setup_.config.repeatable || call->request.only_reads();
+  if (next.is_poll) {
+    return post(std::move(call));
+  }
+  ++open_calls_;
+  const std::uint64_t position = call->spec.position();
+  held_back_.emplace(position, std::move(call));
 }
 
-void Sender::continue_with(Call& settled, Request request, const CallState& first) {
+// Each page adds to what is kept. The rows that the task waits for always go on, and free memory when they end.
+void Sender::flush() {
+  while (!held_back_.empty() &&
+         (setup_.memory.held < setup_.memory.limit || held_back_.begin()->second->spec.is_awaited())) {
+    unsent_.push_back(std::move(held_back_.extract(held_back_.begin()).mapped()));
+  }
+  setup_.service->send(unsent_);
+}
+
+CallPtr Sender::continuation_of(Call& settled, Request request, const CallState& first) {
   CallPtr call = blank_call();
   call->request = std::move(request);
   call->spec = settled.spec;
@@ -125,7 +147,7 @@ void Sender::continue_with(Call& settled, Request request, const CallState& firs
   call->spec.cost = setup_.profile->expected_cost(call->request.cost);
   call->continuation = std::move(settled.continuation);
   call->restart(first);
-  post(std::move(call));
+  return call;
 }
 
 CallPtr Sender::blank_call() {

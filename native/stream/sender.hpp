@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -38,7 +40,7 @@ class Sender {
   void follow_up(Call& answered, FollowUp next, const CallState& first);
 
   // Nothing leaves before this.
-  void flush() { setup_.service->send(unsent_); }
+  void flush();
 
   void on_returned() { --open_calls_; }
   void recycle(CallPtr call);
@@ -47,7 +49,7 @@ class Sender {
   CallPtr blank_call();
   // Does once, and on this thread, the work on a body that all its attempts need.
   void make_ready(Request& request) const;
-  void continue_with(Call& settled, Request request, const CallState& first);
+  CallPtr continuation_of(Call& settled, Request request, const CallState& first);
   void post(CallPtr call);
 
   const StreamSetup& setup_;
@@ -56,6 +58,8 @@ class Sender {
   OpenBlocks& blocks_;
   Sampler& sampler_;
   std::vector<CallPtr> unsent_;
+  // Follow-ups that wait for memory, by their position.
+  std::multimap<std::uint64_t, CallPtr> held_back_;
   std::vector<CallPtr> spare_;
   std::size_t open_calls_ = 0;
   bool sends_single_rows_ = false;

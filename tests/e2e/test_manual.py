@@ -30,6 +30,7 @@ TABLES = {
     "searches": "select 'tea' query, array('a kettle', 'a lamp') passages",
 }
 CHURN = [0.5, 0.25, 0.1]
+ORDERS = [[0.5], [0.5, 1.5], [0.5, 1.5, 2.5]]
 FACTS = [("text", 4)] * 2
 
 
@@ -143,6 +144,7 @@ def localize(directory, models, spark):
     (directory / "google.json").write_text(json.dumps(key | {"token_uri": f"{local}/oauth/token"}))
     with (
         start("rest", directory) as rest,
+        start("api-shop", directory) as shop,
         serve_aws(contextlib.nullcontext(models), directory) as aws,
         nginx(
             directory,
@@ -152,12 +154,14 @@ def localize(directory, models, spark):
     ):
         hosts = dict.fromkeys(["mlflow:5000", "east:5000", "llama:8080", "llm", "ranker", "login"], local)
         hosts["aiplatform.googleapis.com"] = local
+        hosts |= dict.fromkeys(["shop", "img.cdn.example"], shop.url(""))
         hosts |= {"west:5000": rest.url(""), "crm": rest.url(""), "models.example": f"https://127.0.0.1:{secure.port}"}
         paths = {
             "s3a://bucket": directory,
             "/etc/pki/company.pem": company.file,
             "/var/run/secrets/token": directory / "token",
             "/var/run/secrets/google.json": directory / "google.json",
+            "*.cdn.example": "127.0.0.1",
             "sluice.jar": sluice.jar_path(),
         }
         # The stand-in is the proxy for AWS's names, so they are never looked up.
@@ -255,6 +259,12 @@ def test_rest(run, directory):
     names = run("rest")
     assert column(names["users"], "user") == [("en 1", ("Zürich",)), ("de 2", ("Zürich",)), None]
     assert column(names["uploaded"], "reply.name") == [f"file:{directory}/photos/cat.jpg"]
+    assert column(names["documents"], "document") == ["a/b.txt?lang=en", "a/b.txt?lang=de", "a/b.txt?lang=en"]
+    assert column(names["ordered"], "orders.total") == column(names["asked"], "orders.total") == ORDERS
+    assert column(names["exported"], "export.rows") == [10, 20, 30]
+    assert column(names["named"], "user.name") == column(names["posted"], "user.name") == ["user 1", "user 2", None]
+    assert column(names["images"], "image") == [b"1.png?", b"2.png?", b"3.png?"]
+    assert column(names["paid"], "payment") == [201] * 3
 
 
 def test_aws(run):

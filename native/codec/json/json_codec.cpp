@@ -78,6 +78,10 @@ Usage JsonCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
     sink.leave_null();
     return {};
   }
+  if (options_.reply_format == wire::ReplyFormat::Status) {
+    append_digits(sink.columns().front(), std::to_string(reply.status));
+    return {};
+  }
   if (options_.reply_format != wire::ReplyFormat::Json) {
     read_whole_body(reply, table, sent, sink);
     return {};

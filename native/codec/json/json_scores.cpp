@@ -154,6 +154,13 @@ void JsonScores::read_row(const json::Value& result, const Table& table, Range s
   }
 }
 
+void JsonScores::read_placed(std::span<const json::Value* const> results, RowSink& sink) {
+  results_.assign(results.begin(), results.end());
+  for (ColumnBuilder& out : sink.columns()) {
+    append_results({}, results.size(), wanted_name(out.field(), context_.options), out, sink);
+  }
+}
+
 void JsonScores::read_columns(const json::Value& columns, const Table& table, Range sent, RowSink& sink) {
   const std::size_t rows = sent.size();
   std::vector<const json::Value*> lists;

@@ -26,6 +26,9 @@ class JsonScores {
   // A result is a value, a list of them at any depth, or an object with one of those for each output.
   void read_row(const json::Value& result, const Table& table, Range sent, RowSink& sink);
 
+  // One result for each row, in their order.
+  void read_placed(std::span<const json::Value* const> results, RowSink& sink);
+
   // A line on what the first reply held.
   [[nodiscard]] const std::string& describe() const { return description_; }
 

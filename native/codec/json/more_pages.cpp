@@ -42,14 +42,7 @@ bool has_rel_next(std::string_view parameters) {
 }
 
 Sign sign_in_head(const Reply& reply) {
-  bool links_next = false;
-  reply.headers.for_each([&](const Header& header) {
-    for (const auto part : std::views::split(is_word(header.name, "link") ? header.value : std::string_view(), '<')) {
-      const std::string_view link(part.begin(), part.end());
-      links_next |= has_rel_next(link.substr(std::min(link.find('>'), link.size())));
-    }
-  });
-  return reply.status == 206 ? Sign{"status 206"} : links_next ? Sign{"Link", true} : Sign{};
+  return reply.status == 206 ? Sign{"status 206"} : next_link(reply).empty() ? Sign{} : Sign{"Link", true};
 }
 
 // What an object, and those in it that are about its page, say of a next one.
@@ -177,10 +170,11 @@ class ListSearch {
     }
     // Some services link on from every page, until one is empty.
     if (!around.name.empty() && wanted.type != Type::Struct && (!around.is_mere_link || list.size() > 0)) {
-      throw StreamError(FailureKind::kReply,
-                        formatted("the reply's {} shows that its list has more pages. Ask for a larger page, or set "
-                                  "nextPage=none to take only this one.",
-                                  listed({&around.name, 1})));
+      throw StreamError(
+          FailureKind::kReply,
+          formatted("the reply's {} shows that its list has more pages. With protocol=rest, have nextPage "
+                    "name where the reply gives the next one. Or set nextPage=none to take only this one.",
+                    listed({&around.name, 1})));
     }
     for (const json::Value& item : list) {
       visit(item, path.subspan(path.empty() ? 0 : 1), wanted.is_list() ? wanted.children.front() : wanted, {});
@@ -207,6 +201,18 @@ class ListSearch {
 };
 
 }  // namespace
+
+std::string_view next_link(const Reply& reply) {
+  std::string_view next;
+  reply.headers.for_each([&](const Header& header) {
+    for (const auto part : std::views::split(is_word(header.name, "link") ? header.value : std::string_view(), '<')) {
+      const std::string_view link(part.begin(), part.end());
+      const std::size_t end = std::min(link.find('>'), link.size());
+      next = next.empty() && has_rel_next(link.substr(end)) ? link.substr(0, end) : next;
+    }
+  });
+  return next;
+}
 
 MorePages::MorePages(const CodecContext& context) : context_(context), wanted_(context.outputs.front()) {
   if (!wanted_name(wanted_, context.options).empty()) {

@@ -6,6 +6,9 @@
 
 namespace sluice {
 
+// The URL that a Link header gives for the next page, or nothing.
+std::string_view next_link(const Reply& reply);
+
 class MorePages {
  public:
   explicit MorePages(const CodecContext& context);

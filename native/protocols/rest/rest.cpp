@@ -1,7 +1,10 @@
-// One request for each row. Features fill the placeholders in the URL and the headers, and the rest are the body.
+// A request for each row, or for the ids of many. Features fill the placeholders in the URL and the headers, and the
+// rest are the body.
 
 #include <algorithm>
 
+#include "answers.hpp"
+#include "detours.hpp"
 #include "form.hpp"
 #include "format.hpp"
 #include "json_request.hpp"
@@ -20,11 +23,17 @@ class RestCodec final : public Codec {
   explicit RestCodec(const CodecContext& context)
       : options_(context.options),
         values_(context, {.missing = json_missing(options_, "null")}),
-        placeholders_(context, values_) {
+        placeholders_(context, values_),
+        links_(context),
+        detours_(context.options, links_),
+        id_column_(Lookups::id_column(context, placeholders_.listed())) {
+    if (const std::string_view target = context.targets.front(); has_url_column(context)) {
+      url_column_ = find_field(context.inputs, target.substr(1, target.size() - 2));
+    }
     for (std::size_t c = 0; c < context.inputs.size(); ++c) {
-      if (!placeholders_.uses(c)) {
+      if (const Field& field = context.inputs[c]; !placeholders_.takes(c)) {
         body_columns_.push_back(c);
-        body_fields_.push_back(context.inputs[c]);
+        body_fields_.push_back(c == id_column_ ? Field{field.name, Type::List, {field}} : field);
       }
     }
     if (options_.body == Body::Raw && body_fields_.size() != 1) {
@@ -39,18 +48,22 @@ class RestCodec final : public Codec {
     }
     options_.single_row = true;
     options_.row_format = RowFormat::Record;
+    const CodecContext reading{options_, context.inputs, context.outputs, context.targets};
+    answers_.emplace(reading, values_, links_, id_column_, placeholders_.listed().has_value());
+    options_.match_on.clear();
     writer_ = make_json_codec({options_, body_fields_, context.outputs, context.targets});
-    reader_options_ = options_;
-    reader_options_.params.clear();
-    reader_options_.reads_records = true;
-    reader_ = make_json_codec({reader_options_, context.inputs, context.outputs, context.targets});
     content_type_ = choose_content_type();
   }
 
-  [[nodiscard]] std::size_t max_rows() const override { return 1; }
+  [[nodiscard]] std::size_t max_rows() const override { return id_column_ ? Codec::max_rows() : 1; }
+
+  std::size_t rows_that_fit(const Table& table, Range rows) override {
+    return id_column_ ? answers_->lookups().rows_that_fit(table, rows) : 1;
+  }
 
   [[nodiscard]] bool needs_value(std::size_t column) const override {
-    return placeholders_.uses(column) || options_.body == Body::Raw;
+    return placeholders_.needs(column) || column == id_column_ ||
+           (options_.body == Body::Raw && !placeholders_.takes(column));
   }
 
   [[nodiscard]] bool needs_any_value() const override { return !options_.states_on_null; }
@@ -58,6 +71,13 @@ class RestCodec final : public Codec {
   void screen(const Table& table, RowFaults& faults) override {
     values_.screen(table, faults);
     placeholders_.screen(table, faults);
+    for (std::size_t row = 0; url_column_ && row < table.rows; ++row) {
+      const Column& urls = table.columns[*url_column_];
+      RelativeTarget target;
+      if (const std::string_view fault = links_.aim_at(urls.text(row), target); !fault.empty()) {
+        faults.emplace(row, formatted("'{}' {}", urls.field->name, fault));
+      }
+    }
     if (form_) {
       form_->screen(body_of(table), faults);
     }
@@ -65,22 +85,38 @@ class RestCodec final : public Codec {
 
   void encode(const Table& table, Range rows, Request& request) override {
     request.method = options_.method;
-    placeholders_.fill(table, rows.begin, request);
+    const std::vector<std::size_t> ids =
+        id_column_ ? answers_->lookups().distinct(table, rows) : std::vector<std::size_t>();
+    placeholders_.fill(table, id_column_ ? std::span(ids) : std::span<const std::size_t>(&rows.begin, 1), request);
+    if (url_column_) {
+      links_.aim_at(table.columns[*url_column_].text(rows.begin), request.target);
+    }
     if (has_body_) {
-      write_body(body_of(table), rows, request);
+      id_column_ ? write_ids(table, ids, request) : write_body(body_of(table), rows, request);
       if (!request.headers.find("Content-Type")) {
         request.headers.add({"Content-Type", content_type_});
       }
     }
+    answers_->begin(request);
+  }
+
+  bool leads_on(const Reply& reply, bool is_pending, RowSink& sink) override {
+    return detours_.lead_on(reply, is_pending, sink);
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
-    return reader_->decode(reply, table, sent, sink);
+    answers_->read(reply, table, sent, sink);
+    return {};
   }
 
   // Here a row can name a resource that is not there, or one that already is.
   [[nodiscard]] StatusRules status_rules() const override {
-    StatusRules rules = reader_->status_rules();
+    StatusRules rules = answers_->reader().status_rules();
+    Detours::add_rules(rules);
+    if (placeholders_.listed()) {
+      rules.push_back({414, AttemptOutcome::kTooLarge});
+      rules.push_back({431, AttemptOutcome::kTooLarge});
+    }
     rules.push_back({409, AttemptOutcome::kRejection});
     if (!placeholders_.empty()) {
       rules.push_back({404, AttemptOutcome::kRejection});
@@ -88,7 +124,7 @@ class RestCodec final : public Codec {
     return rules;
   }
 
-  [[nodiscard]] DataTest data_test() const override { return reader_->data_test(); }
+  [[nodiscard]] DataTest data_test() const override { return answers_->reader().data_test(); }
 
   [[nodiscard]] std::string describe() const override {
     const std::string body = has_body_ ? content_type_.substr(0, content_type_.find(';')) : "no body";
@@ -119,6 +155,26 @@ class RestCodec final : public Codec {
     return body_;
   }
 
+  // As one row, which has the list of them in its id's place.
+  void write_ids(const Table& table, std::span<const std::size_t> rows, Request& request) {
+    std::vector<ColumnBuilder> columns(body_fields_.begin(), body_fields_.end());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const Column& own = table.columns[body_columns_[i]];
+      if (body_columns_[i] != id_column_) {
+        columns[i].push_from(own, rows.front());
+        continue;
+      }
+      for (const std::size_t row : rows) {
+        columns[i].children().front().push_from(own, row);
+      }
+      columns[i].end_list();
+    }
+    write_body({1, views_of(columns)}, {0, 1}, request);
+    // Nothing may point into those columns.
+    request.text.append(reinterpret_cast<const char*>(request.borrowed.data()), request.borrowed.size());
+    request.borrowed = {};
+  }
+
   void write_body(const Table& body, Range row, Request& request) {
     if (form_) {
       request.text = form_->write(body, row.begin);
@@ -138,14 +194,17 @@ class RestCodec final : public Codec {
   wire::ProtocolConfigT options_;
   TextRows values_;
   Placeholders placeholders_;
+  Links links_;
+  Detours detours_;
+  std::optional<std::size_t> id_column_;
+  std::optional<std::size_t> url_column_;
   std::vector<std::size_t> body_columns_;
   std::vector<Field> body_fields_;
   bool has_body_ = false;
   std::optional<Form> form_;
-  // The one knows only the body's features, and the other all that a reply may echo.
+  // It knows only the body's features.
   std::unique_ptr<Codec> writer_;
-  wire::ProtocolConfigT reader_options_;
-  std::unique_ptr<Codec> reader_;
+  std::optional<Answers> answers_;
   std::string content_type_;
   Table body_;
   Request written_;

@@ -3,23 +3,26 @@
 #include <cmath>
 
 #include "block.hpp"
+#include "encodings.hpp"
 
 namespace sluice {
 namespace {
 
 const Field& details_field() {
-  static const auto* const field = new Field{"",
-                                             Type::Struct,
-                                             {{"status", Type::Int32},
-                                              {"attempts", Type::Int32},
-                                              {"latencyMs", Type::Float64},
-                                              {"cached", Type::Bool},
-                                              {"inputTokens", Type::Int64},
-                                              {"outputTokens", Type::Int64},
-                                              {"finishReason", Type::Text},
-                                              {"cost", Type::Float64},
-                                              {"cachedInputTokens", Type::Int64},
-                                              {"reasoningTokens", Type::Int64}}};
+  static const auto* const field =
+      new Field{"",
+                Type::Struct,
+                {{"status", Type::Int32},
+                 {"attempts", Type::Int32},
+                 {"latencyMs", Type::Float64},
+                 {"cached", Type::Bool},
+                 {"inputTokens", Type::Int64},
+                 {"outputTokens", Type::Int64},
+                 {"finishReason", Type::Text},
+                 {"cost", Type::Float64},
+                 {"cachedInputTokens", Type::Int64},
+                 {"reasoningTokens", Type::Int64},
+                 {"headers", Type::Map, {{"", Type::Struct, {{"key", Type::Text}, {"value", Type::Text}}}}}}};
   return *field;
 }
 
@@ -37,15 +40,51 @@ double weight_of(const Table& table, Range rows) {
   return static_cast<double>(bytes);
 }
 
+// A header that comes several times is one, with commas between its values.
+std::shared_ptr<const Headers> headers_named(std::span<const std::string> names, const Reply& reply) {
+  if (names.empty() || reply.status == 0) {
+    return nullptr;
+  }
+  auto kept = std::make_shared<Headers>();
+  for (const std::string& name : names) {
+    std::optional<std::string> all;
+    reply.headers.for_each([&](Header header) {
+      if (is_word(header.name, name)) {
+        all = (all ? *all + ", " : "") + std::string(header.value);
+      }
+    });
+    if (all) {
+      kept->add_parsed({name, is_utf8(*all) ? *all : to_utf8(*all, "ISO-8859-1").value_or("")});
+    }
+  }
+  return kept;
+}
+
+void push(ColumnBuilder& out, const Headers& headers) {
+  ColumnBuilder& entries = out.children().front();
+  headers.for_each([&](Header header) {
+    entries.children()[0].push_text(header.name);
+    entries.children()[1].push_text(header.value);
+    entries.end_struct();
+  });
+  out.end_list();
+}
+
 }  // namespace
 
-void RowDetails::note_call(const Call& call, const Block& block, Range sent) {
+void RowDetails::note_call(const Call& call, std::span<const std::string> header_names, const Block& block,
+                           Range sent) {
   const CallState& state = call.state();
+  const Continuation* before = call.continuation.get();
+  const Duration latency =
+      call.attempt.ended_at - call.attempt.sent.at + (before != nullptr ? before->latency : Duration{});
+  const std::shared_ptr<const Headers> headers = headers_named(header_names, call.attempt.exchange.reply);
   for (std::size_t i = sent.begin; i < sent.end; ++i) {
     Row& row = rows_[block.original_row(i)];
     row.status = state.status != 0 ? std::optional(static_cast<std::int32_t>(state.status)) : std::nullopt;
-    row.attempts = static_cast<std::int32_t>(state.sends);
-    row.latency_ms = 1000 * to_seconds(call.attempt.ended_at - call.attempt.sent.at);
+    row.attempts = static_cast<std::int32_t>(state.sends + (before != nullptr ? before->sends : 0));
+    row.latency_ms = 1000 * to_seconds(latency);
+    row.headers = headers;
   }
 }
 
@@ -90,6 +129,7 @@ ColumnBuilder RowDetails::column(Range rows) const {
     push(members[7], row.cost);
     push(members[8], row.cached_input_tokens);
     push(members[9], row.reasoning_tokens);
+    row.headers ? push(members[10], *row.headers) : members[10].push_null();
     out.end_struct();
   }
   return out;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,8 +19,8 @@ class RowDetails {
  public:
   explicit RowDetails(std::size_t original_rows) : rows_(original_rows) {}
 
-  // The last call that held a row is the one that counts.
-  void note_call(const Call& call, const Block& block, Range sent);
+  // The last call that held a row is the one that counts, with the requests that it follows up.
+  void note_call(const Call& call, std::span<const std::string> header_names, const Block& block, Range sent);
   // Rows that shared a request share its tokens and its cost, by the length of their texts.
   void note_usage(const Usage& usage, std::optional<double> cost, const Block& block, Range sent);
 
@@ -36,6 +38,7 @@ class RowDetails {
     std::optional<double> cost;
     std::optional<std::int64_t> cached_input_tokens;
     std::optional<std::int64_t> reasoning_tokens;
+    std::shared_ptr<const Headers> headers;
   };
 
   std::vector<Row> rows_;

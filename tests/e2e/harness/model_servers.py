@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import CACHE, ROOT
+from harness.api_servers import start_api
 from harness.servers import Server, free_port, nginx, serve
 from mlflow_launcher import launch_mlflow
 
@@ -88,7 +89,7 @@ def start(name: str, directory: Path):
             return run(
                 "/openapi.json", BIN / "uvicorn", "rest_app:app" if name == "rest" else "homemade_app:app", *options
             )
-    raise ValueError(name)
+    return start_api(name, directory)
 
 
 @dataclass(eq=False)
@@ -96,7 +97,8 @@ class Job:
     """Scores the rows of an SQL query, or with `check` only checks them. With `estimate`, that comes first.
 
     With `gateway`, the requests pass through an nginx of their own, whose `location` has those directives. A `path`
-    that is a whole URL is asked of the server as a proxy. `$DIRECTORY` in an option is the server's own.
+    that is a whole URL is asked of the server as a proxy. `$DIRECTORY` in an option is the server's own, and so is
+    `$ORIGIN` there or in the query, for a `path` that is a column of URLs. Nothing listens on `$CLOSED_PORT`.
     """
 
     server: str
@@ -109,11 +111,12 @@ class Job:
     estimate: bool = False
 
     def described(self, front: Server) -> dict:
-        is_url = not self.path.startswith("/")
+        is_url = self.path.startswith("http")
         options = self.options | ({"proxy": front.url("")} if is_url else {})
-        url = self.path if is_url else front.url(self.path)
+        url = front.url(self.path) if self.path.startswith("/") else self.path
         asked = {"check": self.check, "estimate": self.estimate}
-        return {"url": url, "query": self.query, "features": self.features, "options": options} | asked
+        text = json.dumps({"url": url, "query": self.query, "features": self.features, "options": options} | asked)
+        return json.loads(text.replace("$ORIGIN", front.url("")).replace("$CLOSED_PORT", str(free_port())))
 
 
 def with_jobs(**jobs):
@@ -140,7 +143,7 @@ class Result:
 def run_jobs(jobs: list[Job], directory: Path, launch, spark):
     """Gives each job's result, from one JVM. The servers that they need run until the `with` ends."""
     names = sorted({job.server for job in jobs})
-    if not all(name.startswith(("llama", "hosted")) for name in names):
+    if not all(name.startswith(("llama", "hosted", "api")) for name in names):
         subprocess.run([BIN / "python", SOURCES / "train.py"], cwd=directory, env=ENV, check=True)
     with contextlib.ExitStack() as stack:
         with ThreadPoolExecutor(len(names)) as pool:

@@ -34,6 +34,36 @@ TEST(Rest, KeepsARowsTextAsText) {
   }
 }
 
+TEST(Rest, KeepsThePathsSlashesAndLeavesNullsOutOfTheQuery) {
+  for (const std::string constant : {"", "?k=1"}) {
+    Harness rest("rest", "/f/{+path}" + constant + "{?a,b}");
+    rest.scalars("path", Text, {"x/y z", "?/#", "%2F", "x/../y"}).scalars("a", Text, {"1&", "null", "null", "1"});
+    rest.scalars("b", Int32, {"2", "2", "null", "2"});
+    const char* joint = constant.empty() ? "?" : "&";
+    EXPECT_EQ(line_of(rest, 0), "GET /f/x/y%20z" + constant + joint + "a=1%26&b=2");
+    EXPECT_EQ(line_of(rest, 1), "GET /f/%3F/%23" + constant + joint + "b=2");
+    EXPECT_EQ(line_of(rest, 2), "GET /f/%252F" + constant);
+    EXPECT_THAT(rest.screen(), ElementsAre(Key(3)));
+    EXPECT_TRUE(rest.codec().needs_value(0));
+    EXPECT_FALSE(rest.codec().needs_value(1));
+  }
+}
+
+TEST(Rest, KeepsAKeyInTheBodyToo) {
+  Harness rest("rest", "/orders/{=shop}");
+  with_header(rest, "{{=}}{=id}").scalars("id", Int64, {"7"}).scalars("shop", Text, {"a"});
+  EXPECT_EQ(line_of(rest, 0), "POST /orders/a");
+  EXPECT_EQ(rest.encode().headers.find("x-tag"), "{=}7");
+  EXPECT_EQ(rest.body(), R"({"id":7,"shop":"a"})");
+}
+
+TEST(Rest, DeletesNothingAtAnIdWithASlash) {
+  Harness rest("rest", "/u/{a}/{+b}?q={b}");
+  rest.options.method = "DELETE";
+  EXPECT_THAT(rest.scalars("a", Text, {"7", "7/orders"}).scalars("b", Text, {"x/y", "x"}).screen(),
+              ElementsAre(Key(1)));
+}
+
 TEST(Rest, RefusesARowThatWouldChangeThePath) {
   const auto faults = [](const char* target) {
     return Harness("rest", target)

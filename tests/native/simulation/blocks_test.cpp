@@ -66,7 +66,7 @@ TEST(BlocksWithFaults, AccountForEveryRow) {
 TEST_F(Blocks, StayWithinMaxMemoryWhenTheirRepliesTurnLarge) {
   constexpr std::size_t kLarge = 1'000'000;
   std::size_t served = 0;
-  server.answer = [&](const std::string& /*target*/) {
+  server.answer = [&](const Seen& /*seen*/) {
     ++served;
     return Reply{.status = 200, .body = std::string(served > 3000 && served < 3300 ? kLarge : 1, 'x')};
   };

@@ -8,7 +8,7 @@ namespace {
 class RubricJob : public Job {
  public:
   explicit RubricJob(std::uint32_t seed = 1) : Job({.workers = 256, .request_time = 2s}, seed) {
-    server.answer = [](const std::string& /*target*/) {
+    server.answer = [](const Seen& /*seen*/) {
       return Reply{200, {}, R"({"content":[{"text":"1"}],"stop_reason":"end_turn"})"};
     };
     world.computes_scores = true;

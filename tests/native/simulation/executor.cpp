@@ -12,9 +12,10 @@ class SimulatedTransport final : public Transport, public std::enable_shared_fro
   SimulatedTransport(World& world, Executor& executor, wire::ServiceConfigT config, Listener& listener)
       : world_(world), executor_(executor), config_(std::move(config)), listener_(&listener) {}
 
-  void resolve(std::size_t url) override {
-    later(kWire, [this, url] {
-      const std::string& host = config_.urls[url]->host;
+  void resolve(std::size_t url) override { resolve_host(url, config_.urls[url]->host); }
+
+  void resolve_host(std::size_t url, const std::string& host) override {
+    later(kWire, [this, url, host] {
       if (world_.hanging_names.contains(host)) {
         return;
       }

@@ -43,7 +43,8 @@ class Extension : public ::testing::Test {
     world.make_codec = [](const CodecContext& /*context*/) -> std::unique_ptr<Codec> {
       return std::make_unique<LookupCodec>();
     };
-    world.add_server({.answer = [this](const std::string& target) {
+    world.add_server({.answer = [this](const Seen& seen) {
+      const std::string& target = seen.target;
       std::deque<Reply>& scripted = replies[target];
       const Reply reply = scripted.empty() ? Reply{.status = 200, .body = "7"} : scripted.front();
       scripted.resize(scripted.empty() ? 0 : scripted.size() - 1);

@@ -46,7 +46,8 @@ class FollowUps : public ::testing::Test {
       return std::make_unique<JobCodec>();
     };
     // A target's last reply is repeated.
-    world.add_server({.answer = [this](const std::string& target) {
+    world.add_server({.answer = [this](const Seen& seen) {
+      const std::string& target = seen.target;
       std::deque<Reply>& left = replies[target];
       const Reply reply = left.empty() ? Reply{.status = 200, .body = "7"} : left.front();
       left.erase(left.begin(), left.begin() + (left.size() > 1 ? 1 : 0));
@@ -134,7 +135,8 @@ TEST_F(FollowUps, EndAtRetryDeadlineOrMaxReplyBytes) {
 TEST_F(FollowUps, GoToTheUrlThatNamedThem) {
   world.servers.clear();
   for (const std::string own : {"/a", "/b"}) {
-    world.add_server({.answer = [own](const std::string& target) {
+    world.add_server({.answer = [own](const Seen& seen) {
+      const std::string& target = seen.target;
       return target.starts_with("/score") ? page("1", own) : Reply{.status = target == own ? 200U : 404U, .body = "2"};
     }});
   }
@@ -142,6 +144,22 @@ TEST_F(FollowUps, GoToTheUrlThatNamedThem) {
   EXPECT_EQ(outcomes_of(40), std::vector<std::string>(40, "3"));
   EXPECT_EQ(world.requests(), 80);
   EXPECT_GT(std::min(world.servers[0].requests, world.servers[1].requests), 10);
+}
+
+TEST_F(FollowUps, WaitForTheUrlThatNamedThemWhileItIsDown) {
+  world.servers.clear();
+  for (const std::string own : {"/a", "/b"}) {
+    world.add_server({.answer = [own](const Seen& seen) {
+      return seen.target.starts_with("/score") ? pending(own)
+                                               : Reply{.status = seen.target == own ? 200U : 404U, .body = "2"};
+    }});
+  }
+  world.servers[0].faults = {{.kind = Fault::Kind::kRefuse, .from = 5s, .until = 40s}};
+  config = keeping(fixed(world, 1, 4));
+  config.prefetch = 20;
+  EXPECT_EQ(outcomes_of(20), std::vector<std::string>(20, "2"));
+  EXPECT_TRUE(world.servers[0].targets.contains("/a"));
+  EXPECT_FALSE(world.servers[1].targets.contains("/a"));
 }
 
 TEST_F(FollowUps, AreNotSentAfterTheirTaskHasEnded) {

@@ -30,6 +30,13 @@ std::vector<std::size_t> rows_in(const Request& request) {
   return rows;
 }
 
+Seen seen_in(Exchange& exchange, const std::string& target) {
+  std::string headers;
+  exchange.append_headers(headers);
+  return {exchange.request->method, std::string(exchange.authority), target, Headers::parse(headers),
+          body_of(*exchange.request)};
+}
+
 Reply refusal(unsigned status, const std::string& headers, const std::string& words) {
   return status == 200 ? Reply{200, {{"Content-Type", "text/html"}}, "<html>" + words}
                        : Reply{status, Headers::parse(headers), words};
@@ -58,7 +65,7 @@ World::~World() {
 }
 
 Server& World::add_server(Server server) {
-  server.ip = "10.0.0." + std::to_string(servers.size() + 1);
+  server.ip = server.ip.empty() ? "10.0.0." + std::to_string(servers.size() + 1) : server.ip;
   return servers.emplace_back(std::move(server));
 }
 
@@ -184,7 +191,7 @@ void World::request(Executor& from, Exchange& exchange, const std::function<bool
     const Duration time = from_seconds(luck * to_seconds(server.request_time + (count * server.row_time)));
     server.served_tokens += used.total();
     Reply reply = server.usage    ? completion(used)
-                  : server.answer ? server.answer(target)
+                  : server.answer ? server.answer(seen_in(exchange, target))
                                   : score(server, *exchange.request, rows);
     stated.for_each([&](Header header) { reply.headers.add(header); });
     // Like a real server, it also works through the requests whose clients have left.

@@ -63,6 +63,15 @@ struct Quota {
   Duration counted_at{};
 };
 
+// A request, as its server sees it.
+struct Seen {
+  std::string method;
+  std::string host;
+  std::string target;
+  Headers headers;
+  std::string body;
+};
+
 struct Server {
   std::string ip;
   std::size_t workers = 64;
@@ -86,8 +95,8 @@ struct Server {
   // Every nth request gets 400, as from one broken pod behind a round robin.
   std::size_t rejects_every = kUnlimited;
   std::vector<Fault> faults;
-  // Replaces the test model. It is given the request's target.
-  std::function<Reply(const std::string&)> answer;
+  // Replaces the test model.
+  std::function<Reply(const Seen&)> answer;
   // Makes it a chat model, whose quota counts tokens.
   std::function<Tokens(const Request&)> usage;
 

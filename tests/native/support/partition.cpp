@@ -1,5 +1,6 @@
 #include "partition.hpp"
 
+#include <array>
 #include <cstring>
 
 #include "column_io.hpp"
@@ -57,7 +58,7 @@ bool Partition::step(Duration wait) {
     }
   }
   if (step.result() != nullptr) {
-    consume(*step.result());
+    consume(*step.result(), stream->config().outputs.front()->type);
   }
   if (step.demand_rows() > 0) {
     const std::size_t fitting = (step.demand_bytes() + sizeof(float) - 1) / sizeof(float);
@@ -76,6 +77,8 @@ void Partition::submit(Stream& stream, std::size_t rows) {
   for (std::size_t row = next_row_; keeps_rows && row < next_row_ + rows; ++row) {
     if (nulls.contains(row)) {
       builder.push_null();
+    } else if (text_of) {
+      builder.push_text(text_of(row));
     } else {
       field.type == Type::Text ? builder.push_text(std::to_string(row) + std::string(padding ? padding(row) : 0, ' '))
                                : builder.push(static_cast<float>(row));
@@ -96,7 +99,7 @@ void Partition::submit(Stream& stream, std::size_t rows) {
   most_open_batches = std::max(most_open_batches, first_rows_.size());
 }
 
-void Partition::consume(const wire::Result& result) {
+void Partition::consume(const wire::Result& result, Type type) {
   const std::size_t first = first_rows_.at(result.batch()) + result.first_row();
   if (result.is_last()) {
     first_rows_.erase(result.batch());
@@ -105,7 +108,16 @@ void Partition::consume(const wire::Result& result) {
   const std::size_t start = outcomes.size();
   const std::uint8_t* values = result.data()->data() + result.columns()->Get(0)->values().offset();
   for (std::size_t i = 0; keeps_rows && i < result.rows(); ++i) {
-    std::memcpy(&outcomes.emplace_back(Outcome{.row = first + i}).score, values + (i * sizeof(float)), sizeof(float));
+    Outcome& outcome = outcomes.emplace_back(Outcome{.row = first + i});
+    if (is_bytes(type)) {
+      std::array<std::uint32_t, 2> ends{};
+      std::memcpy(ends.data(),
+                  result.data()->data() + result.columns()->Get(0)->offsets().offset() + (i * sizeof ends[0]),
+                  sizeof ends);
+      outcome.text.assign(values + ends[0], values + ends[1]);
+    } else {
+      std::memcpy(&outcome.score, values + (i * sizeof(float)), sizeof(float));
+    }
   }
   for (std::size_t i = 0; result.skipped() != nullptr && i < result.skipped()->size(); ++i) {
     outcomes.at(start + result.skipped()->Get(i)).error = "skipped";
@@ -113,6 +125,7 @@ void Partition::consume(const wire::Result& result) {
   for (std::size_t i = 0; result.failures() != nullptr && i < result.failures()->size(); ++i) {
     const wire::Failure* bad = result.failures()->Get(i);
     outcomes.at(start + bad->row()).error = bad->kind()->str();
+    outcomes.at(start + bad->row()).text = bad->message()->str();
   }
 }
 

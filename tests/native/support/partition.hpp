@@ -27,6 +27,8 @@ class Partition {
     float score;
     // Empty for a row that was scored.
     std::string error;
+    // The error's message, or else a score that is text or JSON.
+    std::string text;
   };
 
   Partition(Runtime& runtime, wire::StreamConfigT config, std::size_t first, std::size_t end)
@@ -39,6 +41,8 @@ class Partition {
   std::set<std::size_t> nulls;
   // Blanks that follow a row's text.
   std::function<std::size_t(std::size_t)> padding;
+  // In place of its number.
+  std::function<std::string(std::size_t)> text_of;
   // Without this, rows are zeros and are only counted, which keeps long runs quick.
   bool keeps_rows = true;
 
@@ -64,7 +68,7 @@ class Partition {
 
  private:
   void submit(Stream& stream, std::size_t rows);
-  void consume(const wire::Result& result);
+  void consume(const wire::Result& result, Type type);
 
   Runtime& runtime_;
   std::int64_t id_;

@@ -112,6 +112,20 @@ class TaskRetrySuite extends FrameSuite {
     eventually(assertEquals(failedOn.size, 1))
   }
 
+  test("a task that is run again sends nothing that is not repeatable, whatever ended its first attempt") {
+    val server = serve()
+    val once = Scorer(server.url).options(Map("repeatable" -> "false", "batchSize" -> "500"))
+    val failure = taskFailure(features.mapPartitions(once.score).map(_ => sys.error("The sink is full."): Int).count())
+    assertEquals(failure.kind, "unknown")
+    assertContains(failure.getMessage, "started this task again")
+    assert(server.requests >= 1 && server.requests <= 3, server.requests)
+
+    val broken = serve(_ => Reply.hangUp)
+    val lost = Scorer(broken.url).options(Map("repeatable" -> "false", "batchSize" -> s"$Rows"))
+    assertContains(taskFailure(features.mapPartitions(lost.score).count()).getMessage, "may have acted on the request")
+    assertEquals(broken.requests, 1)
+  }
+
   test("a failure that the task has caught does not stop its next attempt") {
     val scorer = Scorer(serve().url)
     assertEquals(features.mapPartitions(afterCaughtFailure(scorer)).collect().toVector, Model.expected(Rows))

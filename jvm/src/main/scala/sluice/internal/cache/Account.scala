@@ -39,7 +39,7 @@ private[sluice] object Account {
       val kind = if (name.matches(CredentialHeaders) && !templates.contains(name)) Credential else ""
       secret(kind, header.name + name, value)
     }
-    val hosts = written(Hosts, settings.urls.map(url => s"${url.scheme}://${url.authority}").distinct.sorted)
+    val hosts = written(Hosts, settings.urls.map(_.origin).distinct.sorted)
     val paths = settings.urls.map(url => SecretText.ofUrl(s"http://host${url.target}"))
     val all = Seq(hosts) ++ headers ++ logins(settings) ++ texts("url", paths) ++
       settings.get(params).toSeq.flatMap(json => texts(params.name, Seq(SecretText.ofJson(json))))
@@ -71,7 +71,9 @@ private[sluice] object Account {
 
   /** What only proves a client's name, such as its secret, may change without a new account. */
   private def logins(settings: Settings): Seq[Part] = {
-    val named = Seq[Key[Secret]](bearerToken, oauthClientId).flatMap(key => settings.get(key).map(key.name -> _)) ++
+    val named = Seq[Key[Secret]](bearerToken, basicUser, basicPassword, oauthClientId).flatMap(key =>
+      settings.get(key).map(key.name -> _)
+    ) ++
       settings.family(oauthParam).collect {
         case (name, value) if !name.matches("client_(secret|assertion)") => (oauthParam.name + name) -> value
       }
@@ -82,10 +84,11 @@ private[sluice] object Account {
       def account = GoogleKey.read(path).account +: settings.get(oauthScope).toSeq
       new Part(Credential + googleKeyFile.name, isWritten = false, () => account)
     }
-    val certificate = settings.get(certFile).filter(_ => settings.urls.exists(_.isSecure)).map { path =>
-      def text = new String(Secret.readFile(certFile.name, path, MostCertificateBytes), ISO_8859_1)
-      new Part(Credential + certFile.name, isWritten = false, () => Seq(text))
-    }
+    val certificate =
+      settings.get(certFile).filter(_ => settings.urls.exists(url => url.isSecure || url.isColumn)).map { path =>
+        def text = new String(Secret.readFile(certFile.name, path, MostCertificateBytes), ISO_8859_1)
+        new Part(Credential + certFile.name, isWritten = false, () => Seq(text))
+      }
     named.map { case (name, value) => secret(Credential, name, value) } ++ server ++ google ++ certificate ++ aws(
       settings
     )

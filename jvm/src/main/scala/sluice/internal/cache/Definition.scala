@@ -31,7 +31,7 @@ private[cache] object Definition {
   final class Part(val name: String, val isWritten: Boolean, val values: () => Seq[String])
 
   /** They change what an answer costs or whether it comes, and not what it is. */
-  private val WaysOfSending = Set("maxTokens", "promptCache", "serviceTier")
+  private val WaysOfSending = Set("maxPages", "maxTokens", "promptCache", "serviceTier")
 
   /** It only turns errors into answers, and format 1 read a list's first page with no option to say so. */
   private val Implied = Set("nextPage" -> "none")

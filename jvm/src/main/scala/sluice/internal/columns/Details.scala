@@ -25,7 +25,12 @@ private[sluice] object Details {
       Field("finishReason", Type.Text),
       Field("cost", Type.Float64),
       Field("cachedInputTokens", Type.Int64),
-      Field("reasoningTokens", Type.Int64)
+      Field("reasoningTokens", Type.Int64),
+      Field(
+        "headers",
+        Type.Map,
+        Vector(Field("", Type.Struct, Vector(Field("key", Type.Text), Field("value", Type.Text))))
+      )
     )
   )
 }

@@ -17,6 +17,7 @@ private[sluice] object Check {
 
   def report(input: ScoringInput): String = {
     val spec = input.spec
+    spec.requireRepeatable("check")
     val own = new Totals(new LocalCounts, new LocalCounts)
     val metrics = new Metrics.All(own, Host.current.totals(spec.settings.scorerId))
     val found = FirstRows.withPump(input, "check", metrics)(_.copy(sampling = wire.Sampling.Reply)) { pump =>

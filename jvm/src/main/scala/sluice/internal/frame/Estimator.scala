@@ -78,7 +78,10 @@ private[sluice] object Estimator {
       val filling = if (2 * hits.count(identity) > hits.size) hits.indexOf(true) else 0
       def total(member: Int) = sample.total(used.map(_(member)), filling)
       val sent = math.round(sample.total(used.map(_(Details.Attempts).min(1)))).min(sample.count)
-      val requests = if (grouped > 0) grouped else (sent + rowsInRequest(spec) - 1) / rowsInRequest(spec)
+      val requests =
+        if (grouped > 0) grouped
+        else if (Protocols.of(spec.settings).followsUp(spec.settings)) math.round(total(Details.Attempts))
+        else (sent + rowsInRequest(spec) - 1) / rowsInRequest(spec)
       // The sample's batches are smaller than a job's, so their rows bear more of a request's price.
       val cost =
         if (rowsInRequest(spec) == 1) total(Details.Cost)

@@ -38,10 +38,13 @@ private[frame] object Fields {
   def declared(field: Field, member: StructField, isScore: Boolean = true): Field =
     if (isScore) field.copy(required = !member.nullable, description = member.getComment().getOrElse("")) else field
 
-  /** Of a number, a boolean or a text. */
-  def typeOf(kind: Int): DataType =
+  /** Of a number, a boolean, a text, or a map of those. */
+  def typeOf(field: Field): DataType = if (field.kind == Type.Map) {
+    val entry = field.children.head.children
+    MapType(typeOf(entry.head), typeOf(entry.last))
+  } else
     Seq(BooleanType, ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType, StringType)
-      .find(kinds(_) == kind)
+      .find(kinds(_) == field.kind)
       .get
 
   private val kinds: PartialFunction[DataType, Int] = {

@@ -4,7 +4,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
-import sluice.internal.options.{CacheOptions, FrameOptions, Settings}
+import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, Settings}
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{OptionTable, StreamPlan}
 
@@ -38,7 +38,7 @@ private[sluice] final case class FrameSpec(
     if (packs) Some(Field.listOf(s"${fields.head.name} ... ${fields.last.name}", valueType)) else None
   }
 
-  val hasDetails: Boolean = settings(FrameOptions.details)
+  val hasDetails: Boolean = settings(FrameOptions.details) || settings.isSet(FrameOptions.replyHeaders)
 
   def needsKeys: Boolean = CacheOptions.needKeys(settings)
 
@@ -61,5 +61,9 @@ private[sluice] final case class FrameSpec(
   }
 
   /** Plans show this, so it must hold no secret. */
+  /** For a method that sends rows which the job will send too. */
+  def requireRepeatable(method: String): Unit = if (!settings(FailureOptions.repeatable))
+    refuse(s"$method would send rows, and this scorer's requests are not repeatable. Use preview, which sends nothing.")
+
   override def toString: String = (settings.urls.map(_.display) ++ OptionTable.shown(settings.values)).mkString(", ")
 }

@@ -42,7 +42,7 @@ private[sluice] object Output {
   val ErrorType: StructType =
     new StructType().add("kind", StringType).add("status", IntegerType).add("message", StringType)
 
-  val DetailsType: StructType = StructType(Details.field.children.map(m => StructField(m.name, Fields.typeOf(m.kind))))
+  val DetailsType: StructType = StructType(Details.field.children.map(m => StructField(m.name, Fields.typeOf(m))))
 
   def resolve(settings: Settings, sessionZone: => ZoneId = ZoneOffset.UTC): Output = {
     val protocol = Protocols.of(settings)

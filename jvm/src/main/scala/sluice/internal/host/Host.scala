@@ -38,11 +38,14 @@ private[sluice] trait Task {
 
   /** No other process runs a task of its stage. */
   def isAlone: Boolean
+
+  /** Neither it nor its stage has been started before. */
+  def isFirstAttempt: Boolean
   def isKilled: Boolean
   def onCompletion(action: AutoCloseable): Unit
 
-  /** From now on, a failure of this task that would only repeat is kept for its later attempts. */
-  def keepLastingFailure(): Unit
+  /** From now on, a failure of this task that would only repeat, or any, is kept for its later attempts. */
+  def keepLastingFailure(keepsAny: Boolean): Unit
 
   /** The one that an earlier attempt has kept. */
   def lastingFailure: Option[SluiceException]
@@ -65,9 +68,10 @@ private[sluice] object Host {
     def jarWasAdded: Boolean = false
     def query: Long = 0
     def isAlone: Boolean = true
+    def isFirstAttempt: Boolean = true
     def isKilled: Boolean = false
     def onCompletion(action: AutoCloseable): Unit = ()
-    def keepLastingFailure(): Unit = ()
+    def keepLastingFailure(keepsAny: Boolean): Unit = ()
     def lastingFailure: Option[SluiceException] = None
 
     def onShutdown(hook: Runnable): AutoCloseable = {

@@ -10,21 +10,19 @@ import sluice.SluiceException
 /** A failure that each attempt of a task would pay to meet again. Spark has no way for a task to say so. The attempt
   * therefore leaves it for the later ones, under the id of its stage, which is another in each action.
   */
-private[host] final class LastingFailure(task: TaskContext) extends TaskFailureListener {
+private[host] final class LastingFailure(task: TaskContext, keepsAny: Boolean = false) extends TaskFailureListener {
   private val MostCauses = 20
   private val name = s"sluice: the failure of partition ${task.partitionId()} in stage ${task.stageId()}"
 
   def ofEarlierAttempt: Option[SluiceException] =
-    if (task.attemptNumber() == 0 && task.stageAttemptNumber() == 0) None
-    else
-      ifPossible(Blocks.get(name)).flatten.map(_.split("\n", 3)).map { lines =>
-        new SluiceException(lines(0), Some(lines(1)).filter(_.nonEmpty).map(_.toInt), lines(2))
-      }
+    ifPossible(Blocks.get(name)).flatten.map(_.split("\n", 3)).map { lines =>
+      new SluiceException(lines(0), Some(lines(1)).filter(_.nonEmpty).map(_.toInt), lines(2))
+    }
 
   // Spark calls it before the driver hears of the failure, and not for one that the user's code has caught.
   def onTaskFailure(context: TaskContext, error: Throwable): Unit =
     Iterator.iterate(error)(_.getCause).takeWhile(_ != null).take(MostCauses).foreach {
-      case ours: SluiceException if ours.wouldRepeat =>
+      case ours: SluiceException if keepsAny || ours.wouldRepeat =>
         val text = Seq(ours.kind, ours.status.mkString, ours.getMessage).mkString("\n")
         ifPossible(if (Blocks.get(name).isEmpty) Blocks.put(name, text))
       case _ =>

@@ -59,9 +59,13 @@ private[sluice] object SparkHost extends Host {
   private final class SparkTask(context: TaskContext) extends Task {
     def query: Long = SparkEnv.get.conf.get("spark.app.id", "").hashCode.toLong << 32 | (context.stageId() + 1L)
     def isAlone: Boolean = SparkEnv.get.executorId == "driver" || context.numPartitions() == 1
+    def isFirstAttempt: Boolean = context.attemptNumber() == 0 && context.stageAttemptNumber() == 0
     def isKilled: Boolean = context.isInterrupted()
-    def keepLastingFailure(): Unit = { context.addTaskFailureListener(new LastingFailure(context)); () }
-    def lastingFailure: Option[SluiceException] = new LastingFailure(context).ofEarlierAttempt
+    def keepLastingFailure(keepsAny: Boolean): Unit = {
+      context.addTaskFailureListener(new LastingFailure(context, keepsAny)); ()
+    }
+    def lastingFailure: Option[SluiceException] =
+      if (isFirstAttempt) None else new LastingFailure(context).ofEarlierAttempt
 
     def onCompletion(action: AutoCloseable): Unit = {
       context.addTaskCompletionListener(new TaskCompletionListener {

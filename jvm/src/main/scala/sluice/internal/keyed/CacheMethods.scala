@@ -16,6 +16,7 @@ private[sluice] object CacheMethods {
   /** Counts each input once, and only if it has no answer. */
   def estimate(input: ScoringInput): Estimate = {
     if (input.rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
+    input.spec.requireRepeatable("estimate")
     if (input.spec.needsKeys) estimateMissing(input) else Estimator.estimate(input)
   }
 

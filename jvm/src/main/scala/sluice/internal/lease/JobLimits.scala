@@ -32,7 +32,7 @@ private[sluice] object JobLimits {
 
   /** The service is named by all its hosts, so that executors in different zones share one limit. */
   def claim(settings: Settings): ServiceLimit = ServiceLimit(
-    settings.urls.map(url => s"${url.scheme}://${url.authority}").distinct.sorted.mkString(", "),
+    settings.urls.map(url => if (url.isColumn) "the rows' URLs" else url.origin).distinct.sorted.mkString(", "),
     Share(
       settings.get(jobConcurrency).fold(Share.Unlimited.slots)(_.toLong),
       settings.get(jobRequestsPerSecond).fold(Share.Unlimited.rate)(Share.rateOf)

@@ -25,6 +25,10 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
   val maxAttempts: Key[Int] = key("maxAttempts", Kind.whole(1, 1000000))(
     "The most times that one task sends a row, alone or in a batch. Without it, only `retryDeadline` limits them."
   )
+  val repeatable: Key[Boolean] = key("repeatable", Kind.boolean, "true")(
+    "`false` never sends a request again that the server may have acted on, and gives its row an error of the kind " +
+      "`unknown`. A task that Spark runs again then sends nothing."
+  )
   val startupTimeout: Key[Long] = key("startupTimeout", Kind.duration, "20s")(
     "How long to keep trying a service that has never answered, or has refused all that it was sent."
   )

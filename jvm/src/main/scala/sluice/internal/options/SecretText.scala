@@ -76,7 +76,7 @@ private[sluice] object SecretText {
   )
 
   // Narrower than a column's name may be, so that no key or JSON in braces passes for one.
-  private val Column = """\{\{|\{[\p{L}_][\p{L}\w .]*\}""".r
+  private val Column = """\{\{|\{[+=]?[\p{L}_][\p{L}\w .]*\*?\}|\{\?[\p{L}_][\p{L}\w .,*]*\}""".r
   private val Label = """[\w-]+[= ]"""
   private val Bare = """(?i)(?<![\w-])(env|file):\s*\S""".r
   // In lower case it may be a tag, such as env:prod.

@@ -31,6 +31,12 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
   val bearerToken: Key[Secret] = key("bearerToken", Secret.kind, secret = true)(
     "The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`."
   )
+  val basicUser: Key[Secret] = key("basicUser", Secret.kind, secret = true)(
+    "The user name for basic authentication, `env:NAME` or `file:PATH`."
+  )
+  val basicPassword: Key[Secret] = key("basicPassword", Secret.kind, secret = true)(
+    "Its password, `env:NAME` or `file:PATH`. Without it, an empty one."
+  )
   val oauthTokenUrl: Key[ServiceUrl] = key("oauthTokenUrl", url, secret = true)(
     "Where to get bearer tokens with OAuth 2 client credentials."
   )
@@ -48,6 +54,10 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
   )
   val googleKeyFile: Key[String] = key("googleKeyFile", path, secret = true)(
     "A Google service account's key, as JSON, with which to get bearer tokens."
+  )
+  val allowHosts: Key[Vector[String]] = key("allowHosts", AllowedHosts.kind)(
+    "With `rest`, the hosts that a row's URL or a reply's link may name: `cdn.example`, `*.cdn.example`, or `*` for " +
+      "every public address. Only a host that is named without a `*` may have a private address."
   )
   val proxy: Key[Proxies.Address] = key("proxy", Proxies.address, secret = true)(
     "An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`."
@@ -75,7 +85,7 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
 
   /** The options that set the Authorization header. */
   val Authorizations: Seq[String] =
-    Seq(bearerToken.name, oauthTokenUrl.name, googleKeyFile.name, "header.authorization")
+    Seq(bearerToken.name, basicUser.name, oauthTokenUrl.name, googleKeyFile.name, "header.authorization")
 
   /** Whether bearer tokens come from a token server. */
   def fetchesTokens(settings: Settings): Boolean = settings.isSet(oauthTokenUrl) || settings.isSet(googleKeyFile)
@@ -86,6 +96,7 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
     settings.require(keyFile, certFile)
     settings.require(keyPassword, certFile)
     settings.require(proxyPassword, proxyUser)
+    settings.require(basicPassword, basicUser)
     settings.require(oauthTokenUrl, oauthClientId, oauthClientSecret)
     Seq[Key[Any]](oauthClientId, oauthClientSecret, oauthParam).foreach(settings.require(_, oauthTokenUrl))
     if (!fetchesTokens(settings)) settings.require(oauthScope, oauthTokenUrl)

@@ -3,7 +3,7 @@ package sluice.internal.options
 import java.net.{URI, URISyntaxException}
 import java.util.Locale
 
-/** A validated URL.
+/** A validated URL, or a `{column}` of URLs, which is all `target` and has no host.
   *
   * @param target
   *   the path and the query, percent-encoded but for each `{column}` and each reference
@@ -11,22 +11,26 @@ import java.util.Locale
 private[sluice] final case class ServiceUrl(scheme: String, host: String, port: Int, target: String) {
   def authority: String = {
     val name = if (host.contains(':')) s"[$host]" else host
-    if (ServiceUrl.defaultPorts(scheme) == port) name else s"$name:$port"
+    if (ServiceUrl.defaultPorts.get(scheme).forall(_ == port)) name else s"$name:$port"
   }
+
+  def isColumn: Boolean = host.isEmpty
+
+  def origin: String = if (isColumn) "" else s"$scheme://$authority"
 
   def isSecure: Boolean = scheme == "https"
 
-  def path: String = target.take(Reference.blanked(target).takeWhile(_ != '?').length)
+  def path: String = target.take(Reference.blanked(target).takeWhile(_ != '?').stripSuffix("{").length)
 
   def placeholders: Vector[String] =
     ServiceUrl.Placeholder.findAllMatchIn(Reference.blanked(target)).map(_.group(1)).toVector
 
-  def text: String = s"$scheme://$authority$target"
+  def text: String = origin + target
 
   def secrets: SecretText = SecretText.ofUrl(text)
 
   /** Without the query, and without a key in the path. */
-  def display: String = SecretText.ofUrl(s"$scheme://$authority$path").masked
+  def display: String = SecretText.ofUrl(origin + path).masked
 
   override def toString: String = display
 }
@@ -37,14 +41,22 @@ private[sluice] object ServiceUrl {
   // URI's own parser gives no host for a name with an underscore, which Docker Compose hands out.
   private val Authority = """(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+))(?::(\d{1,5}))?""".r
 
-  private val Placeholder = """\{((?i:file):[^{}]+|[^{}/?#]+)\}""".r
+  private val Placeholder = """\{((?i:file):[^{}]+|\??[^{}/?#]+)\}""".r
+  private val Column = """\s*(\{[^{}/?#:+=*]+\})\s*""".r
 
   /** Errors quote no part of the text that might hold a credential. */
-  def apply(text: String): ServiceUrl = {
+  def apply(text: String): ServiceUrl = text match {
+    case Column(whole) => ServiceUrl("", "", 0, whole)
+    case _ => withHost(text)
+  }
+
+  private def withHost(text: String): ServiceUrl = {
     def refuse(problem: String) =
       throw new IllegalArgumentException(s"The URL $problem. Write it like http://models:8099/score.")
     val trimmed = Option(text).getOrElse(refuse("is null")).trim
     def refuseScheme() = refuse(s"must start with ${defaultPorts.keys.map(_ + "://").mkString(" or ")}")
+    if (trimmed.startsWith("{"))
+      refuse("may be a {column} of URLs, but with nothing beside it. Join the parts in Spark")
     if (!trimmed.contains("://")) refuseScheme()
     // Such a name is likely the secret itself, put there by a shell, and messages quote a placeholder.
     if ("(?i)\\{(env|file):".r.findFirstIn(Reference.blanked(trimmed)).nonEmpty)

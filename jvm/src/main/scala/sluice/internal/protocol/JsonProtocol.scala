@@ -28,16 +28,26 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     "The keys and list positions that lead to the scores, such as `result.scores`. `*` is each item of a list."
   )(_.setReplyPath(_))
 
-  val replyFormat: ProtocolKey[String] = ProtocolKey("replyFormat", Kind.oneOf("json", "text", "binary"), "json")(
-    "With `text` or `binary`, the whole body of a one-row reply is the score, by default a `string` or a `binary`."
-  )((config, format) => config.setReplyFormat(wire.ReplyFormat.names.indexOf(format.capitalize)))
+  val replyFormat: ProtocolKey[String] =
+    ProtocolKey("replyFormat", Kind.oneOf("json", "text", "binary", "status"), "json")(
+      "With `text` or `binary`, the whole body of a one-row reply is the score, by default a `string` or a `binary`. " +
+        "With `status`, its status is, as by default for a `DELETE` or a `HEAD`."
+    )((config, format) => config.setReplyFormat(wire.ReplyFormat.names.indexOf(format.capitalize)))
 
   val nullOn: ProtocolKey[Vector[Int]] = ProtocolKey("nullOn", statuses)(
     "Statuses that mean \"no value\" for a one-row request, such as `404,410`: a null score and no error."
   )((config, all) => config.setNullOn(all.toArray))
 
-  val nextPage: ProtocolKey[String] = ProtocolKey("nextPage", Kind.oneOf("none"))(
-    "`none` takes only the first page of a list. Without it, a reply that shows more pages is its row's error."
+  val place: Kind[String] = new Kind(
+    "header:NAME, or keys with dots between them",
+    text =>
+      if (text.equalsIgnoreCase("none")) Some("none")
+      else Some(text).filter(_.matches("""(?i)header:\s*[\w.-]+|(?!header:)[^.]+(\.[^.]+)*"""))
+  )
+
+  val nextPage: ProtocolKey[String] = ProtocolKey("nextPage", place)(
+    "With `rest`, where a reply names its list's next page: `header:Link`, or the path of a URL or a cursor. `none` " +
+      "takes only the first page. Without it, a reply that shows more pages is its row's error."
   )(_.setNextPage(_))
 
   def options: Seq[ProtocolKey[_]] =
@@ -64,9 +74,14 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     // None of Bedrock's models takes a bare list.
     val isBatched = stated.isSet(envelope) || stated.get(rowFormat).exists(Set("columns", "split"))
     val oneRow = if (stated.urls.forall(isShownBy) && !isBatched) Some(singleRow.name -> "true") else None
-    val whole = Map("text" -> "string", "binary" -> "binary").get(stated(replyFormat)).map(outputType.name -> _)
-    (oneRow ++ whole).toMap
+    val asksForBody = Seq[Key[Any]](replyFormat, outputType, replyPath, outputName).exists(stated.isSet)
+    val takesStatus = !asksForBody && stated.get(method).exists(Set("DELETE", "HEAD")) && sendsOneRow(stated)
+    val format = if (takesStatus) "status" else stated(replyFormat)
+    val whole = Map("text" -> "string", "binary" -> "binary", "status" -> "int").get(format).map(outputType.name -> _)
+    (oneRow ++ whole).toMap + (replyFormat.name -> format)
   }
+
+  private def sendsOneRow(settings: Settings) = Protocols.of(settings).sendsBareRow(settings)
 
   override def answersByAccount: Boolean = true
 
@@ -74,6 +89,8 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     if (settings(singleRow)) checkRowFormat(settings, singleRow.name, "array", "record")
     else if (settings(replyFormat) != "json" || settings.get(nullOn).exists(_.nonEmpty))
       refuse("The options replyFormat and nullOn are for requests of one row. Set singleRow=true, or protocol=rest.")
+    if (settings.get(nextPage).exists(_ != "none") || settings.get(method).contains("HEAD"))
+      refuse("Only the protocol rest reads pages or sends a HEAD. Set protocol=rest.")
     checkReplyOptions(settings)
   }
 

@@ -96,6 +96,9 @@ private[sluice] abstract class Protocol(val name: String) {
   def rowsInRequest(inputs: Vector[Field], settings: Settings): Int =
     if (sendsBareRow(settings)) 1 else Some(settings(FlowOptions.batchSize)).filter(_ > 0).getOrElse(1000)
 
+  /** For an estimate: whether the options show that each row takes several requests. */
+  def followsUp(settings: Settings): Boolean = false
+
   /** For an estimate: the feature in which the rows of a request are equal. */
   def groupedBy(inputs: Vector[Field]): Option[Int] = None
 

@@ -1,7 +1,16 @@
 package sluice.internal.protocol
 
 import sluice.internal.wire
-import sluice.internal.options.{refuse, FailureOptions, FlowOptions, Key, KeyGroup, PriceOptions, Settings}
+import sluice.internal.options.{
+  refuse,
+  FailureOptions,
+  FlowOptions,
+  Key,
+  KeyGroup,
+  PriceOptions,
+  SecurityOptions,
+  Settings
+}
 
 /** The options of all protocols together: their list, their checks, and their way to the codec. */
 private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
@@ -26,6 +35,8 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
     PriceOptions.check(settings, own, protocol.countsTokens)
     for (name <- settings.urls.flatMap(_.placeholders) if !protocol.fillsPlaceholders)
       refuse(s"The URL holds {$name}, which the protocol ${protocol.name} does not fill. Leave protocol out.")
+    if (own(SecurityOptions.allowHosts.name) && !protocol.fillsPlaceholders)
+      refuse(s"The option allowHosts is for rest, but the protocol is ${protocol.name}. Set protocol.")
     protocol.checkOptions(settings)
   }
 

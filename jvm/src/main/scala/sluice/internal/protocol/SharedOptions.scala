@@ -64,7 +64,7 @@ private[sluice] object SharedOptions {
     "Whether to use binary tensors, or base64 for embeddings. Without it, wherever they work and cost less."
   )((config, yes) => config.setBinary(if (yes) wire.Choice.Yes else wire.Choice.No))
 
-  val method: ProtocolKey[String] = ProtocolKey("method", Kind.oneOf("POST", "PUT", "PATCH", "GET"))(
+  val method: ProtocolKey[String] = ProtocolKey("method", Kind.oneOf("POST", "PUT", "PATCH", "GET", "DELETE", "HEAD"))(
     "The HTTP method. Without it `POST`, or `GET` for a request that has no body."
   )(_.setMethod(_))
 

@@ -38,7 +38,7 @@ private[sluice] final class Credentials(settings: Settings) {
         if (SecurityOptions.fetchesTokens(settings)) Some(OAuthTokens.of(settings)) else None
       }
     val accept = acceptForSageMaker(settings).map(value => new Header("accept", Secret.Literal(value), "header.accept"))
-    named ++ tokens.map(new Bearer(_)) ++ accept
+    named ++ tokens.map(new Bearer(_)) ++ BasicLogin.of(settings).map(new Basic(_)) ++ accept
   }
   private val awsKeys = if (AwsOptions.signs(settings)) Some(new Held(AwsKeys.source(settings))) else None
   private val held: Vector[Held[_]] = headers ++ awsKeys
@@ -132,6 +132,10 @@ private[sluice] object Credentials {
     // Whether a literal is a secret is for the rule to say.
     override def secrets: Seq[String] =
       if (written.isInstanceOf[Secret.Literal]) Nil else source.secrets.filter(FilledSecrets.canBeHidden)
+  }
+
+  private final class Basic(from: SecretSource[String]) extends Line(from) {
+    def line: String = s"authorization: Basic $value\r\n"
   }
 
   private final class Bearer(from: SecretSource[String]) extends Line(from) {

@@ -2,7 +2,17 @@ package sluice.internal.security
 
 import sluice.SluiceException
 import sluice.internal.wire
-import sluice.internal.options.{AwsOptions, FleetOptions, Proxies, SecurityOptions, ServiceUrl, Settings, Zones}
+import sluice.internal.options.{
+  AllowedHosts,
+  AwsOptions,
+  FleetOptions,
+  Proxies,
+  SecurityOptions,
+  ServiceUrl,
+  Settings,
+  Zones
+}
+import sluice.internal.protocol.Protocols
 
 /** Where this executor's requests go, and how they get there. */
 private[sluice] object ServiceConfig {
@@ -10,6 +20,10 @@ private[sluice] object ServiceConfig {
     // Sorted, so that scorers which list the same instances share a pool.
     val choices = Zones.choose(settings).sortBy(_.url.text)
     val config = of(settings, choices, alsoJvmTrust = false)
+    if (settings.isSet(SecurityOptions.allowHosts) && Protocols.of(settings).fillsPlaceholders) {
+      AllowedHosts.requireDirect(settings)
+      config.setTls(TlsFiles.read(settings, alsoJvmTrust = false))
+    }
     for ((message, url) <- config.getUrls.zip(choices.map(_.url))) {
       message.setTarget(AwsOptions.target(settings, secrets.fill("the URL", url)))
       AwsOptions.scope(settings, url).foreach(message.setAwsScope)

@@ -2,7 +2,7 @@ package sluice.internal.stream
 
 import java.nio.charset.StandardCharsets.UTF_8
 
-import sluice.internal.options.{AwsOptions, FlowOptions, Key, Proxies, Secret, ServiceUrl, Settings}
+import sluice.internal.options.{AllowedHosts, AwsOptions, FlowOptions, Key, Proxies, Secret, ServiceUrl, Settings}
 import sluice.internal.options.SecurityOptions._
 import sluice.internal.protocol.Protocols
 import sluice.internal.security.Credentials
@@ -15,7 +15,8 @@ private[sluice] object CurlCommand {
 
   def apply(request: Sample, shell: ShellWords): String = {
     val settings = shell.settings
-    val url = settings.urls.find(url => request.url.startsWith(s"${url.scheme}://${url.authority}/")).get
+    val url = settings.urls.find(url => url.isColumn || request.url.startsWith(s"${url.origin}/")).get
+    val isOwn = !url.isColumn || AllowedHosts.ownOrigin(settings).exists(own => request.url.startsWith(s"$own/"))
     val isGzip = settings(FlowOptions.requestCompression) == "gzip"
     val text = new String(request.body, UTF_8)
     val isPlain = !isGzip && request.body.length <= MostArgumentBytes && text.forall(isShown)
@@ -31,15 +32,21 @@ private[sluice] object CurlCommand {
       if (request.body.isEmpty) ("", None)
       else if (isPlain) ("", Some(s"--data-raw ${shell.word(text, escape)}"))
       else (s"${shell.printed(request.body, escape)} |${if (isGzip) " gzip |" else ""}\n", Some("--data-binary @-"))
-    val flags = headers(request, shell).map("-H " + _) ++ signing(settings, url) ++ connection(settings, url) ++ body
-    before + (s"curl -sS -X ${request.method} --globoff ${shell.url(request.url)}" +: flags).mkString(" \\\n  ")
+    val lines = headers(request, shell).collect {
+      case (name, line) if isOwn || AllowedHosts.isForAnyHost(name) => s"-H $line"
+    }
+    val flags =
+      lines ++ login(settings).filter(_ => isOwn) ++ signing(settings, url) ++ connection(settings, url) ++ body
+    // With -X, curl would wait for a body.
+    val method = if (request.method == "HEAD") "--head" else s"-X ${request.method}"
+    before + (s"curl -sS $method --globoff ${shell.url(request.url)}" +: flags).mkString(" \\\n  ")
   }
 
   /** Whether a terminal shows it, and a paste keeps it. U+FFFD stands for bytes that are no UTF-8. */
   private def isShown(letter: Char) =
     !(letter.isControl || letter.getType == Character.FORMAT || letter == '\uFFFD')
 
-  private def headers(request: Sample, shell: ShellWords): Seq[String] = {
+  private def headers(request: Sample, shell: ShellWords): Seq[(String, String)] = {
     val settings = shell.settings
     def line(name: String, value: String) =
       // That is how curl spells an empty header.
@@ -56,8 +63,12 @@ private[sluice] object CurlCommand {
       .get(bearerToken)
       .map(expansion(_, "bearer_token"))
       .orElse(Some(variable("access_token")).filter(_ => fetchesTokens(settings)))
-    written.map { case (name, value) => line(name, value) } ++ named.map(_._2) ++
-      token.map(quoted("Authorization: Bearer ") + _)
+    written.map { case (name, value) => name -> line(name, value) } ++ named ++
+      token.map(word => "authorization" -> (quoted("Authorization: Bearer ") + word))
+  }
+
+  private def login(settings: Settings): Option[String] = settings.get(basicUser).map { user =>
+    s"--user ${expansion(user, "basic_user")}:${settings.get(basicPassword).fold("")(expansion(_, "basic_password"))}"
   }
 
   private def signing(settings: Settings, url: ServiceUrl): Seq[String] =

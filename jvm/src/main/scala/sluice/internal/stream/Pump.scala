@@ -10,6 +10,7 @@ import sluice.internal.{wire, Native}
 import sluice.internal.columns.{BatchWriter, Details, ScoredBatch}
 import sluice.internal.engine.Engine
 import sluice.internal.host.{Host, Metric, Metrics, TunedSetting}
+import sluice.internal.options.FailureOptions
 import sluice.internal.text.Utf8
 
 /** Moves rows from a feed through one native stream, all on the thread that calls `next`. */
@@ -18,6 +19,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
 
   SluiceException.travelsAsText.set(plan.settings.jarWasAdded)
 
+  private val isRepeatable = plan.settings(FailureOptions.repeatable)
   private val task = Host.current.currentTask
   task.lastingFailure.foreach(throw _)
 
@@ -26,7 +28,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   private val watch = new Engine.Watch(this, handle)
   task.onCompletion(watch)
   // Not sooner, since a stream that cannot open has cost nothing, and another executor may have what this one lacks.
-  task.keepLastingFailure()
+  task.keepLastingFailure(keepsAny = !isRepeatable)
 
   private val writer = new BatchWriter(handle.id, plan.inputs)
   private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
@@ -98,6 +100,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     val start = System.nanoTime()
     writer.begin(step.demandRows.toInt, step.demandBytes)
     waiting.update(submitted, feed.fill(writer))
+    if (!isRepeatable && writer.rows > 0 && !task.isFirstAttempt) throw notAgain
     submitted += 1
     counters.observe(TunedSetting.BatchSize, step.requestRows, writer.rows)
     val filled = System.nanoTime()
@@ -149,6 +152,14 @@ private object Pump {
   /** A kill wakes no native wait, so it is looked for this often. */
   private val WaitSliceMillis = 100
   private val ReportNanos = 200L * 1000 * 1000
+
+  private def notAgain = new SluiceException(
+    "unknown",
+    None,
+    "Spark has started this task again, and its requests are not repeatable, so it sends none. An earlier attempt may " +
+      "have sent any of its rows, and the driver's log says why that ended. Ask the service which rows it has, and " +
+      "score the others."
+  )
 
   private def closedEarly = new SluiceException("closed", None, "The iterator was closed before its last row.")
 }

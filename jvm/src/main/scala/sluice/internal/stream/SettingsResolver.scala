@@ -4,6 +4,7 @@ import sluice.internal.host.Host
 import sluice.internal.lease.JobLimits
 import sluice.internal.options.{
   refuse,
+  AllowedHosts,
   AwsOptions,
   CacheOptions,
   FlowOptions,
@@ -47,6 +48,7 @@ private[sluice] object SettingsResolver {
     OptionSecrets.check(stated)
     Zones.check(stated)
     SecurityOptions.check(stated)
+    AllowedHosts.check(stated)
     AwsOptions.check(stated, chosen.keySet)
     CacheOptions.check(stated, chosen.keySet)
     FlowOptions.check(stated)

@@ -1,12 +1,14 @@
 package sluice.internal.stream
 
+import java.util.Locale
+
 import com.google.flatbuffers.FlatBufferBuilder
 
 import sluice.internal.wire
 import sluice.internal.columns.Field
 import sluice.internal.host.{Host, Log}
 import sluice.internal.lease.{JobLimits, LeaseClient}
-import sluice.internal.options.{FailureOptions, FlowOptions, PriceOptions, Settings}
+import sluice.internal.options.{FailureOptions, FlowOptions, FrameOptions, PriceOptions, Settings}
 import sluice.internal.security.Credentials
 
 /** All that the driver decides about a stream.
@@ -53,6 +55,8 @@ private[sluice] final case class StreamPlan(
     config.setQuery(Host.current.currentTask.query)
     config.setIsAlone(Host.current.currentTask.isAlone)
     config.setDetails(details)
+    for (names <- settings.get(FrameOptions.replyHeaders))
+      config.setReplyHeaders(names.map(_.toLowerCase(Locale.ROOT)).distinct.toArray)
     config.setMaxBatchBytes(settings(FlowOptions.maxBatchBytes))
     config.setMaxReplyBytes(settings(FlowOptions.maxReplyBytes))
     config.setMaxMemory(settings(FlowOptions.maxMemory))
@@ -62,6 +66,7 @@ private[sluice] final case class StreamPlan(
     config.setMaxErrorRatio(settings(FailureOptions.maxErrorRatio))
     config.setSkipNulls(skipNulls)
     settings.get(FailureOptions.maxAttempts).foreach(most => config.setMaxAttempts(most.toLong))
+    config.setRepeatable(settings(FailureOptions.repeatable))
     config.setStartsSmall(startsSmall)
     config.setRequestTimeoutMs(settings(FailureOptions.requestTimeout))
     config.setRetryDeadlineMs(settings(FailureOptions.retryDeadline))

@@ -1,0 +1,44 @@
+package sluice.internal.protocol
+
+import sluice.internal.wire
+import sluice.internal.columns.Field
+import sluice.internal.options.{refuse, Kind, Settings}
+import sluice.internal.protocol.JsonProtocol.{nextPage, replyFormat}
+
+/** The options by which one row of `rest` takes several requests. */
+private[sluice] object RestSteps {
+  val pageParam: ProtocolKey[String] = ProtocolKey("pageParam", Kind.text)(
+    "The member of the query or the body that takes the cursor from `nextPage`, such as `variables.after`. Alone, " +
+      "it counts pages from 1 until one is empty."
+  )(_.setPageParam(_))
+
+  val maxPages: ProtocolKey[Int] = ProtocolKey("maxPages", Kind.whole(1, 1000000), "1000")(
+    "A list with more pages is its row's error."
+  )((config, most) => config.setMaxPages(most.toLong))
+
+  val poll: ProtocolKey[String] = ProtocolKey("poll", JsonProtocol.place)(
+    "Where a reply names the job to poll: `header:NAME`, or a path such as `urls.get`. Without it, a 202's `Location`."
+  )(_.setPoll(_))
+
+  val options: Seq[ProtocolKey[_]] = Seq(pageParam, maxPages, poll)
+
+  def readsPages(settings: Settings): Boolean = settings.get(nextPage).fold(settings.isSet(pageParam))(_ != "none")
+
+  def checkOptions(settings: Settings): Unit = {
+    val next = settings.get(nextPage).getOrElse("")
+    if (settings.isSet(pageParam) && (next == "none" || next.matches("(?i)header:\\s*link")))
+      refuse(s"With nextPage=$next there is no cursor for pageParam to take. Leave one of them out.")
+    if (readsPages(settings) && settings(replyFormat) != "json")
+      refuse(s"Pages are lists in JSON, and replyFormat is ${settings(replyFormat)}. Leave that out.")
+  }
+
+  /** For a scorer whose score is all of the list. */
+  def checkOutputs(outputs: Vector[Field], settings: Settings): Unit = {
+    val isList = outputs.head.name.isEmpty && (outputs.head.list || outputs.head.kind == wire.Type.Json)
+    if (readsPages(settings) && (!isList || settings.isSet(SharedOptions.outputName)))
+      refuse(
+        "The score is the lists of all pages as one. Set outputType to an array, such as array<struct<id:bigint>>, " +
+          "and replyPath, not outputName, to where a page has its list."
+      )
+  }
+}

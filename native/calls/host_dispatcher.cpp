@@ -1,0 +1,317 @@
+#include "host_dispatcher.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "attempt_end.hpp"
+#include "public_address.hpp"
+#include "url.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostInFlight = 512;
+// How far streams read past the rows of hosts that are busy, slow or dead, if memory allows.
+constexpr std::size_t kMostPassedCalls = 16384;
+// What was learned of the others is forgotten.
+constexpr std::size_t kMostIdleHosts = 1024;
+constexpr Duration kFirstRetryPause = 250ms;
+constexpr Duration kLongestRetryPause = 5s;
+
+// Other rows are no evidence about such a call.
+constexpr Evidence kAlone;
+
+// Models share a pool, in which one host must not get another's connections.
+std::size_t new_host_number() {
+  static std::atomic<std::size_t> next = Address::kFirstHost;
+  return next++;
+}
+
+}  // namespace
+
+HostDispatcher::HostDispatcher(std::size_t most_concurrency, Duration resolve_interval, std::uint32_t seed)
+    : most_(std::min(most_concurrency, kMostInFlight)), resolve_interval_(resolve_interval), random_(seed) {}
+
+std::size_t HostDispatcher::busy_calls() const {
+  return calls() - std::min(waiting_ + delayed_.size(), kMostPassedCalls);
+}
+
+TimePoint HostDispatcher::next_wake() const {
+  return std::min(reviews_.empty() ? kNever : reviews_.begin()->first,
+                  delayed_.empty() ? kNever : delayed_.begin()->first);
+}
+
+HostDispatcher::Host& HostDispatcher::host_of(const Call& call) {
+  const std::string& origin = call.request.target.origin;
+  const auto [entry, is_new] = hosts_.try_emplace(origin);
+  Host& host = entry->second;
+  if (is_new) {
+    const Url url = parse_url(origin).value_or(Url{});
+    host.number = new_host_number();
+    host.origin = origin;
+    host.url.host = url.host;
+    host.url.port = url.port;
+    host.url.secure = url.is_secure;
+    host.url.authority = url.authority();
+    // The log shows no row's values.
+    host.url.display = "a row's URL";
+  }
+  return host;
+}
+
+void HostDispatcher::add(CallPtr call, TimePoint now) {
+  const CallState& state = call->state();
+  if (state.phase == Phase::kSettled) {
+    call->attempt.exchange.address = nullptr;
+    call->attempt.exchange.host = nullptr;
+    return settled_.push_back(std::move(call));
+  }
+  const bool backs_off = state.phase == Phase::kBackingOff;
+  if (backs_off || state.not_before > now) {
+    const unsigned step = std::max(state.failures, state.pause_step);
+    const Duration pause = backs_off ? backoff(step, kFirstRetryPause, kLongestRetryPause, random_) : Duration{};
+    const TimePoint time = std::max(now + pause, state.not_before);
+    call->apply(event::EndpointLost{}, kAlone, now);
+    delayed_.emplace(time, std::move(call));
+    return;
+  }
+  Host& host = host_of(*call);
+  host.timeouts = call->spec.timeouts();
+  const bool is_own = call->request.target.trust == Trust::kOwn;
+  host.most = is_own && fixed_concurrency_ != 0 ? fixed_concurrency_ : HostHealth::kPoliteLimit;
+  // Earlier rows go first, since an ordered stream's output waits for them.
+  const bool has_begun = state.attempts > 0 || call->spec.purpose != Purpose::kBatch;
+  has_begun ? host.waiting.push_front(std::move(call)) : host.waiting.push_back(std::move(call));
+  ++waiting_;
+  review(host, now);
+}
+
+bool HostDispatcher::can_send(const Host& host, TimePoint now) {
+  return !host.waiting.empty() && !host.addresses.empty() && host.health.resumes_at() <= now &&
+         host.in_flight < host.health.limit(host.most);
+}
+
+void HostDispatcher::review(Host& host, TimePoint now) {
+  const bool lacks_address = host.addresses.empty() && being_looked_up_.contains(host.number);
+  if (lacks_address && !host.waiting.empty() && now >= host.asked_at + host.timeouts.request_timeout) {
+    host.cause = {{FailureKind::kConnection, "has a host name whose lookup has not ended"}, {}, {}};
+    host.health.give_up(now, host.timeouts, now);
+  }
+  while (host.health.is_down(now) && !host.waiting.empty()) {
+    settle_unsent(std::move(host.waiting.front()), host, host.cause, false, now);
+    host.waiting.pop_front();
+    --waiting_;
+  }
+  if (host.idle_place) {
+    idle_.erase(*std::exchange(host.idle_place, std::nullopt));
+  }
+  if (host.waiting.empty()) {
+    if (host.in_flight == 0 && !host.is_ready) {
+      host.idle_place = idle_.insert(idle_.end(), &host);
+    }
+    return;
+  }
+  if (host.health.resumes_at() > now) {
+    return review_at(host, host.health.resumes_at());
+  }
+  const bool needs_lookup = host.addresses.empty() || host.asked_at <= now - resolve_interval_;
+  if (needs_lookup && being_looked_up_.emplace(host.number, &host).second) {
+    host.asked_at = now;
+    lookups_.push_back({host.number, host.url.host});
+  }
+  if (host.addresses.empty()) {
+    review_at(host, host.asked_at + host.timeouts.request_timeout);
+  } else if (can_send(host, now) && !std::exchange(host.is_ready, true)) {
+    ready_.push_back(&host);
+  }
+}
+
+void HostDispatcher::review_at(Host& host, TimePoint time) {
+  const auto [first, end] = reviews_.equal_range(std::exchange(host.review_at, time));
+  if (const auto own = std::find_if(first, end, [&](const auto& each) { return each.second == host.origin; });
+      own != end) {
+    reviews_.erase(own);
+  }
+  if (time != kNever) {
+    reviews_.emplace(time, host.origin);
+  }
+}
+
+// A lookup that found nothing leaves the old addresses in place, since name servers fail too.
+void HostDispatcher::on_resolved(std::size_t number, std::vector<std::string> ips, const std::string& problem,
+                                 TimePoint now) {
+  const auto asked = being_looked_up_.extract(number);
+  if (asked.empty()) {
+    return;
+  }
+  Host& host = *asked.mapped();
+  review_at(host, kNever);
+  if (!ips.empty()) {
+    // Many servers listen on IPv4 alone. The address that works stays in front, and so keeps its connections.
+    const std::string working = host.addresses.empty() ? "" : host.addresses.front()->ip;
+    std::ranges::stable_sort(
+        ips, {}, [&](const std::string& ip) { return std::pair(ip != working, ip.find(':') != std::string::npos); });
+    ips.erase(std::ranges::unique(ips).begin(), ips.end());
+    host.addresses.clear();
+    for (std::string& ip : ips) {
+      host.addresses.push_back(&*host.known.insert({number, std::move(ip)}).first);
+    }
+  } else if (host.addresses.empty()) {
+    host.cause = {{FailureKind::kConnection, "has a host name that was not found: " + problem}, {}, {}};
+    host.health.on_unreachable(host.asked_at, host.timeouts, random_, now);
+  }
+  review(host, now);
+}
+
+CallPtr HostDispatcher::next(TimePoint now) {
+  while (!ready_.empty() && in_flight_ < concurrency()) {
+    Host& host = *ready_.front();
+    ready_.pop_front();
+    host.is_ready = false;
+    CallPtr call = can_send(host, now) ? start(host, host.waiting.begin(), now) : nullptr;
+    review(host, now);
+    if (call) {
+      return call;
+    }
+  }
+  return nullptr;
+}
+
+CallPtr HostDispatcher::next_awaited(bool ignores_slots, TimePoint now) {
+  for (auto& [origin, host] : hosts_) {
+    if (ignores_slots ? host.addresses.empty() || host.health.resumes_at() > now : !can_send(host, now)) {
+      continue;
+    }
+    const auto found = std::ranges::find_if(host.waiting, [](const CallPtr& call) { return call->spec.is_awaited(); });
+    if (found != host.waiting.end()) {
+      CallPtr call = start(host, found, now);
+      review(host, now);
+      return call;
+    }
+  }
+  return nullptr;
+}
+
+// The address that is judged here is the one that is connected to, whatever the name resolves to later.
+CallPtr HostDispatcher::start(Host& host, const std::deque<CallPtr>::iterator& place, TimePoint now) {
+  CallPtr call = std::move(*place);
+  host.waiting.erase(place);
+  --waiting_;
+  const auto address = std::ranges::find_if(host.addresses, [&](const Address* each) {
+    return call->request.target.trust != Trust::kPublic || is_public_address(each->ip);
+  });
+  if (address == host.addresses.end()) {
+    const Failure refusal{FailureKind::kInvalid, "has no public address. To reach it, name it in allowHosts"};
+    settle_unsent(std::move(call), host, {refusal, {}, {}}, true, now);
+    return nullptr;
+  }
+  call->apply(event::HostTurn{}, kAlone, now);
+  Attempt& attempt = call->attempt;
+  const bool was_stale = attempt.exchange.was_stale;
+  attempt.clear();
+  attempt.exchange.needs_new_connection = was_stale;
+  attempt.exchange.address = *address;
+  attempt.exchange.host = &host.url;
+  attempt.exchange.request = &call->request;
+  attempt.times_out_at = now + call->spec.timeouts().request_timeout;
+  attempt.sent = {now, call->spec.rows};
+  ++host.in_flight;
+  ++in_flight_;
+  return call;
+}
+
+void HostDispatcher::abandon(const Call& call) {
+  --host_of(call).in_flight;
+  --in_flight_;
+}
+
+void HostDispatcher::finish(CallPtr call, TimePoint now) {
+  abandon(*call);
+  Host& host = host_of(*call);
+  Attempt& attempt = call->attempt;
+  Exchange& exchange = attempt.exchange;
+  attempt.ended_at = now;
+  event::AttemptEnded ended = end_of(attempt, call->spec.timeouts(), 1);
+  const bool is_renewing =
+      std::exchange(ended.can_renew, false) && ended.status == 401 && call->request.target.trust == Trust::kOwn;
+  if (is_renewing) {
+    exchange.credentials->report_refusal(exchange.credentials_version);
+  }
+  // The codec follows each redirect, and so checks each.
+  ended.outcome = ended.outcome == AttemptOutcome::kRedirect ? AttemptOutcome::kSuccess : ended.outcome;
+  ended.was_cut_short = false;
+  if (ended.outcome != AttemptOutcome::kSuccess) {
+    Cause cause = cause_of(exchange, attempt.judgement);
+    cause.origin = host.origin;
+    call->cause = std::make_shared<Cause>(std::move(cause));
+  }
+  if (call->apply(ended, kAlone, now) == Phase::kEnded) {
+    learn_from(*call, host, now);
+    call->apply(event::HostJudged{host.health.is_down(now), is_renewing}, kAlone, now);
+  }
+  add(std::move(call), now);
+  review(host, now);
+}
+
+void HostDispatcher::learn_from(const Call& call, Host& host, TimePoint now) {
+  using enum AttemptOutcome;
+  const CallState& state = call.state();
+  const Attempt& attempt = call.attempt;
+  const Timeouts& timeouts = call.spec.timeouts();
+  const Duration wait = attempt.judgement.retry_after;
+  if (!attempt.exchange.connected) {
+    if (!host.addresses.empty() && host.addresses.front() == attempt.exchange.address) {
+      std::ranges::rotate(host.addresses, host.addresses.begin() + 1);
+    }
+    host.health.on_unreachable(attempt.sent.at, timeouts, random_, now);
+  } else if (state.outcome == kThrottled || (state.status == 503 && wait > Duration{})) {
+    host.health.on_told_to_wait(wait, attempt.sent.at, timeouts, random_, now);
+  } else if (state.outcome == kTimeout || state.outcome == kUnavailable) {
+    host.health.on_failure(state.attempts == 1, attempt.sent.at, timeouts, now);
+  } else {
+    return host.health.on_answer(host.most);
+  }
+  // Other streams may be told of it, and they do not know this one's secrets.
+  host.cause = {call.cause->failure, {}, {}};
+}
+
+void HostDispatcher::settle_unsent(CallPtr call, const Host& host, Cause cause, bool is_final, TimePoint now) {
+  cause.origin = host.origin;
+  call->cause = std::make_shared<Cause>(std::move(cause));
+  call->apply(event::HostLost{is_final}, kAlone, now);
+  call->attempt.exchange.address = nullptr;
+  call->attempt.exchange.host = nullptr;
+  settled_.push_back(std::move(call));
+}
+
+void HostDispatcher::resume(TimePoint now) {
+  while (!delayed_.empty() && delayed_.begin()->first <= now) {
+    add(std::move(delayed_.extract(delayed_.begin()).mapped()), now);
+  }
+  while (!reviews_.empty() && reviews_.begin()->first <= now) {
+    Host& host = hosts_.at(reviews_.begin()->second);
+    review_at(host, kNever);
+    review(host, now);
+  }
+  for (; idle_.size() > kMostIdleHosts; idle_.pop_front()) {
+    Host& host = *idle_.front();
+    review_at(host, kNever);
+    being_looked_up_.erase(host.number);
+    hosts_.erase(hosts_.find(host.origin));
+  }
+}
+
+void HostDispatcher::withdraw(const Caller& caller, TimePoint now) {
+  const auto is_theirs = [&](const CallPtr& call) { return call->spec.caller.get() == &caller; };
+  std::erase_if(delayed_, [&](const auto& entry) { return is_theirs(entry.second); });
+  for (auto& [origin, host] : hosts_) {
+    waiting_ -= std::erase_if(host.waiting, is_theirs);
+    if (!host.idle_place) {
+      review(host, now);
+    }
+  }
+}
+
+}  // namespace sluice
