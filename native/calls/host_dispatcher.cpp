@@ -68,7 +68,8 @@ void HostDispatcher::add(CallPtr call, TimePoint now) {
     call->attempt.exchange.host = nullptr;
     return settled_.push_back(std::move(call));
   }
-  const bool backs_off = state.phase == Phase::kBackingOff;
+  // One that found no connection waits out its host's pause, which also keeps that host from being forgotten.
+  const bool backs_off = state.phase == Phase::kBackingOff && state.outcome != AttemptOutcome::kUnreachable;
   if (backs_off || state.not_before > now) {
     const unsigned step = std::max(state.failures, state.pause_step);
     const Duration pause = backs_off ? backoff(step, kFirstRetryPause, kLongestRetryPause, random_) : Duration{};

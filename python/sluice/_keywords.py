@@ -35,16 +35,19 @@ class Keywords:
         binary: object = None,
         inputTensors: object = None,
         matchOn: object = None,
-        method: Literal["POST", "PUT", "PATCH", "GET"] | object = None,
+        method: Literal["POST", "PUT", "PATCH", "GET", "DELETE", "HEAD"] | object = None,
         singleRow: object = None,
         envelope: object = None,
         replyPath: object = None,
-        replyFormat: Literal["json", "text", "binary"] | object = None,
+        replyFormat: Literal["json", "text", "binary", "status"] | object = None,
         nullOn: object = None,
-        nextPage: Literal["none"] | object = None,
+        nextPage: object = None,
         csvHeader: object = None,
         body: Literal["json", "form", "multipart", "raw"] | object = None,
         contentType: object = None,
+        pageParam: object = None,
+        maxPages: object = None,
+        poll: object = None,
         system: object = None,
         labels: object = None,
         maxTokens: object = None,
@@ -52,6 +55,7 @@ class Keywords:
         serviceTier: object = None,
         sendAs: object = None,
         details: object = None,
+        replyHeaders: object = None,
         route: Literal["auto", "mapPartitions"] | object = None,
         cacheVersion: object = None,
         cacheScope: object = None,
@@ -82,6 +86,7 @@ class Keywords:
         requestTimeout: object = None,
         retryDeadline: object = None,
         maxAttempts: object = None,
+        repeatable: object = None,
         startupTimeout: object = None,
         serverMessages: object = None,
         maxConnectionAge: object = None,
@@ -95,12 +100,15 @@ class Keywords:
         keyFile: object = None,
         keyPassword: object = None,
         header: object = None,
+        basicUser: object = None,
+        basicPassword: object = None,
         oauthTokenUrl: object = None,
         oauthClientId: object = None,
         oauthClientSecret: object = None,
         oauthScope: object = None,
         oauthParam: object = None,
         googleKeyFile: object = None,
+        allowHosts: object = None,
         proxy: object = None,
         noProxy: object = None,
         proxyUser: object = None,
@@ -159,7 +167,7 @@ class Keywords:
                 comes from the metadata, else from the feature. For `kserve-v2`.
             matchOn: The key in each result that says which row it is for: `index`, or the name under which a feature is
                 sent. Where the two names differ, write `KEY=FEATURE`; with one feature, the key is enough. For
-                `tensorflow`, `mlflow`, `json`, `csv`.
+                `tensorflow`, `mlflow`, `json`, `csv`, `rest`.
             method: The HTTP method. Without it `POST`, or `GET` for a request that has no body. For `json`, `csv`,
                 `rest`.
             singleRow: `true` sends one row in each request, with no list around it, and expects one result. For `json`,
@@ -168,16 +176,23 @@ class Keywords:
             replyPath: The keys and list positions that lead to the scores, such as `result.scores`. `*` is each item of
                 a list. For `json`, `rest`.
             replyFormat: With `text` or `binary`, the whole body of a one-row reply is the score, by default a `string`
-                or a `binary`. For `json`, `rest`. Default: `json`.
+                or a `binary`. With `status`, its status is, as by default for a `DELETE` or a `HEAD`. For `json`,
+                `rest`. Default: `json`.
             nullOn: Statuses that mean "no value" for a one-row request, such as `404,410`: a null score and no error.
                 For `json`, `rest`.
-            nextPage: `none` takes only the first page of a list. Without it, a reply that shows more pages is its row's
-                error. For `json`, `rest`.
+            nextPage: With `rest`, where a reply names its list's next page: `header:Link`, or the path of a URL or a
+                cursor. `none` takes only the first page. Without it, a reply that shows more pages is its row's error.
+                For `json`, `rest`.
             csvHeader: Whether each request begins with a line of the features' names. It is required. For `csv`.
             body: How the features that no placeholder uses are sent. With `raw`, the one that is left is the body. For
                 `rest`. Default: `json`.
             contentType: The body's `Content-Type`, or with `multipart` that of its files. Without it, the usual one for
                 `body`. For `rest`.
+            pageParam: The member of the query or the body that takes the cursor from `nextPage`, such as
+                `variables.after`. Alone, it counts pages from 1 until one is empty. For `rest`.
+            maxPages: A list with more pages is its row's error. For `rest`. Default: `1000`.
+            poll: Where a reply names the job to poll: `header:NAME`, or a path such as `urls.get`. Without it, a 202's
+                `Location`. For `rest`.
             system: The instruction before each conversation. Like `prompt`, it may hold `{column}`. For `openai-chat`,
                 `openai-responses`, `anthropic`, `bedrock-converse`.
             labels: The answer is one of these, or with `outputType=array<string>` any number of them. For
@@ -193,6 +208,8 @@ class Keywords:
                 dict.
             details: `true` adds the column `<outputCol>_details`, with each row's status, attempts, latency and tokens.
                 Default: `false`.
+            replyHeaders: The reply's headers to keep in `details.headers`, under their names in lower case. It turns
+                `details` on.
             route: `mapPartitions` uses only Spark's public API, and is slower. `auto` does so where Sluice's plan node
                 cannot run. Default: `auto`.
             cacheVersion: Any text. When it changes, earlier answers are no longer used, as is needed for a new model at
@@ -252,6 +269,8 @@ class Keywords:
                 `20m`. Default: `5m`.
             maxAttempts: The most times that one task sends a row, alone or in a batch. Without it, only `retryDeadline`
                 limits them.
+            repeatable: `false` never sends a request again that the server may have acted on, and gives its row an
+                error of the kind `unknown`. A task that Spark runs again then sends nothing. Default: `true`.
             startupTimeout: How long to keep trying a service that has never answered, or has refused all that it was
                 sent. Default: `20s`.
             serverMessages: `false` leaves the server's own text, which may quote feature values, out of errors.
@@ -272,6 +291,8 @@ class Keywords:
             keyPassword: The password of an encrypted key, `env:NAME` or `file:PATH`.
             header: A header for every request: its value, `env:NAME` or `file:PATH`. A value may hold `{env:NAME}` and
                 `{file:PATH}`, and with `rest` also `{column}`. A dict.
+            basicUser: The user name for basic authentication, `env:NAME` or `file:PATH`.
+            basicPassword: Its password, `env:NAME` or `file:PATH`. Without it, an empty one.
             oauthTokenUrl: Where to get bearer tokens with OAuth 2 client credentials.
             oauthClientId: The OAuth client's id, `env:NAME` or `file:PATH`.
             oauthClientSecret: The OAuth client's secret, `env:NAME` or `file:PATH`.
@@ -280,6 +301,9 @@ class Keywords:
             oauthParam: Another member of the token request, such as `oauthParam.audience`: its value, `env:NAME` or
                 `file:PATH`. A dict.
             googleKeyFile: A Google service account's key, as JSON, with which to get bearer tokens.
+            allowHosts: With `rest`, the hosts that a row's URL or a reply's link may name: `cdn.example`,
+                `*.cdn.example`, or `*` for every public address. Only a host that is named without a `*` may have a
+                private address.
             proxy: An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`.
             noProxy: Hosts to reach directly: `models,.corp.example,10.0.0.0/8`, or `*`. Without it, the JVM's
                 `http.nonProxyHosts`.

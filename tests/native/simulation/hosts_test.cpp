@@ -146,8 +146,8 @@ TEST_F(Hosts, TakeBoundedSocketsAndMemoryHoweverManyTheyAre) {
   EXPECT_EQ(std::ranges::count(outcomes, "connection"), kHosts / 50);
   EXPECT_LE(job.executor->most_in_flight, 512);
   EXPECT_LT(job.executor->most_bytes, job.config.max_memory * 5 / 4);
-  EXPECT_LT(job.world.elapsed(), 10s) << job.executor->most_in_flight << ' ' << job.executor->most_bytes << ' ' << job.partition->most_open_batches << ' ' << dead.requests;
-for (std::size_t i=0;i<all.arrivals.size();i+=250) std::cout << to_seconds(all.arrivals[i]-all.arrivals[0]) << ' ';
+  EXPECT_LT(job.world.elapsed(), 10s);
+  EXPECT_EQ(dead.requests, 3 * (kHosts / 50));
 }
 
 TEST_F(Hosts, BehindASlowOneAreNotFetchedBeyondMemory) {

@@ -89,8 +89,8 @@ private[sluice] object JsonProtocol extends Protocol("json") {
     if (settings(singleRow)) checkRowFormat(settings, singleRow.name, "array", "record")
     else if (settings(replyFormat) != "json" || settings.get(nullOn).exists(_.nonEmpty))
       refuse("The options replyFormat and nullOn are for requests of one row. Set singleRow=true, or protocol=rest.")
-    if (settings.get(nextPage).exists(_ != "none") || settings.get(method).contains("HEAD"))
-      refuse("Only the protocol rest reads pages or sends a HEAD. Set protocol=rest.")
+    if (settings.get(nextPage).exists(_ != "none"))
+      refuse("Only the protocol rest reads pages. Set protocol=rest.")
     checkReplyOptions(settings)
   }
 

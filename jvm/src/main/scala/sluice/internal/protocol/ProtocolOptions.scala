@@ -37,6 +37,8 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
       refuse(s"The URL holds {$name}, which the protocol ${protocol.name} does not fill. Leave protocol out.")
     if (own(SecurityOptions.allowHosts.name) && !protocol.fillsPlaceholders)
       refuse(s"The option allowHosts is for rest, but the protocol is ${protocol.name}. Set protocol.")
+    if (own(SharedOptions.method.name) && settings(SharedOptions.method) == "HEAD" && !protocol.fillsPlaceholders)
+      refuse(s"A HEAD has no body, in which the protocol ${protocol.name} sends its rows. Set protocol=rest.")
     protocol.checkOptions(settings)
   }
 
