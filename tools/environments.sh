@@ -124,8 +124,8 @@ need_model_servers() (
 need_api_servers() (
   need_python apis tests/e2e/model_servers/api_requirements.txt
   need_conda node nodejs=22
-  PATH=$SLUICE_CACHE/node/bin:$PATH
-  provide json-server 0.17.4 npm install --silent --no-audit --no-fund --ignore-scripts json-server@0.17.4 --prefix
+  provide json-server 0.17.4 env "PATH=$SLUICE_CACHE/node/bin:$PATH" \
+    npm install --silent --no-audit --no-fund --ignore-scripts json-server@0.17.4 --prefix
 )
 
 need_toolchain() {

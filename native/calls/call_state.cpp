@@ -24,8 +24,8 @@ constexpr unsigned kMostTimeoutsAtHost = 2;
 
 // A 503 is not among these, since a proxy also gives it for a server that broke off.
 bool was_turned_away(const event::AttemptEnded& event, std::size_t rows) {
-  const bool says_so = event.outcome == kThrottled || (event.outcome == kTooLarge && rows > 1) || event.outcome == kRedirect ||
-                       event.status == 401 || event.status == 407;
+  const bool says_so = event.outcome == kThrottled || (event.outcome == kTooLarge && rows > 1) ||
+                       event.outcome == kRedirect || event.status == 401 || event.status == 407;
   return event.outcome == kUnreachable || (says_so && !event.is_status_inferred);
 }
 
@@ -100,9 +100,7 @@ class Transition {
     count_failure();
     if (spec_.purpose == Purpose::kMetadata) {
       judge_metadata();
-    } else if (state_.is_spent && outcome != kFinal) {
-      settle(Verdict::kExhausted);
-    } else if (outcome == kFinal || is_plain_mistake() || state_.not_before > now_ + spec_.timeouts().retry_deadline) {
+    } else if (outcome == kFinal || (!state_.is_spent && (is_plain_mistake() || asks_too_long_a_wait()))) {
       settle(Verdict::kFailed);
     } else if (outcome == kUnreachable) {
       retry();
@@ -189,6 +187,8 @@ class Transition {
     const TimePoint started = state_.started.value_or(now_);
     state_.started = state_.phase == Phase::kQueued ? std::max(started, evidence_.last_success) : started;
   }
+
+  [[nodiscard]] bool asks_too_long_a_wait() const { return state_.not_before > now_ + spec_.timeouts().retry_deadline; }
 
   // Where a failed task loses nothing, a wrong URL or credential is not waited out.
   [[nodiscard]] bool is_plain_mistake() const {

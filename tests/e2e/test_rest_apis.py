@@ -82,7 +82,15 @@ def test_all_orders_come(result):
     assert requests(result, "POST /reports") in (0, 12)
 
 
-@with_jobs(partial=Job("api-shop", "/graphql", IDS, ["id"], CREDIT | {"replyPath": "data.customer", "outputType": "name string, credit int"}))
+@with_jobs(
+    partial=Job(
+        "api-shop",
+        "/graphql",
+        IDS,
+        ["id"],
+        CREDIT | {"replyPath": "data.customer", "outputType": "name string, credit int"},
+    )
+)
 def test_a_partial_answer_that_lacks_what_is_asked_for_is_an_error(result):
     assert scores(result) == [{"name": f"user {n}", "credit": 100} if n % 3 else "reply" for n in range(12)]
     assert "agency is closed" in result.rows[0]["score_error"]["message"]
@@ -94,12 +102,17 @@ def test_a_partial_answer_that_lacks_what_is_asked_for_is_an_error(result):
         "/graphql",
         IDS,
         ["id"],
-        CREDIT | {"outputType": "data struct<customer:struct<name:string,credit:int>>, errors array<struct<message:string>>"},
+        CREDIT
+        | {"outputType": "data struct<customer:struct<name:string,credit:int>>, errors array<struct<message:string>>"},
     )
 )
 def test_a_partial_answer_is_data_with_its_errors(result):
     assert [each["data"]["customer"]["credit"] for each in scores(result)] == [None, 100, 100] * 4
-    assert [each["errors"] for each in scores(result)] == [[{"message": "The credit agency is closed."}], None, None] * 4
+    assert [each["errors"] for each in scores(result)] == [
+        [{"message": "The credit agency is closed."}],
+        None,
+        None,
+    ] * 4
 
 
 @with_jobs(
@@ -174,6 +187,20 @@ def test_a_column_of_urls(result):
 
 
 @with_jobs(
+    nginx=Job(
+        "api-https",
+        "{url}",
+        urls("https://127.0.0.1:$PORT/a", "https://localhost:$PORT/b", "https://127.0.0.1:$PORT/c"),
+        ["url"],
+        KEEP | {"allowHosts": "127.0.0.1,localhost", "replyFormat": "text", "caFile": "$DIRECTORY/authority.pem"},
+    )
+)
+def test_each_host_must_show_its_own_certificate(result):
+    assert scores(result) == ["/a", "connection", "/c"]
+    assert "certificate" in result.rows[1]["score_error"]["message"]
+
+
+@with_jobs(
     own=Job(
         "api-httpbin",
         "{url}",
@@ -187,7 +214,13 @@ def test_basic_authentication(result):
 
 
 @with_jobs(
-    head=Job("api-httpbin", "/range/{id}", "select 500 as id", ["id"], {"method": "HEAD", "replyHeaders": "Content-Length,ETag,X-No"})
+    head=Job(
+        "api-httpbin",
+        "/range/{id}",
+        "select 500 as id",
+        ["id"],
+        {"method": "HEAD", "replyHeaders": "Content-Length,ETag,X-No"},
+    )
 )
 def test_head_gives_the_status_and_headers(result):
     assert scores(result) == [200]
@@ -208,7 +241,9 @@ def test_a_path_and_an_optional_query(result):
 
 
 @with_jobs(
-    json_server=Job("api-json-server", "/notes/{id}", IDS, ["id"], {"method": "DELETE", "nullOn": 404, "repeatable": False})
+    json_server=Job(
+        "api-json-server", "/notes/{id}", IDS, ["id"], {"method": "DELETE", "nullOn": 404, "repeatable": False}
+    )
 )
 def test_delete(result):
     assert scores(result) == [200] * 10 + [None] * 2

@@ -93,11 +93,7 @@ void Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& tab
   std::vector<const json::Value*> placed = lookups.place(parsed.opened(results), table, sent);
   if (std::ranges::count(placed, nullptr) > 0) {
     // An id that is left out may have failed, or be on a later page.
-    try {
-      require_no_failure(parsed.root(), context_);
-    } catch (const StreamError& failure) {
-      sent.size() > 1 ? throw RowsInDoubt(failure.what(), RowsInDoubt::Later::kAnySize) : throw;
-    }
+    require_no_failure(parsed.root(), context_);
     try {
       signs_.require_none(reply, parsed);
     } catch (const StreamError& sign) {

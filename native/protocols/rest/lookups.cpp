@@ -58,7 +58,7 @@ std::string Lookups::identity_of(std::string_view id) const {
   if (type == Type::Bool) {
     return is_word(id, "true") || id == "1" ? "true" : "false";
   }
-  if (!(is_number(type) || type == Type::Decimal) || !std::isfinite(parse_as<double>(id).value_or(NAN))) {
+  if ((!is_number(type) && type != Type::Decimal) || !std::isfinite(parse_as<double>(id).value_or(NAN))) {
     return std::string(id);
   }
   std::string digits = id.find_first_of("eE") == std::string_view::npos ? std::string(id) : without_exponent(id);

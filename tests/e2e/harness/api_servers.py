@@ -6,7 +6,8 @@ import sqlite3
 from pathlib import Path
 
 from harness import CACHE, ROOT
-from harness.servers import free_port, serve
+from harness.certificates import authority
+from harness.servers import free_port, nginx, serve
 
 BIN = CACHE / "python-apis/bin"
 ITEMS = [{"id": number, "kind": number % 10} for number in range(100)]
@@ -30,6 +31,9 @@ def start_api(name: str, directory: Path):
             command = [BIN / "flask", "--app", "httpbin:app", "run", *address]
         case "api-shop":
             command = [BIN / "uvicorn", "shop_app:app", "--app-dir", ROOT / "tests/e2e/model_servers", *address]
+        case "api-https":
+            certificate = authority(directory).issue("files", hosts="IP:127.0.0.1")
+            return nginx(directory, f'{certificate.nginx_directives} return 200 "$uri";', listen_options="ssl")
         case _:
             raise ValueError(name)
     return serve(command, port, directory, cwd=directory)

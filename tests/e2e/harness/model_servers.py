@@ -97,8 +97,8 @@ class Job:
     """Scores the rows of an SQL query, or with `check` only checks them. With `estimate`, that comes first.
 
     With `gateway`, the requests pass through an nginx of their own, whose `location` has those directives. A `path`
-    that is a whole URL is asked of the server as a proxy. `$DIRECTORY` in an option is the server's own, and so is
-    `$ORIGIN` there or in the query, for a `path` that is a column of URLs. Nothing listens on `$CLOSED_PORT`.
+    that is a whole URL is asked of the server as a proxy. `$DIRECTORY` in an option is the server's own, and so are
+    `$ORIGIN` and `$PORT` there or in the query, for a column of URLs. Nothing listens on `$CLOSED_PORT`.
     """
 
     server: str
@@ -116,7 +116,8 @@ class Job:
         url = front.url(self.path) if self.path.startswith("/") else self.path
         asked = {"check": self.check, "estimate": self.estimate}
         text = json.dumps({"url": url, "query": self.query, "features": self.features, "options": options} | asked)
-        return json.loads(text.replace("$ORIGIN", front.url("")).replace("$CLOSED_PORT", str(free_port())))
+        text = text.replace("$ORIGIN", front.url("")).replace("$PORT", str(front.port))
+        return json.loads(text.replace("$CLOSED_PORT", str(free_port())))
 
 
 def with_jobs(**jobs):

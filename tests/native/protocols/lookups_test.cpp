@@ -61,7 +61,8 @@ TEST(Lookups, TakeNothingForANullThatMayBeAMistake) {
   EXPECT_THAT(names_in(R"({"users":[]})"), HasSubstr("Set replyPath"));
   EXPECT_THAT(names_in(R"([{"id":1,"name":"a"},{"id":1,"name":"b"}])"), HasSubstr("several results"));
   EXPECT_THAT(names_in(R"({"users":[{"id":1,"name":"a"}],"has_more":true})", "users"), StartsWith("doubt: "));
-  EXPECT_THAT(names_in(R"({"users":[{"id":1,"name":"a"}],"errors":["2 failed"]})", "users"), StartsWith("doubt: "));
+  EXPECT_THAT(names_in(R"({"users":[{"id":1,"name":"a"}],"errors":["2 failed"]})", "users"),
+              HasSubstr("holds an error"));
   EXPECT_THAT(names_in(R"({"error":"no"})"), HasSubstr("holds an error"));
 }
 

@@ -141,10 +141,10 @@ TEST(Embeddings, GoByPositionWithoutAnIndex) {
 
 TEST(StatusRules, ReadWhatServersSay) {
   EXPECT_THAT(Harness("kserve-v2").codec().status_rules(),
-              Contains(FieldsAre(400, AttemptOutcome::kUnavailable, "is not ready", Duration{})));
+              Contains(FieldsAre(400, AttemptOutcome::kUnavailable, "is not ready", Duration{}, false)));
   EXPECT_THAT(Harness::fitting("openai-embeddings").codec().status_rules(),
-              AllOf(Contains(FieldsAre(429, AttemptOutcome::kTooLarge, "Request too large", Duration{})),
-                    Contains(FieldsAre(400, AttemptOutcome::kBadRow, "context length", Duration{}))));
+              AllOf(Contains(FieldsAre(429, AttemptOutcome::kTooLarge, "Request too large", Duration{}, false)),
+                    Contains(FieldsAre(400, AttemptOutcome::kBadRow, "context length", Duration{}, false))));
 }
 
 TEST(KserveV2, SendsTheWallClockToAnInputMarkedDatetime) {
