@@ -56,7 +56,8 @@ def with_daft(urls: list[str]) -> Client:
 
 
 def with_sluice(spark: SparkSession, urls: list[str], hosts: list[str]) -> Client:
-    table = spark.createDataFrame([(url,) for url in urls], "url string").coalesce(2).cache()
+    Path("urls.txt").write_text("\n".join(urls))
+    table = spark.read.text(str(Path("urls.txt").resolve())).toDF("url").repartition(2).cache()
     table.count()
     files = Scorer("{url}", allowHosts=hosts, replyFormat="binary")
     return lambda: int(files.score(table, "url").agg(F.sum(F.length("score"))).collect()[0][0])
@@ -78,9 +79,9 @@ def measure(client: Client, files: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench downloads", description=__doc__)
-    parser.add_argument("--files", type=int, default=20_000, help="in each run")
+    parser.add_argument("--files", type=int, default=50_000, help="in each run")
     parser.add_argument("--hosts", type=int, default=100)
-    parser.add_argument("--runs", type=int, default=5, help="by turns, after two that warm up")
+    parser.add_argument("--runs", type=int, default=5, help="by turns, after three that warm up")
     arguments = parser.parse_args()
     hosts = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(arguments.hosts)]
     settings = {"spark.driver.extraClassPath": os.environ["SLUICE_JAR"], "spark.ui.showConsoleProgress": "false"}
@@ -89,14 +90,15 @@ def main() -> None:
     with scratch(), serve_file(hosts) as port, builder.getOrCreate() as spark:
         urls = [f"http://{hosts[row % len(hosts)]}:{port}/file?{row}" for row in range(arguments.files)]
         clients = {"Sluice": with_sluice(spark, urls, hosts), "Daft": with_daft(urls)}
-        turns = [[measure(client, len(urls)) for client in clients.values()] for _ in range(2 + arguments.runs)]
-    runs = dict(zip(clients, zip(*turns[2:], strict=True), strict=True))
+        turns = [[measure(client, len(urls)) for client in clients.values()] for _ in range(3 + arguments.runs)]
+    runs = dict(zip(clients, zip(*turns[3:], strict=True), strict=True))
     print_table(
         ["Client", "CPU for a file, µs", "Files a second"],
         ([name, *map(with_spread, zip(*own, strict=True))] for name, own in runs.items()),
     )
     sluice, daft = (statistics.median(cpu for cpu, _ in own) for own in runs.values())
     print(f"\nSluice takes {sluice / daft:.2f} of Daft's CPU.")
+    print(f"In the first run, while the JVM compiles Spark, it takes {turns[0][0][0] / turns[0][1][0]:.2f}.")
 
 
 if __name__ == "__main__":

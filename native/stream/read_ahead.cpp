@@ -10,6 +10,8 @@ namespace {
 // which crossing JNI and waking a thread are a large part of a request, has blocks of several.
 constexpr Duration kBlockTime = std::chrono::milliseconds(5);
 constexpr Duration kMeasuringTime = std::chrono::milliseconds(20);
+// To copy one into its block's column costs more than a block of its own.
+constexpr double kLargeReplyBytes = 48 * 1024;
 // Its call, and its share of the block.
 constexpr std::size_t kRequestOverhead = 1024;
 // Expected of a row's own URL at first, since to wait for one reply would be to wait for one host.
@@ -38,6 +40,9 @@ std::size_t ReadAhead::block_rows(TimePoint now) {
     const std::int64_t retries = setup_.context->counters().retries;
     const std::int64_t failures = retries - std::exchange(retries_before_, retries);
     block_rows_ = static_cast<std::size_t>(std::exchange(answered_rows_, 0) * kBlockTime / (time * (1 + failures)));
+  }
+  if (setup_.profile->row_reply.load(std::memory_order_relaxed) > kLargeReplyBytes) {
+    return 0;
   }
   // An unordered stream hands back each request as it ends, and prefetch counts requests.
   return setup_.config.ordered && setup_.config.prefetch == 0 && !codec_.grouping_column() ? block_rows_ : 0;
