@@ -10,8 +10,12 @@ namespace {
 // which crossing JNI and waking a thread are a large part of a request, has blocks of several.
 constexpr Duration kBlockTime = std::chrono::milliseconds(5);
 constexpr Duration kMeasuringTime = std::chrono::milliseconds(20);
+// To copy one into its block's column costs more than a block of its own.
+constexpr double kLargeReplyBytes = 48 * 1024;
 // Its call, and its share of the block.
 constexpr std::size_t kRequestOverhead = 1024;
+// Expected of a row's own URL at first, since to wait for one reply would be to wait for one host.
+constexpr double kFirstDownloadBytes = 64 * 1024;
 
 }  // namespace
 
@@ -23,7 +27,11 @@ ReadAhead::ReadAhead(const StreamSetup& setup, const Codec& codec, const Request
       blocks_(blocks),
       sender_(sender),
       has_small_scores_(std::ranges::all_of(setup.outputs, [](const Field& f) { return value_size(f.type) != 0; })),
-      counted_since_(setup.context->opened_at) {}
+      counted_since_(setup.context->opened_at) {
+  if (setup.model->has_url_column() && setup.profile->row_reply == 0) {
+    setup.profile->row_reply = kFirstDownloadBytes;
+  }
+}
 
 std::size_t ReadAhead::block_rows(TimePoint now) {
   if (now - counted_since_ >= kMeasuringTime) {
@@ -32,6 +40,9 @@ std::size_t ReadAhead::block_rows(TimePoint now) {
     const std::int64_t retries = setup_.context->counters().retries;
     const std::int64_t failures = retries - std::exchange(retries_before_, retries);
     block_rows_ = static_cast<std::size_t>(std::exchange(answered_rows_, 0) * kBlockTime / (time * (1 + failures)));
+  }
+  if (setup_.profile->row_reply.load(std::memory_order_relaxed) > kLargeReplyBytes) {
+    return 0;
   }
   // An unordered stream hands back each request as it ends, and prefetch counts requests.
   return setup_.config.ordered && setup_.config.prefetch == 0 && !codec_.grouping_column() ? block_rows_ : 0;
