@@ -24,6 +24,11 @@ from sluice import Scorer
 RUBRIC = "Mind this rule well.\n" * 500
 ROW_TOKENS = 200
 PATHS = {"Anthropic": "/v1/messages", "OpenAI": "/v1/chat/completions"}
+WAYS: dict[str, dict[str, Any]] = {
+    "Sluice": {},
+    "Sluice, with flex": {"serviceTier": "flex"},
+    "Sluice, with batchApi": {"batchApi": True},
+}
 
 
 def plain_udf(maker: str, origin: str) -> Callable[[str], Column]:
@@ -63,11 +68,13 @@ def bills(spark: SparkSession, service: str, rows: int) -> Iterator[list[str]]:
     for maker, path in PATHS.items():
         wanted, plain = run(maker, plain_udf(maker, f"{service}/{maker}"))
         found = {"A pandas UDF": plain}
-        for tier in [None, "flex"] if maker == "OpenAI" else [None]:
-            account = f"{maker}-{tier}"
+        for place, (client, options) in enumerate(WAYS.items()):
+            if maker == "Anthropic" and "serviceTier" in options:
+                continue
+            account = f"{maker}-{place}"
             url, folder = f"{service}/{account}{path}", Path(account).resolve()
-            scorer = Scorer(url, model="m", system=RUBRIC, cache=folder, serviceTier=tier)
-            answers, found["Sluice, with flex" if tier else "Sluice"] = run(account, scorer)
+            scorer = Scorer(url, model="m", system=RUBRIC, cache=folder, progress=False, **options)
+            answers, found[client] = run(account, scorer)
             if answers != wanted:
                 raise SystemExit(f"The answers to {account} differ from those of the maker's client.")
         for client, bill in found.items():
@@ -80,7 +87,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000)
     rows = parser.parse_args().rows
     os.environ["PYSPARK_PYTHON"] = sys.executable
-    command = [sys.executable, str(ROOT / "tests/e2e/model_servers/billing_app.py")]
+    command = [sys.executable, str(ROOT / "tests/e2e/model_servers/batch_app.py")]
     with scratch(), Process(command, "billing") as server:
         service = f"http://127.0.0.1:{int(server.read_line())}"
         settings = {"spark.driver.extraClassPath": os.environ["SLUICE_JAR"], "spark.ui.showConsoleProgress": "false"}

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "clock.hpp"
@@ -43,6 +44,12 @@ struct FormatAdvice {
 };
 
 struct ErrorTable {
+  // A protocol's own.
+  void put_first(const StatusRules& own, DataTest test) {
+    rules.insert(rules.begin(), own.begin(), own.end());
+    is_data = std::move(test);
+  }
+
   StatusRules rules;
   DataTest is_data;
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "first_copy.hpp"
+#include "language_models.hpp"
 #include "log.hpp"
 #include "registry.hpp"
 #include "runtime.hpp"
@@ -198,7 +199,9 @@ void renew(JNIEnv* env, jlong stream, jbyteArray message) {
 jbyteArray post(JNIEnv* env, jbyteArray message) {
   wire::PostT request;
   verified<wire::Post>(copy_in(env, message, 0)).UnPackTo(&request);
-  return pack_out(env, runtime().post(std::move(request)));
+  wire::PostResultT result = runtime().post(std::move(request));
+  result.is_final = result.is_final || (result.status >= 400 && is_final_refusal(result.status, result.body));
+  return pack_out(env, result);
 }
 
 jbyteArray drain_log(JNIEnv* env) {

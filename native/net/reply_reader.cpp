@@ -17,6 +17,8 @@ using boost::beast::string_view;
 constexpr std::size_t kBufferBytes = std::size_t{64} * 1024;
 constexpr std::size_t kMaxHeaderBytes = std::size_t{48} * 1024;
 constexpr std::size_t kMaxErrorBytes = std::size_t{256} * 1024;
+// A longer body is most likely taken away as it comes.
+constexpr std::uint64_t kMaxReservedBytes = std::uint64_t{256} << 20U;
 
 class Parser final : public http::basic_parser<false> {
  public:
@@ -58,7 +60,7 @@ class Parser final : public http::basic_parser<false> {
   void on_header_impl(error_code& error) override {
     const boost::optional<std::uint64_t> length = content_length();
     if (length && *length <= room()) {
-      reply_.body.reserve(*length);
+      reply_.body.reserve(std::min(*length, kMaxReservedBytes));
     } else if (length && reply_.ok()) {
       error = http::error::body_limit;
     }

@@ -126,12 +126,7 @@ void BlockScorer::submit(Block::Input input, const wire::Batch& description, std
                               std::move(input));
   const Table& table = block.input()->table;
   RowFaults faults;
-  screen_required(table, faults);
-  std::vector<std::uint32_t> skipped = missing_rows_.screen(table, faults);
-  codec_.screen(table, faults);
-  for (const std::size_t row : skipped) {
-    faults.erase(row);
-  }
+  std::vector<std::uint32_t> skipped = missing_rows_.screen_all(table, faults);
   // Stored answers show that the scorer is right, where only the rows that failed before are left to send.
   if (description.cached_rows() > 0) {
     setup_.profile->has_scored = true;

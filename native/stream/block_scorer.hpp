@@ -5,27 +5,25 @@
 #include "answer_handler.hpp"
 #include "missing_rows.hpp"
 #include "read_ahead.hpp"
+#include "row_scorer.hpp"
 
 namespace sluice {
 
-// The parts that turn a stream's blocks into calls, and the calls that come back into results. It runs on the task
-// thread, throws StreamEnd or StreamError, and is destroyed at the stream's first failure.
-class BlockScorer {
+// The parts that turn a stream's blocks into calls, and the calls that come back into results.
+class BlockScorer final : public RowScorer {
  public:
   // All arguments must outlive it.
   BlockScorer(const StreamSetup& setup, Codec& codec, const FailureMessages& messages, Sampler& sampler,
               UsageMeter& meter);
 
-  // Takes in the calls that have come back, and asks for the metadata that the codec still wants.
-  void receive(std::vector<CallPtr>& calls, TimePoint now);
-  [[nodiscard]] bool is_prepared() const { return is_prepared_; }
+  void receive(std::vector<CallPtr>& calls, TimePoint now) override;
+  [[nodiscard]] bool is_prepared() const override { return is_prepared_; }
 
-  Demand demand(bool has_input, TimePoint now);
-  void submit(Block::Input input, const wire::Batch& description, std::size_t request_rows, TimePoint now);
+  Demand demand(bool has_input, TimePoint now) override;
+  void submit(Block::Input input, const wire::Batch& description, std::size_t request_rows, TimePoint now) override;
 
-  [[nodiscard]] bool has_result(TimePoint now) { return blocks_.ready(now) != nullptr; }
-  // Null if there is none.
-  flatbuffers::Offset<wire::Result> take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now);
+  [[nodiscard]] bool has_result(TimePoint now) override { return blocks_.ready(now) != nullptr; }
+  flatbuffers::Offset<wire::Result> take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) override;
 
  private:
   void prepare(TimePoint now);

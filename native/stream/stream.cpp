@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "column_io.hpp"
+#include "line_scorer.hpp"
 
 namespace sluice {
 namespace {
@@ -25,13 +26,14 @@ Stream::Stream(StreamSetup setup, CodecFactory* make_codec, Network& network)
   }
   setup_.service->join(setup_.context);
   guard([&] {
+    if (setup_.config.lines) {
+      scorer_ = std::make_unique<LineScorer>(setup_, make_codec, targets_, messages_, meter_);
+      return;
+    }
     codec_ = make_codec({*setup_.config.protocol, setup_.inputs, setup_.outputs, targets_, setup_.profile->adaptations,
                          [this] { return network_.now(); }});
-    ErrorTable& errors = setup_.context->errors;
-    const StatusRules own = codec_->status_rules();
-    errors.rules.insert(errors.rules.begin(), own.begin(), own.end());
-    errors.is_data = codec_->data_test();
-    scorer_.emplace(setup_, *codec_, messages_, sampler_, meter_);
+    setup_.context->errors.put_first(codec_->status_rules(), codec_->data_test());
+    scorer_ = std::make_unique<BlockScorer>(setup_, *codec_, messages_, sampler_, meter_);
   });
 }
 
@@ -153,7 +155,8 @@ void Stream::write_step(TimePoint now) {
                                 static_cast<std::int64_t>(setup_.model->concurrency.load()));
   const flatbuffers::Offset<wire::Sample> sample = sampler_.write_new(step_);
   step_.Finish(wire::CreateStep(step_, static_cast<std::uint32_t>(demand_.rows), demand_.bytes,
-                                static_cast<std::uint32_t>(demand_.request_rows), result, failure, &counters, sample));
+                                static_cast<std::uint32_t>(demand_.request_rows), result, failure, &counters, sample,
+                                scorer_ ? scorer_->line_form() : 0));
 }
 
 std::string Stream::describe() const { return codec_ ? codec_->describe() : std::string(); }

@@ -58,7 +58,7 @@ class Stream {
   FailureMessages messages_;
   Sampler sampler_;
   UsageMeter meter_;
-  std::optional<BlockScorer> scorer_;
+  std::unique_ptr<RowScorer> scorer_;
   std::optional<StreamEnd> end_;
 
   BufferPool::Buffer lent_;

@@ -38,6 +38,7 @@ def score(model: Model, df: DataFrame, features: list[str | Column], output: str
 
 
 def answer(model: Model, df: DataFrame, features: list[str | Column], method: str) -> str:
+    _show_progress(model, df.sparkSession)
     request = _request(model, df.sparkSession, method=method)
     return str(request.answerFor(request.input(df._jdf, _java_features(features))))
 

@@ -74,9 +74,8 @@ _clients: weakref.WeakKeyDictionary[Any, _Lines] = weakref.WeakKeyDictionary()
 
 
 def is_wanted(model: Model) -> bool:
-    return any(
-        (key.strip().lower(), text.strip().lower()) == ("progress", "true") for key, text in model.options.items()
-    )
+    options = {key.strip().lower(): text.strip().lower() for key, text in model.options.items()}
+    return options.get("progress", options.get("batchapi")) == "true"
 
 
 def show_in_notebook(model: Model, ask: Ask) -> None:

@@ -92,10 +92,7 @@ class Scorer(Keywords):
             `reasoningTokens`, `cost`, which is 0 without `price`, and `statuses`, which has the number of replies with
             each HTTP status.
         """
-        session = session or SparkSession.active()
-        with mistakes_as_value_errors():
-            answer = _backend(_is_connect(session)).answer_about(self._model, session, "stats")
-        found: dict[str, Any] = json.loads(answer)
+        found: dict[str, Any] = json.loads(self._answer_about("stats", session))
         return found | {"statuses": {int(status): count for status, count in found["statuses"].items()}}
 
     def estimate(self, df: DataFrame, features: Features) -> dict[str, Any]:
@@ -117,6 +114,30 @@ class Scorer(Keywords):
         """Erases this scorer's answers to these rows from every file of its cache, and returns how many it had."""
         return int(self._answer("forget", df, features))
 
+    def submit(self, df: DataFrame, features: Features) -> int:
+        """With `batchApi`, submits each input that has no answer and is in no batch, and returns how many those were.
+
+        It returns once the provider has queued them all. A later `score`, in any application, collects the answers.
+
+        Raises:
+            SluiceError: the budget does not hold them, or the provider refuses them.
+        """
+        return int(self._answer("submit", df, features))
+
+    def batches(self, session: SparkSession | None = None) -> list[dict[str, Any]]:
+        """This scorer's batches that have not been collected, the oldest first, as the provider shows them now.
+
+        Returns:
+            For each, the provider's `id` and `status`, `hasEnded`, `rows`, `finishedRows`, `submittedAt` in ISO 8601,
+            and the `folder` in which the cache records it.
+        """
+        found: list[dict[str, Any]] = json.loads(self._answer_about("batches", session))
+        return found
+
+    def cancelBatches(self, session: SparkSession | None = None) -> int:
+        """Cancels this scorer's batches that have not ended, and returns how many. Their finished rows are not lost."""
+        return int(self._answer_about("cancelBatches", session))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scorer) and self._model == other._model
 
@@ -135,6 +156,11 @@ class Scorer(Keywords):
     def _answer(self, method: str, df: DataFrame, features: Features) -> str:
         with mistakes_as_value_errors():
             return _backend_of(df).answer(self._model, df, _features(features), method)
+
+    def _answer_about(self, method: str, session: SparkSession | None) -> str:
+        session = session or SparkSession.active()
+        with mistakes_as_value_errors():
+            return _backend(_is_connect(session)).answer_about(self._model, session, method)
 
 
 class _Command(str):

@@ -33,6 +33,7 @@ LONGEST_FIRST = [
     "aws",
     "language_models",
     "fleet",
+    "batch_api",
     "manual",
     "python",
     "ready_job",

@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from harness.model_servers import Job, with_jobs
-from model_servers.billing_app import PRICES
+from billing_app import PRICES
 
 OPENAI, ANTHROPIC, RESPONSES = "/v1/chat/completions", "/v1/messages", "/v1/responses"
 KEEP = {"onError": "keep", "details": "true"}

@@ -6,19 +6,20 @@ ReadmeSuite runs those for Scala and the ready job, test_examples.py runs `./dev
 import contextlib
 import json
 import re
-import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 
+import batch_app
 import pytest
 
 from harness import ROOT
+from harness.batches import SESSION
 from harness.certificates import authority
-from harness.jvm import SETTINGS
 from harness.model_servers import serve_aws, start
 from harness.servers import nginx
+from harness.session import local_session
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -105,27 +106,11 @@ def models():
 
 @pytest.fixture(scope="module")
 def spark(directory):
-    """A session that lacks the jar, beside the package as the wheel lays it out."""
-    from pyspark import SparkContext
-    from pyspark.sql import SparkSession
-
-    shutil.copytree(ROOT / "python/sluice", directory / "site/sluice")
-    shutil.copytree(ROOT / "dist", directory / "site/sluice/jars")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(directory / "site")
-        patch.chdir(directory)
-        for name, value in {"KEY": "a-key", "CLIENT_ID": "me", "CLIENT_SECRET": "a-secret", "ZONE": "east"}.items():
-            patch.setenv(name, value)
-        session = SparkSession.builder.master("local[2]").config(map=SETTINGS).getOrCreate()
-        try:
-            for name, query in TABLES.items():
-                session.sql(query).coalesce(1).createTempView(name)
-            yield session
-        finally:
-            session.stop()
-            SparkContext._gateway.shutdown()
-            SparkContext._gateway.proc.stdin.close()
-            SparkContext._gateway.proc.wait(60)
+    secrets = {"KEY": "a-key", "CLIENT_ID": "me", "CLIENT_SECRET": "a-secret", "ZONE": "east"}
+    with local_session(directory, settings=SESSION, env=secrets) as session:
+        for name, query in TABLES.items():
+            session.sql(query).coalesce(1).createTempView(name)
+        yield session
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +128,7 @@ def localize(directory, models, spark):
     (directory / "google.json").write_text(json.dumps(key | {"token_uri": f"{local}/oauth/token"}))
     with (
         start("rest", directory) as rest,
+        batch_app.serving() as provider,
         serve_aws(contextlib.nullcontext(models), directory) as aws,
         nginx(
             directory,
@@ -151,7 +137,7 @@ def localize(directory, models, spark):
         ) as secure,
     ):
         hosts = dict.fromkeys(["mlflow:5000", "east:5000", "llama:8080", "llm", "ranker", "login"], local)
-        hosts["aiplatform.googleapis.com"] = local
+        hosts |= {"aiplatform.googleapis.com": local, "provider": f"{provider}/manual"}
         hosts |= {"west:5000": rest.url(""), "crm": rest.url(""), "models.example": f"https://127.0.0.1:{secure.port}"}
         paths = {
             "s3a://bucket": directory,
@@ -240,6 +226,14 @@ def test_language_models(run, directory, models):
     assert column(names["signed"], "parties") == ["A summary."]
     assert models.seen[-1][2]["messages"][0]["content"][0]["type"] == "file"
     assert column(names["ranked"], "score") == [[8, 6]]
+
+
+def test_batch_api(run):
+    names, desk = run("batch-api"), batch_app.desk("manual")
+    assert (names["submitted"], [each["rows"] for each in names["pending"]], names["cancelled"]) == (2, [2], 0)
+    assert None not in column(names["spark"].read.parquet("summaries"), "score")
+    assert column(names["results"][-1], "value") == ["0"]
+    assert (len(desk.created), desk.account.counts["answers"], desk.files) == (1, 2, {})
 
 
 def test_costs(run, models):

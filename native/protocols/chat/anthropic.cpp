@@ -50,7 +50,9 @@ class AnthropicCodec final : public ChatCodec {
   void write_text(std::string_view text, bool is_marked, TextWriter& out) const override {
     out.put(R"({"type":"text","text":)");
     out.json_text(text);
-    out.put(is_marked ? R"(,"cache_control":{"type":"ephemeral"}})" : "}");
+    // A batch's lines are served over more than five minutes.
+    const std::string_view life = options().in_batch ? R"(,"ttl":"1h")" : "";
+    out.put(is_marked ? formatted(R"(,"cache_control":{{"type":"ephemeral"{}}}}})", life) : "}");
   }
 
   void write_attachment(const Attachment& attachment, std::size_t /*number*/, TextWriter& out) const override {

@@ -8,7 +8,7 @@ namespace sluice {
 namespace {
 
 // The names under which the cap is sent. The older comes first, since a server that wants the newer says so, while one
-// that does not know it says nothing and has no cap.
+// that does not know it says nothing and has no cap. In a batch the newer does, since a refusal would take hours there.
 enum CapForm : std::uint8_t { kOlderName, kBothNames, kNewerName, kOnlyOlderName };
 constexpr std::string_view kNewerCap = "max_completion_tokens";
 
@@ -32,12 +32,14 @@ class OpenAiChatCodec final : public OpenAiCodec {
     }
     // Both were sent only after the older alone had passed.
     const unsigned form = learned().cap_form;
-    learned().cap_form = form == kBothNames || form == kOnlyOlderName ? kOnlyOlderName : kNewerName;
+    const bool had_newer = form == kBothNames || form == kOnlyOlderName || options().in_batch;
+    learned().cap_form = had_newer ? kOnlyOlderName : kNewerName;
     return !is_current(sent);
   }
 
   [[nodiscard]] std::string constant_members(const SchemaForm& form, unsigned cap_form) const override {
     std::string own = common_members();
+    cap_form = options().in_batch && cap_form == kOlderName ? unsigned{kNewerName} : cap_form;
     if (const std::uint32_t cap = options().max_tokens; cap != 0) {
       own += cap_form == kNewerName ? "" : formatted(R"("max_tokens":{},)", cap);
       own += cap_form == kOlderName || cap_form == kOnlyOlderName ? "" : formatted(R"("{}":{},)", kNewerCap, cap);

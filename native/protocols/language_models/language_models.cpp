@@ -1,6 +1,10 @@
 #include "language_models.hpp"
 
+#include <utility>
+
 #include "format.hpp"
+#include "judge.hpp"
+#include "registry.hpp"
 #include "text_writer.hpp"
 
 namespace sluice {
@@ -35,6 +39,13 @@ StatusRules with_named_causes(StatusRules own) {
   add(422, AttemptOutcome::kBadRow, {"must have less than"});
   add(500, AttemptOutcome::kBadRow, {"is too large to process"});
   return own;
+}
+
+bool is_final_refusal(unsigned status, std::string body) {
+  ErrorTable errors = common_errors();
+  errors.put_first(with_named_causes({}), {});
+  Exchange refused{.reply = {.status = status, .body = std::move(body)}};
+  return judge(refused, errors, {.now = std::chrono::steady_clock::now()}).outcome == AttemptOutcome::kFinal;
 }
 
 void screen_content(const Column& column, std::size_t rows, RowFaults& faults) {

@@ -133,7 +133,7 @@ flatbuffers::Offset<wire::Result> Block::take_ready(flatbuffers::FlatBufferBuild
     const auto message = out.CreateSharedString(failure.message);
     failures.push_back(wire::CreateFailure(out, kind, static_cast<std::uint16_t>(failure.status), message,
                                            static_cast<std::int64_t>(id_), static_cast<std::int32_t>(row - rows.begin),
-                                           true));
+                                           true, failure.may_pass));
   }
   std::vector<std::uint32_t> skipped;
   for (const std::uint32_t row : skipped_) {

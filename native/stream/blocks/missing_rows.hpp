@@ -14,7 +14,7 @@ namespace sluice {
 // value which the codec needs. Where the user did not ask for that, it says at the end how many there were.
 class MissingRows {
  public:
-  MissingRows(const wire::StreamConfigT& config, const Codec& codec) : config_(config), codec_(codec) {}
+  MissingRows(const wire::StreamConfigT& config, Codec& codec) : config_(config), codec_(codec) {}
   MissingRows(const MissingRows&) = delete;
   MissingRows& operator=(const MissingRows&) = delete;
   MissingRows(MissingRows&&) = delete;
@@ -33,6 +33,18 @@ class MissingRows {
     }
   }
 
+  // Gives those rows, and marks the others that cannot be sent.
+  std::vector<std::uint32_t> screen_all(const Table& table, RowFaults& faults) {
+    screen_required(table, faults);
+    std::vector<std::uint32_t> skipped = screen(table, faults);
+    codec_.screen(table, faults);
+    for (const std::size_t row : skipped) {
+      faults.erase(row);
+    }
+    return skipped;
+  }
+
+ private:
   // In order. Without onNull=skip, an empty value that the protocol forbids is a fault. A row that has a fault already
   // keeps it.
   std::vector<std::uint32_t> screen(const Table& table, RowFaults& faults) {
@@ -71,9 +83,8 @@ class MissingRows {
     return skipped;
   }
 
- private:
   const wire::StreamConfigT& config_;
-  const Codec& codec_;
+  Codec& codec_;
   std::size_t rows_ = 0;
   std::size_t skipped_ = 0;
 };

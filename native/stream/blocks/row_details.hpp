@@ -19,6 +19,11 @@ class RowDetails {
 
   // The last call that held a row is the one that counts.
   void note_call(const Call& call, const Block& block, Range sent);
+  // The same for a line of a provider's batch, which has no latency.
+  void note_line(unsigned status, std::int32_t attempts, std::size_t original_row) {
+    rows_[original_row].status = status != 0 ? std::optional(static_cast<std::int32_t>(status)) : std::nullopt;
+    rows_[original_row].attempts = attempts;
+  }
   // Rows that shared a request share its tokens and its cost, by the length of their texts.
   void note_usage(const Usage& usage, std::optional<double> cost, const Block& block, Range sent);
 

@@ -16,6 +16,7 @@ import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -28,11 +29,13 @@ from openai.types.responses import Response, response_create_params
 
 Json = dict[str, Any]
 
-# For a million tokens. Both makers charge 1.25 times the input for a write, a tenth for a read, and half for flex.
+# For a million tokens. Both makers charge 1.25 times the input for a write, a tenth for a read, and half for flex
+# or a batch. A write that lasts an hour costs twice the input.
 PRICES = {"input": 2, "cacheWrite": 2.5, "cachedInput": 0.2, "output": 10}
 FEWEST_CACHED_TOKENS = 1024
 ANSWER_TOKENS, REASONING_TOKENS, FILE_TOKENS = 6, 4, 1500
 ENDINGS = ("cut", "empty")
+in_batch = ContextVar("in_batch", default=False)
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Part:
     text: str
     is_marked: bool = False
     file: str = ""
+    lasts_an_hour: bool = False
 
     @property
     def tokens(self) -> int:
@@ -55,6 +59,7 @@ class Used:
     input: int
     read: int
     written: int
+    lasts_an_hour: bool
     output: int = ANSWER_TOKENS + REASONING_TOKENS
 
     @property
@@ -64,15 +69,24 @@ class Used:
     @property
     def cost(self) -> float:
         kinds = {"input": self.uncached, "cacheWrite": self.written, "cachedInput": self.read, "output": self.output}
-        return sum(PRICES[kind] * tokens for kind, tokens in kinds.items()) / 1e6 / (2 if self.tier == "flex" else 1)
+        prices = PRICES | ({"cacheWrite": 2 * PRICES["input"]} if self.lasts_an_hour else {})
+        share = 0.5 if self.tier == "flex" or in_batch.get() else 1
+        return sum(prices[kind] * tokens for kind, tokens in kinds.items()) / 1e6 * share
 
 
 @dataclass
 class Account:
     counts: Counter[str] = field(default_factory=Counter)
+    # How often each was billed, by its checksum.
+    prompts: Counter[int] = field(default_factory=Counter)
     cache: set[int] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     luck: random.Random = field(default_factory=lambda: random.Random(1))
+
+
+accounts: defaultdict[str, Account] = defaultdict(Account)
+lock = threading.Lock()
+settings = argparse.Namespace(seconds=0.01)
 
 
 class Refusal(Exception):
@@ -111,7 +125,8 @@ def parts_of(messages: list[Json]) -> list[Part]:
                 raise Refusal(400, "text content blocks must contain non-whitespace text")
             else:
                 is_marked = "cache_control" in block or "prompt_cache_breakpoint" in block
-                parts.append(Part(message["role"], block["text"], is_marked))
+                is_long = block.get("cache_control", {}).get("ttl") == "1h"
+                parts.append(Part(message["role"], block["text"], is_marked, lasts_an_hour=is_long))
     return parts
 
 
@@ -128,15 +143,17 @@ def answer(account: Account, parts: list[Part], tier: str | None, schema: Json |
             raise Refusal(429, "Resource Unavailable")
         read = max((length for start, length in marks if start in account.cache), default=0)
     # An entry is there only once its reply begins.
-    time.sleep(settings.seconds)
+    time.sleep(0 if in_batch.get() else settings.seconds)
     checksum = zlib.crc32(whole.encode())
     text = str(checksum)
     if schema:
         labels = schema["properties"]["answer"].get("enum")
         text = json.dumps({"answer": labels[checksum % len(labels)] if labels else checksum % 1000})
     written = marks[-1][1] - read if marks else 0
-    used = Used("" if ending == "empty" else text, ending == "cut", tier or "default", tokens, read, written)
+    is_long = any(part.lasts_an_hour for part in parts)
+    used = Used("" if ending == "empty" else text, ending == "cut", tier or "default", tokens, read, written, is_long)
     with lock:
+        account.prompts[checksum] += 1
         account.cache.update(start for start, _ in marks)
         account.files.update(part.file for part in parts if part.file)
         account.counts.update(answers=1, writes=written > 0, inputTokens=tokens, cachedInputTokens=read)
@@ -287,10 +304,8 @@ class Handler(BaseHTTPRequestHandler):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=0)
-    parser.add_argument("--seconds", type=float, default=0.01, help="until a reply begins")
-    settings = parser.parse_args()
-    accounts: defaultdict[str, Account] = defaultdict(Account)
-    lock = threading.Lock()
+    parser.add_argument("--seconds", type=float, help="until a reply begins")
+    parser.parse_args(namespace=settings)
     ThreadingHTTPServer.request_queue_size = 4096
     server = ThreadingHTTPServer(("127.0.0.1", settings.port), Handler)
     print(server.server_port, flush=True)

@@ -2,6 +2,7 @@ package sluice.testing
 
 import java.io.IOException
 import java.net.URI
+import java.util.concurrent.atomic.AtomicInteger
 
 import org.apache.hadoop.fs.{FSDataOutputStream, Path, RawLocalFileSystem}
 import org.apache.hadoop.util.Progressable
@@ -45,6 +46,20 @@ final class FaultyDisk extends RawLocalFileSystem {
 
 object FaultyDisk {
   @volatile var fault: (String, Path) => Option[String] = (_, _) => None
+
+  private val changes = new AtomicInteger
+
+  /** Until `resume`, which gives how many were tried. */
+  def stopAfter(allowed: Int): Unit = {
+    changes.set(0)
+    fault = (action, _) =>
+      Some("the disk has stopped").filter(_ => changes.addAndGet(if (Set("open", "renamed")(action)) 0 else 1) > allowed)
+  }
+
+  def resume(): Int = {
+    fault = (_, _) => None
+    changes.get
+  }
 
   def during[T](reason: (String, Path) => Option[String])(body: => T): T = {
     fault = reason

@@ -10,8 +10,10 @@ import sluice.internal.api.{PythonRequest, Questions, SqlFunction}
 import sluice.internal.call.{CallInput, ExtractCalls}
 import sluice.internal.options.refuse
 
-/** `USING sluice`, which defines a function or forgets answers. Spark finds the class by this name, and any client can reach it. */
+/** `USING sluice`, which defines a function or runs one of its methods. Spark finds the class by this name, and any client can reach it. */
 private[sluice] final class DefaultSource extends RelationProvider {
+  private val methods = Seq("forget", "submit", "batches", "cancelBatches")
+
   override def createRelation(context: SQLContext, parameters: Map[String, String]): BaseRelation = {
     // Spark Connect may load the jar anew for each request, but a session's rules know only the calls of their own copy.
     val rules = context.sparkSession.experimental.extraOptimizations.map(_.getClass)
@@ -24,7 +26,7 @@ private[sluice] final class DefaultSource extends RelationProvider {
           parameters
             .get(PythonRequest.Key)
             .map(json => reply(context.sparkSession, new PythonRequest(json)))
-            .orElse(parameters.get("forget").map(query => Right(forget(context, query))))
+            .orElse(methods.find(parameters.contains).map(method => Right(run(context, method, parameters(method)))))
             .getOrElse(Right(define(context, parameters)))
         new OneValue(context, answer)
     }
@@ -32,19 +34,19 @@ private[sluice] final class DefaultSource extends RelationProvider {
 
   /** Gives the answer now, or else the work that finds it. */
   private def reply(session: SparkSession, request: PythonRequest): Either[String, () => String] = request.view match {
-    case None => Left(request.answerIn(session))
-    case Some(view) =>
-      Right { () =>
-        try request.answerFor(CallInput.of(session.table(view)))
-        // The client gets a message alone, so that must hold the kind.
-        catch { case failure: SluiceException => throw new RuntimeException(failure.toString) }
-      }
+    case None => Left(withKind(request.answerIn(session)))
+    case Some(view) => Right(() => withKind(request.answerFor(CallInput.of(session.table(view)))))
   }
 
+  /** The client gets a failure's message alone. */
+  private def withKind(answer: => String): String =
+    try answer
+    catch { case failure: SluiceException => throw new RuntimeException(failure.toString) }
+
   /** Not before the view is read, since Spark may make a relation any number of times. */
-  private def forget(context: SQLContext, query: String): () => String = () => {
+  private def run(context: SQLContext, method: String, query: String): () => String = () => {
     context.sparkSession.sessionState.sqlParser.parseQuery(query) // so that no command is run
-    Questions.answer("forget", CallInput.ofOnlyCall(context.sql(query)))
+    Questions.answer(method, CallInput.ofOnlyCall(context.sql(query), method))
   }
 
   private def define(context: SQLContext, parameters: Map[String, String]): () => String = {

@@ -12,12 +12,12 @@ final class SluiceException private[sluice] (
     val status: Option[Int],
     message: String,
     cause: Throwable = null,
-    blamesRow: Boolean = false,
+    isLasting: Boolean = false,
     mayPass: Boolean = false
 ) extends RuntimeException(message, cause) {
 
   /** Whether another attempt of the task would end the same way. */
-  private[sluice] def wouldRepeat: Boolean = (blamesRow || SluiceException.LastingKinds(kind)) && !mayPass
+  private[sluice] def wouldRepeat: Boolean = (isLasting || SluiceException.LastingKinds(kind)) && !mayPass
 
   /** Spark quotes this in a job's failure, which is all that some clients get. The Python package reads it there. */
   override def toString: String = s"${super.toString} [kind: $kind${status.fold("")(", status: " + _)}]"

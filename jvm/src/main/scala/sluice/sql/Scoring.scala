@@ -2,8 +2,9 @@ package sluice.sql
 
 import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
 
-import sluice.{Estimate, Scorer}
-import sluice.internal.api.{FrameRoute, SqlFunction}
+import sluice.{Batch, Estimate, Scorer}
+import sluice.internal.api.{FrameRoute, Questions, SqlFunction}
+import sluice.internal.batch.ScorerBatches
 import sluice.internal.call.UnresolvedCall
 import sluice.internal.frame.{Check, Preview}
 import sluice.internal.keyed.CacheMethods
@@ -76,6 +77,23 @@ object Scoring {
 
   def forget(rows: Dataset[_], scorer: Scorer, features: Array[Column]): Long =
     CacheMethods.forget(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
+
+  /** With `batchApi`, submits each input that has no answer and is in no batch, and returns how many those were. It returns
+    * once the provider has queued them all. A later `score`, in any application, collects the answers.
+    */
+  def submit(rows: Dataset[_], scorer: Scorer, features: java.util.List[String]): Long =
+    CacheMethods.submit(FrameRoute.input(rows, scorer, names(features)))
+
+  def submit(rows: Dataset[_], scorer: Scorer, features: Array[Column]): Long =
+    CacheMethods.submit(FrameRoute.input(rows, scorer, features.toVector.map(Right(_))))
+
+  /** The scorer's batches that have not been collected, the oldest first, as the provider shows them now. */
+  def batches(session: SparkSession, scorer: Scorer): Array[Batch] =
+    ScorerBatches.list(Questions.batchSettings(scorer, session), session).toArray
+
+  /** Cancels those of the scorer's batches that have not ended, and returns how many. Their finished rows are not lost. */
+  def cancelBatches(session: SparkSession, scorer: Scorer): Long =
+    ScorerBatches.cancel(Questions.batchSettings(scorer, session), session)
 
   /** Lets a session run plans that another session scored, such as a global view. `score` prepares its own session. */
   def install(session: SparkSession): Unit = FrameRoute.install(session)

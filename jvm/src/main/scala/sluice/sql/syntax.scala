@@ -4,7 +4,7 @@ import java.util.Arrays.asList
 
 import org.apache.spark.sql.{Column, DataFrame, Dataset, SparkSession}
 
-import sluice.{Estimate, Scorer}
+import sluice.{Batch, Estimate, Scorer}
 
 /** `import sluice.sql.syntax._` gives every Dataset `score` and `check`, and lets a Scorer be called and registered. */
 object syntax {
@@ -54,5 +54,17 @@ object syntax {
 
     def forget(rows: Dataset[_], features: Seq[Column])(implicit overload: DummyImplicit): Long =
       Scoring.forget(rows, scorer, features.toArray)
+
+    /** Puts the rows into the provider's batch API, without waiting for their answers. See [[Scoring.submit]]. */
+    def submit(rows: Dataset[_], features: Seq[String]): Long = Scoring.submit(rows, scorer, asList(features: _*))
+
+    def submit(rows: Dataset[_], features: Seq[Column])(implicit overload: DummyImplicit): Long =
+      Scoring.submit(rows, scorer, features.toArray)
+
+    /** The batches that have not been collected. See [[Scoring.batches]]. */
+    def batches(session: SparkSession): Seq[Batch] = Scoring.batches(session, scorer).toVector
+
+    /** Cancels those that have not ended. See [[Scoring.cancelBatches]]. */
+    def cancelBatches(session: SparkSession): Long = Scoring.cancelBatches(session, scorer)
   }
 }

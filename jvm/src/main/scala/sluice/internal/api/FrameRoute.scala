@@ -35,6 +35,7 @@ private[sluice] object FrameRoute {
     val ScoringInput(rows, _, spec, route) = input
     OutputNames.refuseBlank(outputCol)
     OutputNames.refuseTaken(rows.columns.toSeq, spec.added(outputCol).map(_.name), rows.sparkSession)
+    if (rows.isStreaming) CacheOptions.refuseBatchesOnStream(spec.settings)
     if (route == RowRoute) {
       CacheOptions.refuseOn(
         "the route mapPartitions",

@@ -26,7 +26,7 @@ private[sluice] final class PythonRequest(json: String) {
   def input(rows: DataFrame, features: JavaList[AnyRef]): ScoringInput =
     FrameRoute.input(rows, scorer, namesOrColumns(features))
 
-  /** Of the methods that need no table, and run no job. */
+  /** Of the methods that need no table. */
   def answerIn(session: SparkSession): String = text("method").get match {
     case "register" =>
       Scoring.register(session, scorer, text("name").orNull)
@@ -40,7 +40,7 @@ private[sluice] final class PythonRequest(json: String) {
     case "refuseTaken" =>
       OutputNames.refuseTaken(texts("columns"), texts("added"), session)
       ""
-    case method => Questions.answer(method, scorer)
+    case method => Questions.answer(method, scorer, session)
   }
 
   def answerFor(input: ScoringInput): String = Questions.answer(text("method").get, input)

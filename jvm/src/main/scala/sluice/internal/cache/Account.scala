@@ -32,21 +32,25 @@ private[sluice] object Account {
   /** Whether `cacheScope` stands in its place. */
   private[cache] def isInScope(part: String): Boolean = part == Hosts || isCredential(part)
 
-  private[cache] def parts(settings: Settings): Seq[Part] = {
-    val protocol = Protocols.of(settings)
-    val templates = protocol.headerTemplates(settings).toMap
+  private[cache] def parts(settings: Settings): Seq[Part] = settings.get(CacheOptions.cacheScope) match {
+    case Some(scope) => all(settings).filterNot(part => isInScope(part.name)) :+ written("cacheScope", Seq(scope))
+    case None => all(settings).filter(part => Protocols.of(settings).answersByAccount || !isCredential(part.name))
+  }
+
+  /** Changes with the host and the credentials. It is short, so that it tells little about those. */
+  def login(settings: Settings): String =
+    Definition.digest(all(settings).filter(part => isInScope(part.name)).sortBy(_.name).flatMap(_.values())).take(6)
+
+  private def all(settings: Settings): Seq[Part] = {
+    val templates = Protocols.of(settings).headerTemplates(settings).toMap
     val headers = settings.family(header).map { case (name, value) =>
       val kind = if (name.matches(CredentialHeaders) && !templates.contains(name)) Credential else ""
       secret(kind, header.name + name, value)
     }
     val hosts = written(Hosts, settings.urls.map(url => s"${url.scheme}://${url.authority}").distinct.sorted)
     val paths = settings.urls.map(url => SecretText.ofUrl(s"http://host${url.target}"))
-    val all = Seq(hosts) ++ headers ++ logins(settings) ++ texts("url", paths) ++
+    Seq(hosts) ++ headers ++ logins(settings) ++ texts("url", paths) ++
       settings.get(params).toSeq.flatMap(json => texts(params.name, Seq(SecretText.ofJson(json))))
-    settings.get(CacheOptions.cacheScope) match {
-      case Some(scope) => all.filterNot(part => isInScope(part.name)) :+ written("cacheScope", Seq(scope))
-      case None => all.filter(part => protocol.answersByAccount || !isCredential(part.name))
-    }
   }
 
   private def secret(kind: String, option: String, value: Secret) =

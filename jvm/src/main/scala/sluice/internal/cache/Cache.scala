@@ -7,6 +7,7 @@ import org.apache.spark.sql.SparkSession
 import sluice.SluiceException
 import sluice.internal.frame.{FrameId, FrameSpec, Output}
 import sluice.internal.options.CacheOptions
+import sluice.internal.protocol.Protocols
 
 /** One scorer's answers, as one action sees them. The driver opens it, and tasks use it through a [[TaskCache]].
   *
@@ -14,12 +15,15 @@ import sluice.internal.options.CacheOptions
   *   what each key begins with
   * @param errors
   *   those of this DataFrame, if it keeps failed rows
+  * @param batches
+  *   none unless rows go into a provider's batches, or some may be there already
   */
 private[sluice] final class Cache private (
     val seed: Array[Byte],
-    private[cache] val answers: SegmentStore,
+    private[internal] val answers: SegmentStore,
     private[cache] val errors: Option[SegmentStore],
-    private[cache] val spec: FrameSpec,
+    private[internal] val batches: Option[BatchStores],
+    private[internal] val spec: FrameSpec,
     firstAction: Long,
     claim: String,
     definition: String
@@ -30,20 +34,20 @@ private[sluice] final class Cache private (
     spec.settings.get(CacheOptions.cacheMaxAge).fold(Long.MinValue)(age => (firstAction - age) * 1000)
 
   /** The first and the last time of an answer that may be used. */
-  private[cache] def usable: (Long, Long) = spec.settings(CacheOptions.cacheMode) match {
+  private[internal] def usable: (Long, Long) = spec.settings(CacheOptions.cacheMode) match {
     case "refresh" => (firstAction * 1000, Long.MaxValue)
     case "only" => (expiry, firstAction * 1000)
     case _ => (expiry, Long.MaxValue)
   }
 
   /** For a new answer. An executor's clock may be behind the driver's. */
-  private[cache] def now: Long = math.max(System.currentTimeMillis, firstAction) * 1000
+  private[internal] def now: Long = math.max(System.currentTimeMillis, firstAction) * 1000
 
   private[cache] def checkIsShared(): Unit = if (!answers.disk.files.exists(new Path(claim)))
     Disk.fail(s"This executor cannot see the cache ${answers.folder.getParent}. Name a folder that all machines share.")
 
   /** Whether this executor's secrets still name the account that the action began with. */
-  private[cache] def isSameAccount: Boolean =
+  private[internal] def isSameAccount: Boolean =
     try Definition.isWritten(spec) || Definition.here(spec).digest == definition
     // A stream keeps its value while a file is being replaced.
     catch { case _: SluiceException => true }
@@ -64,6 +68,7 @@ private[sluice] object Cache {
   /** With one for each subfolder that the scorer has answers in, and first the one in use. */
   def all(spec: FrameSpec, session: SparkSession): Seq[Cache] =
     spec.settings.get(CacheOptions.cache).toSeq.flatMap { location =>
+      if (spec.isStream) CacheOptions.refuseBatchesOnStream(spec.settings)
       Disk.writing(location) {
         val hadoop = session.sessionState.newHadoopConf()
         val folder = new CacheFolder(location, hadoop)
@@ -76,11 +81,15 @@ private[sluice] object Cache {
           val own = new Path(folder.root, Definition.idOf(seed))
           val errors = new ErrorFolders(folder.disk, own)
           if (isFirstToday) errors.deleteOld()
+          val answers = new SegmentStore(own.toString, ParquetFiles(spec.output.written, session, hadoop))
+          def errorsOf(id: FrameId) =
+            new SegmentStore(errors.of(id).toString, ParquetFiles(Output.ErrorType, session, hadoop))
+          def batches = new BatchStores(answers, errorsOf(new FrameId), BatchStores.inputFiles(spec, session, hadoop))
           new Cache(
             Hex.decodeHex(seed),
-            new SegmentStore(own.toString, ParquetFiles(spec.output.written, session, hadoop)),
-            if (!keepsErrors) None
-            else Some(new SegmentStore(errors.of(frame).toString, ParquetFiles(Output.ErrorType, session, hadoop))),
+            answers,
+            if (keepsErrors) Some(errorsOf(frame)) else None,
+            if (meetsBatches(spec, folder.disk, own)) Some(batches) else None,
             spec,
             frame.firstAction,
             claims.pathOf(seed).toString,
@@ -89,4 +98,9 @@ private[sluice] object Cache {
         }
       }
     }
+
+  private def meetsBatches(spec: FrameSpec, disk: Disk, answers: Path): Boolean = {
+    def mayCollect = Protocols.of(spec.settings).batchRoute.nonEmpty && !spec.isStream && !CacheOptions.sendsNothing(spec.settings)
+    CacheOptions.sendsBatches(spec.settings) || (mayCollect && BatchStores.batchesIn(disk, BatchStores.rootIn(answers)).nonEmpty)
+  }
 }

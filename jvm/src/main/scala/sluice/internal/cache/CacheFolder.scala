@@ -12,7 +12,7 @@ import org.apache.hadoop.fs.{ChecksumException, Path}
 import sluice.internal.cache.Disk.fail
 
 /** The folder that the option `cache` names, as the driver finds it. It refuses one that is no cache. */
-private[cache] final class CacheFolder(location: String, hadoop: Configuration) {
+private[internal] final class CacheFolder(location: String, hadoop: Configuration) {
   import CacheFolder._
 
   val (disk: Disk, root: Path) =

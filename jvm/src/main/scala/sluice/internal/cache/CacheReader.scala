@@ -14,7 +14,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
   * @param from
   *   with `until`, the first and the last time of an answer that counts
   */
-private[cache] final class CacheReader(store: SegmentStore, from: Long = Long.MinValue, until: Long = Long.MaxValue)
+private[internal] final class CacheReader(store: SegmentStore, from: Long = Long.MinValue, until: Long = Long.MaxValue)
     extends AutoCloseable {
   import CacheReader.Passed
 

@@ -1,20 +1,31 @@
 package sluice.internal.cache
 
+import java.io.IOException
+
 import scala.collection.mutable
 import scala.concurrent.duration._
 
+import sluice.SluiceException
+import sluice.internal.host.Log
+
 /** Chooses the segments to merge, so that a reader has few to open. */
-private[cache] object Compaction {
+private[internal] object Compaction {
   private val Fanout = 8
   private val SizeClasses = Iterator.iterate(Segment.MostWeight)(_ / Fanout).slice(1, 4).toVector
   private val MostMerged = 16
   private val MostRounds = 3
   private val Abandoned = 1.day
 
-  /** @param share
+  /** No query fails for it.
+    *
+    * @param share
     *   a task merges the segments that start in it, so that tasks do not repeat each other
     */
-  def run(cache: Cache, buckets: Set[Int], share: KeyRange): Unit = {
+  def run(cache: Cache, buckets: Set[Int], share: KeyRange): Unit =
+    try compactAll(cache, buckets, share)
+    catch { case failure @ (_: SluiceException | _: IOException) => Log.warn(s"The cache was not compacted: $failure") }
+
+  private def compactAll(cache: Cache, buckets: Set[Int], share: KeyRange): Unit = {
     val store = cache.answers
     def compact(bucket: Int): Seq[Segment] = {
       val damaged = mutable.Set.empty[Segment]

@@ -17,13 +17,13 @@ import sluice.internal.protocol.{Protocols, SharedOptions}
   * @param parts
   *   the name of each, and the digest of its value
   */
-private[cache] final case class Definition(parts: Vector[(String, String)]) {
+private[internal] final case class Definition(parts: Vector[(String, String)]) {
   val digest: String = Definition.digest(parts.flatMap { case (name, value) => Seq(name, value) })
 
   def id: String = Definition.idOf(digest)
 }
 
-private[cache] object Definition {
+private[internal] object Definition {
 
   /** @param isWritten
     *   the options hold its value, and do not only say where an executor finds that
@@ -50,13 +50,20 @@ private[cache] object Definition {
 
   def written(name: String, values: Seq[String]): Part = new Part(name, isWritten = true, () => values)
 
-  def parts(spec: FrameSpec): Vector[Part] = {
-    val (settings, features) = (spec.settings, spec.features)
+  /** The digest of what a scorer is without a table. Only an executor is sure to have its secrets. */
+  def ofScorer(settings: Settings): String =
+    Definition(scorerParts(settings).toVector.sortBy(_.name).map(part => part.name -> digest(part.values()))).id
+
+  private def scorerParts(settings: Settings): Seq[Part] = {
     val own = options(settings).collect {
       case (name, value) if !WaysOfSending(name) && name != SharedOptions.params.name => written(name, Seq(value))
     }
-    val all = own ++ Account.parts(settings) ++ Seq(
-      written("protocol", Seq(Protocols.of(settings).name)),
+    own ++ Account.parts(settings) :+ written("protocol", Seq(Protocols.of(settings).name))
+  }
+
+  def parts(spec: FrameSpec): Vector[Part] = {
+    val features = spec.features
+    val all = scorerParts(spec.settings) ++ Seq(
       written("feature names", features.map(_.field.name)),
       written("feature types", features.flatMap(one => one.dataType.catalogString +: one.zone.map(_.getId).toSeq)),
       written("cacheBy", spec.unsent.flatMap(one => Seq(one.field.name, one.dataType.catalogString))),

@@ -11,7 +11,7 @@ import org.apache.hadoop.fs.{FSError, FileStatus, FileSystem, LocalFileSystem, P
 import sluice.SluiceException
 
 /** A file system on which others may delete any file at any time. */
-private[cache] final class Disk(val files: FileSystem) {
+private[internal] final class Disk(val files: FileSystem) {
   def list(folder: Path): Seq[FileStatus] =
     try files.listStatus(folder).toSeq
     catch { case _: FileNotFoundException => Nil }
@@ -56,7 +56,7 @@ private[cache] final class Disk(val files: FileSystem) {
   def discard(path: Path): Unit = { Try(files.delete(path, true)); () }
 }
 
-private[cache] object Disk {
+private[internal] object Disk {
 
   /** Spark, Hive and their kin pass over such a name, so nobody reads a file that is half written. */
   val UnfinishedPrefix = "_unfinished-"

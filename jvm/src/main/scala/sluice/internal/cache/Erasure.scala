@@ -10,7 +10,7 @@ import sluice.SluiceException
 import sluice.internal.frame.Output
 import sluice.internal.host.Host
 
-/** Takes keys out of every file of a subfolder, those of errors too, since a server's message may quote a row. */
+/** Takes keys out of every file of a subfolder, those of errors too, since a server's message may quote a row. A row that is taken out of a pending batch gets no answer from it. */
 private[sluice] object Erasure {
   private val MostRounds = 10
 
@@ -28,10 +28,14 @@ private[sluice] object Erasure {
       own.filter(answers.find(_) != null)
     }
     val count = answered.count()
-    val errors = ParquetFiles(Output.ErrorType, session, session.sessionState.newHadoopConf())
+    val hadoop = session.sessionState.newHadoopConf()
+    val errors = ParquetFiles(Output.ErrorType, session, hadoop)
+    lazy val inputs = BatchStores.inputFiles(cache.spec, session, hadoop)
     def isClean = {
       val folders = new ErrorFolders(cache.answers.disk, cache.answers.folder).all
-      round(cache, cache.answers +: folders.map(folder => new SegmentStore(folder.toString, errors)), keys) == 0
+      val pending = BatchStores.withInputs(cache.answers.disk, cache.answers.folder, folders)
+      val others = folders.map(_ -> errors) ++ pending.map(_ -> inputs)
+      round(cache, cache.answers +: others.map { case (folder, files) => new SegmentStore(folder.toString, files) }, keys) == 0
     }
     // A compaction may have copied an answer just before its segment went, and one listing can miss both files.
     val isErased = (1 to MostRounds).exists(_ => isClean && isClean)

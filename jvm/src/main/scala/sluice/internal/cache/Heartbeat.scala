@@ -15,19 +15,20 @@ import sluice.internal.host.Host
   *
   * @param sample
   *   the values of the query's [[KeySample]]
+  * @param silence
+  *   after which a task is taken for dead
   */
-private[cache] final class Heartbeat(store: SegmentStore, range: KeyRange, sample: Array[Long]) {
+private[internal] final class Heartbeat(disk: Disk, parent: Path, range: KeyRange, sample: Array[Long], silence: FiniteDuration = 10.seconds) {
   import Heartbeat._
-  import store.disk
 
-  private val folder = new Path(store.folder, "_running")
+  private val folder = new Path(parent, "_running")
   private val own = new Path(folder, s"${System.currentTimeMillis}-${range.index}-${range.count}-${UUID.randomUUID}")
   private val sharesRows = mutable.Map.empty[Path, Boolean]
   private val lastChange = mutable.Map.empty[Path, (Long, Deadline)]
 
   def renew(): Unit = {
     val bytes = sample.foldLeft(ByteBuffer.allocate(4 + 8 * sample.length).putInt(sample.length))(_.putLong(_))
-    Disk.writing(store.location)(disk.write(own, bytes.array))
+    Disk.writing(parent)(disk.write(own, bytes.array))
   }
 
   def remove(): Unit = disk.discard(own)
@@ -61,7 +62,7 @@ private[cache] final class Heartbeat(store: SegmentStore, range: KeyRange, sampl
   // By this machine's own clock, since the file system's may differ.
   private def isAlive(file: FileStatus): Boolean = {
     val time = file.getModificationTime
-    if (!lastChange.get(file.getPath).exists(_._1 == time)) lastChange(file.getPath) = time -> Silence.fromNow
+    if (!lastChange.get(file.getPath).exists(_._1 == time)) lastChange(file.getPath) = time -> silence.fromNow
     val isDead = lastChange(file.getPath)._2.isOverdue() || System.currentTimeMillis - time > Abandoned.toMillis
     if (isDead) disk.discard(file.getPath)
     !isDead
@@ -80,7 +81,6 @@ private[cache] final class Heartbeat(store: SegmentStore, range: KeyRange, sampl
 
 private object Heartbeat {
   private val Name = """\d+-(\d{1,9})-(\d{1,9})-.+""".r
-  private val Silence = 10.seconds
   private val Abandoned = 1.hour
   private val FirstPause = 20L
   private val LongestPause = 1000L

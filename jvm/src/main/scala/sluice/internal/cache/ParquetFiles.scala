@@ -17,6 +17,8 @@ import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{BoundReference, GenericInternalRow, JoinedRow, Literal}
+import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetWriteSupport}
 import org.apache.spark.sql.internal.SQLConf
@@ -24,7 +26,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.util.SerializableConfiguration
 
 /** Reads and writes a segment's rows, with Spark's own Parquet. */
-private[cache] final class ParquetFiles private (
+private[internal] final class ParquetFiles private (
     val schema: StructType,
     shared: Broadcast[SerializableConfiguration],
     reader: PartitionedFile => Iterator[InternalRow]
@@ -33,6 +35,22 @@ private[cache] final class ParquetFiles private (
 
   def read(path: Path, length: Long): Iterator[InternalRow] =
     reader(PartitionedFile(InternalRow.empty, SparkPath.fromPath(path), 0, length, Array.empty, 0, length, Map.empty))
+
+  /** Makes a segment's row of a key, a time, and this column of another row. The next overwrites it. */
+  def rowMaker(ordinal: Int): (Array[Byte], Long, InternalRow) => UnsafeRow = {
+    val (own, joined) = (new GenericInternalRow(2), new JoinedRow)
+    val project = UnsafeProjection.create(schema.map(_.dataType).zipWithIndex.map {
+      case (dataType, ParquetFiles.Key) => BoundReference(0, dataType, nullable = false)
+      case (dataType, ParquetFiles.Time) => BoundReference(1, dataType, nullable = false)
+      case (dataType, ParquetFiles.Value) => BoundReference(2 + ordinal, dataType, nullable = true)
+      case (dataType, _) => Literal(null, dataType)
+    })
+    (key, time, holder) => {
+      own.update(0, key)
+      own.update(1, time)
+      project(joined(own, holder))
+    }
+  }
 
   /** A reader holds one row group of each open segment, so those are small. */
   def write(rows: Iterator[InternalRow], out: OutputStream): Unit = SQLConf.withExistingConf(ParquetFiles.fixed) {
@@ -47,7 +65,7 @@ private[cache] final class ParquetFiles private (
   }
 }
 
-private[cache] object ParquetFiles {
+private[internal] object ParquetFiles {
   val Key = 0
   val Value = 1
   val Time = 2

@@ -13,7 +13,7 @@ import org.apache.hadoop.fs.Path
   * @param modified
   *   the file's time in milliseconds, which is that of its answers in format 1
   */
-private[cache] final case class Segment(
+private[internal] final case class Segment(
     first: Long,
     last: Long,
     weight: Long,
@@ -26,7 +26,7 @@ private[cache] final case class Segment(
   def bucket: Int = Segment.bucketOf(first, last)
 }
 
-private[cache] object Segment {
+private[internal] object Segment {
   val MostWeight: Long = 16L << 20
 
   /** The bucket of the light segments that span several, so that a few answers make one file and not sixteen. */

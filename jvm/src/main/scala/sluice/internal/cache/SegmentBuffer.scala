@@ -5,7 +5,7 @@ import scala.collection.mutable
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 
 /** Rows in any order, until they are written as segments. */
-private[cache] final class SegmentBuffer {
+private[internal] final class SegmentBuffer {
   import SegmentBuffer._
 
   private val entries = mutable.ArrayBuffer.empty[Entry]
@@ -27,7 +27,7 @@ private[cache] final class SegmentBuffer {
   }
 }
 
-private[cache] object SegmentBuffer {
+private[internal] object SegmentBuffer {
   private val ObjectBytes = 80L
   private val MostShared = Segment.MostWeight / 4
   private val MostInAnyBucket = Segment.MostWeight / 8

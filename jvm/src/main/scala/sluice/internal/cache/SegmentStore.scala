@@ -7,7 +7,7 @@ import org.apache.hadoop.fs.{ChecksumException, FileStatus, Path}
 import org.apache.spark.sql.catalyst.InternalRow
 
 /** Lists, reads and writes the segments of one folder. */
-private[cache] final class SegmentStore(val location: String, val parquet: ParquetFiles) extends Serializable {
+private[internal] final class SegmentStore(val location: String, val parquet: ParquetFiles) extends Serializable {
   import SegmentStore._
 
   @transient lazy val folder: Path = new Path(location)
@@ -15,6 +15,9 @@ private[cache] final class SegmentStore(val location: String, val parquet: Parqu
 
   def segmentsIn(bucket: Int): Vector[Segment] =
     disk.list(folderOf(bucket)).flatMap(file => Segment.at(file.getPath, file.getModificationTime)).toVector
+
+  /** In the direction in which a rewrite moves rows, so that none is missed on its way. */
+  def segments: Vector[Segment] = (Segment.AnyBucket to 0 by -1).toVector.flatMap(segmentsIn)
 
   def unfinishedIn(bucket: Int): Seq[FileStatus] =
     disk.list(folderOf(bucket)).filter(_.getPath.getName.startsWith(Disk.UnfinishedPrefix))
@@ -70,7 +73,7 @@ private[cache] final class SegmentStore(val location: String, val parquet: Parqu
     new Path(folder, if (bucket == Segment.AnyBucket) "bucket=any" else f"bucket=$bucket%x")
 }
 
-private[cache] object SegmentStore {
+private[internal] object SegmentStore {
   private val ChunkBytes = 1 << 16
   private val MostAttempts = 4
 

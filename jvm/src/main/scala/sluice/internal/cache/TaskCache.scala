@@ -1,13 +1,8 @@
 package sluice.internal.cache
 
-import java.io.IOException
-
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, GenericInternalRow, JoinedRow, Literal}
-import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 
-import sluice.SluiceException
-import sluice.internal.host.{Host, Log}
+import sluice.internal.host.Host
 
 /** What one task reads from a cache and adds to it. Keys are looked up in the order of their positions.
   *
@@ -19,15 +14,15 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
 
   private val answers = new CacheReader(cache.answers, cache.usable._1, cache.usable._2)
   private val errors = cache.errors.map(new CacheReader(_)).orNull
-  private val heartbeat = new Heartbeat(cache.answers, range, sample)
+  private val heartbeat = new Heartbeat(cache.answers.disk, cache.answers.folder, range, sample)
   private var writer: CacheWriter = _
   private var hasAnnounced, hasFinished = false
 
   private var newErrors = new SegmentBuffer
   private var storedErrors = Vector.empty[Segment]
 
-  private lazy val asAnswer = storedRow(cache.answers, 0)
-  private lazy val asError = storedRow(cache.errors.get, 1)
+  private lazy val asAnswer = cache.answers.parquet.rowMaker(0)
+  private lazy val asError = cache.errors.get.parquet.rowMaker(1)
 
   Host.current.currentTask.onCompletion(this)
 
@@ -50,10 +45,10 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
   /** @param result
     *   a score, and then its error
     */
-  def addAnswer(key: Array[Byte], result: InternalRow): Unit = writer.add(Position.of(key), asAnswer(key, result))
+  def addAnswer(key: Array[Byte], result: InternalRow): Unit = writer.add(Position.of(key), asAnswer(key, cache.now, result))
 
   def addError(key: Array[Byte], result: InternalRow): Unit = if (errors != null) {
-    newErrors.add(Position.of(key), asError(key, result))
+    newErrors.add(Position.of(key), asError(key, cache.now, result))
     if (newErrors.isFull) storeErrors()
   }
 
@@ -63,8 +58,7 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
     storeErrors()
     if (isSending) writer.close()
     hasFinished = true
-    try if (isSending) Compaction.run(cache, writer.written, range)
-    catch { case failure @ (_: SluiceException | _: IOException) => Log.warn(s"The cache was not compacted: $failure") }
+    if (isSending) Compaction.run(cache, writer.written, range)
   }
 
   /** Nobody has seen the errors of a task that failed, and keeping them would let the next action pass `maxErrorRatio`. */
@@ -79,21 +73,6 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
   private def storeErrors(): Unit = for (store <- cache.errors if !newErrors.isEmpty) {
     storedErrors ++= store.write(newErrors)
     newErrors = new SegmentBuffer
-  }
-
-  private def storedRow(store: SegmentStore, ordinal: Int): (Array[Byte], InternalRow) => UnsafeRow = {
-    val (own, joined) = (new GenericInternalRow(2), new JoinedRow)
-    val project = UnsafeProjection.create(store.parquet.schema.map(_.dataType).zipWithIndex.map {
-      case (dataType, ParquetFiles.Key) => BoundReference(0, dataType, nullable = false)
-      case (dataType, ParquetFiles.Time) => BoundReference(1, dataType, nullable = false)
-      case (dataType, ParquetFiles.Value) => BoundReference(2 + ordinal, dataType, nullable = true)
-      case (dataType, _) => Literal(null, dataType)
-    })
-    (key, result) => {
-      own.update(0, key)
-      own.update(1, cache.now)
-      project(joined(own, result))
-    }
   }
 }
 

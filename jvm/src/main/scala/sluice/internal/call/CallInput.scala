@@ -12,12 +12,12 @@ import sluice.internal.plan.{PlanRoute, Shim}
 /** What the outermost call of a query would score. That is how a Connect client names a table, features and a scorer. */
 private[sluice] object CallInput {
 
-  /** For `forget`, which must not go beyond the rows that the query gives. */
-  def ofOnlyCall(query: DataFrame): ScoringInput = query.queryExecution.analyzed match {
+  /** For a method such as `forget`, which must not go beyond the rows that the query gives. */
+  def ofOnlyCall(query: DataFrame, method: String): ScoringInput = query.queryExecution.analyzed match {
     case Project(Seq(Alias(_: ScoreCall, _)), _) => of(query)
     case _ =>
       refuse(
-        "The query of forget must select one call and nothing else, as in SELECT f(id) FROM t WHERE id = 7. Put " +
+        s"The query of $method must select one call and nothing else, as in SELECT f(id) FROM t WHERE id = 7. Put " +
           "any condition, limit or order into WHERE or a subquery."
       )
   }

@@ -30,6 +30,11 @@ private[sluice] final class ScoredBatch[Kept] private[internal] (
     errors(failure.row) = ScoreError(failure.kind, ScoredBatch.status(failure), Utf8(failure.messageAsByteBuffer))
   }
 
+  private lazy val passing = (0 until failedRows).map(result.failures(_)).filter(_.mayPass).map(_.row).toSet
+
+  /** Whether another attempt may spare the row its error. */
+  def mayPass(row: Int): Boolean = failedRows > 0 && passing(row)
+
   private val skipped = if (result.skippedLength == 0) null else new Array[Boolean](rows)
   if (skipped != null) (0 until result.skippedLength).foreach(i => skipped(result.skipped(i).toInt) = true)
 

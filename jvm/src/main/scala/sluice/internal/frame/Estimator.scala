@@ -9,8 +9,8 @@ import org.apache.spark.sql.Row
 import sluice.{Estimate, SluiceException}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.host.{Host, Metric, Metrics}
+import sluice.internal.options.{CacheOptions, PriceOptions}
 import sluice.internal.options.FlowOptions.batchSize
-import sluice.internal.options.PriceOptions
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.Pump
 
@@ -85,13 +85,15 @@ private[sluice] object Estimator {
         else
           requests * spec.settings(PriceOptions.request) +
             total(Details.InputTokens) * spec.settings.get(PriceOptions.input).fold(0.0)(_ / 1e6)
-      (all, requests, cost, TokenKinds.map(kind => math.round(total(kind))).toArray)
+      val saved = if (CacheOptions.sendsBatches(spec.settings)) spec.settings(PriceOptions.discount) else 0
+      (all, requests, cost * (1 - saved), TokenKinds.map(kind => math.round(total(kind))).toArray)
     }
     new Estimate(all, requests, tokens(0), tokens(1), Metric.money(Metric.billionths(cost)), tokens(2), tokens(3))
   }
 
   private def rowsInRequest(spec: FrameSpec): Int =
-    Protocols.of(spec.settings).rowsInRequest(spec.features.map(_.field), spec.settings)
+    if (CacheOptions.sendsBatches(spec.settings)) 1
+    else Protocols.of(spec.settings).rowsInRequest(spec.features.map(_.field), spec.settings)
 
   /** Counts the requests of a protocol in which only a batch's rows with an equal feature share one. */
   private final class Groups(spec: FrameSpec) {

@@ -35,6 +35,12 @@ private[sluice] object Metric {
   val ReasoningTokens: Metric = Metric(16, "reasoning tokens", Count)
   val Cost: Metric = Metric(17, "cost", Billionths)
 
+  val BatchedRequests: Metric = Metric(18, "requests in a provider's batches", Count)
+  val EndedBatchedRequests: Metric = Metric(19, "requests that those have ended", Count)
+
+  /** What the replies say that they have used. */
+  val spent: Seq[Metric] = Seq(InputTokens, OutputTokens, CachedInputTokens, ReasoningTokens, Cost)
+
   /** Spark's accumulators and metrics count in whole numbers. */
   def billionths(money: Double): Long = math.round(money * 1e9)
   def money(billionths: Long): Double = billionths / 1e9
@@ -52,5 +58,5 @@ private[sluice] object Metric {
         CachedRows,
         StreamTime
       ) ++
-      Vector(CachedInputTokens, ReasoningTokens, Cost)
+      Vector(CachedInputTokens, ReasoningTokens, Cost, BatchedRequests, EndedBatchedRequests)
 }

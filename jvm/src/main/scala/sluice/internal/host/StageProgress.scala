@@ -19,14 +19,14 @@ private[sluice] final class StageProgress(tasks: Int, totalRows: Option[Long], s
   /** A task that failed runs again, from its first row. What it has spent stays spent. */
   def end(task: Long, counts: Map[Metric, Long], succeeded: Boolean): Unit = {
     running -= task
-    for (metric <- if (succeeded) Shown else Spent)
+    for (metric <- if (succeeded) Shown else Metric.spent)
       finished += metric -> (finished.getOrElse(metric, 0L) + counts.getOrElse(metric, 0L))
     if (succeeded) finishedTasks += 1
   }
 
   /** Lines grow rarer, so that a job of hours fills no screen. */
   def lineIfDue(now: Long): Option[String] =
-    if (now - shownAt < ((now - startedAt) / 10).max(ShortestGap).min(LongestGap) || finishedTasks == tasks) None
+    if (now - shownAt < ((now - startedAt) / 10).max(ShortestGap).min(longestGap) || finishedTasks == tasks) None
     else {
       shownAt = now
       val rows = count(Metric.Rows)
@@ -45,6 +45,10 @@ private[sluice] final class StageProgress(tasks: Int, totalRows: Option[Long], s
       Some(
         line(now, "", Some(s"${if (succeeded) "done in" else "stopped after"} ${duration((now - startedAt) / 1000.0)}"))
       )
+
+  private def awaitsBatches = count(Metric.BatchedRequests) > 0 && count(Metric.Rows) == 0
+
+  private def longestGap = if (awaitsBatches) LongestGapOfBatches else LongestGap
 
   private def count(metric: Metric) = finished.getOrElse(metric, 0L) + running.values.map(_.getOrElse(metric, 0L)).sum
 
@@ -65,19 +69,22 @@ private[sluice] final class StageProgress(tasks: Int, totalRows: Option[Long], s
       s"${Figures.rate(rate)} rows/s",
       s"${number(count(Metric.FailedRows))} failed"
     )
-    (always ++ whereAny ++ ending).mkString(", ")
+    def ofBatches = Seq(
+      s"the provider's batches have ended ${number(count(Metric.EndedBatchedRequests))} of " +
+        s"${number(count(Metric.BatchedRequests))} requests"
+    )
+    ((if (awaitsBatches) ofBatches else always) ++ whereAny ++ ending).mkString(", ")
   }
 }
 
 private[sluice] object StageProgress {
 
-  private val Spent =
-    Seq(Metric.InputTokens, Metric.OutputTokens, Metric.CachedInputTokens, Metric.ReasoningTokens, Metric.Cost)
-
   /** Requests are not shown, but tell which stage is scoring while no row comes. */
   val Shown: Seq[Metric] =
-    Seq(Metric.Rows, Metric.FailedRows, Metric.CachedRows, Metric.Requests, Metric.Retries) ++ Spent
+    Seq(Metric.Rows, Metric.FailedRows, Metric.CachedRows, Metric.Requests, Metric.Retries) ++ Metric.spent ++
+      Seq(Metric.BatchedRequests, Metric.EndedBatchedRequests)
 
   private val ShortestGap = 1000L
   private val LongestGap = 60000L
+  private val LongestGapOfBatches = 600000L
 }

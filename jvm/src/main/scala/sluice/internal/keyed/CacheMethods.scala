@@ -1,19 +1,23 @@
 package sluice.internal.keyed
 
+import java.util.UUID
+
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 
 import sluice.{Estimate, SluiceException}
+import sluice.internal.batch.{Clerk, PendingKeys, WantedRows}
 import sluice.internal.cache.{Cache, Erasure, KeyRange, TaskCache}
 import sluice.internal.columns.ScoredBatch
-import sluice.internal.frame.{Estimator, FrameSpec, ScoringInput}
+import sluice.internal.frame.{Estimator, FrameSpec, InOneTask, ScoringInput}
+import sluice.internal.host.Host
 import sluice.internal.options.{refuse, CacheOptions}
 import sluice.internal.rows.{InternalRowForm, ResultWriter}
 
 /** The methods that go by a table's keys. */
 private[sluice] object CacheMethods {
 
-  /** Counts each input once, and only if it has no answer. */
+  /** Counts each input once, and only if it has no answer and is in no pending batch. */
   def estimate(input: ScoringInput): Estimate = {
     if (input.rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
     if (input.spec.needsKeys) estimateMissing(input) else Estimator.estimate(input)
@@ -33,6 +37,25 @@ private[sluice] object CacheMethods {
     counts.sum
   }
 
+  /** Gives the number of rows that it has put into a provider's queue. */
+  def submit(input: ScoringInput): Long = {
+    val (spec, context) = (input.spec, input.rows.sparkSession.sparkContext)
+    if (input.rows.isStreaming) refuse("A stream cannot be submitted at once. Call submit in foreachBatch.")
+    if (!CacheOptions.sendsBatches(spec.settings))
+      refuse("Only a batch API takes rows for later. Set the options batchApi and cache, without cacheMode=only.")
+    val (cache, name) = (Cache.open(spec, input.rows.sparkSession).get, UUID.randomUUID.toString)
+    val noted = InputsByKey(input, cache.seed, input.columns)(_.of(_)).mapPartitions[Int] { sorted =>
+      SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
+      val wanted = new WantedRows(cache, name, spec.features.indices)
+      for ((row, key) <- sorted) wanted.add(key, row)
+      wanted.finish()
+      Iterator.empty
+    }
+    noted.count()
+    val metrics = Host.current.newMetrics(spec.settings.reporting)
+    InOneTask(context.parallelize(Seq(0), 1))(_ => new Clerk(cache, name, Clerk.Submit, metrics).run())
+  }
+
   private def estimateMissing(input: ScoringInput): Estimate = {
     val (spec, schema) = (input.spec, input.featureRows.schema)
     val cache = Cache.open(spec, input.rows.sparkSession)
@@ -41,9 +64,11 @@ private[sluice] object CacheMethods {
       sorted =>
         SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
         val stored = cache.map(whole)
+        val pending = cache.filter(_.batches.nonEmpty).map(new PendingKeys(_))
+        pending.foreach(Host.current.currentTask.onCompletion)
         val features = UnsafeProjection.create(schema)
         sorted.map { case (row, key) =>
-          val isSent = sends && key != null && stored.forall(_.answerTo(key) == null)
+          val isSent = sends && key != null && stored.forall(_.answerTo(key) == null) && !pending.exists(_.contains(key))
           if (isSent) Some[Estimator.Sent[InternalRow]](features(row).copy() -> key) else None
         }
     }

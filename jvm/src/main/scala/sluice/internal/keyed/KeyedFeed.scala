@@ -4,6 +4,7 @@ import scala.collection.mutable
 
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 
+import sluice.internal.batch.Lines
 import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.{FrameSpec, RowNames}
 import sluice.internal.rows.{FeatureWriter, KeptRows, RowLayout}
@@ -47,6 +48,7 @@ private[keyed] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: F
       else if (rows.isRepeat) hold(KeptRows.Repeat)
       else {
         FeatureWriter.writeRow(writers, rows.row, batch)
+        if (rows.hasReplies) Lines.putReply(rows.reply, spec, batch)
         held.keys += rows.key
         if (rows.key == null) cachedRows += nulls.rowsBeside(rows.row)
         batch.endRow(held.rows.add(kept) + KeyBytes)

@@ -5,6 +5,7 @@ import java.util.Arrays
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 
+import sluice.internal.batch.{LineReply, Replies}
 import sluice.internal.cache.{RowKeys, TaskCache}
 import sluice.internal.columns.Details
 import sluice.internal.frame.{FrameSpec, Output}
@@ -18,7 +19,8 @@ private[keyed] final class KeyedRows(
     spec: FrameSpec,
     keys: RowKeys,
     results: ResultWriter,
-    cache: Option[TaskCache]
+    cache: Option[TaskCache],
+    replies: Option[Replies]
 ) {
   private val condition = layout.conditionOrdinal
   private val keepsErrors = spec.settings.keepsFailedRows
@@ -40,6 +42,7 @@ private[keyed] final class KeyedRows(
 
   private var lastKey: Array[Byte] = _
   private var lastResult: UnsafeRow = _
+  private var lastReply: LineReply = _
 
   /** Null after the last. */
   var row: UnsafeRow = _
@@ -56,6 +59,11 @@ private[keyed] final class KeyedRows(
 
   /** Null if it must come from the model. */
   def result: UnsafeRow = if (key == null || lastResult == null) missing else lastResult
+
+  def hasReplies: Boolean = replies.nonEmpty
+
+  /** What a provider's batch has said to it, or null. */
+  def reply: LineReply = if (key == null) null else lastReply
 
   def advance(): Unit = {
     row = if (rows.hasNext) rows.next().asInstanceOf[UnsafeRow] else null
@@ -76,10 +84,11 @@ private[keyed] final class KeyedRows(
   // The error comes first, since another DataFrame may have got an answer after this one showed its error.
   private def stored(in: TaskCache): UnsafeRow = {
     val error = in.errorOf(key)
-    val answer = if (error == null) in.answerTo(key) else null
+    lastReply = if (error == null && hasReplies) replies.get.lastTo(key) else null
+    val answer = if (error == null && lastReply == null) in.answerTo(key) else null
     if (error != null) ofError(error)
     else if (answer != null) ofAnswer(answer)
-    else if (in.isSending || missing != null) null
+    else if (in.isSending || missing != null || hasReplies) null
     else {
       in.beginSending()
       stored(in)

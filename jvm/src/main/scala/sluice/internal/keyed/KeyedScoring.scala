@@ -7,9 +7,11 @@ import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 import org.apache.spark.sql.types.LongType
 
 import sluice.SluiceException
+import sluice.internal.batch.Replies
 import sluice.internal.cache.{Cache, KeyRange, KeySample, Position, RowKeys, TaskCache}
 import sluice.internal.frame.{FrameSpec, IndexedTaskFunction, TaskFunction}
 import sluice.internal.host.{Host, Metrics}
+import sluice.internal.options.CacheOptions
 import sluice.internal.rows.RowLayout
 
 /** Scores with `cache` or `dedupe`. Rows are shuffled and sorted by their keys, so that equal ones meet each other and
@@ -32,6 +34,7 @@ private[sluice] final class KeyedScoring(
   private val position = AttributeReference("position", LongType)()
   private val layout = own.copy(input = own.input ++ Seq(origin, position), kept = origin +: own.kept)
   private val byOrigin = RowSort.byCount(RowLayout.schemaOf(layout.kept ++ produced), 0)
+  private val batches = cache.filter(_.batches.nonEmpty).map(new BatchStages(_, layout, metrics))
 
   def apply(rows: RDD[InternalRow], mostTasks: Int): RDD[InternalRow] = {
     val partitions = rows.getNumPartitions
@@ -47,7 +50,8 @@ private[sluice] final class KeyedScoring(
       val route = ShiftRightUnsigned(position, Literal(Position.BitsWithinRange))
       val checked = RerunCheck(keyed, layout.input, Seq(route), "features or conditions for cache or dedupe")
       val byKey = RowExchange.shuffledAndSorted(checked, byPosition(tasks), tasks)(Position.range(_, tasks))
-      val scored = byKey.mapPartitionsWithIndex(new IndexedTaskFunction((task, part: Iterator[InternalRow]) => {
+      val filled = batches.fold(byKey)(_.before(byKey))
+      val scored = filled.mapPartitionsWithIndex(new IndexedTaskFunction((task, part: Iterator[InternalRow]) => {
         score(part, KeyRange(task, tasks), sample.values)
       }))
       RowExchange
@@ -62,7 +66,9 @@ private[sluice] final class KeyedScoring(
   private def score(sorted: Iterator[InternalRow], range: KeyRange, sample: Array[Long]): Iterator[InternalRow] = {
     SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
     val keys = new RowKeys(spec, seed, layout.featureOrdinals)
-    new KeyedTask(sorted, layout, spec, keys, cache.map(new TaskCache(_, range, sample)), metrics)
+    val replies = cache.filter(_ => CacheOptions.sendsBatches(spec.settings)).map(new Replies(_))
+    replies.foreach(Host.current.currentTask.onCompletion)
+    new KeyedTask(sorted, layout, spec, keys, cache.map(new TaskCache(_, range, sample)), replies, metrics)
   }
 
   private def withKeys(
@@ -103,7 +109,8 @@ private[sluice] final class KeyedScoring(
     sizes.takeWhile(_ => keyed.hasNext).flatMap { size =>
       val part = Iterator.iterate(0L)(_ + 1).takeWhile(_ < size && keyed.hasNext).map(_ => keyed.next())
       val byKey = byPosition(1)(part)
-      withoutOrigin(byOrigin(score(byKey, KeyRange.All, sample.values)))
+      val filled = batches.fold(byKey)(_.within(byKey, byPosition(1)))
+      withoutOrigin(byOrigin(score(filled, KeyRange.All, sample.values)))
     }
   }
 }

@@ -4,6 +4,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 
+import sluice.internal.batch.{Lines, Replies}
 import sluice.internal.cache.{RowKeys, TaskCache}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.frame.FrameSpec
@@ -11,17 +12,22 @@ import sluice.internal.host.{Metric, Metrics}
 import sluice.internal.rows.{KeptRows, ResultWriter, RowLayout}
 import sluice.internal.stream.{Pump, ScoredIterator}
 
-/** Gives each of the sorted rows its result, in any order, and stores the new ones. */
+/** Gives each of the sorted rows its result, in any order, and stores the new ones.
+  *
+  * @param replies
+  *   with `batchApi`, they stand in for the server, and their answers are stored already
+  */
 private[keyed] final class KeyedTask(
     sorted: Iterator[InternalRow],
     layout: RowLayout,
     spec: FrameSpec,
     keys: RowKeys,
     cache: Option[TaskCache],
+    replies: Option[Replies],
     metrics: Metrics
 ) extends Iterator[InternalRow] {
   private val results = new ResultWriter(spec)
-  private val rows = new KeyedRows(sorted, layout, spec, keys, results, cache)
+  private val rows = new KeyedRows(sorted, layout, spec, keys, results, cache, replies)
   private val feed = new KeyedFeed(rows, layout, spec)
   private val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
   private var unpaidRows, cachedRows, failedRows = 0L
@@ -68,10 +74,11 @@ private[keyed] final class KeyedTask(
     cache.foreach(_.finish())
   }
 
-  private final class Batches
-      extends ScoredIterator[KeyedBatch, InternalRow](
-        new Pump(spec.plan.copy(ordered = false, startsSmall = false), feed, metrics)
-      ) {
+  private def newPump() =
+    if (replies.isEmpty) new Pump(spec.plan.copy(ordered = false, startsSmall = false), feed, metrics)
+    else new Pump(Lines.readingPlan(spec), feed, new Replies.Counting(metrics, isCollecting = false))
+
+  private final class Batches extends ScoredIterator[KeyedBatch, InternalRow](newPump()) {
     private val kept = new UnsafeRow(layout.kept.size)
     private val known = new UnsafeRow(results.schema.length)
     private var lastSent: UnsafeRow = _
@@ -99,7 +106,9 @@ private[keyed] final class KeyedTask(
       val key = batch.kept.keys(place)
       if (key != null) {
         rows.answered(key, lastSent)
-        for (in <- cache) if (batch.error(place) == null) in.addAnswer(key, lastSent) else in.addError(key, lastSent)
+        for (in <- cache)
+          if (batch.error(place) != null) in.addError(key, lastSent)
+          else if (replies.isEmpty) in.addAnswer(key, lastSent)
       }
       lastSent
     }

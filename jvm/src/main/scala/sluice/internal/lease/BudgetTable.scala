@@ -23,6 +23,7 @@ private[sluice] final class BudgetTable {
   }
 
   private val accounts = mutable.Map.empty[LeaseHolder, Account]
+  private val lumps = mutable.Map.empty[String, Lump]
 
   /** @param number
     *   grows with each of the holder's reports
@@ -41,18 +42,41 @@ private[sluice] final class BudgetTable {
     }
   }
 
+  /** Gives why it does not fit, if it does not. */
+  def take(lump: Lump): Option[String] = {
+    def refusal(option: String, all: String, needed: String, left: String) =
+      s"Nothing more is submitted: the rows may take up to $needed of $option ($all), and this scorer has $left left " +
+        "in this application. A batch reserves all that it can cost. Raise the budget, or lower maxTokens."
+    val ofRequests = lump.limit.requests.filter(_ => lump.requests > requestsLeft(lump.limit)).map { all =>
+      refusal("budgetRequests", all.toString, lump.requests.toString, requestsLeft(lump.limit).toString)
+    }
+    val ofAmounts = amountsLeft(lump.limit).collectFirst {
+      case (measure, left) if measure.in(lump) > left =>
+        val all = measure.limit(lump.limit).map(measure.shown).mkString
+        refusal(measure.option, all, measure.shown(measure.in(lump)), measure.shown(left.max(0)))
+    }
+    val refused = ofRequests.orElse(ofAmounts).filter(_ => !lump.isBill && lump.requests > 0)
+    if (if (lump.isBill) lumps.contains(lump.name) else refused.isEmpty) lumps(lump.name) = lump
+    refused
+  }
+
   def removeExecutor(executor: String): Unit =
     for ((holder, account) <- accounts if holder.executor == executor) account.activeUntil = Duration.Zero
+
+  private def requestsLeft(limit: BudgetLimit): Long = limit.requests.getOrElse(Long.MaxValue) -
+    (accounts.valuesIterator.map(_.requests) ++ lumps.valuesIterator.map(_.requests)).sum
+
+  private def amountsLeft(limit: BudgetLimit): Map[Measure, Double] = Measures.flatMap { measure =>
+    def taken = (accounts.valuesIterator.map(_.amounts(measure)) ++ lumps.valuesIterator.map(measure.in)).sum
+    measure.limit(limit).map(all => measure -> (all - taken))
+  }.toMap
 
   /** @param coming
     *   the requests that it may get before its next report, beside those that wait
     */
   private def allow(own: Account, coming: Long, active: Vector[Account]): BudgetGrant = {
     val use = own.use
-    val freeRequests = use.limit.requests.getOrElse(Long.MaxValue) - accounts.valuesIterator.map(_.requests).sum
-    val free = Measures.flatMap { measure =>
-      measure.limit(use.limit).map(limit => measure -> (limit - accounts.valuesIterator.map(_.amounts(measure)).sum))
-    }.toMap
+    val (freeRequests, free) = (requestsLeft(use.limit), amountsLeft(use.limit))
     def lacking(needed: Spending => Double) =
       Measures.find(measure => free.get(measure).exists(left => left <= 0 || left < needed(measure.of(use))))
     val sharers = active.count(_.use.waiting > 0).max(1)
@@ -82,10 +106,11 @@ private[sluice] final class BudgetTable {
 private object BudgetTable {
 
   /** Something that a request reserves, and that its reply settles. */
-  private sealed abstract class Measure(option: String, unit: String) {
+  private sealed abstract class Measure(val option: String, unit: String) {
     def limit(all: BudgetLimit): Option[Double]
     def of(use: BudgetUse): Spending
-    protected def shown(amount: Double): String
+    def in(lump: Lump): Double
+    def shown(amount: Double): String
 
     def refusal(use: BudgetUse, free: Double): String = {
       val all = limit(use.limit).map(shown).mkString
@@ -100,14 +125,16 @@ private object BudgetTable {
   private object Tokens extends Measure("budgetTokens", " tokens, with any maxTokens") {
     def limit(all: BudgetLimit): Option[Double] = all.tokens.map(_.toDouble)
     def of(use: BudgetUse): Spending = use.tokens
-    protected def shown(amount: Double): String = amount.toLong.toString
+    def in(lump: Lump): Double = lump.tokens
+    def shown(amount: Double): String = amount.toLong.toString
   }
 
   private object Cost extends Measure("budgetCost", "") {
     // In binary, a hundred times 0.01 is a little more than 1.
     def limit(all: BudgetLimit): Option[Double] = all.cost.map(_ * (1 + 1e-10))
     def of(use: BudgetUse): Spending = use.cost
-    protected def shown(amount: Double): String = Figures.money(amount)
+    def in(lump: Lump): Double = lump.cost
+    def shown(amount: Double): String = Figures.money(amount)
   }
 
   private val Measures = Seq[Measure](Tokens, Cost)

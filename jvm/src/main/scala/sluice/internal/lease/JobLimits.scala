@@ -26,6 +26,8 @@ private[sluice] object JobLimits {
 
   def areSet(settings: Settings): Boolean = keys.exists(settings.isSet)
 
+  def without(settings: Settings): Settings = settings.copy(values = settings.values -- keys.map(_.name))
+
   /** None where no job limit is set. The driver must call it before any executor does. */
   def leaseClientFor(settings: Settings): Option[LeaseClient] =
     if (areSet(settings)) Some(synchronized(installed.getOrElse(ownClient()))) else None

@@ -47,6 +47,20 @@ private[sluice] final case class BudgetUse(
     cost: Spending
 )
 
+/** A part of a budget that is taken whole or not at all, as a provider's batch does.
+  *
+  * @param isBill
+  *   it replaces what was reserved under this name, if anything was
+  */
+private[sluice] final case class Lump(
+    limit: BudgetLimit,
+    name: String,
+    requests: Long,
+    tokens: Double,
+    cost: Double,
+    isBill: Boolean
+)
+
 /** As `wire.BudgetGrant`. */
 private[sluice] final case class BudgetGrant(
     id: String,
@@ -67,6 +81,8 @@ private[sluice] final case class LeaseHolder(executor: String, pool: Long)
   *   the lease in force, or the requests in flight where those are more
   * @param wanted
   *   what it could use; no slots means that it is idle
+  * @param lump
+  *   a report with one asks for nothing else
   */
 private[sluice] final case class LeaseReport(
     holder: LeaseHolder,
@@ -74,7 +90,8 @@ private[sluice] final case class LeaseReport(
     claim: ServiceLimit,
     holding: Share,
     wanted: Share,
-    budgets: Array[BudgetUse] = Array.empty
+    budgets: Array[BudgetUse] = Array.empty,
+    lump: Option[Lump] = None
 )
 
 /** Replaces the holder's lease, until `term` after it made its report. It should report again after `pause`. */

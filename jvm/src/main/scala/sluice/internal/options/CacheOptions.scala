@@ -24,11 +24,20 @@ private[sluice] object CacheOptions extends KeyGroup("The cache") {
   val dedupe: Key[Boolean] = key("dedupe", Kind.boolean)(
     "`true` sends equal inputs once in a query, with no folder. A cache always does so."
   )
+  val batchApi: Key[Boolean] = key("batchApi", Kind.boolean, "false")(
+    "`true` sends the rows through the provider's batch API, which costs half and may take a day. It needs `cache` " +
+      "and `model`, and turns `progress` on."
+  )
 
   /** Whether equal rows must meet in one task. */
   def needKeys(settings: Settings): Boolean = settings.isSet(cache) || settings.get(dedupe).contains(true)
 
   def sendsNothing(settings: Settings): Boolean = settings.isSet(cache) && settings(cacheMode) == "only"
+
+  def sendsBatches(settings: Settings): Boolean = settings(batchApi) && !sendsNothing(settings)
+
+  def refuseBatchesOnStream(settings: Settings): Unit = if (sendsBatches(settings))
+    refuse("A stream cannot wait hours for a batch. Leave batchApi out, or call submit in foreachBatch.")
 
   /** Only the scorer's `own` options must have an effect, since those of the Spark configuration are for every scorer. */
   def check(settings: Settings, own: Set[String]): Unit = {

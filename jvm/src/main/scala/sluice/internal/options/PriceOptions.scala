@@ -19,7 +19,7 @@ private[sluice] object PriceOptions extends KeyGroup("Prices") {
     "Money for each request that is answered with a 2xx status, with any protocol."
   )
   val discount: Key[Double] = key("price.discount", Kind.ratio, "0.5")(
-    "The share of its price that an answer saves if the flex tier has served it."
+    "The share of its price that an answer saves if the flex tier or a batch API has served it."
   )
 
   val ofTokens: Seq[Key[Double]] = Seq(input, cachedInput, cacheWrite, output)

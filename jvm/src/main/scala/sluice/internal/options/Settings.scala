@@ -45,7 +45,10 @@ private[sluice] final case class Settings(
   def skipsNulls: Boolean = apply(FailureOptions.onNull) == "skip"
 
   def reporting: Reporting =
-    Reporting(scorerId, urls.headOption.map(_.display).filter(_ => apply(FrameOptions.progress)))
+    Reporting(scorerId, urls.headOption.map(_.display).filter(_ => showsProgress))
+
+  // A job that waits for hours must not look as if it hung.
+  private def showsProgress = apply(if (isSet(FrameOptions.progress)) FrameOptions.progress else CacheOptions.batchApi)
 
   /** Without the values, which may be secret. */
   override def toString: String = (urls.map(_.display) ++ values.keys.toSeq.sorted).mkString(", ")

@@ -147,11 +147,25 @@ private[sluice] object ChatProtocol {
 /** OpenAI's chat completions, which Azure, vLLM, Ollama and llama.cpp serve too. */
 private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "response_format") {
   override def urlPattern: Option[String] = Some(".*/chat/completions/?")
+
+  override def batchRoute: Option[BatchRoute] = Some(
+    BatchRoute.Files(
+      "/chat/completions",
+      Some((text, cap) => s""""messages":[{"role":"user","content":"$text"}],"max_completion_tokens":$cap""")
+    )
+  )
 }
 
 /** OpenAI's responses. */
 private[sluice] object OpenAiResponsesProtocol extends ChatProtocol("openai-responses", "text.format") {
   override def weakUrlPattern: Option[String] = Some(".*/responses/?")
+
+  override def batchRoute: Option[BatchRoute] = Some(
+    BatchRoute.Files(
+      "/responses",
+      Some((text, cap) => s""""input":[{"role":"user","content":"$text"}],"max_output_tokens":$cap,"store":false""")
+    )
+  )
 
   override def checkOptions(settings: Settings): Unit = {
     refuseParams(settings, "input")("Write the options system and prompt.")
@@ -166,6 +180,7 @@ private[sluice] object AnthropicProtocol extends ChatProtocol("anthropic", "outp
   private val MostNullable = 16
 
   override def urlPattern: Option[String] = Some(".*/v1/messages/?")
+  override def batchRoute: Option[BatchRoute] = Some(BatchRoute.Messages)
 
   override def checkOptions(settings: Settings): Unit = {
     if (settings.get(ChatProtocol.serviceTier).contains("flex"))

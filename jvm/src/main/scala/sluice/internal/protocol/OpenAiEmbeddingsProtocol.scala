@@ -11,6 +11,7 @@ private[sluice] object OpenAiEmbeddingsProtocol extends Protocol("openai-embeddi
   def options: Seq[ProtocolKey[_]] = Seq(params, binary, model)
   override def defaults(stated: Settings): Map[String, String] = Map(outputType.name -> "array<float>")
   override def countsTokens: Boolean = true
+  override def batchRoute: Option[BatchRoute] = Some(BatchRoute.Files("/embeddings", None))
   override def sendsNulls: Boolean = false
   override def prefersText(feature: String, settings: Settings): Boolean = true
   override def carries(field: Field): Boolean = field.isFlat

@@ -81,6 +81,9 @@ private[sluice] abstract class Protocol(val name: String) {
   /** Whether its replies say how many tokens they used. */
   def countsTokens: Boolean = false
 
+  /** None where its providers have no batch API that Sluice knows. */
+  def batchRoute: Option[BatchRoute] = None
+
   /** Whether two accounts may get different answers to one request, so that a cache must keep them apart. */
   def answersByAccount: Boolean = false
 

@@ -76,13 +76,18 @@ private[sluice] final class Credentials(settings: Settings) {
     thread.start()
   }
 
+  /** Reads the sources again, and tells whether anything has changed. */
+  def refresh(wasRefused: Boolean): Boolean = {
+    val before = (held.map(_.value), problem)
+    problem = held.flatMap(_.refresh(wasRefused)).mkString(" ")
+    if (problem.nonEmpty && problem != before._2) Log.warn(s"Credentials could not be renewed. $problem")
+    before != ((held.map(_.value), problem))
+  }
+
   private def keep(stream: Long): Boolean =
     try {
       val wasRefused = Native.awaitRefusal(stream, PollMillis)
-      val before = (held.map(_.value), problem)
-      problem = held.flatMap(_.refresh(wasRefused)).mkString(" ")
-      if (problem.nonEmpty && problem != before._2) Log.warn(s"Credentials could not be renewed. $problem")
-      if (wasRefused || before != ((held.map(_.value), problem))) {
+      if (refresh(wasRefused) || wasRefused) {
         val builder = new FlatBufferBuilder
         builder.finish(wire.Credentials.pack(builder, toWire))
         Native.renew(stream, builder.sizedByteArray())

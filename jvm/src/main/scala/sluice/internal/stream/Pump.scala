@@ -44,6 +44,9 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   /** What the plan's `sampling` asks for, also after a failure. */
   def sample: Option[Sample] = lastSample
 
+  /** See `wire.Step`. */
+  def lineForm: Long = if (submitted == 0) 0 else step.lineForm
+
   /** The next settled batch, or null after the last. A stream that has failed throws on every call. */
   def next(): ScoredBatch[Kept] =
     if (completed) null

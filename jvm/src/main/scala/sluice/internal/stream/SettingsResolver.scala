@@ -13,7 +13,7 @@ import sluice.internal.options.{
   Settings,
   Zones
 }
-import sluice.internal.protocol.{ProtocolOptions, Protocols}
+import sluice.internal.protocol.{BatchRoute, ProtocolOptions, Protocols}
 import sluice.internal.security.OptionSecrets
 
 /** Merges a scorer's options with the Spark configuration, and checks them together. */
@@ -43,7 +43,7 @@ private[sluice] object SettingsResolver {
     val inForce = configured.filterNot { case (name, value) => AwsOptions.outranks(parsed, chosen.keySet, name, value) }
     // The configuration may have what a saved pipeline has left out.
     val own = chosen.filterNot { case (name, value) => value == Reference.Unsaved && inForce.contains(name) }
-    val stated = Protocols.settled(Settings(parsed, inForce ++ own), chosen.keySet, hasText)
+    val stated = BatchRoute.settled(Protocols.settled(Settings(parsed, inForce ++ own), chosen.keySet, hasText), chosen.keySet)
     OptionSecrets.check(stated)
     Zones.check(stated)
     SecurityOptions.check(stated)

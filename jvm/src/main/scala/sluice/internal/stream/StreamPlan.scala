@@ -27,7 +27,8 @@ private[sluice] final case class StreamPlan(
     skipNulls: Boolean = false,
     startsSmall: Boolean = false,
     details: Boolean = false,
-    sampling: Int = wire.Sampling.None
+    sampling: Int = wire.Sampling.None,
+    lines: Option[LinePlan] = None
 ) {
 
   /** The StreamConfig message. Made on the executor, since part of it depends on where it runs. */
@@ -70,9 +71,21 @@ private[sluice] final case class StreamPlan(
     config.setGzipRequests(settings(FlowOptions.requestCompression) == "gzip")
     config.setLogsAttempts(Log.showsDebug)
     config.setSampling(sampling)
+    lines.foreach(own => config.setLines(toWire(own)))
+    config.getProtocol.setInBatch(lines.nonEmpty)
     val builder = new FlatBufferBuilder
     builder.finish(wire.StreamConfig.pack(builder, config))
     builder.sizedByteArray()
+  }
+
+  private def toWire(own: LinePlan): wire.LinesT = {
+    val message = new wire.LinesT
+    message.setReads(own.reads)
+    message.setAnswers(own.answers.map(toWire).toArray)
+    message.setForm(own.form.code)
+    message.setBillsCacheWrites(own.form.billsCacheWrites)
+    message.setMostBytes(own.mostBytes)
+    message
   }
 
   private def toWire(field: Field): wire.FieldT = {

@@ -1,0 +1,39 @@
+package sluice.internal.batch
+
+import sluice.SluiceException
+import sluice.internal.cache.{Cache, CacheReader}
+import sluice.internal.host.Log
+
+/** Deletes what a killed task has left behind: drafts, and batches whose answers are all stored. No query fails for it. */
+private[batch] final class Tidying(cache: Cache, provider: Provider, records: Records, turn: Turn, collector: Collector) {
+
+  /** @param except
+    *   the names of those that are known to be needed
+    */
+  def run(except: Set[String]): Unit = {
+    def spent = records.all.filter(record => !except(record.name) && record.created.nonEmpty && isAnswered(record))
+    try
+      if (records.drafts.nonEmpty || spent.nonEmpty) turn {
+        for (draft <- records.drafts) {
+          provider.withdraw(draft.getName)
+          turn.check()
+          records.drop(draft)
+        }
+        spent.foreach(remove)
+      }
+    catch { case failure: SluiceException => Log.warn(s"An old batch was not deleted: ${failure.getMessage}") }
+  }
+
+  // An older answer may be the one that the batch is to refresh.
+  private def isAnswered(record: Record): Boolean = {
+    val rows = cache.batches.get.rowsOf(record.name)
+    closing(new CacheReader(cache.answers, from = record.planned.time * 1000)) { answers =>
+      MissingRows.inputsIn(cache, rows, rows.segments)(_.forall(row => answers.find(row.key) != null))
+    }
+  }
+
+  private def remove(record: Record): Unit = for (created <- record.created) provider.state(created.id) match {
+    case Some(state) => if (state.hasEnded) collector.remove(record, state, withResults = created.isSure)
+    case None => if (!records.hasRows(record)) records.drop(record.folder)
+  }
+}

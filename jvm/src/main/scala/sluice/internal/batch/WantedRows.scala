@@ -1,0 +1,39 @@
+package sluice.internal.batch
+
+import java.util.Arrays
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{BoundReference, CreateStruct, Literal, UnsafeProjection}
+
+import sluice.internal.cache.{BatchStores, Cache, KeyRange, TaskCache}
+
+/** Notes a task's rows that have no result, for the [[Clerk]] of the same `name`. They come in the order of their keys.
+  *
+  * @param features
+  *   where a row has those that are sent
+  */
+private[sluice] final class WantedRows(cache: Cache, name: String, features: Seq[Int]) {
+  private val known = new TaskCache(cache, KeyRange.All, Array.emptyLongArray)
+  private val sink = new SegmentSink(cache.batches.get.wanted(name))
+  private var last: Array[Byte] = _
+
+  private val asInput = {
+    val values = BatchStores.inputType(cache.spec).tail.zip(features).map { case (field, ordinal) =>
+      BoundReference(ordinal, field.dataType, nullable = true)
+    }
+    UnsafeProjection.create(Seq(CreateStruct(Literal(0) +: values)))
+  }
+
+  /** @param key
+    *   null for a row that is not to be sent
+    */
+  def add(key: Array[Byte], row: InternalRow): Unit = if (key != null && !Arrays.equals(key, last)) {
+    last = key
+    if (known.errorOf(key) == null && known.answerTo(key) == null) sink.add(key, cache.now, asInput(row))
+  }
+
+  def finish(): Unit = {
+    sink.finish()
+    known.finish()
+  }
+}
