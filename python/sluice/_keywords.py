@@ -59,6 +59,7 @@ class Keywords:
         cacheMaxAge: object = None,
         cacheMode: Literal["use", "refresh", "only", "adopt"] | object = None,
         dedupe: object = None,
+        batchApi: object = None,
         batchSize: object = None,
         maxBatchBytes: object = None,
         maxReplyBytes: object = None,
@@ -206,6 +207,8 @@ class Keywords:
                 gets a null. `adopt` is `use`, and also gives this account the answers that Sluice 0.1 stored without
                 one. Default: `use`.
             dedupe: `true` sends equal inputs once in a query, with no folder. A cache always does so.
+            batchApi: `true` sends the rows through the provider's batch API, which costs half and may take a day. It
+                needs `cache` and `model`, and turns `progress` on. Default: `false`.
             batchSize: Rows in a request; the byte caps still apply. `auto` starts small, and grows while each row gets
                 cheaper. Default: `auto`.
             maxBatchBytes: The largest request body. The default passes nginx, which refuses more than 1 MiB. Where a
@@ -239,7 +242,7 @@ class Keywords:
                 `price.input`. `cacheWrite`: The same for those that are written to it. Without it, `price.input`.
                 `output`: The same for output tokens, reasoning included. Without it, `price.input`. `request`: Money
                 for each request that is answered with a 2xx status, with any protocol. Default: `0`. `discount`: The
-                share of its price that an answer saves if the flex tier has served it. Default: `0.5`.
+                share of its price that an answer saves if the flex tier or a batch API has served it. Default: `0.5`.
             maxErrorRatio: The share of a task's rows that may be kept as bad, judged from its 1000th row on. Default:
                 `0.1`.
             required: Feature columns in which a null makes a bad row, rather than a missing value.

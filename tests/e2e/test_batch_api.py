@@ -7,32 +7,34 @@ import random
 import re
 import shutil
 import signal
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import batch_app
 import pytest
-from billing_app import Refusal
 
+import batch_app
+from billing_app import Refusal
 from harness import CACHE, ROOT
 from harness.batches import FAST_CLOCK, PATHS, SESSION, Case, answer_to
-from harness.jvm import SETTINGS, conf_flags
+from harness.jvm import conf_flags
 from harness.model_servers import start
-from harness.processes import process_group, tail
+from harness.processes import executors_of, process_group, tail
 from harness.servers import free_port, serve
 from harness.session import local_session
-
-BOTH = pytest.mark.parametrize("api", ["chat", "messages"])
-NEVER = 1e9
-RUBRIC = "Mind this rule well.\n" * 300
-SEED = os.environ.get("SLUICE_SEED", "1")
 
 
 def slow(*values):
     return [pytest.param(value, marks=pytest.mark.release) for value in values]
+
+
+BOTH = pytest.mark.parametrize("api", ["chat", "messages"])
+# Where the two kinds of API differ little.
+CHAT = pytest.mark.parametrize("api", ["chat", *slow("messages")])
+MESSAGES = pytest.mark.parametrize("api", [*slow("chat"), "messages"])
+NEVER = 1e9
+RUBRIC = "Mind this rule well.\n" * 300
+SEED = os.environ.get("SLUICE_SEED", "1")
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +79,7 @@ def refuse(words, status=400, times=NEVER):
     return on_line
 
 
-@pytest.mark.parametrize("api", PATHS)
+@pytest.mark.parametrize("api", ["chat", *slow("responses", "embeddings"), "messages"])
 def test_results_equal_those_of_ordinary_requests_at_half_the_price(case, api):
     options = {"onError": "keep", "details": True, "onNull": "skip"}
     if api != "embeddings":
@@ -128,6 +130,7 @@ def test_a_long_constant_start_is_cached_in_a_batch(case, api):
     own.assert_billed_once(40 + trials)
 
 
+@pytest.mark.release
 def test_a_model_without_marks_gets_none_and_a_refused_form_is_changed(case):
     own = case(model="old", system=RUBRIC, maxTokens=50)
     own.desk.on_line = refuse("max_completion_tokens")
@@ -136,7 +139,7 @@ def test_a_model_without_marks_gets_none_and_a_refused_form_is_changed(case):
     own.assert_billed_once(20 + 1)
 
 
-@BOTH
+@CHAT
 def test_submit_returns_when_all_is_queued_and_score_collects_and_adds_the_rest(case, api):
     own = case(api)
     own.desk.hours = NEVER
@@ -159,6 +162,7 @@ def test_submit_returns_when_all_is_queued_and_score_collects_and_adds_the_rest(
     own.assert_nothing_is_left()
 
 
+@pytest.mark.release
 def test_sql_submits_lists_cancels_and_scores(case, spark):
     own = case(price=None)
     own.desk.hours = NEVER
@@ -208,7 +212,7 @@ def test_waiting_for_hours_takes_one_task_and_few_polls_and_can_be_cancelled(cas
     assert own.sizes() == [20]
 
 
-@BOTH
+@MESSAGES
 def test_only_the_rest_of_an_expired_or_cancelled_batch_goes_again(case, api):
     own = case(api)
     own.desk.hours = NEVER
@@ -230,7 +234,7 @@ def test_batches_that_serve_nothing_are_not_sent_for_ever(case):
     assert own.sizes() == [20] * 4
 
 
-@BOTH
+@CHAT
 def test_the_rest_wait_while_the_queue_is_full(case, api):
     own = case(api)
     own.desk.queue_tokens, own.desk.hours = 900, 0.5
@@ -242,7 +246,7 @@ def test_the_rest_wait_while_the_queue_is_full(case, api):
     own.assert_nothing_is_left()
 
 
-@pytest.mark.parametrize("api", ["chat", *slow("messages")])
+@CHAT
 def test_a_batch_that_is_too_large_is_cut(case, api):
     own = case(api)
     own.desk.most_lines = 12
@@ -261,7 +265,7 @@ def test_batches_are_cut_to_the_published_limits(case, api, sizes):
     assert own.sizes() == sizes
 
 
-@BOTH
+@CHAT
 def test_a_failed_line_is_judged_as_its_reply_would_be(case, api):
     own = case(api, onError="keep", details=True)
     faults = [refuse('row 1"'), refuse('row 2"', 500, times=1), refuse('row 3"', 429)]
@@ -270,7 +274,10 @@ def test_a_failed_line_is_judged_as_its_reply_would_be(case, api):
     rows = scored.collect()
     assert [row.score_details.attempts for row in rows] == [1, 1, 2, 4, 1, 1]
     errors = {row.id: row.score_error for row in rows if row.score is None}
-    assert {i: (error.kind, error.status) for i, error in errors.items()} == {1: ("rejected", 400), 3: ("rejected", 429)}
+    assert {i: (error.kind, error.status) for i, error in errors.items()} == {
+        1: ("rejected", 400),
+        3: ("rejected", 429),
+    }
     assert "It is refused, for row 1." in errors[1].message
     assert scored.where("score is null").count() == 2
     assert own.sizes() == [6, 2, 1, 1]
@@ -292,41 +299,104 @@ def test_too_many_failed_lines_fail_the_job_and_the_answers_stay(case):
     own.assert_billed_once(1500)
 
 
-@BOTH
+@MESSAGES
 def test_an_empty_account_fails_the_job_and_blames_no_row(case, api):
     own = case(api, onError="keep")
     own.desk.has_credit = False
     with fails("status", "Scoring failed: in the batch batch_.*(credit balance|insufficient_quota)"):
         own.score(own.table())
     assert own.sizes() == [20]
-    own.desk.has_credit = True
+    own.desk.has_credit, own.desk.faults = True, {"create": [402]}
+    with fails("status", "answered 402. Check the account's balance"):
+        own.score(own.table())
+    own.assert_nothing_is_left()
     own.assert_answers(own.table())
     own.assert_billed_once(20)
 
 
-@pytest.mark.parametrize("api", ["chat", *slow("messages")])
+@CHAT
 def test_damaged_and_missing_lines_are_named_and_their_file_stays(case, api):
     own = case(api, onError="keep")
     own.desk.on_results = lambda lines: [lines[0], lines[1][:70] + b"\n", *lines[3:]]
     errors = [row.score_error for row in own.score(own.table()) if row.score is None]
     assert [error.kind for error in errors] == ["reply"] * 2
     for error in errors:
-        assert re.search(r"batch batch_\d lack its line, [0-9a-f]{32}-\d+\. Damaged.*: line 2 of \S*batch_\d", error.message)
+        assert re.search(
+            r"batch batch_\d lack its line, [0-9a-f]{32}-\d+\. Damaged.*: line 2 of \S*batch_\d", error.message
+        )
     assert (own.sizes(), own.count("download")) == ([20], 2)
     assert [name for name, _ in own.desk.files.values()] == ["output.jsonl"] or api == "messages"
     assert own.desk.batches
 
 
 @BOTH
-@pytest.mark.parametrize("fault", ["lose", "drop", *slow(502, "cut")])
+@pytest.mark.parametrize("fault", ["lose", *slow("drop", 502, "cut")])
 def test_no_lost_reply_costs_anything(case, api, fault):
     own = case(api)
     own.scorer.submit(own.table(10, first=100), "text")
-    own.desk.faults = {"create": [fault], "upload": ["lose"], "poll": [503, "drop"], "download": ["cut"], "delete": ["lose"]}
+    own.desk.faults = {
+        "create": [fault],
+        "upload": ["lose"],
+        "poll": [503, "drop"],
+        "download": ["cut"],
+        "delete": ["lose"],
+    }
     own.assert_answers(own.table(10).union(own.table(10, first=100)))
     assert own.sizes() == [10, 10]
     own.assert_billed_once(20)
     own.assert_nothing_is_left()
+
+
+def test_a_task_that_runs_again_takes_up_its_batch(case):
+    own = case(retryDeadline="10s")
+    # The first attempt gives up after four of them.
+    own.desk.faults = {"poll": [503] * 6}
+    own.assert_answers(own.table())
+    assert (own.sizes(), own.desk.faults["poll"]) == ([20], [])
+
+
+def test_a_pending_batch_of_this_format_is_collected(case, origin):
+    import sluice
+
+    own, desk = case(), batch_app.desk("saved")
+    shutil.copytree(ROOT / "tests/jvm/saved/cache-format-2-batches", own.folder)
+    (record,) = own.records()
+    lines = own.spark.read.parquet(*map(str, record.rglob("*.parquet"))).select("value.*").collect()
+    requests = [
+        (f"{record.name}-{line}", {"model": "m", "messages": [{"role": "user", "content": text}]})
+        for line, text in lines
+    ]
+    desk.add("completions", requests, 1, input_file=desk.upload_of("sluice.jsonl", b""))
+    url = f"{origin}/saved{PATHS['chat']}"
+    own.assert_answers(own.table(3), sluice.Scorer(url, **own.options, cacheScope="saved", batchApi=True))
+    assert (len(desk.created), desk.files, own.records()) == (1, {}, [])
+
+
+@pytest.mark.release
+def test_the_estimate_is_half_and_javas_methods_work(case, spark):
+    from sluice import _classic
+
+    own, plain = case(), case()
+    costs = [each.estimate(own.table(300), "text")["cost"] for each in (own.scorer, plain.ordinary)]
+    assert costs[0] == pytest.approx(costs[1] / 2)
+    own.desk.hours = NEVER
+    scoring, scorer = _classic.package(spark).sql.Scoring, _classic.to_java(own.scorer._model, spark)
+    assert scoring.submit(own.table(300)._jdf, scorer, ["text"]) == 300 - len(own.account.prompts)
+    assert scoring.cancelBatches(spark._jsparkSession, scorer) == 1
+    (batch,) = scoring.batches(spark._jsparkSession, scorer)
+    assert (batch.id(), batch.status(), batch.hasEnded(), batch.rows()) == (
+        "batch_1",
+        "cancelled",
+        True,
+        own.sizes()[0],
+    )
+
+
+@pytest.mark.release
+def test_a_preview_submits_only_its_rows(case):
+    own = case()
+    assert len(own.scorer.score(own.table(1000, partitions=8), "text").take(5)) == 5
+    assert own.sizes() == [5]
 
 
 def stranger_comes_with_a_create(own, lines):
@@ -373,7 +443,7 @@ def test_a_batch_that_another_account_cannot_see_is_not_submitted_again(case):
     assert own.sizes() == [20]
 
 
-@BOTH
+@CHAT
 def test_queries_that_share_the_folder_pay_once(case, api):
     own = case(api)
     own.desk.most_lines, own.desk.hours = 25, 0.3
@@ -402,6 +472,7 @@ def test_a_budget_is_checked_before_anything_is_submitted(case):
     own.assert_billed_once(20)
 
 
+@pytest.mark.release
 def test_azures_ways_and_a_key_that_changes_during_the_wait(case, tmp_path):
     import sluice
 
@@ -463,7 +534,9 @@ def test_what_cannot_work_is_refused(case, spark):
         "needs model": own.scorer.option("model", None),
         "is for openai-embeddings, openai-chat, openai-responses, anthropic": sluice.Scorer(own.origin, batchApi=True),
         "takes one URL": sluice.Scorer([url, url + "/"], **own.options, batchApi=True),
-        "must end in /chat/completions": sluice.Scorer(own.origin, **own.options, batchApi=True, protocol="openai-chat"),
+        "must end in /chat/completions": sluice.Scorer(
+            own.origin, **own.options, batchApi=True, protocol="openai-chat"
+        ),
         "either batchApi or serviceTier": own.scorer.option("serviceTier", "flex"),
         "Set the options batchApi and cache": own.ordinary,
     }
@@ -483,7 +556,7 @@ def an_hour_passes(own):
         os.utime(file, (0, 0))
 
 
-@BOTH
+@CHAT
 @pytest.mark.parametrize("share", [0.06, *slow(1)])
 def test_every_input_is_billed_once_wherever_the_disk_goes_away(case, spark, api, share):
     """From one of its changes on, the folder takes no more, as if the application had died there."""
@@ -541,9 +614,13 @@ def application(own, rows, first=0, text="concat('row ', id)", master="local[2]"
 @pytest.mark.release
 @BOTH
 def test_every_input_is_billed_once_wherever_the_application_is_killed(case, api):
-    """Each application is killed at a step further on, and another finishes a copy of what it has left."""
+    """At each kind of step, in its first batch or its second, and another application finishes the work."""
     chance = random.Random(SEED)
-    steps = [f"{when} {step}" for step in ("upload", "list", "create", "poll", "download", "delete") for when in ("before", "after")]
+    steps = [
+        f"{when} {step}"
+        for step in ("upload", "list", "create", "poll", "download", "delete")
+        for when in ("before", "after")
+    ]
     for fatal in [step for step in steps if ("upload" if api == "messages" else "list") not in step]:
         own = case(api)
         own.desk.expiring = [chance.random()]
@@ -585,12 +662,44 @@ def test_two_applications_share_the_folder_and_show_their_progress(case):
 
 
 @pytest.mark.release
+def test_the_ready_job_outlives_its_executors(case, spark_line, tmp_path):
+    own, home, log = case(), spark_line.home_in(tmp_path), tmp_path / "job.log"
+    (tmp_path / "rows").mkdir()
+    for part in range(2):
+        (tmp_path / f"rows/{part}.csv").write_text("text\n" + "".join(f"row {i}\n" for i in range(part, 30, 2)))
+    conf = conf_flags({"spark.executor.extraJavaOptions": FAST_CLOCK})
+    command = [home / "bin/spark-submit", "--master", "local-cluster[2,1,1024]", *conf, spark_line.jar]
+    command += ["--url", own.origin + PATHS["chat"], "--input", "rows", "--input-format", "csv"]
+    command += ["--features", "text", "--output", "scored.csv"]
+    command += [f"--option={each}" for each in ("model=m", "batchApi=true", f"cache={own.folder}", "budgetRequests=30")]
+    with process_group(command, log, env=spark_line.env | {"SPARK_HOME": home}) as job:
+
+        def on_step(step):
+            if step == "after create":
+                for executor in executors_of(job.pid):
+                    os.kill(executor, signal.SIGKILL)
+                an_hour_passes(own)
+
+        own.desk.on_step = on_step
+        assert job.wait(600) == 0, tail(log)
+    lines = [line for part in (tmp_path / "scored.csv").glob("*.csv") for line in part.read_text().splitlines()[1:]]
+    assert sorted(lines) == sorted(f"row {i},{answer_to(f'row {i}')}" for i in range(30))
+    assert "requests: 30, through the provider's batch API" in log.read_text()
+    assert (own.sizes(), own.count("list") > 0) == ([30], True)
+    own.assert_billed_once(30)
+    own.assert_nothing_is_left()
+
+
+@pytest.mark.release
 def test_memory_is_flat_at_ten_times_the_size(case):
     """The heap is fixed, and smaller than the large table or its results."""
     peaks = []
     for rows in (2_000, 20_000):
         own = case("embeddings", params='{"dimensions": 4096}')
-        heap = {"spark.driver.memory": "512m", "spark.driver.extraJavaOptions": f"{FAST_CLOCK} -Xms512m -XX:+AlwaysPreTouch"}
+        heap = {
+            "spark.driver.memory": "512m",
+            "spark.driver.extraJavaOptions": f"{FAST_CLOCK} -Xms512m -XX:+AlwaysPreTouch",
+        }
         group, log = application(own, rows, text="concat(id, repeat('x', 27000))", conf=heap)
         with group as process:
             assert process.wait(900) == 0, tail(log)
@@ -610,7 +719,12 @@ def ogx(tmp_path_factory):
     directory, port = tmp_path_factory.mktemp("ogx"), free_port()
     with start("llama-chat", directory) as chat, start("llama", directory) as embedder:
         config = (ROOT / "tests/e2e/model_servers/ogx.yaml").read_text()
-        values = {"CHAT_URL": chat.url("/v1"), "EMBEDDER_URL": embedder.url("/v1"), "DIRECTORY": directory, "PORT": port}
+        values = {
+            "CHAT_URL": chat.url("/v1"),
+            "EMBEDDER_URL": embedder.url("/v1"),
+            "DIRECTORY": directory,
+            "PORT": port,
+        }
         (directory / "ogx.yaml").write_text(re.sub("|".join(values), lambda name: str(values[name[0]]), config))
         command = [CACHE / "python-ogx/bin/ogx", "run", "ogx.yaml", "--insecure"]
         with serve(command, port, directory, ready_path="/v1/health", env={"HOME": directory}) as server:
@@ -622,8 +736,9 @@ def ogx(tmp_path_factory):
 def test_ogx_gives_the_answers_of_ordinary_requests(ogx, spark, tmp_path, api):
     import sluice
 
-    name = "embedder" if api == "embeddings" else "chat"
-    options = {"model": f"{name}/model.gguf", "onError": "keep", "details": True, "concurrency": 1, "batchSize": 1}
+    # OGX takes each model that llama.cpp lists for a chat model, and passes any other name on.
+    model = "embedder/minilm" if api == "embeddings" else "chat/model.gguf"
+    options = {"model": model, "onError": "keep", "details": True, "concurrency": 1, "batchSize": 1}
     if api != "embeddings":
         options |= {"system": "Answer with one word.", "maxTokens": 40, "params": {"temperature": 0}}
     if api == "chat":

@@ -9,14 +9,13 @@ import time
 import urllib.request
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from harness import CACHE, ROOT
 from harness.jvm import Spark, conf_flags
-from harness.processes import process_group, tail
+from harness.processes import executors_of, process_group, tail
 from harness.servers import free_port, serve
 
 pytestmark = pytest.mark.release
@@ -49,13 +48,6 @@ def model():
         server.times = times
         yield server
         server.shutdown()
-
-
-def executors_of(driver: int) -> list[int]:
-    children = [
-        pid for task in Path(f"/proc/{driver}/task").iterdir() for pid in (task / "children").read_text().split()
-    ]
-    return [int(pid) for pid in children if b"ExecutorBackend" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
 
 def test_a_kill_costs_the_last_seconds_at_most(newest_spark, model, tmp_path):

@@ -8,8 +8,8 @@ import anthropic
 import openai
 import pytest
 
-from harness.model_servers import Job, with_jobs
 from billing_app import PRICES
+from harness.model_servers import Job, with_jobs
 
 OPENAI, ANTHROPIC, RESPONSES = "/v1/chat/completions", "/v1/messages", "/v1/responses"
 KEEP = {"onError": "keep", "details": "true"}

@@ -11,9 +11,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 
-import batch_app
 import pytest
 
+import batch_app
 from harness import ROOT
 from harness.batches import SESSION
 from harness.certificates import authority

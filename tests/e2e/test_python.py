@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import batch_app
 from harness import ROOT, VERSION
 from harness.connect import CLUSTER, connect_server, connect_version
 from harness.jvm import NEWEST_OF_EACH_LINE, SETTINGS
@@ -77,6 +78,32 @@ def test_the_wheel_works_in_a_session_without_the_jar(installed, spark_line, exa
 def test_the_wheel_works_through_connect(installed, spark, example, tmp_path):
     with connect_server(spark, tmp_path) as server:
         run_package_tests(installed, spark, example, tmp_path, env={"CONNECT_URL": f"sc://127.0.0.1:{server.port}"})
+    assert "marker" not in server.log.read_text()
+
+
+BATCHES_THROUGH_CONNECT = """
+import sys
+import sluice
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.remote(sys.argv[1]).getOrCreate()
+table = spark.range(0, 10, 1, 2).selectExpr("string(id) text")
+scorer = sluice.Scorer(sys.argv[2], model="m", cache=sys.argv[3], batchApi=True, bearerToken="a-marker")
+print(scorer.submit(table, "text"), scorer.cancelBatches(), [each["status"] for each in scorer.batches()])
+print(len({row[0] for row in table.where("text < '5'").select(scorer("text")).collect()}), scorer.stats()["requests"])
+"""
+
+
+@pytest.mark.release
+def test_a_batch_api_works_through_connect(installed, newest_spark, tmp_path):
+    desk = batch_app.desk("connect")
+    desk.hours = 1e9
+    desk.on_step = lambda step: setattr(desk, "hours", 0) if step == "after cancel" else None
+    with batch_app.serving() as origin, connect_server(newest_spark, tmp_path) as server:
+        words = [f"sc://127.0.0.1:{server.port}", f"{origin}/connect/v1/chat/completions", tmp_path / "answers"]
+        env = environment_for(newest_spark, installed)
+        output = run(installed, "-c", BATCHES_THROUGH_CONNECT, *words, cwd=tmp_path, env=env)
+    assert output.splitlines() == ["10 1 ['cancelled']", f"5 {len(desk.account.prompts)}"]
+    assert set(desk.account.prompts.values()) == {1}
     assert "marker" not in server.log.read_text()
 
 

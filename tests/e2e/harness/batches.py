@@ -6,7 +6,6 @@ from pathlib import Path
 
 import batch_app
 from billing_app import PRICES
-
 from harness.jvm import NEWEST_OF_EACH_LINE, SETTINGS
 
 PATHS = {

@@ -33,3 +33,10 @@ def process_group(command, log: Path, *, env=None, cwd=None, stop_signal=signal.
 
 def tail(log: Path, lines=60) -> str:
     return f"The end of {log}:\n" + "\n".join(log.read_text(errors="replace").splitlines()[-lines:])
+
+
+def executors_of(driver: int) -> list[int]:
+    children = [
+        pid for task in Path(f"/proc/{driver}/task").iterdir() for pid in (task / "children").read_text().split()
+    ]
+    return [int(pid) for pid in children if b"ExecutorBackend" in Path(f"/proc/{pid}/cmdline").read_bytes()]

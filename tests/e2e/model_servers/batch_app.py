@@ -23,9 +23,10 @@ from datetime import UTC, datetime
 from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qs
 
-import billing_app as billing
 import openai.types
 from anthropic.types.messages import MessageBatch, MessageBatchIndividualResponse, batch_create_params
+
+import billing_app as billing
 from billing_app import Account, Json, Refusal, check
 
 # A day passes in about four seconds.
@@ -201,8 +202,11 @@ class Desk:
             raise Refusal(400, "The form is not valid.")
         if len(content) > 100e6 or content.count(b"\n") > self.most_lines:
             raise Refusal(413, "The file is too large.")
-        self.files[own := f"file-{next(self.numbers)}"] = (name[1].decode(), content)
-        return self.shown_file(own, "pending" if self.is_azure else "processed")
+        return self.shown_file(self.upload_of(name[1].decode(), content), "pending" if self.is_azure else "processed")
+
+    def upload_of(self, name: str, content: bytes) -> str:
+        self.files[own := f"file-{next(self.numbers)}"] = (name, content)
+        return own
 
     def create(self, request: Json) -> Json:
         if self.is_azure and request["endpoint"].startswith("/v1"):
@@ -315,7 +319,9 @@ class Handler(billing.Handler):
             self.wfile.write(content[: len(content) // 2] if fault else content)
 
     def route(self, ordinary: Callable[[], None]) -> None:
-        found = re.fullmatch(r"/([^/]+)/(?:openai/v1|openai|v1)/((?:files|(?:messages/)?batches)[^?]*)\??(.*)", self.path)
+        found = re.fullmatch(
+            r"/([^/]+)/(?:openai/v1|openai|v1)/((?:files|(?:messages/)?batches)[^?]*)\??(.*)", self.path
+        )
         self.serve(*found.groups()) if found else ordinary()
 
     def do_GET(self) -> None:

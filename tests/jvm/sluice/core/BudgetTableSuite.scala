@@ -3,7 +3,7 @@ package sluice.core
 import scala.concurrent.duration._
 import scala.util.Random
 
-import sluice.internal.lease.{BudgetLimit, BudgetTable, BudgetUse, LeaseHolder, Spending}
+import sluice.internal.lease.{BudgetLimit, BudgetTable, BudgetUse, LeaseHolder, Lump, Spending}
 
 /** Executors that spend what they are allowed, on a simulated clock. */
 class BudgetTableSuite extends munit.FunSuite {
@@ -98,6 +98,21 @@ class BudgetTableSuite extends munit.FunSuite {
       assert(job.mostTokens < 20100 && job.all.map(_.tokens).sum >= 20000, job.mostTokens)
       assert(job.all.forall(_.refusal.exists(_.contains("budgetTokens"))))
     }
+  }
+
+  test("a lump is taken whole or not at all, shares the budget with requests, and is replaced by its bill") {
+    val (table, limit) = (new BudgetTable, BudgetLimit("scorer", Some(10), Some(1000)))
+    def take(name: String, requests: Long, tokens: Double, isBill: Boolean = false) =
+      table.take(Lump(limit, name, requests, tokens, 0, isBill))
+    assertEquals(take("first", 6, 600), None)
+    assert(take("second", 5, 1).get.contains("up to 5 of budgetRequests (10), and this scorer has 4 left"))
+    assert(take("second", 1, 401).get.contains("up to 401 of budgetTokens (1000), and this scorer has 400 left"))
+    take("first", 6, 100, isBill = true)
+    take("another application's", 4, 900, isBill = true)
+    val use = BudgetUse(limit, 0, 0, waiting = 100, Spending(0, 100, 100), Spending(0, 0, 0))
+    val grant = table.renew(LeaseHolder("executor", 0), 1, use, 1.second)
+    assertEquals((grant.requests, grant.tokens), (4L, 900.0))
+    assert(take("second", 1, 1).nonEmpty)
   }
 
   test("what a silent executor was allowed stays spent, and holds up no one for ever") {

@@ -36,6 +36,14 @@ class StageProgressSuite extends munit.FunSuite {
     assertEquals(progress.lineIfDue(10000), Some(line))
   }
 
+  test("a day of waiting for a provider's batches shows their requests, in about two hundred lines") {
+    val progress = new StageProgress(tasks = 1, None, startedAt = 0)
+    progress.update(1, Map(Metric.BatchedRequests -> 50000L, Metric.EndedBatchedRequests -> 1200L))
+    val lines = (0L to 86400000L by 10000L).flatMap(progress.lineIfDue(_))
+    assertEquals(lines.head, "the provider's batches have ended 1,200 of 50,000 requests")
+    assert(lines.size > 144 && lines.size < 250, lines.size)
+  }
+
   test("an hour takes about a hundred lines, and a quick stage none") {
     val progress = new StageProgress(tasks = 1, None, startedAt = 0)
     assertEquals(progress.lastLine(900, succeeded = true), None)

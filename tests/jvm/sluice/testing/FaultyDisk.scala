@@ -53,7 +53,9 @@ object FaultyDisk {
   def stopAfter(allowed: Int): Unit = {
     changes.set(0)
     fault = (action, _) =>
-      Some("the disk has stopped").filter(_ => changes.addAndGet(if (Set("open", "renamed")(action)) 0 else 1) > allowed)
+      Some("the disk has stopped").filter(_ =>
+        changes.addAndGet(if (Set("open", "renamed")(action)) 0 else 1) > allowed
+      )
   }
 
   def resume(): Int = {

@@ -3,11 +3,12 @@ package sluice.internal.batch
 import java.util.UUID
 
 import sluice.SluiceException
-import sluice.internal.batch.ProviderClient.{JsonType, Request}
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.{Log, Metric, Metrics}
 import sluice.internal.options.PriceOptions
 import sluice.internal.protocol.{BatchRoute, ChatProtocol, SharedOptions}
+import sluice.internal.provider.{Provider, ProviderClient, RawJson}
+import sluice.internal.provider.ProviderClient.{JsonType, Request}
 import sluice.internal.stream.LineForm
 
 /** Learns whether one of OpenAI's models bills writes to its prompt cache. Those that do need marks, and the others refuse

@@ -6,9 +6,10 @@ import scala.collection.mutable
 import scala.concurrent.duration._
 
 import sluice.SluiceException
-import sluice.internal.batch.Provider.State
 import sluice.internal.cache.Cache
 import sluice.internal.host.{Host, Log, Metrics}
+import sluice.internal.provider.{Clock, Provider}
+import sluice.internal.provider.Provider.{Created, State}
 import sluice.internal.stream.LineForm
 
 /** Sees the rows that [[WantedRows]] has noted under `name` through a provider's batch API, in one task. All that must
@@ -166,7 +167,8 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
   /** False if no batch may go now. */
   private def submitNext(): Boolean = {
     if (unsent.nonEmpty && polled.isEmpty && queue.isHopeless(clock.now)) {
-      val message = "The provider's queue of batches has been full for two days. Cancel other batches, or raise its limit."
+      val message =
+        "The provider's queue of batches has been full for two days. Cancel other batches, or raise its limit."
       throw lasting("status", None, message + provider.client.quote(lastRefusal))
     }
     val room = queue.room(clock.now, polled.count(!_.isQueued), polled.map(_.record.planned.tokens).sum.toDouble)

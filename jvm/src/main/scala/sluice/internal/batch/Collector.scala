@@ -5,10 +5,11 @@ import java.nio.charset.StandardCharsets.UTF_8
 import org.apache.spark.sql.catalyst.InternalRow
 
 import sluice.{ScoreError, SluiceException}
-import sluice.internal.batch.Provider.{Served, State}
 import sluice.internal.cache.{Cache, Compaction, KeyRange}
 import sluice.internal.host.{Log, Metric, Metrics}
 import sluice.internal.options.{FailureOptions, FlowOptions}
+import sluice.internal.provider.Provider
+import sluice.internal.provider.Provider.{Served, State}
 import sluice.internal.rows.ResultWriter
 import sluice.internal.text.Figures.number
 
@@ -52,7 +53,7 @@ private[batch] final class Collector(
   /** For one whose answers are stored. If the provider is not reached, a later run tries again. */
   def remove(record: Record, state: State, withResults: Boolean): Unit =
     try {
-      provider.delete(record.planned, Some(state).filter(_ => withResults))
+      provider.delete(record.planned.mark, Some(state).filter(_ => withResults))
       records.drop(record.folder)
     } catch { case failure: SluiceException => Log.warn(s"A batch's files were not deleted: ${failure.getMessage}") }
 
@@ -92,7 +93,9 @@ private[batch] final class Collector(
         served += 1
         metrics.add(Metric.Requests, 1)
         metrics.addStatus(status, 1)
-        Some(LineReply(status, attempts, body))
+        // A refusal may quote a secret of `params`, and will lie in the folder.
+        def cleared = provider.client.withoutSecrets(new String(body, UTF_8)).getBytes(UTF_8)
+        Some(LineReply(status, attempts, if (status < 300) body else cleared))
       // It may have been paid for, so it does not go again unasked.
       case None if !state.isCutShort || results.damaged.nonEmpty =>
         missing += 1
@@ -130,7 +133,10 @@ private[batch] final class Collector(
 
   /** A success that is no answer is paid for each time. */
   private def mostAttempts(reply: LineReply) =
-    spec.settings.get(FailureOptions.maxAttempts).getOrElse(MostAttempts).min(if (reply.status < 300) 2 else Int.MaxValue)
+    spec.settings
+      .get(FailureOptions.maxAttempts)
+      .getOrElse(MostAttempts)
+      .min(if (reply.status < 300) 2 else Int.MaxValue)
 }
 
 private[batch] object Collector {

@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets.UTF_8
 import org.apache.spark.sql.catalyst.InternalRow
 
 import sluice.internal.cache.Cache
+import sluice.internal.provider.Provider
 
 /** A batch that has been written and not sent.
   *

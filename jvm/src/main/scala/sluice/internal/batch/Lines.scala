@@ -9,6 +9,7 @@ import sluice.internal.host.Metrics
 import sluice.internal.lease.JobLimits
 import sluice.internal.options.{FailureOptions, FlowOptions, PriceOptions, Settings}
 import sluice.internal.protocol.BatchRoute
+import sluice.internal.provider.Provider
 import sluice.internal.rows.FeatureWriter
 import sluice.internal.stream.{Feed, LineForm, LinePlan, Pump, StreamPlan}
 import sluice.internal.wire.Type
@@ -34,7 +35,8 @@ private[sluice] object Lines {
 
   private val RequestFields = Vector(Field("body", Type.Text), Field("headers", Type.Text)) ++
     Vector("likelyTokens", "mostTokens", "mostCost").map(Field(_, Type.Float64))
-  private val ReplyFields = Vector(Field("status", Type.Int32), Field("attempts", Type.Int32), Field("body", Type.Binary))
+  private val ReplyFields =
+    Vector(Field("status", Type.Int32), Field("attempts", Type.Int32), Field("body", Type.Binary))
 
   private[batch] final class Request(val input: Input, batch: ScoredBatch[_], row: Int) {
     val body: Array[Byte] = batch.columns(0).getBytes(row)
@@ -63,7 +65,11 @@ private[sluice] object Lines {
   }
 
   /** It leaves out the rows that cannot be sent. They get their error or their null where the table is scored. */
-  private[batch] def write[T](spec: FrameSpec, form: LineForm, rows: Iterator[Input])(use: Iterator[Request] => T): T = {
+  private[batch] def write[T](
+      spec: FrameSpec,
+      form: LineForm,
+      rows: Iterator[Input]
+  )(use: Iterator[Request] => T): T = {
     val plan = lenient(planOf(spec, form, reads = false)).copy(outputs = RequestFields, details = false)
     closing(new Pump(plan, new InputFeed(spec, rows.map(_ -> null), plan), Metrics.Discard)) { pump =>
       use(batchesOf(pump).flatMap { batch =>

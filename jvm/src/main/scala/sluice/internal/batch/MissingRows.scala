@@ -7,7 +7,12 @@ import sluice.internal.cache.{Cache, CacheReader, Disk, MergedRows, Segment, Seg
   * @param onPending
   *   hears of each batch that has one of the wanted rows
   */
-private[batch] final class MissingRows(cache: Cache, wanted: SegmentStore, records: Records, onPending: Record => Unit) {
+private[batch] final class MissingRows(
+    cache: Cache,
+    wanted: SegmentStore,
+    records: Records,
+    onPending: Record => Unit
+) {
   private val segments = wanted.segments
 
   def areNone: Boolean = segments.isEmpty

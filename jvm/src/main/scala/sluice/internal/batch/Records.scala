@@ -9,6 +9,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode
 import org.apache.hadoop.fs.Path
 
 import sluice.internal.cache.{BatchStores, Disk}
+import sluice.internal.provider.RawJson
+import sluice.internal.provider.Provider.Created
 import sluice.internal.stream.LineForm
 
 /** What is known of a batch before the provider is asked to create it. docs/cache-format.md explains each part. */
@@ -22,11 +24,6 @@ private[batch] final case class Planned(
     span: Span,
     form: LineForm
 )
-
-/** @param isSure
-  *   otherwise it is the only batch that may be this one
-  */
-private[batch] final case class Created(id: String, isSure: Boolean = true)
 
 /** A batch that the provider may have. Without `created`, the reply to its creation has not come. */
 private[batch] final case class Record(folder: Path, planned: Planned, created: Option[Created]) {

@@ -8,9 +8,17 @@ import sluice.SluiceException
 import sluice.internal.cache.Account
 import sluice.internal.host.Log
 import sluice.internal.options.Settings
+import sluice.internal.provider.{Clock, Provider}
+import sluice.internal.provider.Provider.Created
 
 /** Finds out whether the provider has created a batch, where the reply was lost or its reader has died. */
-private[batch] final class Recovery(settings: Settings, provider: Provider, records: Records, turn: Turn, clock: Clock) {
+private[batch] final class Recovery(
+    settings: Settings,
+    provider: Provider,
+    records: Records,
+    turn: Turn,
+    clock: Clock
+) {
 
   /** The provider may still be reading the request. */
   private val Grace = 2.minutes
@@ -18,7 +26,10 @@ private[batch] final class Recovery(settings: Settings, provider: Provider, reco
   /** Gives the record with its batch, or drops it if there is none. Call it with the turn. */
   def settle(record: Record): Option[Record] = {
     def look(): Seq[Created] =
-      try provider.find(record.planned).filterNot(one => records.all.flatMap(_.created).contains(Created(one.id)))
+      try
+        provider
+          .find(record.planned.mark, record.planned.lines)
+          .filterNot(one => records.all.flatMap(_.created).contains(Created(one.id)))
       catch {
         case refused: SluiceException if refused.wouldRepeat =>
           throw Recovery.inDoubt(record, s"The provider's list cannot be read. ${refused.getMessage}")
@@ -29,23 +40,28 @@ private[batch] final class Recovery(settings: Settings, provider: Provider, reco
       turn.check()
       provider.withdraw(record.name)
     }
-    val looks = Iterator[() => Unit](() => (), () => clock.sleep(Grace), () => withdraw()).map { step =>
-      step()
-      look()
+    var found = look()
+    if (!found.exists(_.isSure)) {
+      clock.sleep(Grace)
+      found = look()
     }
-    looks.find(_.nonEmpty) match {
-      case None =>
+    if (found.isEmpty) {
+      withdraw()
+      found = look()
+    }
+    found match {
+      case Seq() =>
         turn.check()
         records.drop(record.folder)
         None
-      case Some(Seq(only)) =>
+      case Seq(only) =>
         if (!only.isSure)
           Log.warn(
             s"The reply to a new batch was lost, and ${only.id} is most likely that batch. If its results show " +
               "otherwise, the next score submits those rows."
           )
         Some(records.create(record, only))
-      case Some(several) => throw Recovery.inDoubt(record, s"It may be any of ${several.map(_.id).mkString(", ")}.")
+      case several => throw Recovery.inDoubt(record, s"It may be any of ${several.map(_.id).mkString(", ")}.")
     }
   }
 }

@@ -18,7 +18,11 @@ private[sluice] final case class LineReply(status: Int, attempts: Int, body: Arr
 
   /** Of `Output.ErrorType`, so that `forget` can rewrite it like any error. */
   private[batch] def stored: InternalRow =
-    InternalRow(UTF8String.fromString(s"${if (isLast) "last" else "attempt"} $attempts"), status, UTF8String.fromBytes(body))
+    InternalRow(
+      UTF8String.fromString(s"${if (isLast) "last" else "attempt"} $attempts"),
+      status,
+      UTF8String.fromBytes(body)
+    )
 }
 
 /** The replies that one action has collected. The table is scored from these, as it would be from a server's, so its
@@ -43,6 +47,7 @@ private[sluice] object Replies {
 
   /** A reply is read twice. What it cost counts when it is collected, and its row when that is scored. */
   final class Counting(into: Metrics, isCollecting: Boolean) extends Metrics {
-    def add(metric: Metric, amount: Long): Unit = if (Metric.spent.contains(metric) == isCollecting) into.add(metric, amount)
+    def add(metric: Metric, amount: Long): Unit =
+      if (Metric.spent.contains(metric) == isCollecting) into.add(metric, amount)
   }
 }

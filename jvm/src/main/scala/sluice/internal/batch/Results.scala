@@ -5,6 +5,8 @@ import java.io.{File, FileInputStream, RandomAccessFile}
 import scala.collection.mutable
 import scala.util.Try
 
+import sluice.internal.provider.{Provider, RawJson}
+
 /** An ended batch's lines, which lie on the local disk in any order. Only their places are in memory.
   *
   * @param mostLineBytes
@@ -35,7 +37,8 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
   def areForeign: Boolean = foreignLines > 0 && found == 0
 
   def apply(line: Int): Option[Provider.Line] =
-    if (lengths(line - 1) == 0) None else provider.lineOf(read(fileOf(line - 1).toInt, starts(line - 1), lengths(line - 1)))
+    if (lengths(line - 1) == 0) None
+    else provider.lineOf(read(fileOf(line - 1).toInt, starts(line - 1), lengths(line - 1)))
 
   def close(): Unit = for ((local, open) <- files) closing(local)(_ => open.close())
 

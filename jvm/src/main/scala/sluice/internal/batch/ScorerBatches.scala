@@ -11,6 +11,7 @@ import sluice.internal.cache.{BatchStores, CacheFolder, Definition, Disk}
 import sluice.internal.frame.InOneTask
 import sluice.internal.options.{refuse, CacheOptions, Settings}
 import sluice.internal.protocol.Protocols
+import sluice.internal.provider.{Clock, Provider}
 
 /** Lists and cancels a scorer's batches, whichever features they were submitted with. */
 private[sluice] object ScorerBatches {
@@ -19,7 +20,8 @@ private[sluice] object ScorerBatches {
     val found = inTask(settings, session) { own =>
       for (folder <- own.folders; record <- folder.mine) yield {
         val state = record.created.flatMap(created => own.provider.state(created.id))
-        val (status, hasEnded, finished) = state.fold(("unknown", false, 0L))(s => (s.status, s.hasEnded, s.finishedLines))
+        val (status, hasEnded, finished) =
+          state.fold(("unknown", false, 0L))(s => (s.status, s.hasEnded, s.finishedLines))
         val planned = record.planned
         (record.created.fold("")(_.id), status, hasEnded, planned.lines, finished, planned.time, record.folder.toString)
       }
@@ -73,7 +75,8 @@ private[sluice] object ScorerBatches {
   private def inTask[T](settings: Settings, session: SparkSession)(work: Own => T): T = {
     if (!settings.isSet(CacheOptions.cache) || Protocols.of(settings).batchRoute.isEmpty)
       refuse("This scorer has no batches. Set its options batchApi and cache.")
-    val (location, hadoop) = (settings(CacheOptions.cache), new SerializableConfiguration(session.sessionState.newHadoopConf()))
+    val (location, hadoop) =
+      (settings(CacheOptions.cache), new SerializableConfiguration(session.sessionState.newHadoopConf()))
     InOneTask(session.sparkContext.parallelize(Seq(0), 1)) { _ =>
       Disk.writing(location)(work(new Own(settings, new CacheFolder(location, hadoop.value))))
     }

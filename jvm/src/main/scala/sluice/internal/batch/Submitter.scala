@@ -5,8 +5,10 @@ import java.io.File
 import org.apache.hadoop.fs.Path
 
 import sluice.SluiceException
-import sluice.internal.batch.ProviderClient.Reply
 import sluice.internal.cache.{Account, Cache, Definition, Disk}
+import sluice.internal.provider.Provider
+import sluice.internal.provider.Provider.Created
+import sluice.internal.provider.ProviderClient.Reply
 import sluice.internal.stream.LineForm
 
 /** Turns a draft into a batch at the provider. It is recorded before that can cost anything. */
@@ -23,7 +25,9 @@ private[batch] final class Submitter(cache: Cache, provider: Provider, records: 
     val prepared =
       try {
         if (!cache.isSameAccount)
-          Disk.fail("A task's headers differ from those that its query began with, so it submits nothing. Run it again.")
+          Disk.fail(
+            "A task's headers differ from those that its query began with, so it submits nothing. Run it again."
+          )
         purse.reserve(name, draft.most)
         Some(provider.prepare(name, file))
       } catch {
@@ -44,7 +48,7 @@ private[batch] final class Submitter(cache: Cache, provider: Provider, records: 
       else if (!isRefusal(reply)) InDoubt(record, provider.client.failure(reply, ""))
       else {
         discard()
-        provider.delete(planned, None)
+        provider.delete(mark, None)
         refused(draft, reply)
       }
     }

@@ -1,11 +1,18 @@
 package sluice.internal.batch
 
 import sluice.SluiceException
-import sluice.internal.cache.{Cache, CacheReader}
+import sluice.internal.cache.{Cache, CacheReader, Disk}
 import sluice.internal.host.Log
+import sluice.internal.provider.Provider
 
 /** Deletes what a killed task has left behind: drafts, and batches whose answers are all stored. No query fails for it. */
-private[batch] final class Tidying(cache: Cache, provider: Provider, records: Records, turn: Turn, collector: Collector) {
+private[batch] final class Tidying(
+    cache: Cache,
+    provider: Provider,
+    records: Records,
+    turn: Turn,
+    collector: Collector
+) {
 
   /** @param except
     *   the names of those that are known to be needed
@@ -13,7 +20,7 @@ private[batch] final class Tidying(cache: Cache, provider: Provider, records: Re
   def run(except: Set[String]): Unit = {
     def spent = records.all.filter(record => !except(record.name) && record.created.nonEmpty && isAnswered(record))
     try
-      if (records.drafts.nonEmpty || spent.nonEmpty) turn {
+      if (Disk.writing(cache.answers.location)(records.drafts.nonEmpty || spent.nonEmpty)) turn {
         for (draft <- records.drafts) {
           provider.withdraw(draft.getName)
           turn.check()

@@ -3,6 +3,7 @@ package sluice.internal.batch
 import scala.concurrent.duration._
 
 import sluice.internal.host.{Metric, Metrics}
+import sluice.internal.provider.Provider
 
 /** A batch that holds some of the wanted rows, and what was last seen of it. */
 private[batch] final class Watched(var record: Record, since: FiniteDuration, metrics: Metrics) {

@@ -100,7 +100,9 @@ private[sluice] object Cache {
     }
 
   private def meetsBatches(spec: FrameSpec, disk: Disk, answers: Path): Boolean = {
-    def mayCollect = Protocols.of(spec.settings).batchRoute.nonEmpty && !spec.isStream && !CacheOptions.sendsNothing(spec.settings)
-    CacheOptions.sendsBatches(spec.settings) || (mayCollect && BatchStores.batchesIn(disk, BatchStores.rootIn(answers)).nonEmpty)
+    def mayCollect =
+      Protocols.of(spec.settings).batchRoute.nonEmpty && !spec.isStream && !CacheOptions.sendsNothing(spec.settings)
+    CacheOptions
+      .sendsBatches(spec.settings) || (mayCollect && BatchStores.batchesIn(disk, BatchStores.rootIn(answers)).nonEmpty)
   }
 }

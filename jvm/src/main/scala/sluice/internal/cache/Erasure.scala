@@ -35,7 +35,11 @@ private[sluice] object Erasure {
       val folders = new ErrorFolders(cache.answers.disk, cache.answers.folder).all
       val pending = BatchStores.withInputs(cache.answers.disk, cache.answers.folder, folders)
       val others = folders.map(_ -> errors) ++ pending.map(_ -> inputs)
-      round(cache, cache.answers +: others.map { case (folder, files) => new SegmentStore(folder.toString, files) }, keys) == 0
+      round(
+        cache,
+        cache.answers +: others.map { case (folder, files) => new SegmentStore(folder.toString, files) },
+        keys
+      ) == 0
     }
     // A compaction may have copied an answer just before its segment went, and one listing can miss both files.
     val isErased = (1 to MostRounds).exists(_ => isClean && isClean)

@@ -18,7 +18,13 @@ import sluice.internal.host.Host
   * @param silence
   *   after which a task is taken for dead
   */
-private[internal] final class Heartbeat(disk: Disk, parent: Path, range: KeyRange, sample: Array[Long], silence: FiniteDuration = 10.seconds) {
+private[internal] final class Heartbeat(
+    disk: Disk,
+    parent: Path,
+    range: KeyRange,
+    sample: Array[Long],
+    silence: FiniteDuration = 10.seconds
+) {
   import Heartbeat._
 
   private val folder = new Path(parent, "_running")

@@ -45,7 +45,8 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
   /** @param result
     *   a score, and then its error
     */
-  def addAnswer(key: Array[Byte], result: InternalRow): Unit = writer.add(Position.of(key), asAnswer(key, cache.now, result))
+  def addAnswer(key: Array[Byte], result: InternalRow): Unit =
+    writer.add(Position.of(key), asAnswer(key, cache.now, result))
 
   def addError(key: Array[Byte], result: InternalRow): Unit = if (errors != null) {
     newErrors.add(Position.of(key), asError(key, cache.now, result))

@@ -38,12 +38,13 @@ private[job] final case class Summary(
       val cost = Some(total(Metric.Cost)).filter(_ > 0).map(all => s"cost: ${money(Metric.money(all))}")
       if (total(Metric.BatchedRequests) > 0)
         counts ++ tokens ++ cost :+ s"requests: ${number(requests)}, through the provider's batch API"
-      else counts ++ tokens ++ cost ++ Seq(
-        s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each",
-        s"batch size: up to ${number(math.round(mean(TunedSetting.BatchSize)))} rows on average",
-        s"concurrency: ${tenths(mean(TunedSetting.Concurrency))} for each executor on average",
-        bottleneck
-      )
+      else
+        counts ++ tokens ++ cost ++ Seq(
+          s"requests: ${number(requests)} (${number(total(Metric.Retries))} retries), $latency ms each",
+          s"batch size: up to ${number(math.round(mean(TunedSetting.BatchSize)))} rows on average",
+          s"concurrency: ${tenths(mean(TunedSetting.Concurrency))} for each executor on average",
+          bottleneck
+        )
     }
   }
 

@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 
 import sluice.SluiceException
 import sluice.internal.batch.{Clerk, WantedRows}
-import sluice.internal.cache.{Cache, RowKeys}
+import sluice.internal.cache.Cache
 import sluice.internal.frame.TaskFunction
 import sluice.internal.host.Metrics
 import sluice.internal.options.CacheOptions

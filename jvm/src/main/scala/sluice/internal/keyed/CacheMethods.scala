@@ -68,7 +68,8 @@ private[sluice] object CacheMethods {
         pending.foreach(Host.current.currentTask.onCompletion)
         val features = UnsafeProjection.create(schema)
         sorted.map { case (row, key) =>
-          val isSent = sends && key != null && stored.forall(_.answerTo(key) == null) && !pending.exists(_.contains(key))
+          val isSent =
+            sends && key != null && stored.forall(_.answerTo(key) == null) && !pending.exists(_.contains(key))
           if (isSent) Some[Estimator.Sent[InternalRow]](features(row).copy() -> key) else None
         }
     }

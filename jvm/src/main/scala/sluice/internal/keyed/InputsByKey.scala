@@ -8,7 +8,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{BoundReference, JoinedRow, UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.types.{BinaryType, LongType, StructType}
 
-import sluice.internal.cache.{Position, RowKeys}
+import sluice.internal.cache.Position
 import sluice.internal.frame.ScoringInput
 
 /** A table's rows in the order of their keys, for the methods that ask a cache and score nothing. */

@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 
 import sluice.internal.batch.{LineReply, Replies}
-import sluice.internal.cache.{RowKeys, TaskCache}
+import sluice.internal.cache.TaskCache
 import sluice.internal.columns.Details
 import sluice.internal.frame.{FrameSpec, Output}
 import sluice.internal.options.CacheOptions

@@ -8,7 +8,7 @@ import org.apache.spark.sql.types.LongType
 
 import sluice.SluiceException
 import sluice.internal.batch.Replies
-import sluice.internal.cache.{Cache, KeyRange, KeySample, Position, RowKeys, TaskCache}
+import sluice.internal.cache.{Cache, KeyRange, KeySample, Position, TaskCache}
 import sluice.internal.frame.{FrameSpec, IndexedTaskFunction, TaskFunction}
 import sluice.internal.host.{Host, Metrics}
 import sluice.internal.options.CacheOptions

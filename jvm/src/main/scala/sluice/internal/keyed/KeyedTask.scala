@@ -5,7 +5,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
 
 import sluice.internal.batch.{Lines, Replies}
-import sluice.internal.cache.{RowKeys, TaskCache}
+import sluice.internal.cache.TaskCache
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.frame.FrameSpec
 import sluice.internal.host.{Metric, Metrics}

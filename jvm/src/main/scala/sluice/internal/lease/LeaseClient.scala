@@ -50,7 +50,9 @@ private[sluice] final class LeaseClient(executor: String, askDriver: LeaseReport
 
   /** Gives why the budget does not hold it, if it does not. */
   def ask(claim: ServiceLimit, lump: Lump): Option[String] =
-    askDriver(LeaseReport(LeaseHolder(executor, 0), 0, claim, Share.Zero, Share.Zero, lump = Some(lump))).budgets.head.refusal
+    askDriver(
+      LeaseReport(LeaseHolder(executor, 0), 0, claim, Share.Zero, Share.Zero, lump = Some(lump))
+    ).budgets.head.refusal
 
   /** Call it before the stream is freed. */
   def remove(stream: Long): Unit = synchronized(pools.values.foreach(_.streams -= stream))

@@ -14,7 +14,12 @@ private[sluice] final class LeaseCoordinator {
     if (report.lump.nonEmpty) {
       val lump = report.lump.get
       val refusal = budgets.getOrElseUpdate(lump.limit.id, new BudgetTable).take(lump)
-      LeaseGrant(Share.Zero, Duration.Zero, Duration.Zero, budgets = Array(BudgetGrant(lump.limit.id, 0, 0, 0, refusal)))
+      LeaseGrant(
+        Share.Zero,
+        Duration.Zero,
+        Duration.Zero,
+        budgets = Array(BudgetGrant(lump.limit.id, 0, 0, 0, refusal))
+      )
     } else if (removed(report.holder.executor)) LeaseGrant(Share.Zero, LeaseTable.Term, LeaseTable.Term)
     else {
       val table = tables.getOrElseUpdate(report.claim.service, new LeaseTable)

@@ -29,13 +29,17 @@ private[sluice] object BatchRoute {
       case None if !own(option.name) => settings.copy(values = settings.values - option.name)
       case None =>
         val able = Protocols.all.filter(_.batchRoute.nonEmpty).map(_.name).mkString(", ")
-        refuse(s"The option batchApi is for $able, but the protocol is ${protocol.name}. Leave it out, or set protocol.")
+        refuse(
+          s"The option batchApi is for $able, but the protocol is ${protocol.name}. Leave it out, or set protocol."
+        )
       case Some(route) =>
         Seq(CacheOptions.cache, SharedOptions.model).foreach(settings.require(option, _))
-        if (settings.urls.size > 1) refuse("A batch lies at one provider, so batchApi takes one URL. Leave the others out.")
+        if (settings.urls.size > 1)
+          refuse("A batch lies at one provider, so batchApi takes one URL. Leave the others out.")
         if (!settings.urls.head.path.stripSuffix("/").endsWith(route.path))
           refuse(s"With batchApi the URL must end in ${route.path}, since the batch API is found beside that.")
-        if (AwsOptions.signs(settings)) refuse("AWS has no batch API of this kind. Leave batchApi out, or try serviceTier=flex.")
+        if (AwsOptions.signs(settings))
+          refuse("AWS has no batch API of this kind. Leave batchApi out, or try serviceTier=flex.")
         if (settings.isSet(ChatProtocol.serviceTier)) refuse("A batch has no tier. Set either batchApi or serviceTier.")
         settings
     }

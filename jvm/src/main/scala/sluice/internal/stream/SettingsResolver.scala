@@ -43,7 +43,8 @@ private[sluice] object SettingsResolver {
     val inForce = configured.filterNot { case (name, value) => AwsOptions.outranks(parsed, chosen.keySet, name, value) }
     // The configuration may have what a saved pipeline has left out.
     val own = chosen.filterNot { case (name, value) => value == Reference.Unsaved && inForce.contains(name) }
-    val stated = BatchRoute.settled(Protocols.settled(Settings(parsed, inForce ++ own), chosen.keySet, hasText), chosen.keySet)
+    val stated =
+      BatchRoute.settled(Protocols.settled(Settings(parsed, inForce ++ own), chosen.keySet, hasText), chosen.keySet)
     OptionSecrets.check(stated)
     Zones.check(stated)
     SecurityOptions.check(stated)

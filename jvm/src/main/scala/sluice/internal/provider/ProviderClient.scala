@@ -1,4 +1,4 @@
-package sluice.internal.batch
+package sluice.internal.provider
 
 import java.io.File
 import java.nio.ByteBuffer
@@ -18,7 +18,7 @@ import sluice.internal.security.{Credentials, ServiceConfig}
 import sluice.internal.text.Utf8
 
 /** Makes single requests beside the scorer's URL. The engine carries them, so TLS, proxies and credentials work alike. */
-private[batch] final class ProviderClient(settings: Settings, route: BatchRoute, clock: Clock) {
+private[internal] final class ProviderClient(settings: Settings, route: BatchRoute, clock: Clock) {
   import ProviderClient._
 
   private lazy val credentials = { Engine.start(); new Credentials(settings) }
@@ -81,10 +81,12 @@ private[batch] final class ProviderClient(settings: Settings, route: BatchRoute,
 
   /** Empty, or a sentence with a provider's text. */
   def quote(said: String): String = {
-    val cleared = credentials.secrets.filter(_.nonEmpty).foldLeft(said)(_.replace(_, "***")).replaceAll("\\s+", " ").trim
+    val cleared = withoutSecrets(said).replaceAll("\\s+", " ").trim
     if (cleared.isEmpty || !settings(FailureOptions.serverMessages)) ""
     else s" The server said: ${cleared.take(QuotedLetters)}"
   }
+
+  def withoutSecrets(said: String): String = credentials.secrets.filter(_.nonEmpty).foldLeft(said)(_.replace(_, "***"))
 
   private def adviceOn(reply: Reply) = reply.status match {
     case _ if reply.isFinal && reply.status != 0 => " Check the account's balance and its limits."
@@ -132,7 +134,7 @@ private[batch] final class ProviderClient(settings: Settings, route: BatchRoute,
   }
 }
 
-private[batch] object ProviderClient {
+private[internal] object ProviderClient {
   private val FirstPause = 1.second
   private val LongestPause = 1.minute
   private val ShortTimeoutMillis = 60000L
@@ -167,7 +169,8 @@ private[batch] object ProviderClient {
     def isSuccess: Boolean = status / 100 == 2
     def isUnsent: Boolean = result.isUnsent
     def isFinal: Boolean = result.isFinal
-    def mayPass: Boolean = !isFinal && (status == 0 || status == 408 || status == 429 || (status >= 500 && status != 501))
+    def mayPass: Boolean =
+      !isFinal && (status == 0 || status == 408 || status == 429 || (status >= 500 && status != 501))
     def retryAfter: FiniteDuration = Try(result.retryAfter.trim.toInt.seconds).getOrElse(Duration.Zero)
   }
 }

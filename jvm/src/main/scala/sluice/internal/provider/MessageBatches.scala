@@ -1,18 +1,18 @@
-package sluice.internal.batch
+package sluice.internal.provider
 
 import java.io.File
 import java.time.OffsetDateTime
 
 import scala.util.Try
 
-import sluice.internal.batch.Provider._
-import sluice.internal.batch.ProviderClient.{encoded, Reply, Request}
+import sluice.internal.provider.Provider._
+import sluice.internal.provider.ProviderClient.{encoded, Reply, Request}
 import sluice.internal.host.Log
 
 /** Anthropic's Message Batches. Its list shows nothing that a client has chosen, so a batch's mark is the time and the id
   * of the newest batch before it.
   */
-private[batch] final class MessageBatches(val client: ProviderClient) extends Provider {
+private[internal] final class MessageBatches(val client: ProviderClient) extends Provider {
   def layout(name: String): Layout =
     Layout("""{"requests":[""", id => s"""{"custom_id":"$id","params":""", after = "}", between = ",", end = "]}")
 
@@ -25,13 +25,13 @@ private[batch] final class MessageBatches(val client: ProviderClient) extends Pr
     client.ask(request("POST", "").copy(headers = headers, bodyFile = Some(sent), isRepeatable = false))
 
   /** Only its results will show whose a batch is. */
-  def find(planned: Planned): Seq[Created] = {
-    val (time, id) = planned.mark.span(_ != ' ')
+  def find(mark: String, lines: Int): Seq[Created] = {
+    val (time, id) = mark.span(_ != ' ')
     // By the provider's own clock. The batch of the mark may have been deleted.
     def isEarlier(batch: RawJson) = batch("id").text == id.trim ||
       Try(OffsetDateTime.parse(batch("created_at").text).isBefore(OffsetDateTime.parse(time))).getOrElse(false)
     val later = client.listed(request("GET", "").copy(query = "limit=1000"), "after_id").takeWhile(!isEarlier(_))
-    val alike = later.filter(_("request_counts").items.map(_.number).sum == planned.lines)
+    val alike = later.filter(_("request_counts").items.map(_.number).sum == lines)
     alike.map(batch => Created(batch("id").text, isSure = false)).toVector
   }
 
@@ -67,9 +67,10 @@ private[batch] final class MessageBatches(val client: ProviderClient) extends Pr
     }
   }
 
-  def delete(planned: Planned, ended: Option[State]): Unit = for (state <- ended) {
+  def delete(mark: String, ended: Option[State]): Unit = for (state <- ended) {
     val reply = client.ask(request("DELETE", s"/${encoded(state.id)}"))
-    if (!reply.isSuccess && reply.status != 404) Log.warn(client.failure(reply, " Delete that batch by hand.").getMessage)
+    if (!reply.isSuccess && reply.status != 404)
+      Log.warn(client.failure(reply, " Delete that batch by hand.").getMessage)
   }
 
   private def request(method: String, path: String) =

@@ -1,11 +1,11 @@
-package sluice.internal.batch
+package sluice.internal.provider
 
 import scala.concurrent.duration._
 
 import sluice.internal.host.Host
 
 /** Counts only the time that it has slept, so a slow upload brings no poll and no deadline nearer. */
-private[batch] final class Clock {
+private[internal] final class Clock {
   private val SliceMillis = 200L
 
   // Tests wait out a provider's hours by this.

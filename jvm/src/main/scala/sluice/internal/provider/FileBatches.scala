@@ -1,4 +1,4 @@
-package sluice.internal.batch
+package sluice.internal.provider
 
 import java.io.File
 import java.util.Locale
@@ -6,13 +6,13 @@ import java.util.Locale
 import scala.concurrent.duration._
 
 import sluice.SluiceException
-import sluice.internal.batch.Provider._
-import sluice.internal.batch.ProviderClient.{encoded, JsonType, Reply, Request}
+import sluice.internal.provider.Provider._
+import sluice.internal.provider.ProviderClient.{encoded, JsonType, Reply, Request}
 import sluice.internal.host.Log
 import sluice.internal.protocol.BatchRoute
 
 /** OpenAI's files and batches, which Azure and Groq have too. A batch's mark is the id of its input file. */
-private[batch] final class FileBatches(val client: ProviderClient, route: BatchRoute.Files, clock: Clock)
+private[internal] final class FileBatches(val client: ProviderClient, route: BatchRoute.Files, clock: Clock)
     extends Provider {
   private val FilePause = 15.seconds
   private val MostFilePolls = 240
@@ -60,10 +60,10 @@ private[batch] final class FileBatches(val client: ProviderClient, route: BatchR
     }
   }
 
-  def find(planned: Planned): Seq[Created] =
+  def find(mark: String, lines: Int): Seq[Created] =
     client
       .listed(Request("GET", "/batches", "limit=100"), "after")
-      .find(_("input_file_id").text == planned.mark)
+      .find(_("input_file_id").text == mark)
       .map(batch => Created(batch("id").text))
       .toSeq
 
@@ -101,8 +101,8 @@ private[batch] final class FileBatches(val client: ProviderClient, route: BatchR
     else Some(Served(if (status >= 400 && status < 600) status else statusOf(names: _*), wrapped(error)))
   }
 
-  def delete(planned: Planned, ended: Option[State]): Unit =
-    (planned.mark +: ended.toSeq.flatMap(_.results)).foreach(deleteFile)
+  def delete(mark: String, ended: Option[State]): Unit =
+    (mark +: ended.toSeq.flatMap(_.results)).foreach(deleteFile)
 
   private def fileName(name: String) = s"sluice-$name.jsonl"
 
@@ -128,6 +128,7 @@ private[batch] final class FileBatches(val client: ProviderClient, route: BatchR
 
   private def deleteFile(id: String): Unit = {
     val reply = client.ask(Request("DELETE", s"/files/${encoded(id)}"))
-    if (!reply.isSuccess && reply.status != 404) Log.warn(client.failure(reply, " Delete that file by hand.").getMessage)
+    if (!reply.isSuccess && reply.status != 404)
+      Log.warn(client.failure(reply, " Delete that file by hand.").getMessage)
   }
 }

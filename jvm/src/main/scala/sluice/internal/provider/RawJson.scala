@@ -1,4 +1,4 @@
-package sluice.internal.batch
+package sluice.internal.provider
 
 import java.io.IOException
 import java.nio.charset.StandardCharsets.UTF_8
@@ -16,7 +16,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode
   * @param bytes
   *   an object or a list as it was written, or the text of any other value
   */
-private[batch] final class RawJson(val bytes: Array[Byte]) {
+private[internal] final class RawJson(val bytes: Array[Byte]) {
   private lazy val parts: Vector[(String, RawJson)] = {
     val parser = RawJson.mapper.getFactory.createParser(bytes)
     try if (Option(parser.nextToken()).exists(_.isStructStart)) partsIn(parser) else Vector.empty
@@ -45,7 +45,7 @@ private[batch] final class RawJson(val bytes: Array[Byte]) {
   }
 }
 
-private[batch] object RawJson {
+private[internal] object RawJson {
   private val mapper = new ObjectMapper
   private val Empty = new RawJson(Array.emptyByteArray)
 

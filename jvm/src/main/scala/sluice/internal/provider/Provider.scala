@@ -1,13 +1,13 @@
-package sluice.internal.batch
+package sluice.internal.provider
 
 import java.io.File
 
-import sluice.internal.batch.ProviderClient.Reply
+import sluice.internal.provider.ProviderClient.Reply
 import sluice.internal.options.Settings
 import sluice.internal.protocol.{BatchRoute, Protocols}
 
-/** One kind of batch API. Batches are named by the provider's ids, and a `name` is that of a [[Record]]. */
-private[batch] trait Provider {
+/** One kind of batch API. Batches are named by the provider's ids, and a `name` is Sluice's own for one. */
+private[internal] trait Provider {
   import Provider._
 
   def client: ProviderClient
@@ -22,7 +22,7 @@ private[batch] trait Provider {
   def create(name: String, mark: String, sent: File, headers: Seq[String]): Reply
 
   /** The batches that may be this one. */
-  def find(planned: Planned): Seq[Created]
+  def find(mark: String, lines: Int): Seq[Created]
 
   /** Deletes what `prepare` has left. No batch can be made of that any more. */
   def withdraw(name: String): Unit
@@ -40,10 +40,10 @@ private[batch] trait Provider {
   def lineOf(line: RawJson): Option[Line]
 
   /** Deletes its input where that lies apart, and the results of the one that has `ended`. */
-  def delete(planned: Planned, ended: Option[State]): Unit
+  def delete(mark: String, ended: Option[State]): Unit
 }
 
-private[batch] object Provider {
+private[internal] object Provider {
   def apply(settings: Settings, clock: Clock): Provider = routeOf(settings) match {
     case files: BatchRoute.Files => new FileBatches(new ProviderClient(settings, files, clock), files, clock)
     case BatchRoute.Messages => new MessageBatches(new ProviderClient(settings, BatchRoute.Messages, clock))
@@ -79,6 +79,11 @@ private[batch] object Provider {
       results: Seq[String],
       refusal: Option[String] = None
   )
+
+  /** @param isSure
+    *   otherwise it only may be the batch that was looked for
+    */
+  final case class Created(id: String, isSure: Boolean = true)
 
   /** What became of a request. */
   sealed trait Line

@@ -1,4 +1,4 @@
-package sluice.internal.cache
+package sluice.internal.keyed
 
 import java.nio.{ByteBuffer, ByteOrder}
 import java.security.MessageDigest
