@@ -139,7 +139,7 @@ std::optional<Failure> LineScorer::read(Call& call, Block& block, const Table& f
   }
   call.cause = std::make_shared<Cause>(cause_of(exchange, judgement));
   const bool is_adapted = is_refusal(judgement.outcome) && decoder_->adapt(call.request, 1, exchange.reply);
-  if (!is_adapted && (judgement.outcome == kFinal || is_about_the_scorer(judgement.outcome))) {
+  if (!is_adapted && judgement.outcome == kFinal) {
     return messages_.of_failed(call);
   }
   Failure failure = messages_.of_blamed(call);

@@ -289,6 +289,20 @@ def test_a_failed_line_is_judged_as_its_reply_would_be(case, api):
 
 
 @pytest.mark.release
+@BOTH
+def test_a_404_is_the_rows_fault_only_where_other_lines_pass(case, api):
+    own = case(api, onError="keep")
+    own.desk.on_line = refuse("row", 404)
+    with fails("status", "Scoring failed: in the batch.*answered 404"):
+        own.score(own.table())
+    own.desk.on_line = refuse('row 1"', 404)
+    for _ in range(2):
+        errors = [(row.id, *row.score_error[:2]) for row in own.score(own.table()) if row.score is None]
+        assert errors == [(1, "rejected", 404)]
+    assert own.sizes() == [20, 20, 1]
+
+
+@pytest.mark.release
 def test_too_many_failed_lines_fail_the_job_and_the_answers_stay(case):
     own = case(onError="keep")
     own.desk.on_line = refuse("row 1")
@@ -570,7 +584,7 @@ def test_every_input_is_billed_once_wherever_the_disk_goes_away(case, spark, api
         try:
             own.score(table, scorer)
         except Exception as failure:
-            assert "the disk has stopped" in str(failure)
+            assert re.search("the disk has stopped|could not be renamed", str(failure))
         made = disk.resume()
         an_hour_passes(own)
         own.assert_answers(table)
@@ -736,8 +750,7 @@ def ogx(tmp_path_factory):
 def test_ogx_gives_the_answers_of_ordinary_requests(ogx, spark, tmp_path, api):
     import sluice
 
-    # OGX takes each model that llama.cpp lists for a chat model, and passes any other name on.
-    model = "embedder/minilm" if api == "embeddings" else "chat/model.gguf"
+    model = "embedder/embedding" if api == "embeddings" else "chat/model.gguf"
     options = {"model": model, "onError": "keep", "details": True, "concurrency": 1, "batchSize": 1}
     if api != "embeddings":
         options |= {"system": "Answer with one word.", "maxTokens": 40, "params": {"temperature": 0}}

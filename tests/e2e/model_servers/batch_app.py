@@ -156,7 +156,7 @@ class Desk:
             self.on_line(request)
             return 200, json.loads(billing.APIS[api](self.account, request))
         except Refusal as refusal:
-            kinds = {400: "invalid_request_error", 429: "rate_limit_error", 500: "api_error"}
+            kinds = {400: "invalid_request_error", 404: "not_found_error", 429: "rate_limit_error", 500: "api_error"}
             error = json.loads(refusal.body)["error"] | {"type": kinds[refusal.status]}
             if api == "messages":
                 return refusal.status, {"type": "error", "error": error}

@@ -102,7 +102,7 @@ TEST_F(LinesTest, EachLineIsJudgedAsItsReplyWouldBe) {
                                 {404, "no such model"},
                                 {0, "its line is missing."}});
   EXPECT_THAT(outcomes(step), ElementsAre("answer", "reply", "reply, again", "reply", "rejected, again", "rejected",
-                                          "rejected, again", "rejected, again", "status", "status", "reply"));
+                                          "rejected, again", "rejected, again", "status", "rejected", "reply"));
   EXPECT_EQ(step.counters->requests(), 0);
 }
 

@@ -106,6 +106,11 @@ private[batch] final class Collector(
         None
     }
 
+    // The few rows that failed before may be all that was left to send.
+    lazy val isScorerRight = results.haveAnswer || (record.planned.lines < FewLines && cache.answers.segments.nonEmpty)
+    def isNobodysFault(error: ScoreError) =
+      error.kind == "status" || (error.status.exists(AboutTheScorer) && !isScorerRight)
+
     val rows = stores.rowsOf(record.name)
     val form = MissingRows.inputsIn(cache, rows, rows.segments) { inputs =>
       closing(new Replies(cache)) { earlier =>
@@ -113,7 +118,7 @@ private[batch] final class Collector(
         Lines.read(spec, record.planned.form, answered, spent) { (row, reply, batch, place) =>
           val error = batch.error(place)
           if (error == null) answers.add(row.key, cache.now, writer.write(batch, place))
-          if (error != null && error.kind == "status") {
+          if (error != null && isNobodysFault(error)) {
             hasRest = true
             failure = failure.orElse(Some(nobodysFault(state, error)))
           } else if (error != null || keepsAllReplies) {
@@ -142,6 +147,8 @@ private[batch] final class Collector(
 private[batch] object Collector {
   private val MostAttempts = 4
   private val MostNamed = 10
+  private val FewLines = 4
+  private val AboutTheScorer = Set(401, 403, 404, 405)
 
   /** @param hasRest
     *   some of its rows are to be submitted again
@@ -159,7 +166,7 @@ private[batch] object Collector {
   }
 
   private def nobodysFault(state: State, error: ScoreError) =
-    lasting(error.kind, error.status, s"Scoring failed: in the batch ${state.id}, ${error.message}")
+    lasting("status", error.status, s"Scoring failed: in the batch ${state.id}, ${error.message}")
 
   private final class Spent(into: Metrics) extends Metrics {
     var tokens, billionths = 0L

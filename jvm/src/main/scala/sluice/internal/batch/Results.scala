@@ -19,7 +19,7 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
   private val (fileOf, lengths) = (new Array[Byte](record.planned.lines), new Array[Int](record.planned.lines))
   private val starts = new Array[Long](record.planned.lines)
   private val unreadable = mutable.Buffer.empty[String]
-  private var foreignLines = 0
+  private var foreignLines, answers = 0
 
   /** False if the provider no longer has it. */
   def add(result: String): Boolean = {
@@ -32,6 +32,8 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
   def damaged: Seq[String] = unreadable.toList
 
   def found: Int = lengths.count(_ > 0)
+
+  def haveAnswer: Boolean = answers > 0
 
   /** They are the results of someone else's batch. */
   def areForeign: Boolean = foreignLines > 0 && found == 0
@@ -79,6 +81,7 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
     if (own.isEmpty && id.nonEmpty) foreignLines += 1
     def isAnswer(line: Provider.Line) = PartialFunction.cond(line) { case Provider.Served(200, _) => true }
     val outcome = provider.lineOf(json)
+    if (outcome.exists(isAnswer)) answers += 1
     // Of two lines with one id, an answer counts.
     for (line <- own if outcome.nonEmpty && !apply(line).exists(isAnswer)) {
       fileOf(line - 1) = (files.size - 1).toByte
