@@ -1,12 +1,14 @@
 #pragma once
 
+#include <string>
+
 #include "call.hpp"
 
 namespace sluice {
 
-// A server that has answered with a 2xx or a 5xx may have acted, whatever its error stands for.
+// A server that has answered with another status may have acted, whatever its error stands for.
 inline bool is_status_inferred(const Judgement& judgement) {
-  return judgement.came_as.starts_with('2') || judgement.came_as.starts_with('5');
+  return !judgement.came_as.empty() && !judgement.came_as.starts_with(std::to_string(judgement.status));
 }
 
 // What a call's state machine is told of an attempt. The call may go to this many `urls`.

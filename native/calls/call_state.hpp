@@ -117,7 +117,7 @@ struct AttemptEnded {
   bool can_renew = false;
   // How long it must not be sent again.
   Duration retry_after{};
-  // The status is what an error in a 2xx or a 5xx stands for.
+  // The status is what an error under another status stands for.
   bool is_status_inferred = false;
 };
 struct CredentialsChecked {

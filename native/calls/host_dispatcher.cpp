@@ -17,6 +17,10 @@ constexpr std::size_t kMostInFlight = 512;
 constexpr std::size_t kMostPassedCalls = 16384;
 // What was learned of the others is forgotten.
 constexpr std::size_t kMostIdleHosts = 1024;
+// Half of the threads that a process has for lookups, so that none waits for a thread while its time runs.
+constexpr std::size_t kMostOpenLookups = 16;
+// A resolver gives up sooner. Lookups that never end must not hold up the others for ever.
+constexpr Duration kLongestLookup = 1min;
 constexpr Duration kFirstRetryPause = 250ms;
 constexpr Duration kLongestRetryPause = 5s;
 
@@ -39,8 +43,14 @@ std::size_t HostDispatcher::busy_calls() const {
 }
 
 TimePoint HostDispatcher::next_wake() const {
-  return std::min(reviews_.empty() ? kNever : reviews_.begin()->first,
-                  delayed_.empty() ? kNever : delayed_.begin()->first);
+  TimePoint wake = std::min(reviews_.empty() ? kNever : reviews_.begin()->first,
+                            delayed_.empty() ? kNever : delayed_.begin()->first);
+  if (!awaiting_lookup_.empty()) {
+    for (const auto& [number, ends_at] : open_lookups_) {
+      wake = std::min(wake, ends_at);
+    }
+  }
+  return wake;
 }
 
 HostDispatcher::Host& HostDispatcher::host_of(const Call& call) {
@@ -59,6 +69,22 @@ HostDispatcher::Host& HostDispatcher::host_of(const Call& call) {
     host.url.display = "a row's URL";
   }
   return host;
+}
+
+HostDispatcher::Line& HostDispatcher::line_of(const Call& call) {
+  const Caller* caller = call.spec.caller.get();
+  const auto line = std::ranges::find(lines_, caller, &Line::caller);
+  return line != lines_.end() ? *line : lines_.emplace_back(Line{.caller = caller, .calls = {}});
+}
+
+CallPtr HostDispatcher::take(Host& host, const std::deque<CallPtr>::iterator& place) {
+  CallPtr call = std::move(*place);
+  host.waiting.erase(place);
+  --waiting_;
+  auto& calls = line_of(*call).calls;
+  calls.erase(std::find_if(calls.lower_bound(call->spec.position()), calls.end(),
+                           [&](const auto& each) { return each.second.first == call.get(); }));
+  return call;
 }
 
 void HostDispatcher::add(CallPtr call, TimePoint now) {
@@ -82,6 +108,7 @@ void HostDispatcher::add(CallPtr call, TimePoint now) {
   host.timeouts = call->spec.timeouts();
   const bool is_own = call->request.target.trust == Trust::kOwn;
   host.most = is_own && fixed_concurrency_ != 0 ? fixed_concurrency_ : HostHealth::kPoliteLimit;
+  line_of(*call).calls.emplace(call->spec.position(), std::pair(call.get(), &host));
   // Earlier rows go first, since an ordered stream's output waits for them.
   const bool has_begun = state.attempts > 0 || call->spec.purpose != Purpose::kBatch;
   has_begun ? host.waiting.push_front(std::move(call)) : host.waiting.push_back(std::move(call));
@@ -101,15 +128,13 @@ void HostDispatcher::review(Host& host, TimePoint now) {
     host.health.give_up(now, host.timeouts, now);
   }
   while (host.health.is_down(now) && !host.waiting.empty()) {
-    settle_unsent(std::move(host.waiting.front()), host, host.cause, false, now);
-    host.waiting.pop_front();
-    --waiting_;
+    settle_unsent(take(host, host.waiting.begin()), host, host.cause, false, now);
   }
   if (host.idle_place) {
     idle_.erase(*std::exchange(host.idle_place, std::nullopt));
   }
   if (host.waiting.empty()) {
-    if (host.in_flight == 0 && !host.is_ready) {
+    if (host.in_flight == 0 && !host.is_ready && !host.awaits_lookup) {
       host.idle_place = idle_.insert(idle_.end(), &host);
     }
     return;
@@ -118,14 +143,35 @@ void HostDispatcher::review(Host& host, TimePoint now) {
     return review_at(host, host.health.resumes_at());
   }
   const bool needs_lookup = host.addresses.empty() || host.asked_at <= now - resolve_interval_;
-  if (needs_lookup && being_looked_up_.emplace(host.number, &host).second) {
-    host.asked_at = now;
-    lookups_.push_back({host.number, host.url.host});
+  if (needs_lookup && !host.awaits_lookup && !being_looked_up_.contains(host.number)) {
+    look_up(host, now);
   }
   if (host.addresses.empty()) {
-    review_at(host, host.asked_at + host.timeouts.request_timeout);
+    review_at(host, host.awaits_lookup ? kNever : host.asked_at + host.timeouts.request_timeout);
   } else if (can_send(host, now) && !std::exchange(host.is_ready, true)) {
     ready_.push_back(&host);
+  }
+}
+
+void HostDispatcher::look_up(Host& host, TimePoint now) {
+  if (open_lookups_.size() >= kMostOpenLookups) {
+    host.awaits_lookup = true;
+    awaiting_lookup_.push_back(&host);
+    return;
+  }
+  host.asked_at = now;
+  being_looked_up_.emplace(host.number, &host);
+  open_lookups_.emplace(host.number, now + kLongestLookup);
+  lookups_.push_back({host.number, host.url.host});
+}
+
+void HostDispatcher::start_lookups(TimePoint now) {
+  std::erase_if(open_lookups_, [&](const auto& each) { return each.second <= now; });
+  while (!awaiting_lookup_.empty() && open_lookups_.size() < kMostOpenLookups) {
+    Host& host = *awaiting_lookup_.front();
+    awaiting_lookup_.pop_front();
+    host.awaits_lookup = false;
+    review(host, now);
   }
 }
 
@@ -143,6 +189,8 @@ void HostDispatcher::review_at(Host& host, TimePoint time) {
 // A lookup that found nothing leaves the old addresses in place, since name servers fail too.
 void HostDispatcher::on_resolved(std::size_t number, std::vector<std::string> ips, const std::string& problem,
                                  TimePoint now) {
+  open_lookups_.erase(number);
+  start_lookups(now);
   const auto asked = being_looked_up_.extract(number);
   if (asked.empty()) {
     return;
@@ -150,10 +198,11 @@ void HostDispatcher::on_resolved(std::size_t number, std::vector<std::string> ip
   Host& host = *asked.mapped();
   review_at(host, kNever);
   if (!ips.empty()) {
-    // Many servers listen on IPv4 alone. The address that works stays in front, and so keeps its connections.
-    const std::string working = host.addresses.empty() ? "" : host.addresses.front()->ip;
-    std::ranges::stable_sort(
-        ips, {}, [&](const std::string& ip) { return std::pair(ip != working, ip.find(':') != std::string::npos); });
+    // Many servers listen on IPv4 alone. Known addresses keep their order, so the one that works stays in front.
+    std::ranges::stable_sort(ips, {}, [&](const std::string& ip) {
+      const auto place = std::ranges::find(host.addresses, ip, &Address::ip) - host.addresses.begin();
+      return std::pair(place, ip.find(':') != std::string::npos);
+    });
     ips.erase(std::ranges::unique(ips).begin(), ips.end());
     host.addresses.clear();
     for (std::string& ip : ips) {
@@ -161,7 +210,7 @@ void HostDispatcher::on_resolved(std::size_t number, std::vector<std::string> ip
     }
   } else if (host.addresses.empty()) {
     host.cause = {{FailureKind::kConnection, "has a host name that was not found: " + problem}, {}, {}};
-    host.health.on_unreachable(host.asked_at, host.timeouts, random_, now);
+    host.health.on_unreachable(0, host.asked_at, host.timeouts, random_, now);
   }
   review(host, now);
 }
@@ -181,15 +230,22 @@ CallPtr HostDispatcher::next(TimePoint now) {
 }
 
 CallPtr HostDispatcher::next_awaited(bool ignores_slots, TimePoint now) {
-  for (auto& [origin, host] : hosts_) {
-    if (ignores_slots ? host.addresses.empty() || host.health.resumes_at() > now : !can_send(host, now)) {
-      continue;
-    }
-    const auto found = std::ranges::find_if(host.waiting, [](const CallPtr& call) { return call->spec.is_awaited(); });
-    if (found != host.waiting.end()) {
-      CallPtr call = start(host, found, now);
-      review(host, now);
-      return call;
+  if (!ignores_slots && in_flight_ >= concurrency()) {
+    return nullptr;
+  }
+  for (const Line& line : lines_) {
+    for (const auto& entry : line.calls) {
+      const Call* awaited = entry.second.first;
+      Host& host = *entry.second.second;
+      if (!awaited->spec.is_awaited()) {
+        break;
+      }
+      if (ignores_slots ? !host.addresses.empty() && host.health.resumes_at() <= now : can_send(host, now)) {
+        const auto place = std::ranges::find_if(host.waiting, [&](const CallPtr& each) { return each.get() == awaited; });
+        CallPtr call = start(host, place, now);
+        review(host, now);
+        return call;
+      }
     }
   }
   return nullptr;
@@ -197,9 +253,7 @@ CallPtr HostDispatcher::next_awaited(bool ignores_slots, TimePoint now) {
 
 // The address that is judged here is the one that is connected to, whatever the name resolves to later.
 CallPtr HostDispatcher::start(Host& host, const std::deque<CallPtr>::iterator& place, TimePoint now) {
-  CallPtr call = std::move(*place);
-  host.waiting.erase(place);
-  --waiting_;
+  CallPtr call = take(host, place);
   const auto address = std::ranges::find_if(host.addresses, [&](const Address* each) {
     return call->request.target.trust != Trust::kPublic || is_public_address(each->ip);
   });
@@ -263,10 +317,10 @@ void HostDispatcher::learn_from(const Call& call, Host& host, TimePoint now) {
   const Timeouts& timeouts = call.spec.timeouts();
   const Duration wait = attempt.judgement.retry_after;
   if (!attempt.exchange.connected) {
-    if (!host.addresses.empty() && host.addresses.front() == attempt.exchange.address) {
-      std::ranges::rotate(host.addresses, host.addresses.begin() + 1);
+    if (std::erase(host.addresses, attempt.exchange.address) != 0) {
+      host.addresses.push_back(attempt.exchange.address);
     }
-    host.health.on_unreachable(attempt.sent.at, timeouts, random_, now);
+    host.health.on_unreachable(host.addresses.size(), attempt.sent.at, timeouts, random_, now);
   } else if (state.outcome == kThrottled || (state.status == 503 && wait > Duration{})) {
     host.health.on_told_to_wait(wait, attempt.sent.at, timeouts, random_, now);
   } else if (state.outcome == kTimeout || state.outcome == kUnavailable) {
@@ -288,6 +342,7 @@ void HostDispatcher::settle_unsent(CallPtr call, const Host& host, Cause cause, 
 }
 
 void HostDispatcher::resume(TimePoint now) {
+  start_lookups(now);
   while (!delayed_.empty() && delayed_.begin()->first <= now) {
     add(std::move(delayed_.extract(delayed_.begin()).mapped()), now);
   }
@@ -306,6 +361,7 @@ void HostDispatcher::resume(TimePoint now) {
 
 void HostDispatcher::withdraw(const Caller& caller, TimePoint now) {
   const auto is_theirs = [&](const CallPtr& call) { return call->spec.caller.get() == &caller; };
+  std::erase_if(lines_, [&](const Line& line) { return line.caller == &caller; });
   std::erase_if(delayed_, [&](const auto& entry) { return is_theirs(entry.second); });
   for (auto& [origin, host] : hosts_) {
     waiting_ -= std::erase_if(host.waiting, is_theirs);

@@ -77,6 +77,7 @@ class HostDispatcher {
     // The one to try first is in front.
     std::deque<const Address*> addresses;
     TimePoint asked_at = kLongAgo;
+    bool awaits_lookup = false;
 
     std::deque<CallPtr> waiting;
     std::size_t in_flight = 0;
@@ -85,7 +86,18 @@ class HostDispatcher {
     std::optional<std::list<Host*>::iterator> idle_place;
   };
 
+  // One stream's waiting calls, by their positions. Those that its task waits for are in front.
+  struct Line {
+    const Caller* caller = nullptr;
+    std::multimap<std::uint64_t, std::pair<const Call*, Host*>> calls;
+  };
+
   Host& host_of(const Call& call);
+  Line& line_of(const Call& call);
+  CallPtr take(Host& host, const std::deque<CallPtr>::iterator& place);
+  // At once, or when its turn comes.
+  void look_up(Host& host, TimePoint now);
+  void start_lookups(TimePoint now);
   // Moves a host on after any change: to a lookup, a pause, its turn, or the idle ones.
   void review(Host& host, TimePoint now);
   void review_at(Host& host, TimePoint time);
@@ -103,6 +115,10 @@ class HostDispatcher {
   // By origin.
   std::map<std::string, Host> hosts_;
   std::map<std::size_t, Host*> being_looked_up_;
+  // By the host's number: when each stops counting, if it has not ended. Its host may be forgotten before.
+  std::map<std::size_t, TimePoint> open_lookups_;
+  std::deque<Host*> awaiting_lookup_;
+  std::vector<Line> lines_;
   // They take turns.
   std::deque<Host*> ready_;
   // The longest idle is in front.

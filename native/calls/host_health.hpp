@@ -22,7 +22,7 @@ class HostHealth {
   void on_answer(std::size_t most) {
     limit_ = std::min(limit_ + (has_refused_ ? 1 / (limit_ * limit_) : 1), static_cast<double>(most));
     has_answered_ = true;
-    failures_ = pauses_ = 0;
+    failures_ = pauses_ = failed_connects_ = 0;
     failing_since_ = kNever;
     down_until_ = kLongAgo;
   }
@@ -36,11 +36,17 @@ class HostHealth {
     }
   }
 
-  // No connection, or no address.
-  void on_unreachable(TimePoint sent_at, const Timeouts& timeouts, Random& random, TimePoint now) {
+  // No connection to one of its `addresses`, which are tried in turn, or none was found.
+  void on_unreachable(std::size_t addresses, TimePoint sent_at, const Timeouts& timeouts, Random& random, TimePoint now) {
+    constexpr unsigned kFewestTries = 2;
     constexpr unsigned kFirstTries = 3;
+    constexpr std::size_t kMostAddresses = 4;
     constexpr int kShortPatience = 5;
+    failed_connects_ += addresses > 0 && sent_at >= slowed_at_ ? 1 : 0;
     slow_down(sent_at, random, now);
+    if (pauses_ < kFewestTries || failed_connects_ < std::min(addresses, kMostAddresses)) {
+      return;
+    }
     const Duration time = now - failing_since_;
     if (has_answered_ ? pauses_ >= kFirstTries && time >= timeouts.startup_timeout
                       : pauses_ >= kFirstTries || time >= timeouts.startup_timeout / kShortPatience) {
@@ -80,9 +86,10 @@ class HostHealth {
   double limit_ = 2;
   bool has_answered_ = false;
   bool has_refused_ = false;
-  // These three are since its last answer.
+  // These four are since its last answer.
   unsigned failures_ = 0;
   unsigned pauses_ = 0;
+  unsigned failed_connects_ = 0;
   TimePoint failing_since_ = kNever;
   TimePoint slowed_at_ = kLongAgo;
   TimePoint resumes_at_ = kLongAgo;

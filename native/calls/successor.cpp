@@ -55,6 +55,8 @@ std::optional<CallState> of_pending(const Call& settled, Duration retry_after, T
                                        .not_before = now + retry_after});
 }
 
+CallState of_redirect(const Call& settled) { return {.pending_since = settled.state().pending_since}; }
+
 // It is another request, so its attempts count anew. Without a delay, it is progress and no wait.
 std::optional<CallState> of_follow_up(const Call& settled, Duration delay, TimePoint moved_up_at, TimePoint now) {
   if (delay <= Duration{}) {

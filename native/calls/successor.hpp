@@ -15,6 +15,8 @@ std::optional<CallState> of_reencoding(const Call& settled);
 std::optional<CallState> of_row_retry(const Call& settled, TimePoint now);
 // Its reply has met retryWhen.
 std::optional<CallState> of_pending(const Call& settled, Duration retry_after, TimePoint now);
+// A redirect ends no wait.
+CallState of_redirect(const Call& settled);
 // Its wait counts from `moved_up_at` at the earliest: when a job that it may have stood behind was done.
 std::optional<CallState> of_follow_up(const Call& settled, Duration delay, TimePoint moved_up_at, TimePoint now);
 

@@ -26,6 +26,8 @@ struct FollowUp {
   std::string kept;
   // The server has begun a job for these rows, which it must not be given again.
   bool is_poll = false;
+  // The same is asked at another URL, so the rows are no nearer to their answer.
+  bool is_redirect = false;
 };
 
 // The request that a reply answers.

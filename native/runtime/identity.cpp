@@ -1,5 +1,7 @@
 #include "identity.hpp"
 
+#include <set>
+
 namespace sluice {
 namespace {
 
@@ -21,7 +23,15 @@ std::string service_key(const wire::StreamConfigT& config) {
     url->aws_scope.clear();
     url->fallback = false;
   }
-  return packed(service);
+  std::string key = packed(service);
+  // A column of URLs has no host but those that it may name.
+  if (service.urls.front()->host.empty()) {
+    const std::vector<std::string>& allowed = config.protocol->allow_hosts;
+    for (const std::string& host : std::set<std::string>(allowed.begin(), allowed.end())) {
+      key += host + ',';
+    }
+  }
+  return key;
 }
 
 // Where one URL serves several models, the request's body or one of its headers names the one that it wants.

@@ -75,11 +75,15 @@ CREDIT = GRAPHQL | KEEP | {"params": json.dumps({"query": "query($id: Int!) { cu
         | {"params": json.dumps({"query": ORDERS}), "replyPath": "data.customer.orders.nodes"}
         | {"nextPage": "data.customer.orders.pageInfo.endCursor", "pageParam": "variables.after"},
     ),
-    job=Job("api-shop", "/reports", IDS, ["id"], TOTALS | {"protocol": "rest", "nextPage": "header:Link"}),
 )
 def test_all_orders_come(result):
     assert scores(result) == [[{"total": n + 0.5} for n in range(customer)] for customer in range(12)]
-    assert requests(result, "POST /reports") in (0, 12)
+
+
+@with_jobs(job=Job("api-shop", "/reports", IDS, ["id"], TOTALS | {"protocol": "rest", "nextPage": "header:Link"}))
+def test_a_job_is_submitted_once_and_all_its_pages_come(result):
+    assert scores(result) == [[{"total": n + 0.5} for n in range(customer)] for customer in range(12)]
+    assert requests(result, "POST /reports") == 12
 
 
 @with_jobs(

@@ -27,6 +27,19 @@ std::string_view fullest_text(const json::Value& value) {
   return fullest;
 }
 
+// Among its items, or the members that `field` names.
+bool has_null(const json::Value& value, const Field& field) {
+  if (field.type == Type::Struct && value.is_object()) {
+    return std::ranges::any_of(field.children, [&](const Field& member) { return has_null(value[member.name], member); });
+  }
+  for (auto item = value.begin(); field.is_list() && value.is_array() && item != value.end(); ++item) {
+    if (has_null(*item, field.children.front())) {
+      return true;
+    }
+  }
+  return value.is_null();
+}
+
 bool is_success_key(std::string_view key) { return key == "success" || key == "ok"; }
 
 void add_at(const json::Value& value, std::string_view name, ReplyPath path, const CodecContext& context,
@@ -70,6 +83,9 @@ void AskedValues::add(std::string_view name, const json::Value& value, const Fie
     // An object's lone key has not been asked for by name.
     const bool fits = !value.is_object() || field.type == Type::Map || field.type == Type::Json;
     add(name, fits ? fullest_text(value) : "");
+    if (value.is_array() && has_null(value, field)) {
+      add(name, "");
+    }
   }
 }
 

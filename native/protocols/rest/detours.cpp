@@ -50,7 +50,9 @@ bool Detours::lead_on(const Reply& reply, bool is_pending, RowSink& sink) const 
     throw StreamError(FailureKind::kReply,
                       formatted("its work is not done, and it has no URL at '{}'. Check poll.", options_.poll));
   }
-  if (job.empty() && !(is_poll && (is_accepted || is_pending))) {
+  // A 303 may lead to the job's own URL.
+  const bool was_led_here = steps.size() < sink.kept().size() && sink.asked().request->only_reads();
+  if (job.empty() && !(is_poll && is_pending) && !((is_poll || was_led_here) && is_accepted)) {
     return false;
   }
   sink.follow_up({links_.get(job, sink.asked(), "its job's URL"), wait_after(count_of(Step::kPoll, steps), reply),
@@ -79,7 +81,7 @@ void Detours::redirect(const Reply& reply, RowSink& sink) const {
       next.headers.add_parsed({"Content-Type", *type});
     }
   }
-  sink.follow_up({std::move(next), {}, text_for(Step::kRedirect), is_result});
+  sink.follow_up({std::move(next), {}, text_for(Step::kRedirect), is_result, true});
 }
 
 std::string Detours::job_in(const Reply& reply) const {

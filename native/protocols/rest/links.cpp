@@ -42,7 +42,7 @@ std::string_view Links::aim_at(std::string_view text, RelativeTarget& target) co
 std::string_view Links::aim_at(const Url& url, RelativeTarget& target) const {
   const std::optional<Trust> trust = allowed_.trust_in(url);
   if (!trust) {
-    return "is on a host that allowHosts does not have. Add it there, or use the URL that needs no other.";
+    return "has a host, a scheme or a port that allowHosts does not admit. Add it there, or use another URL.";
   }
   target.whole = url.target;
   target.origin = url.origin();

@@ -153,7 +153,8 @@ std::optional<Pages::Next> Pages::named(const Reply& reply, JsonReply& parsed, b
   if (found.says_last) {
     return std::nullopt;
   }
-  if (found.text.empty() || (!found.says_more && (found.text == "0" || found.text == "-1"))) {
+  // Some services end with a cursor of 0 or -1, but an item's id may be any number.
+  if (found.text.empty() || (!found.says_more && !found.is_in_item && (found.text == "0" || found.text == "-1"))) {
     if (found.says_more) {
       refuse(formatted("it says that more pages follow, and names none at '{}'. Check nextPage.", options_.next_page));
     }

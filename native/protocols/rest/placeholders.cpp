@@ -20,6 +20,11 @@ bool has_dot_segment(std::string_view text) {
          });
 }
 
+// Servers merge slashes, and take a path that ends in one for its collection.
+bool has_empty_segment(std::string_view text) {
+  return text.starts_with('/') || text.ends_with('/') || has_part(text, "//");
+}
+
 }  // namespace
 
 bool has_no_control(std::string_view text) {
@@ -72,7 +77,7 @@ const Placeholders::Slot& Placeholders::add_slot(std::string_view written, bool 
     percent_encode(name, member.label);
     Use& use = uses_[member.column];
     use = {true, use.is_needed || slot.sign != '?' || member.is_listed, use.stays || slot.sign == '=',
-           use.is_segment || (is_path && slot.sign != '+')};
+           use.is_segment || (is_path && slot.sign != '+'), use.keeps_slashes || (is_path && slot.sign == '+')};
     listed_ = member.is_listed ? member.column : listed_;
     lists_with_commas_ |= member.is_listed && slot.sign != '?';
   } while (!names.empty());
@@ -120,10 +125,13 @@ std::string Placeholders::fault_of(const Table& table, std::size_t row) {
     }
   }
   for (const TextTemplate& segment : segments_) {
-    if (const std::string_view text = filled(segment, table, row); text.empty() || has_dot_segment(text)) {
+    const std::string_view text = filled(segment, table, row);
+    const auto keeps_slashes = [&](const auto& each) { return uses_[each.column].keeps_slashes; };
+    if (text.empty() || has_dot_segment(text) ||
+        (std::ranges::any_of(segment.placeholders(), keeps_slashes) && has_empty_segment(text))) {
       return formatted(
-          "'{}' is empty or has a part that is '.' or '..', which in a URL's path would lead to another resource. Make "
-          "it null, or send it in the query.",
+          "'{}' is empty or has a part that is empty, '.' or '..', which in a URL's path would lead to another "
+          "resource. Make it null, or send it in the query.",
           segment.placeholders().front().name);
     }
   }

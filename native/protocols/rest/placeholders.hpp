@@ -37,6 +37,7 @@ class Placeholders {
     bool stays = false;
     // As one segment of the path, or a part of one.
     bool is_segment = false;
+    bool keeps_slashes = false;
   };
 
   struct Member {

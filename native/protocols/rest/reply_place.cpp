@@ -23,6 +23,7 @@ void note_flags(const json::Value& object, ReplyPlace::Found& found) {
 // A key may have dots of its own, as @odata.nextLink does.
 const json::Value* follow_path(const json::Value& value, std::string_view path, ReplyPlace::Found& found) {
   note_flags(value, found);
+  found.is_in_item |= value.is_array();
   for (std::size_t end = path.find('.');; end = path.find('.', end + 1)) {
     const std::string_view step = path.substr(0, end);
     const bool is_last_item = value.is_array() && step == "-1";

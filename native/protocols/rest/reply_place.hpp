@@ -17,6 +17,8 @@ class ReplyPlace {
     // Empty if it names nothing. `json` is the same as it is written in a body.
     std::string text;
     std::string json;
+    // It belongs to an item of a list, as an id does.
+    bool is_in_item = false;
     // What a flag such as hasNextPage says on the way there.
     bool says_last = false;
     bool says_more = false;

@@ -65,6 +65,15 @@ TEST(AFailure, IsNeverANullOrAnEmptyValue) {
   EXPECT_EQ(rest({typed(Bool)}).decode(R"({"ok":false})", 1), "0");
 }
 
+TEST(AListBesideErrors, IsDataOnlyWithoutANull) {
+  const auto read = [](const std::string& items) {
+    return rest({orders()}, {"data"}).decode(R"({"errors":[{"message":"closed"}],"data":)" + items + '}', 1);
+  };
+  EXPECT_THAT(read(R"([{"n":1},null])"), is_failure());
+  EXPECT_THAT(read(R"([{"n":1},{"n":null,"other":1}])"), is_failure());
+  EXPECT_EQ(read(R"([{"n":1,"other":null}])"), "[(1)]");
+}
+
 TEST(ANullStruct, IsNoStructOfNulls) {
   EXPECT_EQ(rest({amount()}, {"user"}).decode(R"({"user":null})", 1), "no struct");
   EXPECT_EQ(rest({amount()}, {"user"}).decode(R"({"user":{"amount":null}})", 1), "null");

@@ -64,6 +64,15 @@ TEST(Rest, DeletesNothingAtAnIdWithASlash) {
               ElementsAre(Key(1)));
 }
 
+TEST(Rest, RefusesAPathWithAnEmptyPart) {
+  const auto faults = [](const char* target) {
+    return Harness("rest", target).scalars("a", Text, {"/", "a//", "a/", "a//b", "/a", "a/b"}).screen();
+  };
+  EXPECT_THAT(faults("/u/{+a}"), ElementsAre(Key(0), Key(1), Key(2), Key(3), Key(4)));
+  EXPECT_THAT(faults("/u{+a}"), ElementsAre(Key(0), Key(1), Key(2), Key(3)));
+  EXPECT_THAT(faults("/u/{a}?q={+a}"), ElementsAre());
+}
+
 TEST(Rest, RefusesARowThatWouldChangeThePath) {
   const auto faults = [](const char* target) {
     return Harness("rest", target)

@@ -1,5 +1,6 @@
 // A column of URLs. No socket is opened here, so any address can be named.
 
+#include "identity.hpp"
 #include "rest_job.hpp"
 
 namespace sluice::testing {
@@ -120,6 +121,29 @@ TEST_F(Hosts, ThatAreDeadOrSlowCostOnlyTheirOwnRows) {
   for (const std::size_t dead : {0, 1, 2, 4}) {
     EXPECT_LT(job.world.servers[dead].requests, 10) << dead;
   }
+}
+
+TEST_F(Hosts, AreTriedAtEachAddressBeforeTheyAreGivenUp) {
+  job.config.request_timeout_ms = 10'000;
+  job.config.startup_timeout_ms = 30'000;
+  Texts ips;
+  for (const char* dead : {"a", "b", "c"}) {
+    ips.push_back(add(dead, {.faults = {{.kind = Fault::Kind::kDropPackets}}}).ip);
+  }
+  ips.push_back(add("last").ip);
+  job.world.names["last"] = ips;
+  EXPECT_EQ(job.run(Texts(5, "http://last")), Texts(5, R"("last")"));
+}
+
+TEST_F(Hosts, ShareLimitsOnlyAmongScorersThatAllowTheSame) {
+  const auto key_with = [](RestJob& scorer, const Texts& hosts) {
+    scorer.options.allow_hosts = hosts;
+    return service_key(scorer.config);
+  };
+  EXPECT_NE(key_with(job, {"a"}), key_with(job, {"b"}));
+  EXPECT_EQ(key_with(job, {"a", "b"}), key_with(job, {"b", "a"}));
+  RestJob with_own_host("/{x}");
+  EXPECT_EQ(key_with(with_own_host, {"a"}), key_with(with_own_host, {"b"}));
 }
 
 TEST_F(Hosts, EachHaveAPoliteLimitThatRefusalsLower) {

@@ -159,6 +159,36 @@ TEST(Pages, AreCountedFromTheUrlsOwnNumberAndNotWhereItIsIgnored) {
   EXPECT_THAT(job.message(1), HasSubstr("same as the one before"));
 }
 
+TEST(Pages, GoOnAfterAnItemWhoseIdLooksLikeTheLastCursor) {
+  RestJob job("/{x}");
+  job.options.next_page = "data.-1.id";
+  job.options.page_param = "after";
+  job.options.reply_path = {"data"};
+  const std::map<std::string, std::string> pages{
+      {"/a", R"({"id":-1})"}, {"/a?after=-1", R"({"id":0})"}, {"/a?after=0", R"({"id":1})"}, {"/a?after=1", ""}};
+  job.world.add_server({.answer = [&](const Seen& seen) {
+    return ok(formatted(R"({{"data":[{}],"next":0}})", pages.at(seen.target)));
+  }});
+  EXPECT_THAT(job.run(Texts{"a"}), ElementsAre(R"([{"id":-1},{"id":0},{"id":1}])"));
+  job.options.next_page = "next";
+  EXPECT_THAT(job.run(Texts{"a"}), ElementsAre(R"([{"id":-1}])"));
+}
+
+TEST(Pages, OfGraphQlAreAnErrorWithANullBesideErrors) {
+  RestJob job("/{x}");
+  job.options.next_page = "next";
+  job.options.reply_path = {"data"};
+  wire::FieldT& list = *job.config.outputs.front();
+  list.type = Type::List;
+  list.children.emplace_back(std::make_unique<wire::FieldT>())->type = Type::Json;
+  job.world.add_server({.answer = [](const Seen& seen) {
+    return ok(seen.target.ends_with("?p") ? R"({"data":[2,null],"next":null,"errors":[{"message":"closed"}]})"
+                                          : R"({"data":[1],"next":"?p"})");
+  }});
+  EXPECT_THAT(job.run(1), ElementsAre("reply"));
+  EXPECT_THAT(job.message(0), HasSubstr("closed"));
+}
+
 TEST(Pages, WaitForMemory) {
   RestJob job("/{x}");
   job.options.next_page = "header:Link";

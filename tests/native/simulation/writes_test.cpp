@@ -93,6 +93,35 @@ TEST_F(Jobs, WaitBeyondRetryDeadlineWhileThoseBeforeThemGetDone) {
   EXPECT_GT(job.world.elapsed(), 20min);
 }
 
+TEST_F(Jobs, ArePolledWhereA303HasLed) {
+  accept = [](const std::string& url) { return moved(303, url); };
+  EXPECT_EQ(job.run(3), numbers(3));
+  EXPECT_THAT(submits, Each(Pair(::testing::_, 1)));
+}
+
+TEST(APoll, EndsAtRetryDeadlineAlthoughItIsRedirected) {
+  RestJob job("/jobs");
+  job.config.retry_deadline_ms = 60'000;
+  job.world.add_server(
+      {.answer = [](const Seen& seen) { return seen.target == "/old" ? moved(302, "/new") : moved(202, "/old"); }});
+  EXPECT_THAT(job.run(1), ElementsAre("reply"));
+  EXPECT_THAT(job.message(0), HasSubstr("retryDeadline"));
+  EXPECT_LT(job.world.elapsed(), 61s);
+}
+
+TEST(Writes, AreNotSentAgainForARateLimitUnderAnotherStatus) {
+  for (const unsigned status : {400, 402, 403, 409, 423}) {
+    SCOPED_TRACE(status);
+    RestJob job("/orders");
+    job.config.repeatable = false;
+    job.world.add_server({.answer = [&](const Seen& /*seen*/) {
+      return Reply{status, {{"Retry-After", "1"}}, R"({"error":{"code":429}})"};
+    }});
+    EXPECT_THAT(job.run(1), ElementsAre("unknown"));
+    EXPECT_EQ(job.world.requests(), 1);
+  }
+}
+
 TEST(Writes, ReachAServerOnceUnlessItTurnsThemAway) {
   for (const unsigned answer : kAnyAnswer) {
     SCOPED_TRACE(answer);

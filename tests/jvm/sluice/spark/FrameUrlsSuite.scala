@@ -5,6 +5,9 @@ import java.util.concurrent.ConcurrentLinkedQueue
 import org.apache.spark.sql.Row
 
 import sluice.Scorer
+import sluice.internal.lease.JobLimits
+import sluice.internal.protocol.ProtocolOptions
+import sluice.internal.stream.SettingsResolver
 import sluice.sql.Scoring
 import sluice.sql.syntax._
 import sluice.testing.{Reply, Request}
@@ -53,6 +56,42 @@ class FrameUrlsSuite extends FrameSuite {
     for (scored <- Seq(sluice.ml.ScoreTransformer.load(saved).transform(rows), rows.score(wider, Seq("url"))))
       assertEquals(scored.select("score").collect().toSeq, Seq("/a", "/b", "/a", null).map(Row(_)))
     assertEquals(server.requests, 2)
+  }
+
+  private def settingsWith(options: (String, String)*) =
+    SettingsResolver.resolve(Vector("{url}"), options.toMap, Map.empty)
+
+  test("a secret in the body or a certificate goes only to the own scheme and port") {
+    val secret = Seq("method" -> "POST", "params" -> """{"a":"{env:HOME}"}""")
+    def admitted(entry: String, options: (String, String)*) =
+      ProtocolOptions.config(settingsWith(options :+ ("allowHosts" -> entry): _*)).getAllowHosts.toSeq
+    assertEquals(admitted("own.invalid"), Seq("own.invalid"))
+    assertEquals(admitted("own.invalid", secret: _*), Seq("https://own.invalid:443"))
+    assertEquals(admitted("own.invalid:8443", "certFile" -> "a.pem"), Seq("https://own.invalid:8443"))
+
+    val (own, other) = (serve(_ => Reply.text(200, "own")), serve(_ => Reply.text(200, "other")))
+    def scores(entry: String) = urls(Seq(own.url, other.url))
+      .score(files.options(secret.toMap ++ Map("allowHosts" -> entry, "onError" -> "keep")), Seq("url"))
+      .collect()
+      .map(_.getString(1))
+      .toSeq
+    assertEquals(scores(s"127.0.0.1:${own.port}"), Seq[String](null, null))
+    assertEquals(scores(s"http://127.0.0.1:${own.port}"), Seq("own", null))
+    assertEquals((own.requests, other.requests), (1, 0))
+  }
+
+  test("answers to requests without credentials are not used once the host gets them") {
+    val server = serve(request => Reply.text(200, request.headers.getOrElse("x-key", "anonymous")))
+    val scorer = files.options(Map("cache" -> newDirectory().toString, "header.X-Key" -> "k"))
+    def answer(entry: String) =
+      urls(Seq(server.url)).score(scorer.option("allowHosts", entry), Seq("url")).head().getString(1)
+    assertEquals(Seq("127.0.0.1", s"http://127.0.0.1:${server.port}").map(answer), Seq("anonymous", "k"))
+  }
+
+  test("scorers share a job's limit only if they allow the same hosts") {
+    def claim(hosts: String) = JobLimits.claim(settingsWith("allowHosts" -> hosts))
+    assertEquals(claim("a.invalid,b.invalid"), claim("b.invalid,a.invalid"))
+    assertNotEquals(claim("a.invalid"), claim("b.invalid"))
   }
 
   test("preview shows credentials only for the scorer's own host") {

@@ -4,7 +4,7 @@ import java.nio.charset.StandardCharsets.ISO_8859_1
 import java.util.Locale
 
 import sluice.internal.cache.Definition.{written, Part}
-import sluice.internal.options.{AwsOptions, CacheOptions, Key, Secret, SecretText, Settings}
+import sluice.internal.options.{AllowedHosts, AwsOptions, CacheOptions, Key, Secret, SecretText, Settings}
 import sluice.internal.options.SecurityOptions._
 import sluice.internal.protocol.Protocols
 import sluice.internal.protocol.SharedOptions.params
@@ -47,7 +47,8 @@ private[sluice] object Account {
       val kind = if (name.matches(CredentialHeaders) && !templates.contains(name)) Credential else ""
       secret(kind, header.name + name, value)
     }
-    val hosts = written(Hosts, settings.urls.map(_.origin).distinct.sorted)
+    val hosts =
+      written(Hosts, settings.urls.map(_.origin).distinct.sorted ++ AllowedHosts.originWithCredentials(settings))
     val paths = settings.urls.map(url => SecretText.ofUrl(s"http://host${url.target}"))
     Seq(hosts) ++ headers ++ logins(settings) ++ texts("url", paths) ++
       settings.get(params).toSeq.flatMap(json => texts(params.name, Seq(SecretText.ofJson(json))))

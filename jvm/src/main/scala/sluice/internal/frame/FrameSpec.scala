@@ -60,10 +60,10 @@ private[sluice] final case class FrameSpec(
     StructType(StructField(outputCol, output.written) +: (error ++ details))
   }
 
-  /** Plans show this, so it must hold no secret. */
   /** For a method that sends rows which the job will send too. */
   def requireRepeatable(method: String): Unit = if (!settings(FailureOptions.repeatable))
     refuse(s"$method would send rows, and this scorer's requests are not repeatable. Use preview, which sends nothing.")
 
+  /** Plans show this, so it must hold no secret. */
   override def toString: String = (settings.urls.map(_.display) ++ OptionTable.shown(settings.values)).mkString(", ")
 }

@@ -34,7 +34,7 @@ private[sluice] object JobLimits {
 
   /** The service is named by all its hosts, so that executors in different zones share one limit. */
   def claim(settings: Settings): ServiceLimit = ServiceLimit(
-    settings.urls.map(url => if (url.isColumn) "the rows' URLs" else url.origin).distinct.sorted.mkString(", "),
+    settings.urls.map(url => if (url.isColumn) rowsHosts(settings) else url.origin).distinct.sorted.mkString(", "),
     Share(
       settings.get(jobConcurrency).fold(Share.Unlimited.slots)(_.toLong),
       settings.get(jobRequestsPerSecond).fold(Share.Unlimited.rate)(Share.rateOf)
@@ -52,6 +52,9 @@ private[sluice] object JobLimits {
       val id = Settings.scorerId(settings.urls.map(_.text) ++ Host.current.configuration.get("spark.app.id"), options)
       Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens), settings.get(budgetCost)))
     }
+
+  private def rowsHosts(settings: Settings): String =
+    settings.get(SecurityOptions.allowHosts).toSeq.flatten.distinct.sorted.mkString("the rows' URLs at ", ", ", "")
 
   private def ownClient(): LeaseClient = {
     val application = if (Host.current eq Host.Plain) None else SparkLeases.application

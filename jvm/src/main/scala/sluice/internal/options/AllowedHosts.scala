@@ -22,10 +22,19 @@ private[sluice] object AllowedHosts {
   def isForAnyHost(header: String): Boolean = ForAnyHost(header.toLowerCase(Locale.ROOT))
 
   /** With a column of URLs, where the credentials go: the one entry without a `*`. */
-  def ownOrigin(settings: Settings): Option[String] = entries(settings).filterNot(_.contains('*')) match {
-    case Seq(only) => urlOf(only).map(_.origin)
-    case _ => None
-  }
+  def ownOrigin(settings: Settings): Option[String] = own(settings).map(_.origin)
+
+  /** The same, if a row's URL there gets something that no other does. */
+  def originWithCredentials(settings: Settings): Option[String] =
+    ownOrigin(settings).filter(_ => settings.urls.exists(_.isColumn) && credentials(settings).nonEmpty)
+
+  /** The entries for the engine. A certificate or a body cannot be left out of a request as a header can, so with a
+    * secret there, a row may not choose another scheme or port either.
+    */
+  def admitted(settings: Settings, bodyHasSecret: Boolean): Vector[String] =
+    own(settings)
+      .filter(_ => settings.urls.exists(_.isColumn) && (bodyHasSecret || settings.isSet(certFile)))
+      .fold(entries(settings))(url => Vector(url.origin.stripSuffix(s":${url.port}") + s":${url.port}"))
 
   def check(settings: Settings): Unit = {
     val hasColumn = settings.urls.exists(_.isColumn)
@@ -39,8 +48,7 @@ private[sluice] object AllowedHosts {
       refuse(
         "With a column of URLs, no request is signed and each has its own Host. Leave out awsService and header.Host."
       )
-    val headers = settings.family(header).map(_._1).filterNot(isForAnyHost).map(header.name + _)
-    for (option <- (authorizations(settings) ++ headers).headOption if hasColumn && ownOrigin(settings).isEmpty)
+    for (option <- credentials(settings).headOption if hasColumn && ownOrigin(settings).isEmpty)
       refuse(
         s"The option $option may be a credential, which goes only to the host that it was given for. Name exactly one " +
           "host without a * in allowHosts, or leave the option out."
@@ -67,6 +75,15 @@ private[sluice] object AllowedHosts {
     )
 
   private def entries(settings: Settings) = settings.get(allowHosts).getOrElse(Vector.empty)
+
+  private def own(settings: Settings): Option[ServiceUrl] = entries(settings).filterNot(_.contains('*')) match {
+    case Seq(only) => urlOf(only)
+    case _ => None
+  }
+
+  /** The options that only the scorer's own host gets. */
+  private def credentials(settings: Settings) =
+    authorizations(settings) ++ settings.family(header).map(_._1).filterNot(isForAnyHost).map(header.name + _)
 
   private def urlOf(entry: String): Option[ServiceUrl] = entry match {
     case Entry(scheme, _, host) =>

@@ -83,7 +83,8 @@ private[sluice] object RestProtocol extends Protocol("rest") {
 
   override def configure(config: wire.ProtocolConfigT, settings: Settings): Unit = {
     config.setSingleRow(true)
-    settings.get(SecurityOptions.allowHosts).foreach(hosts => config.setAllowHosts(hosts.toArray))
+    if (settings.isSet(SecurityOptions.allowHosts))
+      config.setAllowHosts(AllowedHosts.admitted(settings, bodyHasSecret(settings)).toArray)
     config.setHeaderTemplates(headerTemplates(settings).map { case (header, text) =>
       val template = new wire.HeaderTemplateT
       template.setName(header)
@@ -104,8 +105,7 @@ private[sluice] object RestProtocol extends Protocol("rest") {
       refuse(
         "A request for many ids goes to one URL, and its reply is JSON. Leave out replyFormat, or {id*} and matchOn."
       )
-    val hasSecret = settings.get(params).exists(SecretText.ofJson(_).spots.nonEmpty)
-    if (hasSecret && settings.urls.exists(_.isColumn) && AllowedHosts.hasOthers(settings))
+    if (bodyHasSecret(settings) && settings.urls.exists(_.isColumn) && AllowedHosts.hasOthers(settings))
       refuse("The option params holds a secret, which each host in allowHosts would get. Name only one host there.")
     if (headerTemplates(settings).exists(_._1 == "host"))
       refuse("The header Host cannot hold a {column}, since no row may choose where its request goes. Give it a value.")
@@ -147,6 +147,8 @@ private[sluice] object RestProtocol extends Protocol("rest") {
     JsonProtocol.checkOutputs(outputs, settings)
     if (!isBulk(settings)) RestSteps.checkOutputs(outputs, settings)
   }
+
+  private def bodyHasSecret(settings: Settings) = settings.get(params).exists(SecretText.ofJson(_).spots.nonEmpty)
 
   private def isBulk(settings: Settings) = settings.isSet(matchOn) || placeholders(settings).exists(_.isListed)
 
