@@ -45,13 +45,13 @@ class FrameUrlsSuite extends FrameSuite {
 
   test("a column of URLs works with a cache and in a saved pipeline") {
     val server = serve(request => Reply.text(200, request.target))
-    val scorer = files.option("cache", newDirectory().toString)
+    val scorer = files.option("cache", newDirectory().toString).option("replyHeaders", "ETag")
     val rows = urls(Seq("/a", "/b", "/a").map(server.urlOf) :+ null)
     val saved = newDirectory().resolve("model").toString
     new sluice.ml.ScoreTransformer().setScorer(scorer).setInputCols(Array("url")).save(saved)
     val wider = scorer.option("allowHosts", "127.0.0.1,localhost")
     for (scored <- Seq(sluice.ml.ScoreTransformer.load(saved).transform(rows), rows.score(wider, Seq("url"))))
-      assertEquals(scored.select("score").collect().toSeq, Seq("/a", "/b", "/a", null).map(Row(_)))
+      assertEquals(scored.collect().toSeq.map(_.getString(1)), Seq("/a", "/b", "/a", null))
     assertEquals(server.requests, 2)
   }
 

@@ -3,7 +3,7 @@ package sluice.internal.frame
 import org.apache.spark.sql.types.{StructField, StructType}
 
 import sluice.internal.wire
-import sluice.internal.columns.Field
+import sluice.internal.columns.{Details, Field}
 import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, Settings}
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{OptionTable, StreamPlan}
@@ -38,6 +38,13 @@ private[sluice] final case class FrameSpec(
     if (packs) Some(Field.listOf(s"${fields.head.name} ... ${fields.last.name}", valueType)) else None
   }
 
+  /** Without `headers` unless they are asked for, since Spark cannot group or compare rows that hold a map. */
+  def detailsField: Field =
+    if (settings.isSet(FrameOptions.replyHeaders)) Details.field
+    else Details.field.copy(children = Details.field.children.filter(_.name != "headers"))
+
+  def detailsType: StructType = StructType(detailsField.children.map(m => StructField(m.name, Fields.typeOf(m))))
+
   val hasDetails: Boolean = settings(FrameOptions.details) || settings.isSet(FrameOptions.replyHeaders)
 
   def needsKeys: Boolean = CacheOptions.needKeys(settings)
@@ -56,7 +63,7 @@ private[sluice] final case class FrameSpec(
   /** The score, the error where failed rows are kept, and the details where they are asked for. */
   def added(outputCol: String): StructType = {
     val error = if (settings.keepsFailedRows) Seq(StructField(s"${outputCol}_error", Output.ErrorType)) else Nil
-    val details = if (hasDetails) Seq(StructField(s"${outputCol}_details", Output.DetailsType)) else Nil
+    val details = if (hasDetails) Seq(StructField(s"${outputCol}_details", detailsType)) else Nil
     StructType(StructField(outputCol, output.written) +: (error ++ details))
   }
 

@@ -8,7 +8,7 @@ import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.functions.{call_function, col}
 import org.apache.spark.sql.types._
 
-import sluice.internal.columns.{Details, Field}
+import sluice.internal.columns.Field
 import sluice.internal.options.{refuse, Settings}
 import sluice.internal.protocol.{Protocols, SharedOptions}
 
@@ -41,8 +41,6 @@ private[sluice] final case class Output(dataType: DataType, fields: Vector[Field
 private[sluice] object Output {
   val ErrorType: StructType =
     new StructType().add("kind", StringType).add("status", IntegerType).add("message", StringType)
-
-  val DetailsType: StructType = StructType(Details.field.children.map(m => StructField(m.name, Fields.typeOf(m))))
 
   def resolve(settings: Settings, sessionZone: => ZoneId = ZoneOffset.UTC): Output = {
     val protocol = Protocols.of(settings)

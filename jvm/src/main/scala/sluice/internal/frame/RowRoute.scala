@@ -10,7 +10,7 @@ import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.{DataType, DateType, StructType, TimestampType}
 
 import sluice.internal.wire
-import sluice.internal.columns.{ColumnReader, Details, Field, ScoredBatch}
+import sluice.internal.columns.{ColumnReader, Field, ScoredBatch}
 import sluice.internal.host.Host
 import sluice.internal.stream.{PartitionScorer, Pump, ScoredIterator}
 
@@ -61,6 +61,7 @@ private[sluice] object RowRoute extends Route {
     new ScoredIterator[HeldRows, Row](pump) {
       private val hasErrorColumn = spec.settings.keepsFailedRows
       private val hasDetails = spec.hasDetails
+      private val detailsField = spec.detailsField
 
       protected def emit(batch: ScoredBatch[HeldRows], place: Int): Row = {
         val row = place - batch.first
@@ -68,7 +69,7 @@ private[sluice] object RowRoute extends Route {
         def error = Option(batch.error(row)).map(e => Row(e.kind, e.status.map(Int.box).orNull, e.message)).orNull
         val withError = if (hasErrorColumn) scored :+ error else scored
         Row.fromSeq(
-          if (hasDetails) withError :+ valueOf(batch.columns.last, Details.field, row, spec.output) else withError
+          if (hasDetails) withError :+ valueOf(batch.columns.last, detailsField, row, spec.output) else withError
         )
       }
     }

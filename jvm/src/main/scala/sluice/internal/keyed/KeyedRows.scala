@@ -87,7 +87,7 @@ private[keyed] final class KeyedRows(
   }
 
   private def unpaid(value: Expression, error: Expression, isAnswer: Boolean = true): UnsafeProjection = {
-    val details = Output.DetailsType.zipWithIndex.flatMap {
+    val details = spec.detailsType.zipWithIndex.flatMap {
       case (member, Details.Attempts) => Seq(Literal(member.name), Literal(0))
       case (member, Details.Cached) => Seq(Literal(member.name), if (isAnswer) IsNull(error) else Literal(false))
       case (member, _) => Seq(Literal(member.name), Literal(null, member.dataType))

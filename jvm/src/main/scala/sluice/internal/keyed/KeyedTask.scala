@@ -21,6 +21,7 @@ private[keyed] final class KeyedTask(
     metrics: Metrics
 ) extends Iterator[InternalRow] {
   private val results = new ResultWriter(spec)
+  private val detailsSize = spec.detailsField.children.size
   private val rows = new KeyedRows(sorted, layout, spec, keys, results, cache)
   private val feed = new KeyedFeed(rows, layout, spec)
   private val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
@@ -95,7 +96,7 @@ private[keyed] final class KeyedTask(
     private def received(batch: ScoredBatch[KeyedBatch], place: Int): UnsafeRow = {
       lastSent = results.write(batch, place)
       if (spec.hasDetails)
-        lastSent.getStruct(results.schema.length - 1, Details.field.children.size).setBoolean(Details.Cached, false)
+        lastSent.getStruct(results.schema.length - 1, detailsSize).setBoolean(Details.Cached, false)
       val key = batch.kept.keys(place)
       if (key != null) {
         rows.answered(key, lastSent)

@@ -6,7 +6,7 @@ import org.apache.spark.sql.types.StructType
 import org.apache.spark.unsafe.types.UTF8String
 
 import sluice.ScoreError
-import sluice.internal.columns.{Details, ScoredBatch}
+import sluice.internal.columns.ScoredBatch
 import sluice.internal.frame.{FrameSpec, Output}
 
 /** Writes a row of a score, its error and its details. The row that it returns is overwritten by the next. */
@@ -19,7 +19,7 @@ private[sluice] final class ResultWriter(spec: FrameSpec) {
   private val isStruct = spec.output.dataType.isInstanceOf[StructType]
   private val scoreParent = if (isStruct) new UnsafeRowWriter(added, spec.output.fields.size) else added
   private val outputs = spec.output.fields.map(new OutputWriter(_, scoreParent, spec.output)).toArray
-  private val details = if (spec.hasDetails) new OutputWriter(Details.field, added, spec.output) else null
+  private val details = if (spec.hasDetails) new OutputWriter(spec.detailsField, added, spec.output) else null
 
   /** For a row that is not sent. */
   val nulls: UnsafeRow = {

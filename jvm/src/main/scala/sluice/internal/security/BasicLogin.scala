@@ -31,7 +31,7 @@ private final class BasicLogin(user: SecretSource[String], password: Option[Secr
     recent.values ++ (user +: password.toSeq).flatMap(_.secrets).filter(FilledSecrets.canBeHidden)
 }
 
-private object BasicLogin {
+private[security] object BasicLogin {
   def of(settings: Settings): Option[SecretSource[String]] = {
     def source(option: Key[Secret]) = settings.get(option).map(SecretSource.of(_, option.name))
     source(basicUser).map(new BasicLogin(_, source(basicPassword)))
