@@ -191,6 +191,64 @@ def test_a_scorer_without_the_option_collects_what_has_ended(case):
     own.assert_nothing_is_left()
 
 
+@pytest.mark.parametrize("rule", [{"onNull": "skip"}, *slow({"required": "text"})], ids=str)
+def test_a_collector_with_other_rules_for_nulls_stores_every_answer(case, rule):
+    own = case(prompt="Say {text}", onNull="send")
+    table = own.table(3, partitions=1, text="if(id = 0, null, concat('row ', id))")
+    assert own.scorer.submit(table, "text") == 3
+    own.score(table.where("id > 0"), own.scorer.option(*next(iter(rule.items()))))
+    assert own.score(table)[0].score == answer_to("Say ")
+    own.assert_billed_once(3)
+
+
+def features_in(own, files):
+    return {row[0] for row in own.spark.read.parquet(*map(str, files)).select("value.feature0").collect()}
+
+
+def test_a_scorer_without_the_option_writes_no_other_features_and_waits_for_no_turn(case, tmp_path):
+    own = case()
+    own.desk.hours = NEVER
+    own.scorer.submit(own.table(3), "text")
+    # Another application is uploading a batch.
+    root = own.records()[0].parent
+    (draft := root / ("0" * 32)).mkdir()
+    (turn := root / "_running/1-0-1-other").write_bytes(b"")
+
+    def keep_noted(step):
+        if step == "before poll":
+            for file in own.folder.glob("**/_wanted-*/*/*.parquet"):
+                shutil.copy(file, tmp_path)
+
+    own.desk.on_step = keep_noted
+    own.assert_answers(own.table(10), own.ordinary)
+    assert features_in(own, tmp_path.glob("*.parquet")) == {"row 0", "row 1", "row 2"}
+    assert (draft.exists(), turn.exists()) == (True, True)
+
+
+def test_a_bad_batch_does_not_keep_a_scorer_without_the_option_from_the_others(case):
+    own = case()
+    for first in range(0, 20, 5):
+        own.scorer.submit(own.table(5, first, partitions=1), "text")
+    (own.records()[0] / "created.json").write_text("damaged")
+    own.desk.faults = {"download": [404]}
+    own.assert_answers(own.table(20), own.ordinary)
+    assert own.account.counts["requests"] == 10
+
+
+def test_others_get_their_turn_between_a_submits_batches(case):
+    own = case()
+    own.desk.hours, own.desk.most_lines = NEVER, 5
+    turns = []
+
+    def note_turn(step):
+        if step == "before create":
+            turns.extend(own.folder.glob("*/_batches/_running/*"))
+
+    own.desk.on_step = note_turn
+    own.scorer.submit(own.table(20), "text")
+    assert len(set(turns)) == len(own.sizes()) > 1
+
+
 def test_waiting_for_hours_takes_one_task_and_few_polls_and_can_be_cancelled(case, spark):
     own, tracker = case(), spark.sparkContext.statusTracker()
     own.desk.hours = NEVER
@@ -343,6 +401,86 @@ def test_damaged_and_missing_lines_are_named_and_their_file_stays(case, api):
     assert own.desk.batches
 
 
+@CHAT
+def test_a_batch_stays_until_its_lines_are_read(case, api):
+    own = case(api, onError="keep")
+    own.desk.faults = {"download": [b"", b"<html>Please log in.</html>"]}
+    errors = [row.score_error for row in own.score(own.table())]
+    (record,) = own.records()
+    assert all(f"anew instead, delete file:{record}." in error.message for error in errors)
+    own.assert_answers(own.table())
+    own.assert_billed_once(20)
+    own.assert_nothing_is_left()
+
+
+@CHAT
+def test_a_line_that_an_expired_batch_has_served_and_lacks_is_named_and_only_the_rest_go_again(case, api):
+    own = case(api, onError="keep")
+    own.desk.expiring = [0.5]
+    lost = re.compile(rb'"custom_id":"[0-9a-f]{32}-1"')
+    own.desk.on_results = lambda lines: [line for line in lines if len(own.sizes()) > 1 or not lost.search(line)]
+    for _ in range(2):
+        (error,) = [row.score_error for row in own.score(own.table()) if row.score is None]
+        assert re.search(r"lack its line, [0-9a-f]{32}-1\.", error.message)
+        assert own.sizes() == [20, 10]
+    own.assert_billed_once(20)
+    assert own.scorer.stats()["requests"] == 19
+    shutil.rmtree(*own.records())
+    own.assert_answers(own.table())
+    assert own.sizes() == [20, 10, 1]
+
+
+def test_a_batch_whose_rows_are_damaged_is_neither_deleted_nor_submitted_again(case):
+    own = case()
+    own.assert_answers(own.table(1, first=100))
+    own.scorer.submit(own.table(), "text")
+    segment = next(own.records()[0].rglob("*.parquet"))
+    whole = segment.read_bytes()
+    segment.write_bytes(whole[:-1])
+    own.assert_answers(own.table(1, first=100))
+    with fails("cache", f"{segment.name} is damaged. Restore it"):
+        own.score(own.table())
+    segment.write_bytes(whole)
+    own.assert_answers(own.table())
+    own.assert_billed_once(21)
+    own.assert_nothing_is_left()
+
+
+def test_a_batch_that_another_has_half_removed_is_let_go(case):
+    own = case()
+    own.desk.hours = NEVER
+
+    def remove_half(step):
+        if step == "after poll" and own.count("poll") == 1:
+            for bucket in own.records()[0].glob("bucket=*"):
+                shutil.rmtree(bucket)
+            own.desk.hours = 0
+            own.desk.catch_up()
+            own.desk.files.clear()
+
+    own.desk.on_step = remove_half
+    own.assert_answers(own.table())
+    own.assert_nothing_is_left()
+
+
+@CHAT
+@pytest.mark.parametrize("page", [b"<html></html>", *slow(b'{"data": [], "has_more": true}')])
+def test_a_malformed_list_does_not_show_that_a_batch_is_not_there(case, api, page):
+    own = case(api)
+    own.desk.faults = {"create": ["lose"]}
+
+    def spoil_lists(step):
+        if step == "after create":
+            own.desk.faults["list"] = [page] * 10
+
+    own.desk.on_step = spoil_lists
+    with fails("cache", "cannot tell what became of a batch.*answered with no list"):
+        own.score(own.table())
+    own.desk.faults = {}
+    own.assert_answers(own.table())
+    assert own.sizes() == [20]
+
+
 @BOTH
 @pytest.mark.parametrize("fault", ["lose", *slow("drop", 502, "cut")])
 def test_no_lost_reply_costs_anything(case, api, fault):
@@ -411,6 +549,15 @@ def test_a_preview_submits_only_its_rows(case):
     own = case()
     assert len(own.scorer.score(own.table(1000, partitions=8), "text").take(5)) == 5
     assert own.sizes() == [5]
+
+
+def test_a_preview_waits_for_one_round_of_batches(case):
+    own = case()
+    own.scorer.score(own.table(100, partitions=4), "text").show(4)
+    assert own.sizes() == [5]
+    last = own.scorer.score(own.table(100, first=100), "text").where(f"score = '{answer_to('row 199')}'")
+    assert [row.id for row in last.take(1)] == [199]
+    assert own.sizes() == [5, 100]
 
 
 def stranger_comes_with_a_create(own, lines):
@@ -511,12 +658,11 @@ def test_azures_ways_and_a_key_that_changes_during_the_wait(case, tmp_path):
     assert not any(b"-key" in file.read_bytes() for file in own.folder.rglob("*") if file.is_file())
 
 
-def test_forget_erases_a_row_from_a_pending_batch(case, spark):
+def test_forget_erases_a_row_from_a_pending_batch(case):
     own = case()
     own.scorer.submit(own.table(), "text")
     own.scorer.forget(own.table(1, first=7), "text")
-    segments = [str(file) for file in own.records()[0].rglob("*.parquet")]
-    kept = {row[0] for row in spark.read.parquet(*segments).select("value.feature0").collect()}
+    kept = features_in(own, own.records()[0].rglob("*.parquet"))
     assert kept == {f"row {i}" for i in range(20) if i != 7}
     own.assert_answers(own.table(5))
     stored = own.score(own.table(), own.scorer.option("cacheMode", "only"))
@@ -676,7 +822,9 @@ def test_two_applications_share_the_folder_and_show_their_progress(case):
 
 
 @pytest.mark.release
-def test_the_ready_job_outlives_its_executors(case, spark_line, tmp_path):
+@pytest.mark.parametrize("fatal", ["upload", "create"])
+def test_the_ready_job_outlives_its_executors(case, spark_line, tmp_path, fatal):
+    """Its budget has no room for a reserve that dies with them."""
     own, home, log = case(), spark_line.home_in(tmp_path), tmp_path / "job.log"
     (tmp_path / "rows").mkdir()
     for part in range(2):
@@ -689,7 +837,7 @@ def test_the_ready_job_outlives_its_executors(case, spark_line, tmp_path):
     with process_group(command, log, env=spark_line.env | {"SPARK_HOME": home}) as job:
 
         def on_step(step):
-            if step == "after create":
+            if step == f"after {fatal}" and own.count(fatal) == 1:
                 for executor in executors_of(job.pid):
                     os.kill(executor, signal.SIGKILL)
                 an_hour_passes(own)

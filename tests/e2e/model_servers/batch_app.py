@@ -89,8 +89,8 @@ class Desk:
     # May change a result file's lines.
     on_results: Callable[[list[bytes]], list[bytes]] = lambda lines: lines
     # For a step, such as "create": what befalls its next requests. A status refuses one, "drop" hangs up before the
-    # work, "lose" after it, and "cut" in the middle of the reply.
-    faults: dict[str, list[str | int]] = field(default_factory=dict)
+    # work, "lose" after it, and "cut" in the middle of the reply. Bytes come with a 200 in place of the work.
+    faults: dict[str, list[str | int | bytes]] = field(default_factory=dict)
     # Hears of each step, before and after its work.
     on_step: Callable[[str], None] = lambda _: None
 
@@ -306,12 +306,13 @@ class Handler(billing.Handler):
                 if isinstance(fault, int):
                     raise Refusal(fault, "It is scripted so.")
                 own.catch_up()
-                result = None if fault == "drop" else work()
+                result = fault if fault == "drop" or isinstance(fault, bytes) else work()
             own.on_step(f"after {step}")
         except KeyError:
             return self.reply(404, Refusal(404, "It is not here.").body)
         except Refusal as refusal:
             return self.reply(refusal.status, refusal.body)
+        fault = None if isinstance(fault, bytes) else fault
         self.close_connection = fault is not None
         if fault in (None, "cut"):
             content = result if isinstance(result, bytes) else json.dumps(result).encode()

@@ -102,13 +102,15 @@ class BudgetTableSuite extends munit.FunSuite {
 
   test("a lump is taken whole or not at all, shares the budget with requests, and is replaced by its bill") {
     val (table, limit) = (new BudgetTable, BudgetLimit("scorer", Some(10), Some(1000)))
-    def take(name: String, requests: Long, tokens: Double, isBill: Boolean = false) =
-      table.take(Lump(limit, name, requests, tokens, 0, isBill))
+    def take(name: String, requests: Long, tokens: Double, kind: Lump.Kind = Lump.Reserve) =
+      table.take(Lump(limit, name, requests, tokens, 0, kind))
+    assertEquals(take("only asked", 10, 1000, Lump.Check), None)
+    assert(take("only asked", 11, 1, Lump.Check).nonEmpty)
     assertEquals(take("first", 6, 600), None)
     assert(take("second", 5, 1).get.contains("up to 5 of budgetRequests (10), and this scorer has 4 left"))
     assert(take("second", 1, 401).get.contains("up to 401 of budgetTokens (1000), and this scorer has 400 left"))
-    take("first", 6, 100, isBill = true)
-    take("another application's", 4, 900, isBill = true)
+    take("first", 6, 100, Lump.Bill)
+    take("another application's", 4, 900, Lump.Bill)
     val use = BudgetUse(limit, 0, 0, waiting = 100, Spending(0, 100, 100), Spending(0, 0, 0))
     val grant = table.renew(LeaseHolder("executor", 0), 1, use, 1.second)
     assertEquals((grant.requests, grant.tokens), (4L, 900.0))

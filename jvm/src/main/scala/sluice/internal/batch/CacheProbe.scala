@@ -25,22 +25,27 @@ private[batch] final class CacheProbe(spec: FrameSpec, client: ProviderClient, p
   private val FewestPrompts = 16
   private val Sampled = 256
 
-  def billsWrites(missing: MissingRows): Boolean = Provider.routeOf(settings) match {
+  /** @param needed
+    *   what the budget must still hold for the rows
+    */
+  def billsWrites(missing: MissingRows, needed: Amount): Boolean = Provider.routeOf(settings) match {
     case BatchRoute.Files(path, Some(request)) if settings(ChatProtocol.promptCache) == "auto" =>
       val long = missing.read(Seq(Span.All)) { rows =>
         Lines.write(spec, LineForm(), rows.take(Sampled))(_.count(_.body.length >= FewestBytes))
       }
-      long >= FewestPrompts && ask(path, request)
+      long >= FewestPrompts && ask(path, request, needed)
     case _ => false
   }
 
-  private def ask(path: String, request: (String, Int) => String): Boolean = {
+  private def ask(path: String, request: (String, Int) => String, needed: Amount): Boolean = {
     // A text that is in the cache already would not be written.
     val name = UUID.randomUUID.toString
     val model = RawJson.newObject.put("model", settings(SharedOptions.model)).toString.init
     val body = s"$model,${request(name + " a" * ProbeWords + " Say OK.", MostAnswerTokens)}}"
     try {
-      purse.reserve(name, priced(0, body.length.toLong, MostAnswerTokens.toLong))
+      val most = priced(0, body.length.toLong, MostAnswerTokens.toLong)
+      purse.check(needed + most)
+      purse.reserve(name, most)
       val usage =
         try client.json(Request("POST", path, headers = Seq(JsonType), body = body))("usage")
         finally purse.bill(name, Amount(requests = 1))

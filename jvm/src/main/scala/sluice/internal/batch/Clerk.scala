@@ -1,19 +1,18 @@
 package sluice.internal.batch
 
-import java.util.UUID
-
 import scala.collection.mutable
 import scala.concurrent.duration._
 
 import sluice.SluiceException
-import sluice.internal.cache.Cache
+import sluice.internal.cache.{Cache, Disk}
 import sluice.internal.host.{Host, Log, Metrics}
 import sluice.internal.provider.{Clock, Provider}
 import sluice.internal.provider.Provider.{Created, State}
 import sluice.internal.stream.LineForm
 
 /** Sees the rows that [[WantedRows]] has noted under `name` through a provider's batch API, in one task. All that must
-  * outlast it is in the folder, so it may be killed at any time, and others may be at work on the same rows.
+  * outlast it is in the folder, so it may be killed at any time, and others may be at work on the same rows. It takes
+  * the [[Turn]] for one batch at a time, and reads the folder anew in each.
   */
 private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Errand, metrics: Metrics) {
   import Clerk._
@@ -22,7 +21,7 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
   private val (stores, disk) = (cache.batches.get, cache.answers.disk)
   private val clock = new Clock
   private val provider = Provider(spec.settings, clock)
-  private val (records, turn) = (new Records(disk, stores.root), new Turn(disk, stores.root))
+  private val (records, turn) = (Records.of(cache), new Turn(disk, stores.root))
   private val purse = new Purse(spec.settings)
   private val recovery = new Recovery(spec.settings, provider, records, turn, clock)
   private val submitter = new Submitter(cache, provider, records, turn, purse)
@@ -42,7 +41,7 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
   def run(): Long = {
     SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
     Host.current.currentTask.lastingFailure.foreach(throw _)
-    Host.current.currentTask.keepLastingFailure()
+    Host.current.currentTask.keepLastingFailure(keepsAny = false)
     if (!missing.areNone) { if (errand == Collect) collectEnded() else seeThrough() }
     new Tidying(cache, provider, records, turn, collector).run(except = watched.keySet.toSet)
     disk.discard(stores.wanted(name).folder)
@@ -55,25 +54,21 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
       look()
       while (submitNext()) ()
     }
-    turn {
-      prepare()
-      step()
-    }
+    turn(prepare())
+    step()
     while (!isDone) {
       val reopening = Some(queue.opensAt).filter(time => unsent.nonEmpty && time > clock.now)
       clock.sleep((polled.map(_.dueAt) ++ reopening).reduceOption(_ min _).fold(Duration.Zero)(_ - clock.now))
-      turn(step())
+      step()
     }
   }
 
   /** A scorer without `batchApi` is in a hurry, and may be of another account. */
   private def collectEnded(): Unit = {
-    try
-      turn {
-        missing.read(unsent)(_.size)
-        for (each <- watched.values.toList; created <- each.record.created) poll(each, created)
-      }
-    catch { case failure: SluiceException => Log.warn(s"A batch was not collected: ${failure.getMessage}") }
+    def attempt(work: => Any) = orWarn("A batch was not collected")(Disk.writing(stores.root)(work))
+    attempt(missing.read(unsent)(_.size))
+    for (each <- watched.values.toList; created <- each.record.created)
+      attempt(provider.state(created.id).filter(_.hasEnded).flatMap(_ => visit(each)))
     if (watched.nonEmpty)
       Log.warn(
         s"Some of this query's rows are in batches that have not been collected, in ${stores.root}. They are sent " +
@@ -83,39 +78,39 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
 
   /** The budget must hold all the rows, before the first is paid for. */
   private def prepare(): Unit = {
-    val all = UUID.randomUUID.toString
-    if (purse.hasLimit)
-      purse.reserve(all, missing.read(unsent)(Lines.write(spec, form, _)(_.map(_.most).foldLeft(Amount())(_ + _))))
-    val probe = new CacheProbe(spec, provider.client, purse, metrics)
-    try form = form.copy(billsCacheWrites = probe.billsWrites(missing))
-    finally purse.bill(all, Amount())
+    def mostOfAll = missing.read(unsent)(Lines.write(spec, form, _)(_.map(_.most).foldLeft(Amount())(_ + _)))
+    val all = if (purse.hasLimit) mostOfAll else Amount()
+    purse.check(all)
+    form = form.copy(billsCacheWrites = new CacheProbe(spec, provider.client, purse, metrics).billsWrites(missing, all))
   }
 
   private def watch(record: Record) = watched.getOrElseUpdate(record.name, new Watched(record, clock.now, metrics))
 
   private def polled = watched.values.filterNot(_.hasEnded).toList
 
-  /** Its rows are looked at again if it may have left some without a result. */
-  private def release(each: Watched, hasRest: Boolean): Unit = {
+  /** Its rows are looked at again, since it may have left some without a result, whoever has collected it. */
+  private def release(each: Watched): Unit = {
     watched -= each.record.name
-    if (hasRest) unsent :+= each.record.planned.span
+    unsent :+= each.record.planned.span
   }
 
   private def look(): Unit = {
-    val present = records.all.map(record => record.name -> record).toMap
-    val failures = polled.filter(_.dueAt <= clock.now).flatMap { each =>
-      present.get(each.record.name).flatMap(own => if (own.created.isEmpty) recovery.settle(own) else Some(own)) match {
-        case Some(record) =>
-          each.record = record
-          poll(each, record.created.get)
-        case None =>
-          if (present.contains(each.record.name)) purse.bill(each.record.name, Amount()) else queue.onEnded(clock.now)
-          release(each, hasRest = true)
-          None
-      }
-    }
+    val failures = polled.filter(_.dueAt <= clock.now).flatMap(visit)
     // Not sooner, so that the next run does not meet the same failure in another old batch.
     failures.headOption.foreach(throw _)
+  }
+
+  private def visit(each: Watched): Option[SluiceException] = turn {
+    val pending = records.pending(each.record)
+    pending.flatMap(own => if (own.created.isEmpty) recovery.settle(own) else Some(own)) match {
+      case Some(record) =>
+        each.record = record
+        poll(each, record.created.get)
+      case None =>
+        if (pending.nonEmpty) purse.bill(each.record.name, Amount()) else queue.onEnded(clock.now)
+        release(each)
+        None
+    }
   }
 
   private def poll(each: Watched, created: Created): Option[SluiceException] = provider.state(created.id) match {
@@ -123,11 +118,7 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
       see(each, state)
       // Those who score get the errors of a whole batch, so `submit` leaves that to them.
       if (state.hasEnded && (errand != Submit || state.isCutShort)) collect(each, state) else None
-    case None if records.hasRows(each.record) =>
-      throw Recovery.inDoubt(each.record, s"The provider shows no batch ${created.id} to these credentials.")
-    case None =>
-      release(each, hasRest = true)
-      None
+    case None => throw Recovery.inDoubt(each.record, s"The provider shows no batch ${created.id} to these credentials.")
   }
 
   private def see(each: Watched, state: State): Unit = {
@@ -137,7 +128,7 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
 
   private def collect(each: Watched, state: State): Option[SluiceException] = {
     val (collected, planned) = (collector.collect(each.record, state), each.record.planned)
-    release(each, collected.hasRest)
+    release(each)
     form = form.copy(code = form.code.max(collected.form))
     if (collected.served > 0) setbacks = 0
     state.refusal match {
@@ -172,19 +163,20 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
       throw lasting("status", None, message + provider.client.quote(lastRefusal))
     }
     val room = queue.room(clock.now, polled.count(!_.isQueued), polled.map(_.record.planned.tokens).sum.toDouble)
-    unsent.nonEmpty && room.exists { mostTokens =>
-      val folder = records.newFolder()
-      closing(new LocalFile) { local =>
-        val layout = provider.layout(folder.getName)
-        val draft = missing.read(unsent) { rows =>
-          if (!rows.hasNext) None
-          else Lines.write(spec, form, rows)(Draft.write(cache, folder.getName, layout, _, mostTokens, local.file))
-        }
-        if (draft.isEmpty) unsent = Nil
-        draft.foreach(own => onSubmitted(own, submitter.submit(folder, own, form, local.file)))
-        draft.nonEmpty
-      }
+    unsent.nonEmpty && room.exists(mostTokens => turn(submitOne(mostTokens)))
+  }
+
+  /** False if no row is left. */
+  private def submitOne(mostTokens: Double): Boolean = closing(new LocalFile) { local =>
+    val folder = records.newFolder()
+    val layout = provider.layout(folder.getName)
+    val draft = missing.read(unsent) { rows =>
+      if (!rows.hasNext) None
+      else Lines.write(spec, form, rows)(Draft.write(cache, folder.getName, layout, _, mostTokens, local.file))
     }
+    if (draft.isEmpty) unsent = Nil
+    draft.foreach(own => onSubmitted(own, submitter.submit(folder, own, form, local.file)))
+    draft.nonEmpty
   }
 
   private def onSubmitted(draft: Draft, outcome: Submitter.Outcome): Unit = {

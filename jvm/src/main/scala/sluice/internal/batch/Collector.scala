@@ -13,7 +13,8 @@ import sluice.internal.provider.Provider.{Served, State}
 import sluice.internal.rows.ResultWriter
 import sluice.internal.text.Figures.number
 
-/** Stores the answers of a batch that has ended, and only then deletes what is left of it.
+/** Stores the answers of a batch that has ended, and only then deletes what is left of it. A batch whose results lack
+  * lines stays, with the rows of those alone.
   *
   * @param keepsAllReplies
   *   the table will be scored from them. Otherwise only those of failed rows are needed.
@@ -32,14 +33,16 @@ private[batch] final class Collector(
   def collect(record: Record, state: State): Collected = closing(download(record, state)) { results =>
     if (!results.areForeign) {
       val (collected, missing) = store(record, state, results)
-      val isWhole = results.damaged.isEmpty && missing == 0
-      if (!isWhole)
+      if (missing > 0 || results.damaged.nonEmpty)
         Log.warn(
           s"The results of the batch ${state.id} lack ${number(missing)} of its lines, and so stay at the provider." +
-            named(results.damaged)
+            named(results.damaged) + (if (missing > 0) howToSettle(record) else "")
         )
-      records.dropRows(record)
-      remove(record, state, withResults = isWhole)
+      if (missing > 0) orWarn(NotDeleted)(provider.delete(record.planned.mark, None))
+      else {
+        records.dropRows(record)
+        remove(record, state, withResults = results.damaged.isEmpty)
+      }
       collected
     } else if (record.created.exists(_.isSure))
       throw Recovery.inDoubt(record, s"The results of ${state.id} are those of another batch.")
@@ -51,11 +54,13 @@ private[batch] final class Collector(
   }
 
   /** For one whose answers are stored. If the provider is not reached, a later run tries again. */
-  def remove(record: Record, state: State, withResults: Boolean): Unit =
-    try {
+  def remove(record: Record, state: State, withResults: Boolean): Unit = {
+    orWarn(NotDeleted) {
       provider.delete(record.planned.mark, Some(state).filter(_ => withResults))
       records.drop(record.folder)
-    } catch { case failure: SluiceException => Log.warn(s"A batch's files were not deleted: ${failure.getMessage}") }
+    }
+    ()
+  }
 
   /** Twice if something is wrong with them, since that may have happened on the way. */
   private def download(record: Record, state: State): Results = {
@@ -73,13 +78,16 @@ private[batch] final class Collector(
       results
     }
     val first = once()
-    val expected = if (state.isCutShort) state.finishedLines else record.planned.lines.toLong
-    if (first.areForeign || (first.damaged.isEmpty && first.found >= expected)) first
+    if (first.areForeign || areWhole(record, state, first)) first
     else {
       first.close()
       once()
     }
   }
+
+  /** One that was cut short need not have a line for what it has not served. */
+  private def areWhole(record: Record, state: State, results: Results) = results.damaged.isEmpty &&
+    (results.found == record.planned.lines || (state.isCutShort && results.served >= state.finishedLines))
 
   /** Also gives the number of rows whose line is missing. */
   private def store(record: Record, state: State, results: Results): (Collected, Long) = {
@@ -87,6 +95,9 @@ private[batch] final class Collector(
     val (answers, replies) = (new SegmentSink(cache.answers), new SegmentSink(stores.replies))
     val (writer, spent) = (new ResultWriter(spec), new Spent(new Replies.Counting(metrics, isCollecting = true)))
     var (hasRest, served, missing, failure) = (false, 0L, 0L, Option.empty[SluiceException])
+    val rows = stores.rowsOf(record.name)
+    val (segments, withoutLine) = (rows.segments, new SegmentSink(rows))
+    val (isWhole, advice) = (areWhole(record, state, results), named(results.damaged) + howToSettle(record))
 
     def replyTo(row: Input, attempts: => Int): Option[LineReply] = results(row.line) match {
       case Some(Served(status, body)) =>
@@ -97,10 +108,11 @@ private[batch] final class Collector(
         def cleared = provider.client.withoutSecrets(new String(body, UTF_8)).getBytes(UTF_8)
         Some(LineReply(status, attempts, if (status < 300) body else cleared))
       // It may have been paid for, so it does not go again unasked.
-      case None if !state.isCutShort || results.damaged.nonEmpty =>
+      case None if !isWhole =>
         missing += 1
+        withoutLine.add(row.key, cache.now, InternalRow(row.value))
         val error = s"the results of the batch ${state.id} lack its line, ${Draft.lineId(record.name, row.line)}."
-        Some(LineReply(0, attempts, (error + named(results.damaged)).getBytes(UTF_8)))
+        Some(LineReply(0, attempts, (error + advice).getBytes(UTF_8)))
       case _ =>
         hasRest = true
         None
@@ -111,13 +123,12 @@ private[batch] final class Collector(
     def isNobodysFault(error: ScoreError) =
       error.kind == "status" || (error.status.exists(AboutTheScorer) && !isScorerRight)
 
-    val rows = stores.rowsOf(record.name)
-    val form = MissingRows.inputsIn(cache, rows, rows.segments) { inputs =>
+    val form = MissingRows.inputsIn(cache, rows, segments) { inputs =>
       closing(new Replies(cache)) { earlier =>
         val answered = inputs.flatMap(row => replyTo(row, earlier.find(row.key).fold(1)(_.attempts + 1)).map(row -> _))
         Lines.read(spec, record.planned.form, answered, spent) { (row, reply, batch, place) =>
           val error = batch.error(place)
-          if (error == null) answers.add(row.key, cache.now, writer.write(batch, place))
+          if (batch.hasScore(place)) answers.add(row.key, cache.now, writer.write(batch, place))
           if (error != null && isNobodysFault(error)) {
             hasRest = true
             failure = failure.orElse(Some(nobodysFault(state, error)))
@@ -131,7 +142,10 @@ private[batch] final class Collector(
     }
     val buckets = answers.finish().map(_.bucket).toSet
     replies.finish()
-    if (missing == 0) purse.bill(record.name, Amount(served, spent.tokens.toDouble, Metric.money(spent.billionths)))
+    if (withoutLine.finish().nonEmpty) segments.foreach(segment => rows.disk.delete(segment.path))
+    // Otherwise a part of its cost is unknown, and its reserve stands.
+    if (missing == 0 && served == results.served)
+      purse.bill(record.name, Amount(served, spent.tokens.toDouble, Metric.money(spent.billionths)))
     Compaction.run(cache, buckets, KeyRange.All)
     Collected(hasRest, served, form, failure) -> missing
   }
@@ -149,6 +163,7 @@ private[batch] object Collector {
   private val MostNamed = 10
   private val FewLines = 4
   private val AboutTheScorer = Set(401, 403, 404, 405)
+  private val NotDeleted = "A batch's files were not deleted"
 
   /** @param hasRest
     *   some of its rows are to be submitted again
@@ -164,6 +179,9 @@ private[batch] object Collector {
     val more = if (damaged.size > MostNamed) s" and ${number((damaged.size - MostNamed).toLong)} more" else ""
     s" Damaged, or longer than maxReplyBytes: ${damaged.take(MostNamed).mkString(", ")}$more."
   }
+
+  private def howToSettle(record: Record) =
+    s" The next run reads them again. To pay for the missing rows anew instead, delete ${record.folder}."
 
   private def nobodysFault(state: State, error: ScoreError) =
     lasting("status", error.status, s"Scoring failed: in the batch ${state.id}, ${error.message}")

@@ -78,11 +78,14 @@ private[sluice] object Lines {
     }
   }
 
-  /** Gives the form in which the provider will take the rows that it has refused. */
+  /** Gives the form in which the provider will take the rows that it has refused. They may have been sent by a scorer
+    * with other rules for nulls, so none is left out.
+    */
   private[batch] def read(spec: FrameSpec, form: LineForm, rows: Iterator[(Input, LineReply)], metrics: Metrics)(
       use: (Input, LineReply, ScoredBatch[_], Int) => Unit
   ): Long = {
-    val plan = lenient(readingPlan(spec, form))
+    val own = lenient(readingPlan(spec, form))
+    val plan = own.copy(inputs = own.inputs.map(_.copy(required = false)), skipNulls = false)
     closing(new Pump(plan, new InputFeed(spec, rows, plan), metrics)) { pump =>
       for (batch <- batchesOf(pump); row <- 0 until batch.rows) use(batch.kept(row)._1, batch.kept(row)._2, batch, row)
       pump.lineForm

@@ -2,7 +2,7 @@ package sluice.internal.batch
 
 import sluice.internal.cache.{Cache, CacheReader, Disk, MergedRows, Segment, SegmentStore}
 
-/** The wanted rows that are still to be submitted. Read them with the turn.
+/** The wanted rows that are still to be submitted. To submit them, read them with the turn.
   *
   * @param onPending
   *   hears of each batch that has one of the wanted rows
@@ -36,12 +36,14 @@ private[batch] final class MissingRows(
 
 private[batch] object MissingRows {
 
-  /** Throws afterwards if some were not there to be read. */
+  /** Throws afterwards if some could not be read. */
   def inputsIn[T](cache: Cache, store: SegmentStore, segments: Seq[Segment])(use: Iterator[Input] => T): T =
     closing(new MergedRows(store, segments)) { rows =>
       val result = use(rows.map(new Input(_, cache.spec.features.size)))
       if (rows.hasLostSegment)
         Disk.fail(s"A file in ${store.location} was deleted while it was read, as forget does. Run the query again.")
+      for (segment <- rows.damaged.headOption)
+        Disk.fail(s"${segment.path} is damaged. Restore it, or delete it, and the next run submits its rows again.")
       result
     }
 }

@@ -4,7 +4,7 @@ import sluice.internal.cache.{Cache, CacheReader, Position}
 
 /** Tells which batch holds a key. Keys are looked up in the order of their positions. */
 private[sluice] final class PendingKeys private[batch] (cache: Cache, records: Seq[Record]) extends AutoCloseable {
-  def this(cache: Cache) = this(cache, new Records(cache.answers.disk, cache.batches.get.root).all)
+  def this(cache: Cache) = this(cache, Records.of(cache).all)
 
   private var ahead = records.sortBy(_.planned.span.first).toList
   private var open = List.empty[(Record, CacheReader)]
@@ -19,7 +19,8 @@ private[sluice] final class PendingKeys private[batch] (cache: Cache, records: S
     passed.foreach(_._2.close())
     ahead = later
     open = covering
-    open.find(_._2.find(key) != null).map(_._1)
+    // A segment that is damaged may have it.
+    open.collectFirst { case (record, rows) if rows.find(key) != null || rows.holders(key).nonEmpty => record }
   }
 
   def close(): Unit = open.foreach(_._2.close())

@@ -8,7 +8,8 @@ import scala.collection.mutable
 import com.fasterxml.jackson.databind.node.ObjectNode
 import org.apache.hadoop.fs.Path
 
-import sluice.internal.cache.{BatchStores, Disk}
+import sluice.internal.cache.{BatchStores, Cache, Disk}
+import sluice.internal.options.CacheOptions
 import sluice.internal.provider.RawJson
 import sluice.internal.provider.Provider.Created
 import sluice.internal.stream.LineForm
@@ -30,14 +31,25 @@ private[batch] final case class Record(folder: Path, planned: Planned, created: 
   def name: String = folder.getName
 }
 
-/** The batches of one subfolder. Only who has the [[Turn]] may change them. */
-private[batch] final class Records(disk: Disk, root: Path) {
+/** The batches of one subfolder. Only who has the [[Turn]] may change them.
+  *
+  * @param skipsDamaged
+  *   `all` leaves out one that cannot be read, which is safe only for who submits nothing
+  */
+private[batch] final class Records(disk: Disk, root: Path, skipsDamaged: Boolean = false) {
   import Records._
 
   // Their files never change.
   private val complete = mutable.Map.empty[String, Record]
 
-  def all: Seq[Record] = folders.flatMap(read).sortBy(_.planned.time)
+  def all: Seq[Record] = {
+    def one(folder: Path) =
+      if (skipsDamaged) orWarn("A batch was not collected")(read(folder)).flatten else read(folder)
+    folders.flatMap(one).sortBy(_.planned.time)
+  }
+
+  /** As it is now. None once it has been collected or dropped, even in part. */
+  def pending(record: Record): Option[Record] = read(record.folder).filter(hasRows)
 
   /** The folders of which no batch was asked for. */
   def drafts: Seq[Path] = folders.filter(read(_).isEmpty)
@@ -107,4 +119,7 @@ private[batch] final class Records(disk: Disk, root: Path) {
 private[batch] object Records {
   private val PlannedFile = "planned.json"
   val CreatedFile = "created.json"
+
+  def of(cache: Cache): Records =
+    new Records(cache.answers.disk, cache.batches.get.root, !CacheOptions.sendsBatches(cache.spec.settings))
 }

@@ -18,7 +18,8 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
   private val files = mutable.Buffer.empty[(LocalFile, RandomAccessFile)]
   private val (fileOf, lengths) = (new Array[Byte](record.planned.lines), new Array[Int](record.planned.lines))
   private val starts = new Array[Long](record.planned.lines)
-  private val unreadable = mutable.Buffer.empty[String]
+  private val servedLines = mutable.BitSet.empty
+  private var unreadable = Vector.empty[String]
   private var foreignLines, answers = 0
 
   /** False if the provider no longer has it. */
@@ -29,9 +30,12 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
   }
 
   /** Those that could not be read, by their names. */
-  def damaged: Seq[String] = unreadable.toList
+  def damaged: Seq[String] = unreadable
 
   def found: Int = lengths.count(_ > 0)
+
+  /** Those of the found that the provider has worked on. */
+  def served: Int = servedLines.size
 
   def haveAnswer: Boolean = answers > 0
 
@@ -58,7 +62,7 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
       number += 1
       // A lone carriage return is a blank line.
       if (end - start > 1 && (end - start > mostLineBytes || !note(start, (end - start).toInt)))
-        unreadable += s"line $number of $result"
+        unreadable :+= s"line $number of $result"
       start = end + 1
     }
     for (count <- Iterator.continually(in.read(chunk)).takeWhile(_ >= 0)) {
@@ -87,6 +91,7 @@ private[batch] final class Results(provider: Provider, record: Record, mostLineB
       fileOf(line - 1) = (files.size - 1).toByte
       starts(line - 1) = start
       lengths(line - 1) = length
+      servedLines(line) = !outcome.contains(Provider.Unserved)
     }
     own.nonEmpty && outcome.nonEmpty
   }

@@ -22,18 +22,22 @@ private[batch] final class Submitter(cache: Cache, provider: Provider, records: 
       purse.bill(name, Amount())
       records.drop(folder)
     }
+    def withdraw(mark: String): Unit = {
+      discard()
+      provider.delete(mark, None)
+    }
     val prepared =
       try {
         if (!cache.isSameAccount)
           Disk.fail(
             "A task's headers differ from those that its query began with, so it submits nothing. Run it again."
           )
-        purse.reserve(name, draft.most)
+        purse.check(draft.most)
         Some(provider.prepare(name, file))
       } catch {
         case failure: SluiceException =>
           // The folder stays while the provider may have a file of it, for a later run to find that.
-          if (failure.wouldRepeat) discard() else purse.bill(name, Amount())
+          if (failure.wouldRepeat) discard()
           if (failure.status.contains(413) && draft.lines > 1) None else throw failure
       }
     prepared.fold[Outcome](TooLarge) { mark =>
@@ -42,13 +46,19 @@ private[batch] final class Submitter(cache: Cache, provider: Provider, records: 
         Planned(scorer, account, mark, System.currentTimeMillis, draft.lines, draft.tokens.toLong, draft.span, form)
       turn.check()
       val record = records.plan(folder, planned)
+      // Not before it has a record, by which another task can settle the reserve.
+      try purse.reserve(name, draft.most)
+      catch {
+        case refusal: SluiceException =>
+          withdraw(mark)
+          throw refusal
+      }
       turn.check()
       val reply = provider.create(name, mark, file, draft.headers)
       if (reply.isSuccess && !reply.json("id").isEmpty) accepted(record, provider.stateOf(reply.json))
       else if (!isRefusal(reply)) InDoubt(record, provider.client.failure(reply, ""))
       else {
-        discard()
-        provider.delete(mark, None)
+        withdraw(mark)
         refused(draft, reply)
       }
     }

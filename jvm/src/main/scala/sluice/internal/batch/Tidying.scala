@@ -1,11 +1,11 @@
 package sluice.internal.batch
 
-import sluice.SluiceException
 import sluice.internal.cache.{Cache, CacheReader, Disk}
-import sluice.internal.host.Log
 import sluice.internal.provider.Provider
 
-/** Deletes what a killed task has left behind: drafts, and batches whose answers are all stored. No query fails for it. */
+/** Deletes what a killed task has left behind: drafts, and batches whose answers are all stored. No query fails or
+  * waits for it.
+  */
 private[batch] final class Tidying(
     cache: Cache,
     provider: Provider,
@@ -18,17 +18,21 @@ private[batch] final class Tidying(
     *   the names of those that are known to be needed
     */
   def run(except: Set[String]): Unit = {
-    def spent = records.all.filter(record => !except(record.name) && record.created.nonEmpty && isAnswered(record))
-    try
-      if (Disk.writing(cache.answers.location)(records.drafts.nonEmpty || spent.nonEmpty)) turn {
-        for (draft <- records.drafts) {
+    def attempt[T](work: => T) = orWarn("An old batch was not deleted")(Disk.writing(cache.answers.location)(work))
+    def spent = records.all.filter { record =>
+      !except(record.name) && record.created.nonEmpty && attempt(isAnswered(record)).contains(true)
+    }
+    attempt {
+      if (records.drafts.nonEmpty || spent.nonEmpty) turn.ifFree {
+        for (draft <- records.drafts) attempt {
           provider.withdraw(draft.getName)
           turn.check()
           records.drop(draft)
         }
-        spent.foreach(remove)
+        for (record <- spent) attempt(remove(record))
       }
-    catch { case failure: SluiceException => Log.warn(s"An old batch was not deleted: ${failure.getMessage}") }
+    }
+    ()
   }
 
   // An older answer may be the one that the batch is to refresh.

@@ -18,29 +18,36 @@ private[batch] final class Turn(disk: Disk, root: Path) {
   @volatile private var renewedAt = 0L
   @volatile private var wasSilent = false
 
-  def apply[T](work: => T): T = {
+  def apply[T](work: => T): T = taking { heartbeat => heartbeat.awaitTurn(); true }(work).get
+
+  /** For work that can be left to a later task. */
+  def ifFree(work: => Unit): Unit = { taking(_.tryTurn())(work); () }
+
+  /** Before a step that costs money or deletes something. It throws long before another task would take over. */
+  def check(): Unit = if (wasSilent || isOverdue)
+    Disk.fail(s"This task could not write to $root for half a minute, so another may have taken over. Run it again.")
+
+  private def taking[T](take: Heartbeat => Boolean)(work: => T): Option[T] = {
     // Every such task has the same sample, and so waits for every other.
     val heartbeat = new Heartbeat(disk, root, KeyRange.All, Array(0L), Silence)
     val hasEnded = new CountDownLatch(1)
     val renewer = new Thread(() => while (!hasEnded.await(Renewal.toMillis, TimeUnit.MILLISECONDS)) renew(heartbeat))
     renewer.setName("sluice-batches")
     renewer.setDaemon(true)
-    try {
-      heartbeat.awaitTurn()
-      renewedAt = System.currentTimeMillis
-      wasSilent = false
-      renewer.start()
-      Disk.writing(root)(work)
-    } finally {
+    try
+      if (!Disk.writing(root)(take(heartbeat))) None
+      else {
+        renewedAt = System.currentTimeMillis
+        wasSilent = false
+        renewer.start()
+        Some(Disk.writing(root)(work))
+      }
+    finally {
       hasEnded.countDown()
       try renewer.join()
       finally heartbeat.remove()
     }
   }
-
-  /** Before a step that costs money or deletes something. It throws long before another task would take over. */
-  def check(): Unit = if (wasSilent || isOverdue)
-    Disk.fail(s"This task could not write to $root for half a minute, so another may have taken over. Run it again.")
 
   private def isOverdue = System.currentTimeMillis - renewedAt > Silence.toMillis / 2
 

@@ -57,6 +57,12 @@ private[internal] final class Heartbeat(
     }
   }
 
+  /** The same without waiting. False if another has the turn, or wants it. */
+  def tryTurn(): Boolean = {
+    renew()
+    rivals().isEmpty
+  }
+
   private def rivals(): Seq[Path] = disk.list(folder).filter(_.getPath.getName != own.getName).flatMap { file =>
     val isRival = isAlive(file) && (file.getPath.getName match {
       case Name(index, count) => range.overlaps(KeyRange(index.toInt, count.toInt)) && maySendOurRows(file.getPath)

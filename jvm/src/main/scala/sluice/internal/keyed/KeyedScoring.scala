@@ -35,11 +35,15 @@ private[sluice] final class KeyedScoring(
   private val layout = own.copy(input = own.input ++ Seq(origin, position), kept = origin +: own.kept)
   private val byOrigin = RowSort.byCount(RowLayout.schemaOf(layout.kept ++ produced), 0)
   private val batches = cache.filter(_.batches.nonEmpty).map(new BatchStages(_, layout, metrics))
+  private val sendsBatches = CacheOptions.sendsBatches(spec.settings)
+
+  // Each part of a preview would wait for a batch of its own, which may take a day.
+  private val isPreview = spec.isPreview && !sendsBatches
 
   def apply(rows: RDD[InternalRow], mostTasks: Int): RDD[InternalRow] = {
     val partitions = rows.getNumPartitions
     val tasks = math.min(partitions, mostTasks)
-    if (spec.isPreview || partitions <= 1) rows.mapPartitionsWithIndex(new IndexedTaskFunction(inPlace(partitions)))
+    if (isPreview || partitions <= 1) rows.mapPartitionsWithIndex(new IndexedTaskFunction(inPlace(partitions)))
     else {
       val sample = new QuerySample(rows.sparkContext)
       val keyed = rows.mapPartitionsWithIndex(new IndexedTaskFunction((partition, part: Iterator[InternalRow]) => {
@@ -66,7 +70,7 @@ private[sluice] final class KeyedScoring(
   private def score(sorted: Iterator[InternalRow], range: KeyRange, sample: Array[Long]): Iterator[InternalRow] = {
     SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
     val keys = new RowKeys(spec, seed, layout.featureOrdinals)
-    val replies = cache.filter(_ => CacheOptions.sendsBatches(spec.settings)).map(new Replies(_))
+    val replies = cache.filter(_ => sendsBatches).map(new Replies(_))
     replies.foreach(Host.current.currentTask.onCompletion)
     new KeyedTask(sorted, layout, spec, keys, cache.map(new TaskCache(_, range, sample)), replies, metrics)
   }
@@ -105,7 +109,7 @@ private[sluice] final class KeyedScoring(
   private def inPlace(partitions: Int)(partition: Int, rows: Iterator[InternalRow]): Iterator[InternalRow] = {
     val sample = new KeySample
     val keyed = withKeys(partition, partitions, rows, sample)
-    val sizes = if (spec.isPreview && spec.startsSmall) Iterator.iterate(FirstPart)(2 * _) else Iterator(Long.MaxValue)
+    val sizes = if (isPreview && spec.startsSmall) Iterator.iterate(FirstPart)(2 * _) else Iterator(Long.MaxValue)
     sizes.takeWhile(_ => keyed.hasNext).flatMap { size =>
       val part = Iterator.iterate(0L)(_ + 1).takeWhile(_ < size && keyed.hasNext).map(_ => keyed.next())
       val byKey = byPosition(1)(part)

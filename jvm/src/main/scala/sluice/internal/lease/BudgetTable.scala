@@ -55,8 +55,13 @@ private[sluice] final class BudgetTable {
         val all = measure.limit(lump.limit).map(measure.shown).mkString
         refusal(measure.option, all, measure.shown(measure.in(lump)), measure.shown(left.max(0)))
     }
-    val refused = ofRequests.orElse(ofAmounts).filter(_ => !lump.isBill && lump.requests > 0)
-    if (if (lump.isBill) lumps.contains(lump.name) else refused.isEmpty) lumps(lump.name) = lump
+    val refused = ofRequests.orElse(ofAmounts).filter(_ => lump.kind != Lump.Bill && lump.requests > 0)
+    val isKept = lump.kind match {
+      case Lump.Check => false
+      case Lump.Reserve => refused.isEmpty
+      case Lump.Bill => lumps.contains(lump.name)
+    }
+    if (isKept) lumps(lump.name) = lump
     refused
   }
 

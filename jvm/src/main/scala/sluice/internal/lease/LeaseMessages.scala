@@ -47,19 +47,27 @@ private[sluice] final case class BudgetUse(
     cost: Spending
 )
 
-/** A part of a budget that is taken whole or not at all, as a provider's batch does.
-  *
-  * @param isBill
-  *   it replaces what was reserved under this name, if anything was
-  */
+/** A part of a budget that is taken whole or not at all, as a provider's batch does. */
 private[sluice] final case class Lump(
     limit: BudgetLimit,
     name: String,
     requests: Long,
     tokens: Double,
     cost: Double,
-    isBill: Boolean
+    kind: Lump.Kind
 )
+
+private[sluice] object Lump {
+  sealed trait Kind
+
+  /** Only asks whether it fits. */
+  case object Check extends Kind
+
+  case object Reserve extends Kind
+
+  /** Replaces what was reserved under this name, if anything was. */
+  case object Bill extends Kind
+}
 
 /** As `wire.BudgetGrant`. */
 private[sluice] final case class BudgetGrant(

@@ -5,6 +5,8 @@ import org.apache.spark.sql.catalyst.optimizer.{CollapseProject, ColumnPruning, 
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.catalyst.rules.Rule
 
+import sluice.internal.options.CacheOptions
+
 /** Spark moves nothing past a node that it does not know. This rule does, so that fewer rows are sent and fewer columns
   * wait. Spark repeats it until the plan stops changing, and it leaves plans without the node alone.
   */
@@ -46,7 +48,8 @@ private[plan] object OptimizeScore extends Rule[LogicalPlan] with PredicateHelpe
   }
 
   private def readsAll(node: SluiceScore, limit: Expression): Boolean = ScoreAndSort.isSorted(node.child) ||
-    (node.spec.needsKeys && IntegerLiteral.unapply(limit).exists(_ > StartSmall.MostPreviewRows))
+    (node.spec.needsKeys && IntegerLiteral.unapply(limit).exists(_ > StartSmall.MostPreviewRows)) ||
+    node.collect { case each: SluiceScore => each.spec.settings }.exists(CacheOptions.sendsBatches)
 
   private def dropUnused(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case project @ Project(_, node: SluiceScore) if project.references.intersect(node.producedAttributes).isEmpty =>

@@ -58,12 +58,23 @@ private[internal] final class ProviderClient(settings: Settings, route: BatchRou
   /** The same, but none for what the provider does not have. */
   def ifThere(request: Request): Option[RawJson] = Some(ask(request)).filter(_.status != 404).map(successful(_).json)
 
-  /** All the items of a list that comes in pages, where `cursor` names the last that was read. */
+  /** All the items of a list that comes in pages, where `cursor` names the last that was read. What a list lacks is
+    * taken not to exist, so it throws for a page that is none.
+    */
   def listed(request: Request, cursor: String): Iterator[RawJson] = {
-    def after(page: RawJson) = page("data").items.lastOption.filter(_ => page("has_more").text == "true").map { last =>
-      json(request.copy(query = s"${request.query}&$cursor=${encoded(last("id").text)}"))
+    def hasMore(page: RawJson) = page("has_more").text == "true"
+    def read(query: String): RawJson = {
+      val page = json(request.copy(query = query))
+      if (page("data").isList && (page("data").items.nonEmpty || !hasMore(page))) page
+      else {
+        val message = s"${request.method} $display${request.path} answered with no list.${quote(page.text)}"
+        throw new SluiceException("reply", None, message, isLasting = true)
+      }
     }
-    Iterator.iterate(Option(json(request)))(_.flatMap(after)).takeWhile(_.nonEmpty).flatMap(_.get("data").items)
+    def after(page: RawJson) = page("data").items.lastOption.filter(_ => hasMore(page)).map { last =>
+      read(s"${request.query}&$cursor=${encoded(last("id").text)}")
+    }
+    Iterator.iterate(Option(read(request.query)))(_.flatMap(after)).takeWhile(_.nonEmpty).flatMap(_.get("data").items)
   }
 
   def successful(reply: Reply): Reply = if (reply.isSuccess) reply else throw refusal(reply)

@@ -28,6 +28,7 @@ private[internal] final class RawJson(val bytes: Array[Byte]) {
 
   def items: Vector[RawJson] = parts.map(_._2)
   def isEmpty: Boolean = bytes.isEmpty
+  def isList: Boolean = !isEmpty && bytes(0) == '['
   def text: String = new String(bytes, UTF_8)
   def number: Long = if (isEmpty) 0 else Try(text.toLong).getOrElse(0L)
 
