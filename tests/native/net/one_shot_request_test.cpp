@@ -11,6 +11,12 @@
 namespace sluice {
 namespace {
 
+struct Asked {
+  std::string method;
+  std::string body_file;
+  std::string reply_file;
+};
+
 // The parameter says whether the URL is secure.
 class OneShotRequestTest : public testing::TestWithParam<bool> {
  protected:
@@ -23,7 +29,7 @@ class OneShotRequestTest : public testing::TestWithParam<bool> {
   void TearDown() override { std::filesystem::remove(file_); }
 
   // Without a script, nothing listens.
-  wire::PostResultT ask(wire::PostT post, const LoopbackServer::Script& script) {
+  wire::PostResultT ask(const Asked& asked, const LoopbackServer::Script& script) {
     std::optional<LoopbackServer> server(std::vector<LoopbackServer::Script>{[&](Peer& peer) {
       if (script) {
         (void)(GetParam() ? peer.secure(identity_) : "");
@@ -31,6 +37,10 @@ class OneShotRequestTest : public testing::TestWithParam<bool> {
         script(peer);
       }
     }});
+    wire::PostT post;
+    post.method = asked.method;
+    post.body_file = asked.body_file;
+    post.reply_file = asked.reply_file;
     post.service = std::make_unique<wire::ServiceConfigT>();
     post.service->tls = std::make_unique<wire::TlsT>(wire::TlsT{.trusted = identity_.pem()});
     post.service->urls.push_back(std::make_unique<wire::UrlT>(

@@ -20,7 +20,7 @@ struct Line {
 std::vector<std::unique_ptr<wire::FieldT>> fields_of(std::initializer_list<Type> types) {
   std::vector<std::unique_ptr<wire::FieldT>> fields;
   for (const Type type : types) {
-    fields.push_back(std::make_unique<wire::FieldT>(wire::FieldT{.type = type}));
+    fields.emplace_back(std::make_unique<wire::FieldT>())->type = type;
   }
   return fields;
 }
@@ -35,8 +35,9 @@ class LinesTest : public ::testing::Test {
   // Writes one row's request if there is no line.
   wire::StepT run(const std::vector<Line>& lines, std::uint32_t form = 0) {
     wire::StreamConfigT config = stream_config({"provider"});
-    config.protocol = std::make_unique<wire::ProtocolConfigT>(
-        wire::ProtocolConfigT{.name = "openai-chat", .max_tokens = 10, .in_batch = true});
+    config.protocol->name = "openai-chat";
+    config.protocol->max_tokens = 10;
+    config.protocol->in_batch = true;
     config.lines = std::make_unique<wire::LinesT>();
     config.lines->reads = !lines.empty();
     config.lines->answers = fields_of({Type::Text});
