@@ -85,7 +85,8 @@ def test_results_equal_those_of_ordinary_requests_at_half_the_price(case, api):
     if api != "embeddings":
         options |= {"labels": ["good", "bad"], "maxTokens": 50, "params": '{"metadata": {\n"user_id": "me"}}'}
     plain, batched = case(api, **options), case(api, **options)
-    odd = "case id when 3 then null when 4 then '' when 5 then 'it is cut' when 6 then 'empty' when 7 then 'Zürich \"😀\\n'"
+    odd = "case id when 3 then null when 4 then '' when 5 then 'it is cut' when 6 then 'empty'"
+    odd += " when 7 then 'Zürich \"😀\\n'"
     table = plain.table(30, text=f"{odd} else concat('row ', id % 20) end")
 
     def facts(own, scorer, share):
@@ -584,7 +585,8 @@ def test_every_input_is_billed_once_wherever_the_disk_goes_away(case, spark, api
         try:
             own.score(table, scorer)
         except Exception as failure:
-            assert re.search("the disk has stopped|could not be renamed", str(failure))
+            if not re.search("the disk has stopped|could not be renamed", str(failure)):
+                raise
         made = disk.resume()
         an_hour_passes(own)
         own.assert_answers(table)

@@ -309,9 +309,13 @@ class Handler(billing.Handler):
                 result = None if fault == "drop" else work()
             own.on_step(f"after {step}")
         except KeyError:
-            return self.reply(404, Refusal(404, "It is not here.").body)
+            self.reply(404, Refusal(404, "It is not here.").body)
         except Refusal as refusal:
-            return self.reply(refusal.status, refusal.body)
+            self.reply(refusal.status, refusal.body)
+        else:
+            self.answer(result, fault)
+
+    def answer(self, result: Json | bytes | None, fault: str | None) -> None:
         self.close_connection = fault is not None
         if fault in (None, "cut"):
             content = result if isinstance(result, bytes) else json.dumps(result).encode()
