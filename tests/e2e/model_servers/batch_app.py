@@ -309,10 +309,13 @@ class Handler(billing.Handler):
                 result = fault if fault == "drop" or isinstance(fault, bytes) else work()
             own.on_step(f"after {step}")
         except KeyError:
-            return self.reply(404, Refusal(404, "It is not here.").body)
+            self.reply(404, Refusal(404, "It is not here.").body)
         except Refusal as refusal:
-            return self.reply(refusal.status, refusal.body)
-        fault = None if isinstance(fault, bytes) else fault
+            self.reply(refusal.status, refusal.body)
+        else:
+            self.answer(result, None if isinstance(fault, bytes) else fault)
+
+    def answer(self, result: Json | bytes | None, fault: str | None) -> None:
         self.close_connection = fault is not None
         if fault in (None, "cut"):
             content = result if isinstance(result, bytes) else json.dumps(result).encode()
