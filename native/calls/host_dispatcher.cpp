@@ -241,7 +241,8 @@ CallPtr HostDispatcher::next_awaited(bool ignores_slots, TimePoint now) {
         break;
       }
       if (ignores_slots ? !host.addresses.empty() && host.health.resumes_at() <= now : can_send(host, now)) {
-        const auto place = std::ranges::find_if(host.waiting, [&](const CallPtr& each) { return each.get() == awaited; });
+        const auto place =
+            std::ranges::find_if(host.waiting, [&](const CallPtr& each) { return each.get() == awaited; });
         CallPtr call = start(host, place, now);
         review(host, now);
         return call;

@@ -37,7 +37,8 @@ class HostHealth {
   }
 
   // No connection to one of its `addresses`, which are tried in turn, or none was found.
-  void on_unreachable(std::size_t addresses, TimePoint sent_at, const Timeouts& timeouts, Random& random, TimePoint now) {
+  void on_unreachable(std::size_t addresses, TimePoint sent_at, const Timeouts& timeouts, Random& random,
+                      TimePoint now) {
     constexpr unsigned kFewestTries = 2;
     constexpr unsigned kFirstTries = 3;
     constexpr std::size_t kMostAddresses = 4;

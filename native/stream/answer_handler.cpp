@@ -106,7 +106,8 @@ void AnswerHandler::follow_up(Call& call, Block& block, TimePoint now) {
   FollowUp& next = *sink_.next_request();
   const std::size_t most_bytes = setup_.config.max_reply_bytes;
   const TimePoint moved_up_at = last_job_ < call.spec.position() ? last_job_at_ : kLongAgo;
-  const std::optional<CallState> first = next.is_redirect ? successor::of_redirect(call) : successor::of_follow_up(call, next.delay, moved_up_at, now);
+  const std::optional<CallState> first =
+      next.is_redirect ? successor::of_redirect(call) : successor::of_follow_up(call, next.delay, moved_up_at, now);
   if (Continuation::bytes_for(next.kept) + (call.continuation ? call.continuation->kept_bytes : 0) > most_bytes) {
     fail_all(call, block,
              formatted("its replies add up to more than maxReplyBytes, which is {}. Raise that.", most_bytes));

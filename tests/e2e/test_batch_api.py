@@ -699,6 +699,7 @@ def test_what_cannot_work_is_refused(case, spark):
             own.origin, **own.options, batchApi=True, protocol="openai-chat"
         ),
         "either batchApi or serviceTier": own.scorer.option("serviceTier", "flex"),
+        "either batchApi or repeatable": own.scorer.option("repeatable", False),
         "Set the options batchApi and cache": own.ordinary,
     }
     for words, scorer in mistakes.items():

@@ -30,7 +30,8 @@ std::string_view fullest_text(const json::Value& value) {
 // Among its items, or the members that `field` names.
 bool has_null(const json::Value& value, const Field& field) {
   if (field.type == Type::Struct && value.is_object()) {
-    return std::ranges::any_of(field.children, [&](const Field& member) { return has_null(value[member.name], member); });
+    return std::ranges::any_of(field.children,
+                               [&](const Field& member) { return has_null(value[member.name], member); });
   }
   for (auto item = value.begin(); field.is_list() && value.is_array() && item != value.end(); ++item) {
     if (has_null(*item, field.children.front())) {

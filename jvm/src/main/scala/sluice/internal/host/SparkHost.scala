@@ -61,7 +61,8 @@ private[sluice] object SparkHost extends Host {
   private final class SparkTask(context: TaskContext) extends Task {
     def query: Long = SparkEnv.get.conf.get("spark.app.id", "").hashCode.toLong << 32 | (context.stageId() + 1L)
     def isAlone: Boolean = SparkEnv.get.executorId == "driver" || context.numPartitions() == 1
-    def answerNews(scorerId: String): Option[AnswerNews] = if (isAlone) None else Some(AnswerRelay.newsOf(s"$scorerId $query"))
+    def answerNews(scorerId: String): Option[AnswerNews] =
+      if (isAlone) None else Some(AnswerRelay.newsOf(s"$scorerId $query"))
     def isFirstAttempt: Boolean = context.attemptNumber() == 0 && context.stageAttemptNumber() == 0
     def isKilled: Boolean = context.isInterrupted()
     def keepLastingFailure(keepsAny: Boolean): Unit = {

@@ -1,6 +1,6 @@
 package sluice.internal.protocol
 
-import sluice.internal.options.{refuse, AwsOptions, CacheOptions, Settings}
+import sluice.internal.options.{refuse, AwsOptions, CacheOptions, FailureOptions, Settings}
 
 /** How a protocol's requests reach a provider's batch API.
   *
@@ -41,6 +41,8 @@ private[sluice] object BatchRoute {
         if (AwsOptions.signs(settings))
           refuse("AWS has no batch API of this kind. Leave batchApi out, or try serviceTier=flex.")
         if (settings.isSet(ChatProtocol.serviceTier)) refuse("A batch has no tier. Set either batchApi or serviceTier.")
+        if (!settings(FailureOptions.repeatable))
+          refuse("A batch's unfinished lines are sent again. Set either batchApi or repeatable=false.")
         settings
     }
   }
