@@ -266,6 +266,7 @@ def test_a_write_that_is_not_repeatable_is_sent_once(result):
 @with_jobs(
     check=Job("api-shop", "/payments?unsent", IDS, ["id"], PAY, check=True),
     estimate=Job("api-shop", "/payments?unsent", IDS, ["id"], PAY, estimate=True),
+    delete=Job("api-shop", "/payments/{id}?unsent", IDS, ["id"], {"method": "DELETE"}, estimate=True),
 )
 def test_nothing_is_tried_that_is_not_repeatable(result):
     assert "Use preview" in result.error

@@ -1,8 +1,10 @@
 #include "detours.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "encodings.hpp"
 #include "format.hpp"
 #include "json_reply.hpp"
 #include "reply_headers.hpp"
@@ -23,6 +25,16 @@ Duration wait_after(std::size_t polls, const Reply& reply) {
              : from_seconds(std::min(kFirstSeconds * std::pow(1.5, static_cast<double>(polls)), kLongestSeconds));
 }
 
+// The words in which most services say so.
+bool says_job_runs(const Reply& reply) {
+  const json::Document body(reply.body);
+  return std::ranges::any_of(std::array{"status", "state"}, [&](std::string_view name) {
+    constexpr auto kWords = std::to_array<std::string_view>(
+        {"queued", "pending", "notstarted", "starting", "running", "processing", "inprogress"});
+    return std::ranges::count(kWords, letters_of(body.root()[name].text())) != 0;
+  });
+}
+
 }  // namespace
 
 void Detours::add_rules(StatusRules& rules) {
@@ -34,6 +46,10 @@ void Detours::add_rules(StatusRules& rules) {
 bool Detours::lead_on(const Reply& reply, bool is_pending, RowSink& sink) const {
   const bool is_accepted = reply.status == 202;
   const bool is_redirect = reply.status / 100 == 3;
+  const std::span<const std::string> steps = before_redirects(sink.kept());
+  const bool is_poll = !steps.empty() && is_step(steps.back(), Step::kPoll);
+  // A finished job's result may have such a status too, and then retryWhen overrules this.
+  is_pending = is_pending || (is_poll && options_.retry_when.empty() && says_job_runs(reply));
   if ((!is_accepted && !is_redirect && !is_pending && options_.poll.empty()) ||
       std::ranges::count(options_.null_on, reply.status) != 0) {
     return false;
@@ -42,13 +58,16 @@ bool Detours::lead_on(const Reply& reply, bool is_pending, RowSink& sink) const 
     redirect(reply, sink);
     return true;
   }
-  const std::span<const std::string> steps = before_redirects(sink.kept());
-  const bool is_poll = !steps.empty() && is_step(steps.back(), Step::kPoll);
   const bool must_name_job = steps.empty() && !options_.poll.empty();
   const std::string job = is_accepted || must_name_job ? job_in(reply) : "";
   if (job.empty() && must_name_job && (is_accepted || is_pending)) {
     throw StreamError(FailureKind::kReply,
                       formatted("its work is not done, and it has no URL at '{}'. Check poll.", options_.poll));
+  }
+  if (job.empty() && is_pending && reply.status == 201 && !is_poll) {
+    throw StreamError(
+        FailureKind::kReply,
+        "it has created a job, and to ask again would create another. Set poll to where the reply has the job's URL.");
   }
   // A 303 may lead to the job's own URL.
   const bool was_led_here = steps.size() < sink.kept().size() && sink.asked().request->only_reads();

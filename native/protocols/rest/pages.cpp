@@ -18,6 +18,24 @@ constexpr std::size_t kItemsStart = 1 + sizeof(std::size_t);
 
 std::size_t mark_for(std::string_view text) { return std::hash<std::string_view>()(text); }
 
+// A counted page's mark also says whether that page has shown that more follow.
+std::size_t mark_for(std::string_view items, bool shows_more) {
+  return (mark_for(items) << 1U) | (shows_more ? 1U : 0U);
+}
+
+bool has_promised_more(const std::string& kept) {
+  std::size_t mark = 0;
+  std::memcpy(&mark, &kept[1], sizeof mark);
+  return (mark & 1U) != 0;
+}
+
+bool has_name(std::string_view path, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, letters_of(path.substr(path.find_last_of(".[") + 1))) != names.end();
+}
+
+// Services differ on whether these begin at 0 or at 1.
+bool has_doubtful_start(std::string_view path) { return has_name(path, {"start", "startindex"}); }
+
 bool has_mark(const std::string& kept, std::size_t mark) {
   return is_step(kept, Step::kPage) && std::memcmp(&kept[1], &mark, sizeof mark) == 0;
 }
@@ -73,7 +91,9 @@ Pages::Pages(const CodecContext& context, const Links& links, const MorePages& s
       options_(context.options),
       links_(links),
       signs_(signs),
-      encoded_param_(encoded(options_.page_param)) {
+      encoded_param_(encoded(options_.page_param)),
+      is_offset_(has_name(options_.page_param, {"offset", "skip", "startat", "from"}) ||
+                 has_doubtful_start(options_.page_param)) {
   if (!options_.next_page.empty()) {
     next_.emplace(options_.next_page);
   }
@@ -88,19 +108,27 @@ void Pages::begin(Request& request) const {
   if (value_in(request, target)) {
     return;
   }
+  if (has_doubtful_start(options_.page_param)) {
+    throw StreamError(
+        FailureKind::kConfiguration,
+        formatted("pageParam '{}' may count from 0 or from 1. Give its first value in the URL, or in params.",
+                  options_.page_param));
+  }
+  const std::string first = is_offset_ ? "0" : "1";
   if (!is_in_query(request, target)) {
-    set_in_body("1", "1", request);
+    set_in_body(first, first, request);
   } else if (request.target.whole.empty()) {
-    request.target.query = encoded_param_ + "=1";
+    request.target.query = encoded_param_ + '=' + first;
   } else {
-    request.target.whole += (has_part(target, "?") ? '&' : '?') + encoded_param_ + "=1";
+    request.target.whole += (has_part(target, "?") ? '&' : '?') + encoded_param_ + '=' + first;
   }
 }
 
 std::optional<std::string> Pages::read(const Reply& reply, RowSink& sink) const {
   const std::size_t pages = count_of(Step::kPage, sink.kept());
   if (std::ranges::count(options_.null_on, reply.status) != 0) {
-    if (pages > 0 && next_ && !reply.ok()) {
+    const std::span<const std::string> steps = before_redirects(sink.kept());
+    if (pages > 0 && !reply.ok() && (next_ || !is_step(steps.back(), Step::kPage) || has_promised_more(steps.back()))) {
       refuse("that is for a later page, so the list would be only a part. Ask for the row again.");
     }
     return pages > 0 ? joined(sink.kept(), {}) : "null";
@@ -118,7 +146,8 @@ std::optional<std::string> Pages::read(const Reply& reply, RowSink& sink) const 
     out.put(',');
   }
   const std::string items = out.take();
-  std::optional<Next> next = next_ ? named(reply, parsed, items.empty(), sink) : counted(items, sink);
+  std::optional<Next> next =
+      next_ ? named(reply, parsed, items.empty(), sink) : counted(reply, parsed, items, list.size(), sink);
   if (!next) {
     return pages == 0 && list.is_null() ? "null" : joined(sink.kept(), items);
   }
@@ -130,12 +159,15 @@ std::optional<std::string> Pages::read(const Reply& reply, RowSink& sink) const 
   return std::nullopt;
 }
 
-std::optional<Pages::Next> Pages::counted(const std::string& items, const RowSink& sink) const {
-  if (items.empty()) {
+std::optional<Pages::Next> Pages::counted(const Reply& reply, JsonReply& parsed, const std::string& items,
+                                          std::size_t count, const RowSink& sink) const {
+  const bool is_more_shown = shows_more(reply, parsed);
+  if (items.empty() && !is_more_shown) {
     return std::nullopt;
   }
+  const std::size_t mark = mark_for(items, is_more_shown);
   const std::span<const std::string> steps = before_redirects(sink.kept());
-  if (!steps.empty() && has_mark(steps.back(), mark_for(items))) {
+  if (!steps.empty() && has_mark(steps.back(), mark)) {
     refuse("a page is the same as the one before. Check that pageParam is the name that the service reads.");
   }
   const std::string written = value_in(*sink.asked().request, target_of(sink.asked())).value_or("1");
@@ -143,8 +175,17 @@ std::optional<Pages::Next> Pages::counted(const std::string& items, const RowSin
   if (!page) {
     refuse("the request's pageParam is no number of a page. For a cursor, set nextPage too.");
   }
-  const std::string number = std::to_string(std::uint64_t{*page} + 1);
-  return Next{with_value(number, number, sink.asked()), mark_for(items)};
+  const std::string number = std::to_string(std::uint64_t{*page} + (is_offset_ ? count : 1));
+  return Next{with_value(number, number, sink.asked()), mark};
+}
+
+bool Pages::shows_more(const Reply& reply, JsonReply& parsed) const {
+  try {
+    signs_.require_none(reply, parsed);
+    return false;
+  } catch (const StreamError&) {
+    return true;
+  }
 }
 
 std::optional<Pages::Next> Pages::named(const Reply& reply, JsonReply& parsed, bool is_empty,

@@ -19,7 +19,7 @@ class Pages {
   // The links and the signs must outlive it. The latter are for a reply that lacks what nextPage names.
   Pages(const CodecContext& context, const Links& links, const MorePages& signs);
 
-  // Where pages are counted, has the first request say 1, unless it gives a number of its own.
+  // Where pages are counted, has the first request say 1, or 0 for an offset, unless it gives a number of its own.
   void begin(Request& request) const;
 
   // The lists of all pages as one, in JSON. Nothing if there is another page, whose request the sink then has.
@@ -32,7 +32,9 @@ class Pages {
     std::size_t mark = 0;
   };
 
-  [[nodiscard]] std::optional<Next> counted(const std::string& items, const RowSink& sink) const;
+  [[nodiscard]] std::optional<Next> counted(const Reply& reply, JsonReply& parsed, const std::string& items,
+                                            std::size_t count, const RowSink& sink) const;
+  [[nodiscard]] bool shows_more(const Reply& reply, JsonReply& parsed) const;
   [[nodiscard]] std::optional<Next> named(const Reply& reply, JsonReply& parsed, bool is_empty,
                                           const RowSink& sink) const;
   [[nodiscard]] bool is_in_query(const Request& request, std::string_view target) const;
@@ -48,6 +50,8 @@ class Pages {
   // Empty where pages are counted.
   std::optional<ReplyPlace> next_;
   std::string encoded_param_;
+  // By its name, pageParam counts items and not pages.
+  bool is_offset_ = false;
 };
 
 }  // namespace sluice

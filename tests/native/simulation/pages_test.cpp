@@ -159,6 +159,33 @@ TEST(Pages, AreCountedFromTheUrlsOwnNumberAndNotWhereItIsIgnored) {
   EXPECT_THAT(job.message(1), HasSubstr("same as the one before"));
 }
 
+TEST(Pages, ThatAreCountedGoOnWhileTheyShowMore) {
+  RestJob job("/{x}");
+  job.options.page_param = "page";
+  job.options.reply_path = {"items"};
+  job.options.null_on = {404};
+  const std::map<std::string, std::string> pages{{"/gap?page=1", R"({"items":[1],"has_more":true})"},
+                                                 {"/gap?page=2", R"({"items":[],"has_more":true})"},
+                                                 {"/gap?page=3", R"({"items":[2],"has_more":false})"},
+                                                 {"/lost?page=1", R"({"items":[1],"page":1,"total_pages":3})"}};
+  job.world.add_server({.answer = [&](const Seen& seen) {
+    return pages.contains(seen.target) ? ok(pages.at(seen.target)) : Reply{.status = 404};
+  }});
+  EXPECT_THAT(job.run({"gap", "lost"}), ElementsAre("[1,2]", "reply"));
+  EXPECT_THAT(job.message(1), HasSubstr("later page"));
+}
+
+TEST(Pages, AreCountedInItemsByAnOffset) {
+  RestJob job("/{x}");
+  job.options.page_param = "offset";
+  const std::map<std::string, std::string> pages{
+      {"/a?offset=0", "[0,1,2]"}, {"/a?offset=3", "[3,4]"}, {"/a?offset=5", "[]"}};
+  job.world.add_server({.answer = [&](const Seen& seen) { return ok(pages.at(seen.target)); }});
+  EXPECT_THAT(job.run(Texts{"a"}), ElementsAre("[0,1,2,3,4]"));
+  job.options.page_param = "startIndex";
+  EXPECT_THAT(job.run(Texts{"a"}), ElementsAre(HasSubstr("from 0 or from 1")));
+}
+
 TEST(Pages, GoOnAfterAnItemWhoseIdLooksLikeTheLastCursor) {
   RestJob job("/{x}");
   job.options.next_page = "data.-1.id";

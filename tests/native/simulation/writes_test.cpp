@@ -109,6 +109,25 @@ TEST(APoll, EndsAtRetryDeadlineAlthoughItIsRedirected) {
   EXPECT_LT(job.world.elapsed(), 61s);
 }
 
+TEST(APoll, GoesOnWhileTheJobSaysThatItRuns) {
+  RestJob job("/jobs");
+  int polls = 0;
+  job.world.add_server({.answer = [&](const Seen& seen) {
+    return seen.target == "/jobs" ? moved(202, "/1")
+                                  : ok(++polls < 3 ? R"({"status":"IN_PROGRESS","n":0})" : R"({"n":7})");
+  }});
+  EXPECT_THAT(job.run(1), ElementsAre(R"({"n":7})"));
+}
+
+TEST(Writes, ThatHaveCreatedAJobAreNotSentAgainToAskForIt) {
+  RestJob job("/jobs");
+  *job.options.retry_when.emplace_back(std::make_unique<wire::ConditionT>()) = {.path = {"state"}, .value = "busy"};
+  job.world.add_server({.answer = [](const Seen& /*seen*/) { return Reply{201, {}, R"({"state":"busy"})"}; }});
+  EXPECT_THAT(job.run(1), ElementsAre("reply"));
+  EXPECT_THAT(job.message(0), HasSubstr("Set poll"));
+  EXPECT_EQ(job.world.requests(), 1);
+}
+
 TEST(Writes, AreNotSentAgainForARateLimitUnderAnotherStatus) {
   for (const unsigned status : {400, 402, 403, 409, 423}) {
     SCOPED_TRACE(status);

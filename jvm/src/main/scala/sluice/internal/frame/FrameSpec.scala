@@ -5,7 +5,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
 import sluice.internal.wire
 import sluice.internal.columns.{Details, Field}
 import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, Settings}
-import sluice.internal.protocol.Protocols
+import sluice.internal.protocol.{Protocols, SharedOptions}
 import sluice.internal.stream.{OptionTable, StreamPlan}
 
 /** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle.
@@ -68,8 +68,13 @@ private[sluice] final case class FrameSpec(
   }
 
   /** For a method that sends rows which the job will send too. */
-  def requireRepeatable(method: String): Unit = if (!settings(FailureOptions.repeatable))
-    refuse(s"$method would send rows, and this scorer's requests are not repeatable. Use preview, which sends nothing.")
+  def requireRepeatable(method: String): Unit =
+    if (!settings(FailureOptions.repeatable))
+      refuse(
+        s"$method would send rows, and this scorer's requests are not repeatable. Use preview, which sends nothing."
+      )
+    else if (settings.get(SharedOptions.method).contains("DELETE"))
+      refuse(s"$method would send rows, and so delete what they name. Use preview, which sends nothing.")
 
   /** Plans show this, so it must hold no secret. */
   override def toString: String = (settings.urls.map(_.display) ++ OptionTable.shown(settings.values)).mkString(", ")
