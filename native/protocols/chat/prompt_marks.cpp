@@ -148,6 +148,11 @@ PromptMarks::Choice PromptMarks::mark(std::vector<ChatMessage>& messages, std::s
     return {.use = {.step = Step::kControl}};
   }
   const Server known = server();
+  // A refusal is quicker than an answer, so every row would be tried before the controls have decided.
+  if (!known.takes_marks && rows_to_rest_ > 0) {
+    --rows_to_rest_;
+    return {};
+  }
   const std::uint64_t seed = followed_by(0, head);
   const std::vector<Cut> cuts = cuts_in(messages, seed, known.places);
   if (cuts.empty() && known.is_unknown && !cuts_in(messages, seed, Places::kAnywhere).empty()) {
@@ -235,6 +240,12 @@ bool PromptMarks::is_refusal_of_marks(const PromptCacheUse& use, const Reply& re
 
 bool PromptMarks::tries_without_marks(const PromptCacheUse& use) {
   is_control_next_ = use.step == Step::kTrial;
+  if (use.step == Step::kControl) {
+    controls_ -= std::min(controls_, 1U);
+    rows_to_rest_ = 0;
+  } else if (is_control_next_ && ++controls_ >= kControlsToGiveUp) {
+    rows_to_rest_ = kFirstPause;
+  }
   return is_control_next_;
 }
 

@@ -94,6 +94,9 @@ class PromptMarks {
   std::size_t pause_;
   bool wants_next_row_ = false;
   bool is_control_next_ = false;
+  // Those that have not been refused, and the rows that go unmarked while they are out.
+  unsigned controls_ = 0;
+  std::size_t rows_to_rest_ = 0;
 };
 
 }  // namespace sluice

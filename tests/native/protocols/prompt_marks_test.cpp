@@ -157,6 +157,17 @@ TEST(PromptMarks, EndOnceRefusedRowsHavePassedWithoutThem) {
   EXPECT_THAT(chat.row(0).text, Not(HasSubstr(kMark)));
 }
 
+TEST(PromptMarks, RestWhileEnoughControlsAreOut) {
+  Chat chat("anthropic", rubric());
+  ASSERT_TRUE(chat.refuse(chat.row(0), "Bad request"));
+  const Request first_control = chat.row(0);
+  ASSERT_TRUE(chat.refuse(chat.row(0), "Bad request"));
+  EXPECT_EQ(chat.row(0).prompt_cache.step, Step::kControl);
+  EXPECT_EQ(chat.row(0).prompt_cache.step, Step::kNone);
+  EXPECT_FALSE(chat.refuse(first_control, "Bad request"));
+  EXPECT_EQ(chat.row(0).prompt_cache.step, Step::kTrial);
+}
+
 TEST(PromptMarks, EndWhereNothingReadsWhatTheyWrite) {
   Chat chat("anthropic", rubric());
   const auto marked_of_100 = [&](int reads_every) {
