@@ -23,7 +23,7 @@ constexpr unsigned kMostFailuresAtHost = 4;
 constexpr unsigned kMostTimeoutsAtHost = 2;
 
 // A 503 is not among these, since a proxy also gives it for a server that broke off.
-bool was_turned_away(const event::AttemptEnded& event, std::size_t rows) {
+bool was_not_acted_on(const event::AttemptEnded& event, std::size_t rows) {
   const bool says_so = event.outcome == kThrottled || (event.outcome == kTooLarge && rows > 1) ||
                        event.outcome == kRedirect || event.status == 401 || event.status == 407;
   return event.outcome == kUnreachable || (says_so && !event.is_status_inferred);
@@ -51,7 +51,7 @@ class Transition {
   }
 
   void operator()(event::AttemptEnded event) {
-    state_.is_spent = !spec_.is_repeatable && !was_turned_away(event, spec_.rows);
+    state_.is_spent = !spec_.is_repeatable && !was_not_acted_on(event, spec_.rows);
     if (event.was_cut_short && state_.failures > 0 && !state_.is_spent) {
       // That is no news: the cause that used up the time stays.
       ++state_.sends;

@@ -18,6 +18,7 @@
 
 #include "encodings.hpp"
 #include "format.hpp"
+#include "url.hpp"
 
 namespace sluice {
 namespace {
@@ -59,14 +60,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 // The path is encoded as it is sent, so what was encoded already is encoded twice.
 std::string canonical_path(std::string_view path) {
-  std::vector<std::string_view> kept;
-  for (const std::string_view segment : split(path, '/')) {
-    if (segment == ".." && !kept.empty()) {
-      kept.pop_back();
-    } else if (segment != "." && segment != "..") {
-      kept.push_back(segment);
-    }
-  }
+  const std::vector<std::string_view> kept = with_dots_resolved(split(path, '/'));
   std::string out;
   for (const std::string_view segment : kept) {
     percent_encode(segment, out += '/');

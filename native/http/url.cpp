@@ -56,21 +56,16 @@ std::string target_in(std::string_view text) {
 
 std::string without_dot_segments(std::string_view target) {
   const std::string_view path = target.substr(0, target.find('?'));
-  std::vector<std::string_view> kept;
-  std::string_view segment;
+  std::vector<std::string_view> segments;
   for (const auto part : std::views::split(path.substr(1), '/')) {
-    segment = {part.begin(), part.end()};
-    if (segment == ".." && !kept.empty()) {
-      kept.pop_back();
-    } else if (segment != "." && segment != "..") {
-      kept.push_back(segment);
-    }
+    segments.emplace_back(part.begin(), part.end());
   }
   std::string plain;
-  for (const std::string_view each : kept) {
+  for (const std::string_view each : with_dots_resolved(segments)) {
     plain.append(1, '/').append(each);
   }
-  return plain.append(plain.empty() || segment == "." || segment == ".." ? "/" : "").append(target.substr(path.size()));
+  const bool is_folder = plain.empty() || path.ends_with("/.") || path.ends_with("/..");
+  return plain.append(is_folder ? "/" : "").append(target.substr(path.size()));
 }
 
 // Some write a name such as page[after] with its brackets as they are.
@@ -113,6 +108,18 @@ std::optional<Url> parse_url(std::string_view text) {
   url.port = static_cast<std::uint16_t>(port);
   url.target = target_in(text.substr(authority.size()));
   return url;
+}
+
+std::vector<std::string_view> with_dots_resolved(std::span<const std::string_view> segments) {
+  std::vector<std::string_view> kept;
+  for (const std::string_view segment : segments) {
+    if (segment == ".." && !kept.empty()) {
+      kept.pop_back();
+    } else if (segment != "." && segment != "..") {
+      kept.push_back(segment);
+    }
+  }
+  return kept;
 }
 
 std::optional<Url> resolve_url(const Url& base, std::string_view link) {

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sluice {
 
@@ -27,6 +29,9 @@ std::optional<Url> parse_url(std::string_view text);
 
 // The same for a link, which may be relative.
 std::optional<Url> resolve_url(const Url& base, std::string_view link);
+
+// A path's segments without "." and "..", and without those that ".." takes back.
+std::vector<std::string_view> with_dots_resolved(std::span<const std::string_view> segments);
 
 // For the members of a query or of a form. Names and values are percent-encoded.
 std::optional<std::string_view> member_of(std::string_view members, std::string_view name);

@@ -148,8 +148,11 @@ class ListSearch {
  public:
   explicit ListSearch(JsonReply& reply) : reply_(reply) {}
 
+  // The name of the first sign that such a list goes on.
+  [[nodiscard]] std::string_view found() const { return found_; }
+
   void visit(const json::Value& value, ReplyPath path, const Field& wanted, Sign around) {
-    if (path.empty() && !holds_list(wanted)) {
+    if (!found_.empty() || (path.empty() && !holds_list(wanted))) {
       return;
     }
     const json::Value& inner = path.empty() && wanted.type == Type::Json ? value : reply_.opened(value);
@@ -170,11 +173,8 @@ class ListSearch {
     }
     // Some services link on from every page, until one is empty.
     if (!around.name.empty() && wanted.type != Type::Struct && (!around.is_mere_link || list.size() > 0)) {
-      throw StreamError(
-          FailureKind::kReply,
-          formatted("the reply's {} shows that its list has more pages. With protocol=rest, have nextPage "
-                    "name where the reply gives the next one. Or set nextPage=none to take only this one.",
-                    listed({&around.name, 1})));
+      found_ = around.name;
+      return;
     }
     for (const json::Value& item : list) {
       visit(item, path.subspan(path.empty() ? 0 : 1), wanted.is_list() ? wanted.children.front() : wanted, {});
@@ -198,6 +198,7 @@ class ListSearch {
   }
 
   JsonReply& reply_;
+  std::string_view found_;
 };
 
 }  // namespace
@@ -224,9 +225,20 @@ MorePages::MorePages(const CodecContext& context) : context_(context), wanted_(c
   may_be_paged_ = context.options.next_page.empty() && holds_list(wanted_);
 }
 
-void MorePages::require_none(const Reply& reply, JsonReply& parsed) const {
+std::string_view MorePages::sign_in(const Reply& reply, JsonReply& parsed) const {
+  ListSearch search(parsed);
   if (may_be_paged_) {
-    ListSearch(parsed).visit(parsed.root(), context_.options.reply_path, wanted_, sign_in_head(reply));
+    search.visit(parsed.root(), context_.options.reply_path, wanted_, sign_in_head(reply));
+  }
+  return search.found();
+}
+
+void MorePages::require_none(const Reply& reply, JsonReply& parsed) const {
+  if (const std::string_view sign = sign_in(reply, parsed); !sign.empty()) {
+    throw StreamError(FailureKind::kReply,
+                      formatted("the reply's {} shows that its list has more pages. With protocol=rest, have nextPage "
+                                "name where the reply gives the next one. Or set nextPage=none to take only this one.",
+                                listed({&sign, 1})));
   }
 }
 

@@ -13,7 +13,9 @@ class MorePages {
  public:
   explicit MorePages(const CodecContext& context);
 
-  // For one row's reply. Throws if a list that the user reads has more pages.
+  // The name of what shows, in one row's reply, that a list which the user reads has more pages. Empty if nothing does.
+  [[nodiscard]] std::string_view sign_in(const Reply& reply, JsonReply& parsed) const;
+  // Throws if something does.
   void require_none(const Reply& reply, JsonReply& parsed) const;
 
  private:

@@ -23,11 +23,13 @@ std::size_t mark_for(std::string_view items, bool shows_more) {
   return (mark_for(items) << 1U) | (shows_more ? 1U : 0U);
 }
 
-bool has_promised_more(const std::string& kept) {
+std::size_t mark_of(const std::string& page) {
   std::size_t mark = 0;
-  std::memcpy(&mark, &kept[1], sizeof mark);
-  return (mark & 1U) != 0;
+  std::memcpy(&mark, &page[1], sizeof mark);
+  return mark;
 }
+
+bool has_promised_more(const std::string& page) { return (mark_of(page) & 1U) != 0; }
 
 bool has_name(std::string_view path, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, letters_of(path.substr(path.find_last_of(".[") + 1))) != names.end();
@@ -36,9 +38,7 @@ bool has_name(std::string_view path, std::initializer_list<std::string_view> nam
 // Services differ on whether these begin at 0 or at 1.
 bool has_doubtful_start(std::string_view path) { return has_name(path, {"start", "startindex"}); }
 
-bool has_mark(const std::string& kept, std::size_t mark) {
-  return is_step(kept, Step::kPage) && std::memcmp(&kept[1], &mark, sizeof mark) == 0;
-}
+bool has_mark(const std::string& kept, std::size_t mark) { return is_step(kept, Step::kPage) && mark_of(kept) == mark; }
 
 std::string kept_page(std::size_t mark, std::string_view items) {
   return text_for(Step::kPage).append(reinterpret_cast<const char*>(&mark), sizeof mark).append(items);
@@ -161,7 +161,7 @@ std::optional<std::string> Pages::read(const Reply& reply, RowSink& sink) const 
 
 std::optional<Pages::Next> Pages::counted(const Reply& reply, JsonReply& parsed, const std::string& items,
                                           std::size_t count, const RowSink& sink) const {
-  const bool is_more_shown = shows_more(reply, parsed);
+  const bool is_more_shown = !signs_.sign_in(reply, parsed).empty();
   if (items.empty() && !is_more_shown) {
     return std::nullopt;
   }
@@ -177,15 +177,6 @@ std::optional<Pages::Next> Pages::counted(const Reply& reply, JsonReply& parsed,
   }
   const std::string number = std::to_string(std::uint64_t{*page} + (is_offset_ ? count : 1));
   return Next{with_value(number, number, sink.asked()), mark};
-}
-
-bool Pages::shows_more(const Reply& reply, JsonReply& parsed) const {
-  try {
-    signs_.require_none(reply, parsed);
-    return false;
-  } catch (const StreamError&) {
-    return true;
-  }
 }
 
 std::optional<Pages::Next> Pages::named(const Reply& reply, JsonReply& parsed, bool is_empty,

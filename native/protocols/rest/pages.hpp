@@ -34,7 +34,6 @@ class Pages {
 
   [[nodiscard]] std::optional<Next> counted(const Reply& reply, JsonReply& parsed, const std::string& items,
                                             std::size_t count, const RowSink& sink) const;
-  [[nodiscard]] bool shows_more(const Reply& reply, JsonReply& parsed) const;
   [[nodiscard]] std::optional<Next> named(const Reply& reply, JsonReply& parsed, bool is_empty,
                                           const RowSink& sink) const;
   [[nodiscard]] bool is_in_query(const Request& request, std::string_view target) const;

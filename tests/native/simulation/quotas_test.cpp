@@ -84,7 +84,7 @@ TEST(Crowd, FiftyExecutorsShareAQuota) {
     const bool is_tight = quota.period == 1s && quota.kind == Quota::Kind::kWindow;
     if (whole == 0min) {
       job.world.run_for(3min);
-      EXPECT_LT(job.server.refusals, 50 * (is_tight && quota.says != Says::kRateLimit ? 125 : 100))
+      EXPECT_LT(job.server.refusals, 50 * (is_tight && quota.says != Says::kRateLimit ? 105 : 100))
           << describe(quota, 1s);
       job.server.requests = job.server.refusals = 0;
     }

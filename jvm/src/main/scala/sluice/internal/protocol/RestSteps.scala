@@ -9,7 +9,7 @@ import sluice.internal.protocol.JsonProtocol.{nextPage, replyFormat}
 private[sluice] object RestSteps {
   val pageParam: ProtocolKey[String] = ProtocolKey("pageParam", Kind.text)(
     "The member of the query or the body that takes the cursor from `nextPage`, such as `variables.after`. Alone, " +
-      "it counts pages from 1 until one is empty."
+      "it counts pages from 1, or items if it has a name such as `offset`, until a page is empty."
   )(_.setPageParam(_))
 
   val maxPages: ProtocolKey[Int] = ProtocolKey("maxPages", Kind.whole(1, 1000000), "1000")(
