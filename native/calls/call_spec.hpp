@@ -40,9 +40,16 @@ class Caller {
   // that fails can be run again.
   [[nodiscard]] Duration grace() const { return timeouts_.startup_timeout / (keeps_bad_rows ? 1 : kShortPatience); }
 
+  // When it leaves its rows to its substitute, in an outage that began at this time.
+  [[nodiscard]] TimePoint hands_over_at(TimePoint outage) const {
+    return has_substitute && outage != kNever ? outage + (timeouts_.startup_timeout / kShortPatience) : kNever;
+  }
+
   // Set before the first call.
   TimePoint opened_at;
   bool keeps_bad_rows = false;
+  // Another stream can take its rows, so it does not wait out an outage.
+  bool has_substitute = false;
   // 0 is no limit.
   unsigned max_attempts = 0;
 

@@ -134,9 +134,11 @@ class Transition {
 
   void operator()(event::EndpointLost /*event*/) { enter(Phase::kQueued); }
 
-  void operator()(event::Outage /*event*/) {
+  void operator()(event::Outage event) {
     start_deadline();
-    give_up_if_overdue();
+    if (!give_up_if_overdue() && now_ >= spec_.caller->hands_over_at(event.since)) {
+      settle(Verdict::kFailed);
+    }
   }
 
   // Waiting for a turn takes none of a call's time.

@@ -132,7 +132,10 @@ struct NoEvidence {};
 // The endpoint that it was to be resent to is paused or ejected.
 struct EndpointLost {};
 // No endpoint is usable, and then one is again.
-struct Outage {};
+struct Outage {
+  // Since when, if no request that may yet pass is in flight.
+  TimePoint since = kNever;
+};
 struct Recovery {};
 // Time has passed that is not to count.
 struct Postponed {

@@ -255,6 +255,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const bool is_excused = !is_success && (is_load(call, ended, fleet_, flow_.is_shut_out()) ||
                                           Blame(call.spec, state, evidence_for(call, now)).has_refused_all());
   fleet_.learn_from(call, is_excused, now);
+  outage_since_ = fleet_.any_usable(now) ? kNever : std::min(outage_since_, attempt.sent.at);
   if (!is_success && !endpoint.usable(now)) {
     note(*call.cause, now);
     if (attempt.exchange.credentials != nullptr) {
@@ -370,17 +371,22 @@ TimePoint Dispatcher::expire(TimePoint now) {
     wake = std::min(wake, call->attempt.times_out_at);
   }
   if (fleet_.any_usable(now)) {
+    outage_since_ = kNever;
     return wake;
   }
+  outage_since_ = std::min(outage_since_, now);
+  // A slow answer may be on its way, unless the server has gone silent.
+  const bool has_hope = slots() > 0 && last_cause_.failure.kind != FailureKind::kTimeout;
+  const event::Outage outage{has_hope ? kNever : outage_since_};
   // Thousands may wait, so they are gone through only when something has changed.
   if (now >= next_deadline_) {
     has_had_outage_ = true;
     TimePoint next = kNever;
     const auto check_deadline = [&](CallPtr& call) {
-      if (call->apply(event::Outage{}, evidence_for(*call, now), now) == Phase::kSettled) {
+      if (call->apply(outage, evidence_for(*call, now), now) == Phase::kSettled) {
         add(std::move(call), now);
       } else {
-        next = std::min(next, deadline_for(*call, now));
+        next = std::min({next, deadline_for(*call, now), call->spec.caller->hands_over_at(outage.since)});
       }
     };
     std::ranges::for_each(awaiting_evidence_, check_deadline);

@@ -101,6 +101,8 @@ class Dispatcher {
 
   TimePoint next_review_ = kNever;
   bool has_had_outage_ = false;
+  // Of the present one, in which no endpoint is usable.
+  TimePoint outage_since_ = kNever;
   // The last failure was that of a server which is full.
   bool do_retries_wait_ = false;
   TimePoint next_deadline_ = kLongAgo;

@@ -49,6 +49,8 @@ struct Usage {
   std::uint32_t reasoning_tokens = 0;
   // It was served at a tier that costs less.
   bool is_discounted = false;
+  // The probability of the answer's label, among those that are allowed.
+  std::optional<double> confidence;
 };
 
 // One wire protocol, for one stream. Only that stream's task thread calls it. It reports what ends the stream by

@@ -130,6 +130,12 @@ jbyteArray next(JNIEnv* env, jlong stream, jboolean has_input, jint wait_millis,
   return array;
 }
 
+void await_any(JNIEnv* env, jlongArray streams, jint wait_millis) {
+  std::vector<std::int64_t> ids(size_from(env->GetArrayLength(streams)));
+  env->GetLongArrayRegion(streams, 0, static_cast<jsize>(ids.size()), ids.data());
+  runtime().await_any(ids, milliseconds(wait_millis));
+}
+
 jbyteArray describe(JNIEnv* env, jlong stream) {
   const std::string text = runtime().find(stream)->describe();
   return copy_out(env, text.data(), text.size());
@@ -232,6 +238,7 @@ jint register_methods(JNIEnv* env) {
       method<address>("address", "(Ljava/nio/ByteBuffer;)J"),
       method<submit>("submit", "(J[BI)V"),
       method<next>("next", "(JZI[B)[B"),
+      method<await_any>("awaitAny", "([JI)V"),
       method<describe>("describe", "(J)[B"),
       method<statuses>("statuses", "(J)[J"),
       method<cancel>("cancel", "(J)V"),

@@ -83,6 +83,7 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
   context->errors = common_errors_;
   context->opened_at = network_->now();
   context->keeps_bad_rows = config.keep_failed_rows;
+  context->has_substitute = config.has_substitute;
   context->max_attempts = config.max_attempts;
   auto stream = std::make_shared<Stream>(
       StreamSetup{std::move(config), memory_, shared.service, std::move(model), std::move(profile), std::move(context)},
@@ -111,6 +112,14 @@ void Runtime::close(std::int64_t id) {
     --closed.mapped().shared->streams;
     apply_memory_limit();
   }
+}
+
+void Runtime::await_any(std::span<const std::int64_t> ids, Duration longest) const {
+  const auto bell = std::make_shared<Doorbell>();
+  for (const std::int64_t id : ids) {
+    find(id)->ring_on_news(bell);
+  }
+  network_->await([&](Duration time) { return bell->wait(time); }, longest);
 }
 
 std::int64_t Runtime::service_of(std::int64_t stream) const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -30,6 +31,9 @@ class Runtime {
   std::shared_ptr<Stream> find(std::int64_t id) const;
   // Does nothing for an id that is closed already.
   void close(std::int64_t id);
+
+  // For a task with several streams. Returns early once one of them has something new.
+  void await_any(std::span<const std::int64_t> ids, Duration longest) const;
 
   // A service's id is that of the stream that opened it, and outlasts that stream.
   [[nodiscard]] std::int64_t service_of(std::int64_t stream) const;

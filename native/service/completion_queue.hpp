@@ -4,12 +4,14 @@
 #include <atomic>
 #include <condition_variable>
 #include <iterator>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "call.hpp"
+#include "doorbell.hpp"
 
 namespace sluice {
 
@@ -23,7 +25,11 @@ class CompletionQueue {
       std::ranges::move(calls, std::back_inserter(calls_));
     }
     const bool wakes = urgent && !has_news_.exchange(true, std::memory_order_relaxed);
+    const std::shared_ptr<Doorbell> bell = wakes ? bell_.lock() : nullptr;
     lock.unlock();
+    if (bell) {
+      bell->ring();
+    }
     if (wakes) {
       arrived_.notify_one();
     }
@@ -46,6 +52,9 @@ class CompletionQueue {
     }
     has_news_ = true;
     arrived_.notify_one();
+    if (const std::shared_ptr<Doorbell> bell = bell_.lock()) {
+      bell->ring();
+    }
   }
 
   // Swaps the calls into the empty `calls`. Gives the reason if the queue is closed.
@@ -66,9 +75,19 @@ class CompletionQueue {
     return has_news();
   }
 
+  // For a task that waits at the bell, for as long as that exists, in place of wait().
+  void ring_on_news(const std::shared_ptr<Doorbell>& bell) {
+    const std::scoped_lock lock(mutex_);
+    bell_ = bell;
+    if (has_news_) {
+      bell->ring();
+    }
+  }
+
  private:
   std::mutex mutex_;
   std::condition_variable arrived_;
+  std::weak_ptr<Doorbell> bell_;
   std::vector<CallPtr> calls_;
   std::optional<Failure> end_;
   std::atomic<bool> has_news_ = false;

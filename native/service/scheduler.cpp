@@ -196,6 +196,7 @@ void Scheduler::publish(ModelQueue& queue, TimePoint now) const {
   queue.model->concurrency.store(
       limits.is_leased ? std::clamp<std::size_t>(limits_.lease.share(now).slots, 1, own) : own,
       std::memory_order_relaxed);
+  queue.model->in_flight.store(queue.slots(), std::memory_order_relaxed);
   queue.model->batch_rows.store(flow.batch_rows(), std::memory_order_relaxed);
   queue.model->calls.store(queue.dispatcher.busy_calls(now) + queue.hosts.busy_calls() + fills_.waiting(*queue.model),
                            std::memory_order_relaxed);

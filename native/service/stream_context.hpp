@@ -24,6 +24,7 @@ struct ModelStatus {
   std::atomic<bool> is_sizing_batches = true;
   std::atomic<std::size_t> concurrency = 1;
   std::atomic<std::size_t> calls = 0;
+  std::atomic<std::size_t> in_flight = 0;
   std::atomic<std::size_t> streams = 0;
 
   [[nodiscard]] bool has_url_column() const { return urls.front().host.empty(); }

@@ -55,6 +55,9 @@ Demand ReadAhead::demand(bool is_needed, bool has_result, TimePoint now) {
   tuned_rows_ = size_.tuned_rows();
   // Until a reply has shown how large a list or a text is, a stream has one request open.
   const double row_reply = setup_.profile->row_reply.load(std::memory_order_relaxed);
+  const std::size_t allowed = config.concurrency != 0 ? config.concurrency : model.concurrency.load();
+  // A row that waits here for a quota could have gone to the substitute.
+  const std::size_t concurrency = config.has_substitute ? std::min(allowed, model.in_flight + 1) : allowed;
   return demand_of({
       .rows = size_.rows(tuned_rows_),
       .body_bytes = codec_.grouping_column() ? memory.limit.load() : size_.body_cap(),
@@ -65,7 +68,7 @@ Demand ReadAhead::demand(bool is_needed, bool has_result, TimePoint now) {
       .block_rows = block_rows(now),
       .wants_pair = codec_.wants_next_row(),
       .prefetch = config.prefetch,
-      .concurrency = config.concurrency != 0 ? config.concurrency : model.concurrency.load(),
+      .concurrency = concurrency,
       .open_requests = blocks_.requests(),
       .open_calls = sender_.open_calls(),
       .held_bytes = blocks_.held_bytes(),

@@ -43,6 +43,7 @@ class Stream {
 
   // Some executor has just had an answer for this scorer.
   void note_job_advance() { setup_.context->job_advanced_at = network_.now(); }
+  void ring_on_news(const std::shared_ptr<Doorbell>& bell) { setup_.context->completions().ring_on_news(bell); }
 
   void cancel(Failure reason);
 

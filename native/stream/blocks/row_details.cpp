@@ -22,6 +22,8 @@ const Field& details_field() {
                  {"cost", Type::Float64},
                  {"cachedInputTokens", Type::Int64},
                  {"reasoningTokens", Type::Int64},
+                 {"confidence", Type::Float64},
+                 {"deployment", Type::Text},
                  {"headers", Type::Map, {{"", Type::Struct, {{"key", Type::Text}, {"value", Type::Text}}}}}}};
   return *field;
 }
@@ -112,6 +114,7 @@ void RowDetails::note_usage(const Usage& usage, std::optional<double> cost, cons
       row.cost = row.cost.value_or(0) + (*cost * weight_of(table, {i, i + 1}) / whole);
     }
     row.finish_reason = usage.finish_reason;
+    row.confidence = usage.confidence;
   }
 }
 
@@ -129,7 +132,9 @@ ColumnBuilder RowDetails::column(Range rows) const {
     push(members[7], row.cost);
     push(members[8], row.cached_input_tokens);
     push(members[9], row.reasoning_tokens);
-    row.headers ? push(members[10], *row.headers) : members[10].push_null();
+    push(members[10], row.confidence);
+    members[11].push_null();
+    row.headers ? push(members[12], *row.headers) : members[12].push_null();
     out.end_struct();
   }
   return out;

@@ -43,6 +43,7 @@ class RowDetails {
     std::optional<double> cost;
     std::optional<std::int64_t> cached_input_tokens;
     std::optional<std::int64_t> reasoning_tokens;
+    std::optional<double> confidence;
     std::shared_ptr<const Headers> headers;
   };
 

@@ -27,6 +27,9 @@ public final class Native {
   /** Waits for a Step that has something to do, and returns it in {@code spare} if it fits. */
   public static native byte[] next(long stream, boolean hasInput, int waitMillis, byte[] spare);
 
+  /** Waits until {@code next} may have something new for one of these streams. */
+  public static native void awaitAny(long[] streams, int waitMillis);
+
   /** What the stream has learned about its model, as text. */
   public static native byte[] describe(long stream);
 

@@ -11,6 +11,8 @@ private[sluice] object Details {
   val Cost = 7
   val CachedInputTokens = 8
   val ReasoningTokens = 9
+  val Confidence = 10
+  val Deployment = 11
 
   val field: Field = Field(
     "details",
@@ -26,6 +28,8 @@ private[sluice] object Details {
       Field("cost", Type.Float64),
       Field("cachedInputTokens", Type.Int64),
       Field("reasoningTokens", Type.Int64),
+      Field("confidence", Type.Float64),
+      Field("deployment", Type.Text),
       Field(
         "headers",
         Type.Map,
