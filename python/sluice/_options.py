@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
+from sluice._model import Model
+
+# What stands before an option of a fallback or a deployment.
+_OWNER = re.compile(r"^(fallback\.)*(deployment\.[^.]+\.)?")
+
 
 def as_text(key: str, value: object) -> dict[str, str]:
     if value is None:
         return {}
-    if key.lower().startswith("oauthparam.") and isinstance(value, (Mapping, list)):
+    own = _OWNER.sub("", key.lower())
+    if own == "fallback" and isinstance(model := getattr(value, "_model", None), Model):
+        return as_text(key, {"url": model.urls, **model.options})
+    if own.startswith("oauthparam.") and isinstance(value, (Mapping, list)):
         # Such as authorization_details, which is JSON.
         return {key: json.dumps(value, default=_plain)}
     if isinstance(value, Mapping):
-        if key.lower() == "params":
+        if own == "params":
             return {key: json.dumps(dict(value), default=_plain)}
         return {name: text for member, item in value.items() for name, text in as_text(f"{key}.{member}", item).items()}
-    if key.lower() == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+    if own == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
         # A label may hold a comma.
         return {key: json.dumps(_items(value))}
     return {key: _value_text(value)}

@@ -11,7 +11,7 @@ class PackagesSuite extends munit.FunSuite {
 
   /** Each may use only those before it. */
   private val Order =
-    "text host options engine columns protocol security lease stream provider frame rows cache batch keyed plan call api job"
+    "text host options engine columns protocol security lease stream provider frame rows routing cache batch keyed plan call api job"
       .split(' ')
 
   /** All may use these, which use no package in turn. */

@@ -9,9 +9,13 @@ import sluice.internal.frame.{FeatureResolver, OutputNames, RowRoute, ScoringInp
 import sluice.internal.host.Log
 import sluice.internal.options.{refuse, CacheOptions, FrameOptions}
 import sluice.internal.plan.PlanRoute
+import sluice.internal.stream.Substitutes
 
 /** Plans the scoring of a DataFrame, and chooses between Sluice's plan node and `mapPartitions`. */
 private[sluice] object FrameRoute {
+  private val RowRouteName = "the route mapPartitions"
+  private val RowRouteCure = "Leave route out, on a Spark that has Apache's internals."
+
   private var planNodeLinks: Option[Boolean] = None
 
   def input(rows: Dataset[_], scorer: Scorer, features: Vector[Either[String, Column]]): ScoringInput = {
@@ -21,6 +25,7 @@ private[sluice] object FrameRoute {
     val found = FeatureResolver.inTable(table, columns)
     val (spec, order) = FeatureResolver.spec(scorer.urls, scorer.chosen, found, rows.sparkSession)
     val usesNode = spec.settings(FrameOptions.route) == "auto" && hasPlanNode(rows.sparkSession)
+    if (!usesNode) Substitutes.refuseOn(RowRouteName, RowRouteCure, spec.settings)
     ScoringInput(table, order.map(i => found(i).read(columns(i)._2)), spec, if (usesNode) PlanRoute else RowRoute)
   }
 
@@ -37,11 +42,7 @@ private[sluice] object FrameRoute {
     OutputNames.refuseTaken(rows.columns.toSeq, spec.added(outputCol).map(_.name), rows.sparkSession)
     if (rows.isStreaming) CacheOptions.refuseBatchesOnStream(spec.settings)
     if (route == RowRoute) {
-      CacheOptions.refuseOn(
-        "the route mapPartitions",
-        "Leave route out, on a Spark that has Apache's internals.",
-        spec.settings
-      )
+      CacheOptions.refuseOn(RowRouteName, RowRouteCure, spec.settings)
       Limits.watch(rows.sparkSession)
     }
     spec.output.finish(route.score(input, outputCol), outputCol)

@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.{Expression, ExpressionInfo}
 
 import sluice.Scorer
 import sluice.internal.call.{CallBuilder, ExtractCalls, TableFunction}
-import sluice.internal.options.refuse
+import sluice.internal.options.{refuse, ServiceUrl}
 import sluice.sql.Scoring
 
 /** A scorer under a name, as a scalar function and as a table function. */
@@ -31,9 +31,8 @@ private[sluice] object SqlFunction {
   /** From `url`, which may list several between commas, and options. Others can read SQL and the configuration. */
   def of(name: String, values: Map[String, String]): SqlFunction = {
     val (url, options) = values.partition(_._1.equalsIgnoreCase("url"))
-    val urls =
-      url.values.headOption.getOrElse(refuse(s"The function $name needs a url.")).split("(?i),(?=\\s*https?://)")
-    new SqlFunction(name, Scorer.inPublic(urls.toSeq, options.toSeq))
+    val urls = ServiceUrl.split(url.values.headOption.getOrElse(refuse(s"The function $name needs a url.")))
+    new SqlFunction(name, Scorer.inPublic(urls, options.toSeq))
   }
 
   def info(name: String, scorer: String): ExpressionInfo = {

@@ -5,7 +5,7 @@ import sluice.internal.wire
 import sluice.internal.columns.{BatchWriter, Field, ScoredBatch}
 import sluice.internal.host.{Host, Metrics}
 import sluice.internal.options.{CacheOptions, FailureOptions, FlowOptions, Settings}
-import sluice.internal.stream.{Feed, PartitionScorer, Pump, ScoredIterator, StreamPlan}
+import sluice.internal.stream.{Feed, PartitionScorer, Pump, ScoredIterator, StreamPlan, Substitutes}
 
 /** `Features` in, `Score` or `ScoreResult` out. */
 private[sluice] object TypedRoute {
@@ -39,6 +39,7 @@ private[sluice] object TypedRoute {
 
   private def scorer[Out](plan: StreamPlan, score: (StreamPlan, Iterator[Features]) => Iterator[Out]) = {
     CacheOptions.refuseOn("an iterator of Features", "Score a DataFrame.", plan.settings)
+    Substitutes.refuseOn("an iterator of Features", "Score a DataFrame.", plan.settings)
     if (Host.current ne Host.Plain) Limits.watchCurrentSession()
     new PartitionScorer(plan, score)
   }

@@ -13,8 +13,8 @@ private[batch] final class SegmentSink(store: SegmentStore) {
   /** @param holder
     *   has the value in its first column
     */
-  def add(key: Array[Byte], time: Long, holder: InternalRow): Unit = {
-    buffer.add(Position.of(key), asStored(key, time, holder))
+  def add(key: Array[Byte], time: Long, holder: InternalRow, confidence: Any = null): Unit = {
+    buffer.add(Position.of(key), asStored(key, time, holder, confidence))
     if (buffer.isFull) flush()
   }
 

@@ -17,12 +17,15 @@ import sluice.internal.protocol.Protocols
   *   those of this DataFrame, if it keeps failed rows
   * @param batches
   *   none unless rows go into a provider's batches, or some may be there already
+  * @param fallbacks
+  *   the answers of each, which have the same keys
   */
 private[sluice] final class Cache private (
     val seed: Array[Byte],
     private[internal] val answers: SegmentStore,
     private[cache] val errors: Option[SegmentStore],
     private[internal] val batches: Option[BatchStores],
+    private[internal] val fallbacks: Vector[Cache],
     private[internal] val spec: FrameSpec,
     firstAction: Long,
     claim: String,
@@ -77,7 +80,11 @@ private[sluice] object Cache {
         // Each micro-batch is read by one action, and a stream's answers must go on expiring.
         val frame = if (spec.isStream) new FrameId else spec.frame
         val keepsErrors = spec.settings.keepsFailedRows && !spec.isStream && !CacheOptions.sendsNothing(spec.settings)
+        val fallbacks = spec.steps.indices.drop(1).map(spec.deploymentsOf(_).head).toVector.map { own =>
+          own -> Definition.of(own, session.sparkContext)
+        }
         claims.seeds.map { seed =>
+          val (start, claim) = (Hex.decodeHex(seed), claims.pathOf(seed).toString)
           val own = new Path(folder.root, Definition.idOf(seed))
           val errors = new ErrorFolders(folder.disk, own)
           if (isFirstToday) errors.deleteOld()
@@ -85,19 +92,27 @@ private[sluice] object Cache {
           def errorsOf(id: FrameId) =
             new SegmentStore(errors.of(id).toString, ParquetFiles(Output.ErrorType, session, hadoop))
           def batches = new BatchStores(answers, errorsOf(new FrameId), BatchStores.inputFiles(spec, session, hadoop))
+          val ofFallbacks = fallbacks.map { case (step, definition) =>
+            val store = new SegmentStore(new Path(fallbacksIn(own), definition.id).toString, answers.parquet)
+            new Cache(start, store, None, None, Vector.empty, step, frame.firstAction, claim, definition.digest)
+          }
           new Cache(
-            Hex.decodeHex(seed),
+            start,
             answers,
             if (keepsErrors) Some(errorsOf(frame)) else None,
             if (meetsBatches(spec, folder.disk, own)) Some(batches) else None,
+            ofFallbacks,
             spec,
             frame.firstAction,
-            claims.pathOf(seed).toString,
+            claim,
             claims.definition.digest
           )
         }
       }
     }
+
+  /** Has a folder for each fallback that the scorer has ever had. */
+  private[cache] def fallbacksIn(answers: Path): Path = new Path(answers, "_fallbacks")
 
   private def meetsBatches(spec: FrameSpec, disk: Disk, answers: Path): Boolean = {
     def mayCollect =

@@ -10,7 +10,7 @@ import org.apache.spark.SparkContext
 import sluice.internal.columns.Field
 import sluice.internal.frame.{FrameSpec, InOneTask}
 import sluice.internal.options.{CacheOptions, Key, Settings}
-import sluice.internal.protocol.{Protocols, SharedOptions}
+import sluice.internal.protocol.{Confidence, Protocols, SharedOptions}
 
 /** All that can change an answer, beside a row's values. It is part of the stored format: see docs/cache-format.md.
   *
@@ -75,8 +75,9 @@ private[internal] object Definition {
   /** Those that the protocol reads, unless they have their declared default. */
   def options(settings: Settings): Seq[(String, String)] = {
     val keys = Seq[Key[Any]](CacheOptions.cacheVersion) ++ SharedOptions.readByAll ++ Protocols.of(settings).options
+    val values = settings.values - Confidence.name ++ Some(Confidence.name -> "true").filter(_ => Confidence.isAsked(settings))
     keys
-      .flatMap(key => settings.values.get(key.name).filterNot(key.default.contains).map(key.name -> _))
+      .flatMap(key => values.get(key.name).filterNot(key.default.contains).map(key.name -> _))
       .filterNot(Implied)
   }
 

@@ -23,9 +23,13 @@ private[sluice] object Erasure {
     *   distinct, and in the order of their positions in each partition. They are read several times.
     */
   def run(cache: Cache, keys: RDD[Array[Byte]], session: SparkSession): Long = Disk.writing(cache.answers.location) {
+    def withFallbacks = cache.answers +: cache.answers.disk.list(Cache.fallbacksIn(cache.answers.folder)).map { folder =>
+      new SegmentStore(folder.getPath.toString, cache.answers.parquet)
+    }
+    val atFirst = withFallbacks
     val answered = keys.mapPartitions { own =>
-      val answers = readersOf(cache, Seq(cache.answers)).head
-      own.filter(answers.find(_) != null)
+      val readers = readersOf(cache, atFirst)
+      own.filter(key => readers.exists(_.find(key) != null))
     }
     val count = answered.count()
     val hadoop = session.sessionState.newHadoopConf()
@@ -37,7 +41,7 @@ private[sluice] object Erasure {
       val others = folders.map(_ -> errors) ++ pending.map(_ -> inputs)
       round(
         cache,
-        cache.answers +: others.map { case (folder, files) => new SegmentStore(folder.toString, files) },
+        withFallbacks ++ others.map { case (folder, files) => new SegmentStore(folder.toString, files) },
         keys
       ) == 0
     }

@@ -17,7 +17,7 @@ import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, GenericInternalRow, JoinedRow, Literal}
+import org.apache.spark.sql.catalyst.expressions.{BoundReference, GenericInternalRow, JoinedRow}
 import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetWriteSupport}
@@ -36,21 +36,24 @@ private[internal] final class ParquetFiles private (
   def read(path: Path, length: Long): Iterator[InternalRow] =
     reader(PartitionedFile(InternalRow.empty, SparkPath.fromPath(path), 0, length, Array.empty, 0, length, Map.empty))
 
-  /** Makes a segment's row of a key, a time, and this column of another row. The next overwrites it. */
-  def rowMaker(ordinal: Int): (Array[Byte], Long, InternalRow) => UnsafeRow = {
-    val (own, joined) = (new GenericInternalRow(2), new JoinedRow)
-    val project = UnsafeProjection.create(schema.map(_.dataType).zipWithIndex.map {
-      case (dataType, ParquetFiles.Key) => BoundReference(0, dataType, nullable = false)
-      case (dataType, ParquetFiles.Time) => BoundReference(1, dataType, nullable = false)
-      case (dataType, ParquetFiles.Value) => BoundReference(2 + ordinal, dataType, nullable = true)
-      case (dataType, _) => Literal(null, dataType)
+  /** Makes a segment's rows, with the value from this column of another row. */
+  final class RowMaker(ordinal: Int) {
+    private val (own, joined) = (new GenericInternalRow(schema.size), new JoinedRow)
+    private val project = UnsafeProjection.create(schema.zipWithIndex.map { case (field, i) =>
+      BoundReference(if (i == ParquetFiles.Value) schema.size + ordinal else i, field.dataType, nullable = true)
     })
-    (key, time, holder) => {
-      own.update(0, key)
-      own.update(1, time)
+
+    /** The next overwrites it. */
+    def apply(key: Array[Byte], time: Long, holder: InternalRow, confidence: Any = null, deployment: Any = null): UnsafeRow = {
+      own.update(ParquetFiles.Key, key)
+      own.update(ParquetFiles.Time, time)
+      own.update(ParquetFiles.Deployment, deployment)
+      own.update(ParquetFiles.Confidence, confidence)
       project(joined(own, holder))
     }
   }
+
+  def rowMaker(ordinal: Int): RowMaker = new RowMaker(ordinal)
 
   /** A reader holds one row group of each open segment, so those are small. */
   def write(rows: Iterator[InternalRow], out: OutputStream): Unit = SQLConf.withExistingConf(ParquetFiles.fixed) {
@@ -69,6 +72,8 @@ private[internal] object ParquetFiles {
   val Key = 0
   val Value = 1
   val Time = 2
+  val Deployment = 3
+  val Confidence = 4
 
   private def schemaOf(value: DataType) = new StructType()
     .add("key", BinaryType)

@@ -1,6 +1,7 @@
 package sluice.internal.cache
 
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{UnsafeProjection, UnsafeRow}
 
 import sluice.internal.host.Host
 
@@ -22,6 +23,7 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
   private var storedErrors = Vector.empty[Segment]
 
   private lazy val asAnswer = cache.answers.parquet.rowMaker(0)
+  private lazy val toUnsafe = UnsafeProjection.create(cache.answers.parquet.schema)
   private lazy val asError = cache.errors.get.parquet.rowMaker(1)
 
   Host.current.currentTask.onCompletion(this)
@@ -29,7 +31,10 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
   /** A row with the answer at [[TaskCache.Value]], valid until the next call, or null. */
   def answerTo(key: Array[Byte]): InternalRow = answers.find(key)
 
-  /** The same for the error that this DataFrame has had for the key. */
+  /** Of such a row, for longer. */
+  def copyOf(stored: InternalRow): UnsafeRow = toUnsafe(stored).copy()
+
+  /** The same as `answerTo`, for the error that this DataFrame has had for the key. */
   def errorOf(key: Array[Byte]): InternalRow = if (errors == null) null else errors.find(key)
 
   def isSending: Boolean = writer != null
@@ -45,8 +50,8 @@ private[sluice] final class TaskCache(cache: Cache, range: KeyRange, sample: Arr
   /** @param result
     *   a score, and then its error
     */
-  def addAnswer(key: Array[Byte], result: InternalRow): Unit =
-    writer.add(Position.of(key), asAnswer(key, cache.now, result))
+  def addAnswer(key: Array[Byte], result: InternalRow, confidence: Any, deployment: Any = null): Unit =
+    writer.add(Position.of(key), asAnswer(key, cache.now, result, confidence, deployment))
 
   def addError(key: Array[Byte], result: InternalRow): Unit = if (errors != null) {
     newErrors.add(Position.of(key), asError(key, cache.now, result))

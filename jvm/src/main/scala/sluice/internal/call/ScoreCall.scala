@@ -8,7 +8,7 @@ import org.apache.spark.sql.catalyst.trees.TreePattern
 import org.apache.spark.sql.types.{DataType, StructType}
 
 import sluice.internal.Placeholder
-import sluice.internal.frame.FrameSpec
+import sluice.internal.frame.{Feature, FrameSpec}
 import sluice.internal.options.CacheOptions
 
 /** A call of a model on `children`, until [[ExtractCalls]] turns it into the plan node. It is deterministic, or Spark
@@ -38,15 +38,14 @@ private[sluice] final case class ScoreCall(
     lazy val spelled = input.flatMap(_.output).map(column => column.exprId -> column.name).toMap
     val dedupe = Map(CacheOptions.dedupe.name -> "true").filter(_ => hasRepeatedRows)
     val settings = spec.settings.copy(values = dedupe ++ spec.settings.values)
-    spec.copy(
-      settings = settings,
-      features = spec.features.zip(children).map {
-        case (feature, column: Attribute) if feature.field.name == column.name && feature.column == column.name =>
-          val own = spelled.get(column.exprId).filter(_.equalsIgnoreCase(column.name))
-          feature.copy(field = feature.field.copy(name = own.getOrElse(column.name)))
-        case (feature, _) => feature
-      }
-    )
+    def respelled(features: Vector[Feature]) = features.zip(children).map {
+      case (feature, column: Attribute) if feature.field.name == column.name && feature.column == column.name =>
+        val own = spelled.get(column.exprId).filter(_.equalsIgnoreCase(column.name))
+        feature.copy(field = feature.field.copy(name = own.getOrElse(column.name)))
+      case (feature, _) => feature
+    }
+    val steps = spec.steps.map(_.map(own => own.copy(features = respelled(own.features))))
+    spec.copy(settings = settings, features = respelled(spec.features), steps = steps)
   }
 
   /** Each session that analyses a query with the call comes by here, and a Column belongs to none of them. */

@@ -5,6 +5,7 @@ import sluice.internal.wire.Type
 /** The column that follows a result's outputs with the option `details`. The engine's `RowDetails` writes it. */
 private[sluice] object Details {
   val Attempts = 1
+  val Latency = 2
   val Cached = 3
   val InputTokens = 4
   val OutputTokens = 5

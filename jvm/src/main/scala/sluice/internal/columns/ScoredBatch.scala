@@ -41,6 +41,10 @@ private[sluice] final class ScoredBatch[Kept] private[internal] (
   /** False for a row that failed, and for one that was skipped for a null feature. */
   def hasScore(row: Int): Boolean = error(row) == null && (skipped == null || !skipped(row))
 
+  /** A Double, or null where none was asked for. */
+  def confidence(row: Int): Any = if (outputs.last ne Details.field) null
+  else Some(columns.last.children(Details.Confidence)).filterNot(_.isNull(row)).fold[Any](null)(_.getDouble(row))
+
   /** Null unless the row failed, in which case its columns are null. */
   def error(row: Int): ScoreError = if (errors == null) null else errors(row)
 }

@@ -15,7 +15,9 @@ private[sluice] object Check {
   private val ShownValues = 8
   private val ShownFeatures = 30
 
-  def report(input: ScoringInput): String = {
+  def report(input: ScoringInput): String = input.forEachDeployment("deployment: ")(reportOn)
+
+  private def reportOn(input: ScoringInput): String = {
     val spec = input.spec
     spec.requireRepeatable("check")
     val own = new Totals(new LocalCounts, new LocalCounts)

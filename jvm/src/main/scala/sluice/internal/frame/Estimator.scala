@@ -6,7 +6,7 @@ import scala.util.Random
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.Row
 
-import sluice.{Estimate, SluiceException}
+import sluice.{Estimate, ScoreError, SluiceException}
 import sluice.internal.columns.{Details, ScoredBatch}
 import sluice.internal.host.{Host, Metric, Metrics}
 import sluice.internal.options.{CacheOptions, PriceOptions}
@@ -33,27 +33,36 @@ private[sluice] object Estimator {
     Seq(Details.InputTokens, Details.OutputTokens, Details.CachedInputTokens, Details.ReasoningTokens)
 
   /** A row's details, by their member. */
-  private type Used = Map[Int, Double]
+  type Used = Map[Int, Double]
 
-  def estimate(input: ScoringInput): Estimate = estimateIn(input.rowForm, input)
+  /** Scores the sample on an executor, and gives each row's error or null, in the rows' order. */
+  type Sampler[R] = (Vector[Sent[R]], Metrics) => Vector[(ScoreError, Used)]
 
-  private def estimateIn[R](form: RowForm[R], input: ScoringInput): Estimate = {
+  /** For a scorer that needs no routing. */
+  def direct[R](form: RowForm[R], spec: FrameSpec, newKeeper: () => Option[Keeper]): Sampler[R] =
+    (sample, metrics) => measure(sample, form, spec, metrics, newKeeper())
+
+  def estimate(input: ScoringInput): Estimate = {
+    def in[R](form: RowForm[R]) = estimateAll(form, input, direct(form, input.spec, () => None))
+    in(input.rowForm)
+  }
+
+  /** Without keys. */
+  def estimateAll[R](form: RowForm[R], input: ScoringInput, sampler: Sampler[R]): Estimate = {
     val skips = input.spec.settings.skipsNulls
     val rows =
       form.all(input.featureRows).map(row => if (skips && form.hasNull(row)) None else Some[Sent[R]]((row, null)))
-    estimate(input.spec, form, rows, () => None)
+    estimate(input.spec, form, rows, sampler)
   }
 
   /** @param rows
     *   one for each row of the table, which is empty where no request is needed
-    * @param newKeeper
-    *   runs on an executor
     */
   def estimate[R](
       spec: FrameSpec,
       form: RowForm[R],
       rows: RDD[Option[Sent[R]]],
-      newKeeper: () => Option[Keeper]
+      sampler: Sampler[R]
   ): Estimate = {
     val samples = rows.mapPartitionsWithIndex { (partition, own) =>
       var seen = 0L
@@ -72,7 +81,9 @@ private[sluice] object Estimator {
     val (all, requests, cost, tokens) = InOneTask(samples.repartition(1)) { parts =>
       val (all, grouped, sample) =
         parts.foldLeft((0L, 0L, SizeSample.empty[Sent[R]]))((a, b) => (a._1 + b._1, a._2 + b._2, a._3 + b._3))
-      val used = if (sample.count == 0) Vector.empty else measure(sample.items, form, spec, totals, newKeeper())
+      val (errors, used) = (if (sample.count == 0) Vector.empty else sampler(sample.items, totals)).unzip
+      for (first <- errors.headOption if !errors.contains(null))
+        throw new SluiceException(first.kind, first.status, s"No row of the sample could be scored: ${first.message}")
       // Where the provider's prompt cache serves most rows, only a job's first requests have to fill it.
       val hits = used.map(_(Details.CachedInputTokens) > 0)
       val filling = if (2 * hits.count(identity) > hits.size) hits.indexOf(true) else 0
@@ -80,11 +91,12 @@ private[sluice] object Estimator {
       val sent = math.round(sample.total(used.map(_(Details.Attempts).min(1)))).min(sample.count)
       val requests =
         if (grouped > 0) grouped
-        else if (Protocols.of(spec.settings).followsUp(spec.settings)) math.round(total(Details.Attempts))
+        else if (spec.isRouted || Protocols.of(spec.settings).followsUp(spec.settings))
+          (math.round(total(Details.Attempts)) + rowsInRequest(spec) - 1) / rowsInRequest(spec)
         else (sent + rowsInRequest(spec) - 1) / rowsInRequest(spec)
       // The sample's batches are smaller than a job's, so their rows bear more of a request's price.
       val cost =
-        if (rowsInRequest(spec) == 1) total(Details.Cost)
+        if (rowsInRequest(spec) == 1 || spec.isRouted) total(Details.Cost)
         else
           requests * spec.settings(PriceOptions.request) +
             total(Details.InputTokens) * spec.settings.get(PriceOptions.input).fold(0.0)(_ / 1e6)
@@ -122,23 +134,18 @@ private[sluice] object Estimator {
       spec: FrameSpec,
       totals: Metrics,
       keeper: Option[Keeper]
-  ): Vector[Used] = {
-    val (errors, used) =
-      try {
-        val plan = spec.plan.copy(keepFailedRows = true, details = true)
-        val pump = new Pump(plan, form.feed(sample.iterator.map(_._1)), totals)
-        var done = 0
-        val found = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
-          keeper.foreach(_.keep(batch, sample.slice(done, done + batch.rows).map(_._2)))
-          done += batch.rows
-          (0 until batch.rows).map(row => batch.error(row) -> usedBy(batch, row))
-        }
-        found.toVector.unzip
-      } finally keeper.foreach(_.close())
-    for (first <- errors.headOption if !errors.contains(null))
-      throw new SluiceException(first.kind, first.status, s"No row of the sample could be scored: ${first.message}")
-    used
-  }
+  ): Vector[(ScoreError, Used)] =
+    try {
+      val plan = spec.plan.copy(keepFailedRows = true, details = true)
+      val pump = new Pump(plan, form.feed(sample.iterator.map(_._1)), totals)
+      var done = 0
+      val found = Iterator.continually(pump.next()).takeWhile(_ != null).flatMap { batch =>
+        keeper.foreach(_.keep(batch, sample.slice(done, done + batch.rows).map(_._2)))
+        done += batch.rows
+        (0 until batch.rows).map(row => batch.error(row) -> usedBy(batch, row))
+      }
+      found.toVector
+    } finally keeper.foreach(_.close())
 
   private def usedBy(batch: ScoredBatch[_], row: Int): Used = {
     val details = batch.columns.last.children

@@ -3,9 +3,9 @@ package sluice.internal.frame
 import org.apache.spark.sql.{Column, DataFrame, SparkSession}
 import org.apache.spark.sql.types._
 
-import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, Settings}
+import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, RoutingOptions, Settings}
 import sluice.internal.protocol.{InputColumn, Protocols, Timestamps}
-import sluice.internal.stream.SettingsResolver
+import sluice.internal.stream.{SettingsResolver, Substitutes}
 
 /** Resolves features on the driver, and refuses what the protocol cannot carry. */
 private[sluice] object FeatureResolver {
@@ -35,18 +35,25 @@ private[sluice] object FeatureResolver {
       session: SparkSession
   ): (FrameSpec, Vector[Int]) = {
     if (found.isEmpty) refuse("There are no features. Name at least one column.")
-    def settingsFor(sent: Vector[Feature]) =
-      SettingsResolver.resolve(urls, chosen, session.conf.getAll, sent.exists(_.dataType.isInstanceOf[StringType]))
+    def hasText(sent: Vector[Feature]) = sent.exists(_.dataType.isInstanceOf[StringType])
+    def settingsFor(sent: Vector[Feature]) = SettingsResolver.resolve(urls, chosen, session.conf.getAll, hasText(sent))
     val forAll = settingsFor(found)
     val onlyInKey = if (CacheOptions.needKeys(forAll)) forAll(CacheOptions.cacheBy) else Vector.empty
     val (unsent, sent) = found.indices.toVector.partition(i => onlyInKey.exists(named(found, "cacheBy", _) eq found(i)))
     if (sent.isEmpty) refuse("The option cacheBy names every feature, which leaves none to send. Add the model's own.")
     val general = if (unsent.isEmpty) forAll else settingsFor(sent.map(found))
-    val features = resolve(sent.map(found), general, session)
+    val (Deployment(settings, features), output) = joined(general, sent.map(found), session)
+    val steps = Substitutes.steps(settings, hasText(features)).map(_.map { own =>
+      RoutingOptions.within(own.deployment)(joined(own, sent.map(found), session)._1)
+    })
+    FrameSpec(settings, features, output, unsent.map(found), steps) -> (sent ++ unsent)
+  }
+
+  private def joined(general: Settings, sent: Vector[Feature], session: SparkSession): (Deployment, Output) = {
+    val features = resolve(sent, general, session)
     val defaults = general.defaults ++ Protocols.of(general).defaultsFor(features.map(_.field))
     val settings = general.copy(defaults = defaults)
-    val output = Output.resolve(settings, ValueText.zoneOf(session))
-    FrameSpec(settings, features, output, unsent.map(found)) -> (sent ++ unsent)
+    Deployment(settings, features) -> Output.resolve(settings, ValueText.zoneOf(session))
   }
 
   private def resolve(found: Vector[Feature], settings: Settings, session: SparkSession): Vector[Feature] = {

@@ -4,14 +4,19 @@ import org.apache.spark.sql.types.{StructField, StructType}
 
 import sluice.internal.wire
 import sluice.internal.columns.{Details, Field}
-import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, Settings}
-import sluice.internal.protocol.{Protocols, SharedOptions}
+import sluice.internal.options.{refuse, CacheOptions, FailureOptions, FrameOptions, RoutingOptions, Settings}
+import sluice.internal.protocol.{Confidence, Protocols, SharedOptions}
 import sluice.internal.stream.{OptionTable, StreamPlan}
+
+/** What differs between the deployments and the fallbacks of one scorer. */
+private[sluice] final case class Deployment(settings: Settings, features: Vector[Feature])
 
 /** All that the driver decides about scoring a DataFrame. Equal specs let Spark reuse a cache or a shuffle.
   *
   * @param unsent
   *   the features that `cacheBy` names. Their columns follow those of the others.
+  * @param steps
+  *   the scorer and each fallback, each with its deployments. Empty for a scorer that needs no routing.
   * @param isPreview
   *   a limit wants so few rows that none should wait for a shuffle
   */
@@ -20,6 +25,7 @@ private[sluice] final case class FrameSpec(
     features: Vector[Feature],
     output: Output,
     unsent: Vector[Feature] = Vector.empty,
+    steps: Vector[Vector[Deployment]] = Vector.empty,
     frame: FrameId = new FrameId,
     isStream: Boolean = false,
     startsSmall: Boolean = false,
@@ -45,7 +51,28 @@ private[sluice] final case class FrameSpec(
 
   def detailsType: StructType = StructType(detailsField.children.map(m => StructField(m.name, Fields.typeOf(m))))
 
-  val hasDetails: Boolean = settings(FrameOptions.details) || settings.isSet(FrameOptions.replyHeaders)
+  val hasDetails: Boolean =
+    settings(FrameOptions.details) || settings.isSet(FrameOptions.replyHeaders) || Confidence.isShown(settings)
+
+  def isRouted: Boolean = steps.nonEmpty
+
+  def deploymentsOf(step: Int): Vector[FrameSpec] =
+    steps(step).map(own => copy(settings = own.settings, features = own.features, steps = Vector.empty))
+
+  /** Of all steps. A scorer that stands alone is its only one. */
+  def deployments: Vector[FrameSpec] = if (isRouted) steps.indices.toVector.flatMap(deploymentsOf) else Vector(this)
+
+  def deployment: String = if (settings.deployment.isEmpty) RoutingOptions.Primary else settings.deployment
+
+  private val leastConfidences = steps.map(step => Confidence.least(step.head.settings))
+
+  def minConfidenceOf(step: Int): Option[Double] = if (isRouted) leastConfidences(step) else None
+
+  /** With each row's error and details, for a caller that judges them itself. */
+  def keepingAll: FrameSpec = {
+    val all = Map(FailureOptions.onError.name -> "keep", FailureOptions.maxErrorRatio.name -> "1")
+    copy(settings = settings.copy(values = settings.values ++ all + (FrameOptions.details.name -> "true")))
+  }
 
   def needsKeys: Boolean = CacheOptions.needKeys(settings)
 
@@ -57,7 +84,7 @@ private[sluice] final case class FrameSpec(
     keepFailedRows = settings.keepsFailedRows,
     skipNulls = settings.skipsNulls,
     startsSmall = startsSmall,
-    details = hasDetails
+    details = hasDetails || Confidence.isAsked(settings)
   )
 
   /** The score, the error where failed rows are kept, and the details where they are asked for. */

@@ -8,7 +8,9 @@ import sluice.internal.stream.{CurlCommand, ShellWords, StreamPlan}
 
 /** Has the engine write the first request, and sends no row. */
 private[sluice] object Preview {
-  def command(input: ScoringInput): String = {
+  def command(input: ScoringInput): String = input.forEachDeployment("# ")(commandFor)
+
+  private def commandFor(input: ScoringInput): String = {
     val shell = new ShellWords(input.spec.settings)
     def sampled(plan: StreamPlan) =
       plan.copy(settings = shell.withStandIns(plan.settings), sampling = wire.Sampling.Request)

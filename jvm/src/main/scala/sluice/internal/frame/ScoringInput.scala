@@ -4,6 +4,8 @@ import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.functions.unix_micros
 import org.apache.spark.sql.types.TimestampType
 
+import sluice.SluiceException
+
 /** A table, and how to score it.
   *
   * @param columns
@@ -17,6 +19,19 @@ private[sluice] final case class ScoringInput(rows: DataFrame, columns: Vector[C
   }
 
   def featureRows: DataFrame = rows.select(rowColumns: _*)
+
+  /** Each deployment by itself, with its name above its text where there are several. */
+  def forEachDeployment(heading: String)(describe: ScoringInput => String): String = spec.deployments match {
+    case Seq(only) => describe(copy(spec = only))
+    case all =>
+      val texts = all.map { own =>
+        try s"$heading${own.deployment}\n${describe(copy(spec = own))}"
+        catch {
+          case e: SluiceException => throw new SluiceException(e.kind, e.status, s"${own.deployment}: ${e.getMessage}")
+        }
+      }
+      texts.mkString("\n\n")
+  }
 
   def rowForm: RowForm[_] = route.rowForm(this)
 }

@@ -21,7 +21,12 @@ private[sluice] object CacheMethods {
   def estimate(input: ScoringInput): Estimate = {
     if (input.rows.isStreaming) refuse("A stream has no end to estimate. Read a sample of its source with spark.read.")
     input.spec.requireRepeatable("estimate")
-    if (input.spec.needsKeys) estimateMissing(input) else Estimator.estimate(input)
+    if (input.spec.needsKeys) estimateMissing(input)
+    else if (!input.spec.isRouted) Estimator.estimate(input)
+    else {
+      val schema = input.featureRows.schema
+      Estimator.estimateAll(new InternalRowForm(schema, input.spec), input, new RoutedSample(schema, input.spec, None))
+    }
   }
 
   def forget(input: ScoringInput): Long = {
@@ -64,28 +69,30 @@ private[sluice] object CacheMethods {
     val rows = InputsByKey(input, cache.fold(Array.emptyByteArray)(_.seed), input.rowColumns)(_.of(_)).mapPartitions {
       sorted =>
         SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
-        val stored = cache.map(whole)
+        val stored = cache.map(new StoredSteps(_, spec, KeyRange.All, Array.emptyLongArray))
         val pending = cache.filter(_.batches.nonEmpty).map(new PendingKeys(_))
         pending.foreach(Host.current.currentTask.onCompletion)
         val features = UnsafeProjection.create(schema)
         sorted.map { case (row, key) =>
           val isSent =
-            sends && key != null && stored.forall(_.answerTo(key) == null) && !pending.exists(_.contains(key))
+            sends && key != null && stored.forall(_.lacks(key)) && !pending.exists(_.contains(key))
           if (isSent) Some[Estimator.Sent[InternalRow]](features(row).copy() -> key) else None
         }
     }
     // Only the plan node scores by keys.
-    Estimator.estimate(spec, new InternalRowForm(schema, spec), rows, () => cache.map(new SampleKeeper(_, spec)))
+    val form = new InternalRowForm(schema, spec)
+    val sampler =
+      if (spec.isRouted) new RoutedSample(schema, spec, cache)
+      else Estimator.direct(form, spec, () => cache.map(new SampleKeeper(_, spec)))
+    Estimator.estimate(spec, form, rows, sampler)
   }
 
-  private def whole(cache: Cache) = new TaskCache(cache, KeyRange.All, Array.emptyLongArray)
-
   private final class SampleKeeper(cache: Cache, spec: FrameSpec) extends Estimator.Keeper {
-    private val (stored, results) = (whole(cache), new ResultWriter(spec))
+    private val (stored, results) = (new TaskCache(cache, KeyRange.All, Array.emptyLongArray), new ResultWriter(spec))
     stored.beginSending()
 
     def keep(batch: ScoredBatch[_], keys: Seq[Array[Byte]]): Unit =
-      for ((key, row) <- keys.zipWithIndex if batch.error(row) == null) stored.addAnswer(key, results.write(batch, row))
+      for ((key, row) <- keys.zipWithIndex if batch.error(row) == null) stored.addAnswer(key, results.write(batch, row), batch.confidence(row))
 
     def close(): Unit = stored.finish()
   }

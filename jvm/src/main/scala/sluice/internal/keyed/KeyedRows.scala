@@ -4,9 +4,10 @@ import java.util.Arrays
 
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.types.DoubleType
 
 import sluice.internal.batch.{LineReply, Replies}
-import sluice.internal.cache.TaskCache
+import sluice.internal.cache.{ParquetFiles, TaskCache}
 import sluice.internal.columns.Details
 import sluice.internal.frame.{FrameSpec, Output}
 import sluice.internal.options.CacheOptions
@@ -26,13 +27,19 @@ private[keyed] final class KeyedRows(
   private val keepsErrors = spec.settings.keepsFailedRows
   private val noScore = Literal(null, spec.output.written)
   private val noError = Literal(null, Output.ErrorType)
-  private lazy val ofAnswer = unpaid(BoundReference(TaskCache.Value, noScore.dataType, nullable = true), noError)
+  private val noConfidence = Literal(null, DoubleType)
+  private lazy val ofAnswer = unpaid(
+    BoundReference(TaskCache.Value, noScore.dataType, nullable = true),
+    noError,
+    BoundReference(ParquetFiles.Confidence, DoubleType, nullable = true)
+  )
   private lazy val ofError = unpaid(noScore, BoundReference(TaskCache.Value, noError.dataType, nullable = true))
 
   /** A row's result, as a later row with the same input gets it. */
   lazy val asRepeated: UnsafeProjection = {
     def column(i: Int) = BoundReference(i, results.schema(i).dataType, nullable = true)
-    unpaid(column(0), if (keepsErrors) column(1) else noError)
+    val confidence = if (spec.hasDetails) GetStructField(column(results.schema.size - 1), Details.Confidence) else noConfidence
+    unpaid(column(0), if (keepsErrors) column(1) else noError, confidence)
   }
 
   /** The result of a row that has no answer and may not be sent. Null where rows are sent. */
@@ -95,10 +102,11 @@ private[keyed] final class KeyedRows(
     }
   }
 
-  private def unpaid(value: Expression, error: Expression, isAnswer: Boolean = true): UnsafeProjection = {
+  private def unpaid(value: Expression, error: Expression, confidence: Expression = noConfidence, isAnswer: Boolean = true): UnsafeProjection = {
     val details = spec.detailsType.zipWithIndex.flatMap {
       case (member, Details.Attempts) => Seq(Literal(member.name), Literal(0))
       case (member, Details.Cached) => Seq(Literal(member.name), if (isAnswer) IsNull(error) else Literal(false))
+      case (member, Details.Confidence) => Seq(Literal(member.name), confidence)
       case (member, _) => Seq(Literal(member.name), Literal(null, member.dataType))
     }
     UnsafeProjection.create(

@@ -12,6 +12,7 @@ import sluice.internal.cache.{Cache, KeyRange, KeySample, Position, TaskCache}
 import sluice.internal.frame.{FrameSpec, IndexedTaskFunction, TaskFunction}
 import sluice.internal.host.{Host, Metrics}
 import sluice.internal.options.CacheOptions
+import sluice.internal.routing.RoutedRows
 import sluice.internal.rows.RowLayout
 
 /** Scores with `cache` or `dedupe`. Rows are shuffled and sorted by their keys, so that equal ones meet each other and
@@ -70,9 +71,14 @@ private[sluice] final class KeyedScoring(
   private def score(sorted: Iterator[InternalRow], range: KeyRange, sample: Array[Long]): Iterator[InternalRow] = {
     SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
     val keys = new RowKeys(spec, seed, layout.featureOrdinals)
-    val replies = cache.filter(_ => sendsBatches).map(new Replies(_))
-    replies.foreach(Host.current.currentTask.onCompletion)
-    new KeyedTask(sorted, layout, spec, keys, cache.map(new TaskCache(_, range, sample)), replies, metrics)
+    if (spec.isRouted) {
+      val stored = cache.map(new StoredSteps(_, spec, range, sample))
+      new RoutedRows(new KeyedTickets(sorted, layout, spec, keys.of, stored), layout, spec, metrics)
+    } else {
+      val replies = cache.filter(_ => sendsBatches).map(new Replies(_))
+      replies.foreach(Host.current.currentTask.onCompletion)
+      new KeyedTask(sorted, layout, spec, keys, cache.map(new TaskCache(_, range, sample)), replies, metrics)
+    }
   }
 
   private def withKeys(

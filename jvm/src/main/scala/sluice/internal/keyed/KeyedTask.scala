@@ -109,7 +109,7 @@ private[keyed] final class KeyedTask(
         rows.answered(key, lastSent)
         for (in <- cache)
           if (batch.error(place) != null) in.addError(key, lastSent)
-          else if (replies.isEmpty) in.addAnswer(key, lastSent)
+          else if (replies.isEmpty) in.addAnswer(key, lastSent, batch.confidence(place))
       }
       lastSent
     }

@@ -3,7 +3,7 @@ package sluice.internal.lease
 import scala.concurrent.duration._
 
 import sluice.internal.host.Host
-import sluice.internal.options.{AwsOptions, FailureOptions, PriceOptions, SecurityOptions, Settings}
+import sluice.internal.options.{AwsOptions, FailureOptions, PriceOptions, RoutingOptions, SecurityOptions, Settings}
 import sluice.internal.options.FlowOptions._
 import sluice.internal.protocol.ProtocolOptions
 
@@ -34,7 +34,8 @@ private[sluice] object JobLimits {
 
   /** The service is named by all its hosts, so that executors in different zones share one limit. */
   def claim(settings: Settings): ServiceLimit = ServiceLimit(
-    settings.urls.map(url => if (url.isColumn) rowsHosts(settings) else url.origin).distinct.sorted.mkString(", "),
+    settings.urls.map(url => if (url.isColumn) rowsHosts(settings) else url.origin).distinct.sorted.mkString(", ") +
+      Some(settings.deployment).filter(_.nonEmpty).fold("")(name => s" ($name)"),
     Share(
       settings.get(jobConcurrency).fold(Share.Unlimited.slots)(_.toLong),
       settings.get(jobRequestsPerSecond).fold(Share.Unlimited.rate)(Share.rateOf)
@@ -47,9 +48,11 @@ private[sluice] object JobLimits {
   def budget(settings: Settings): Option[BudgetLimit] =
     if (!budgets.exists(settings.isSet)) None
     else {
-      val defining = ProtocolOptions.keys ++ SecurityOptions.keys ++ AwsOptions.keys ++ PriceOptions.keys ++ budgets
+      val defining = ProtocolOptions.keys ++ SecurityOptions.keys ++ AwsOptions.keys ++ PriceOptions.keys ++ budgets ++
+        Seq(RoutingOptions.deployment, RoutingOptions.fallback)
       val options = settings.values.filter { case (name, _) => defining.exists(_.isSetBy(name)) }
-      val id = Settings.scorerId(settings.urls.map(_.text) ++ Host.current.configuration.get("spark.app.id"), options)
+      def ownId = Settings.scorerId(settings.urls.map(_.text) ++ Host.current.configuration.get("spark.app.id"), options)
+      val id = if (settings.budgetId.nonEmpty) settings.budgetId else ownId
       Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens), settings.get(budgetCost)))
     }
 

@@ -9,8 +9,8 @@ import com.eclipsesource.json.{Json, JsonHandler, JsonParser}
 /** A URL or an option's value, and where in it the secrets are: references, and literals that look like one. */
 private[sluice] final class SecretText private (
     val text: String,
-    place: SecretText.Place,
-    values: Seq[SecretText.Value]
+    private val place: SecretText.Place,
+    private val values: Seq[SecretText.Value]
 ) {
   import SecretText._
 
@@ -117,6 +117,15 @@ private[sluice] object SecretText {
     def decode(text: String) =
       URLDecoder.decode(text.replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B"), "UTF-8")
     new SecretText(url, Place(hasColumns = true, percentEncoded, decode), inPath ++ inQuery)
+  }
+
+  /** Of several between commas. */
+  def ofUrls(text: String): SecretText = {
+    val each = ServiceUrl.split(text).map(ofUrl(_))
+    val values = each.zip(each.scanLeft(0)(_ + _.text.length + 1)).flatMap { case (url, start) =>
+      url.values.map(value => value.copy(start = start + value.start, end = start + value.end))
+    }
+    new SecretText(text, each.head.place, values)
   }
 
   /** Of valid JSON. Each string has the name of the nearest member around it. */

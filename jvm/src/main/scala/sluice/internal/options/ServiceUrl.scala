@@ -44,6 +44,9 @@ private[sluice] object ServiceUrl {
   private val Placeholder = """\{((?i:file):[^{}]+|\??[^{}/?#]+)\}""".r
   private val Column = """\s*(\{[^{}/?#:+=*]+\})\s*""".r
 
+  /** Several URLs between commas, which a URL may hold too. */
+  def split(text: String): Vector[String] = text.split("(?i),(?=\\s*https?://)").toVector
+
   /** Errors quote no part of the text that might hold a credential. */
   def apply(text: String): ServiceUrl = text match {
     case Column(whole) => ServiceUrl("", "", 0, whole)

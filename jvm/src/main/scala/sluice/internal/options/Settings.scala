@@ -13,6 +13,10 @@ import sluice.internal.host.Reporting
   *   see `Host.jarWasAdded`
   * @param scorerId
   *   see [[Settings.scorerId]]
+  * @param deployment
+  *   names one that the scorer has beside its own URLs, or a fallback
+  * @param budgetId
+  *   that of the whole scorer, where it has several deployments or steps
   */
 @SerialVersionUID(1L)
 private[sluice] final case class Settings(
@@ -20,7 +24,9 @@ private[sluice] final case class Settings(
     values: Map[String, String],
     defaults: Map[String, String] = Map.empty,
     jarWasAdded: Boolean = false,
-    scorerId: String = ""
+    scorerId: String = "",
+    deployment: String = "",
+    budgetId: String = ""
 ) {
   def get[T](key: Key[T]): Option[T] =
     values.get(key.name).orElse(defaults.get(key.name)).orElse(key.default).map(key.parse)

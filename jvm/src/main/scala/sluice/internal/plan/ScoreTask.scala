@@ -8,13 +8,15 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 import sluice.internal.columns.ScoredBatch
 import sluice.internal.frame.{FrameSpec, TaskFunction}
 import sluice.internal.host.Metrics
+import sluice.internal.routing.{RoutedRows, TicketSource}
 import sluice.internal.rows.{ColumnarFeed, InternalRowFeed, KeepingFeed, KeptRows, ResultWriter, RowLayout}
 import sluice.internal.stream.{Pump, ScoredIterator}
 
 /** What a task of [[SluiceScoreExec]] runs. */
 private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
   def fromRows: Iterator[InternalRow] => Iterator[InternalRow] =
-    new TaskFunction(rows => score(new InternalRowFeed(rows, layout, spec)))
+    if (spec.isRouted) new TaskFunction(rows => new RoutedRows(new TicketSource(rows, layout, spec), layout, spec, metrics))
+    else new TaskFunction(rows => score(new InternalRowFeed(rows, layout, spec)))
 
   def fromBatches: Iterator[ColumnarBatch] => Iterator[InternalRow] =
     new TaskFunction(batches => score(new ColumnarFeed(batches, layout, spec)))

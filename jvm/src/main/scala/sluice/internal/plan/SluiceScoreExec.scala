@@ -70,7 +70,8 @@ private[sluice] final case class SluiceScoreExec(
   private def withBatches[A](use: ColumnarSource => A): Option[A] =
     try {
       ColumnCopier.checkLinkage()
-      if (condition.isEmpty && spec.features.forall(ColumnCopier.takes)) ColumnarSource.behind(child).map(use) else None
+      val takesBatches = condition.isEmpty && !spec.isRouted && spec.features.forall(ColumnCopier.takes)
+      if (takesBatches) ColumnarSource.behind(child).map(use) else None
     } catch { case _: LinkageError => None }
 
   /** Sets up all that a task would, short of the native library. */

@@ -31,7 +31,7 @@ private[sluice] object Protocols {
   )
 
   def of(settings: Settings): Protocol = settings.get(option).flatMap(name => all.find(_.name == name)).getOrElse {
-    settings.urls.map(shownBy).distinct match {
+    settings.urls.map(shownByOne).distinct match {
       case Seq(only) => only
       case several =>
         refuse(s"The URLs' paths show the protocols ${several.map(_.name).mkString(" and ")}. Set protocol.")
@@ -49,9 +49,13 @@ private[sluice] object Protocols {
     found.fold(settings)(protocol => settings.copy(values = settings.values + (option.name -> protocol.name)))
   }
 
+  /** The one that these URLs alone would choose, unless that is only the default. */
+  def shownBy(urls: Vector[ServiceUrl], hasText: Boolean): Option[Protocol] =
+    Some(of(settled(Settings(urls, Map.empty), Set.empty, hasText))).filter(_ ne RawProtocol)
+
   /** Empty for an option that does not depend on the protocol. */
   def readersOf(key: Key[Any]): Vector[Protocol] = all.filter(_.options.exists(_ eq key))
 
-  private def shownBy(url: ServiceUrl): Protocol =
+  private def shownByOne(url: ServiceUrl): Protocol =
     all.find(_.isShownBy(url)).getOrElse(RawProtocol)
 }

@@ -1,6 +1,6 @@
 package sluice.internal.security
 
-import sluice.internal.options.{refuse, AwsOptions, Secret, SecretText, ServiceUrl, Settings}
+import sluice.internal.options.{refuse, AwsOptions, RoutingOptions, Secret, SecretText, ServiceUrl, Settings}
 import sluice.internal.options.SecurityOptions._
 import sluice.internal.protocol.SharedOptions.params
 
@@ -14,7 +14,9 @@ private[sluice] object OptionSecrets {
     *   a header's braces may be placeholders
     */
   def in(name: String, value: String, hasColumns: Boolean = true): SecretText =
-    if (name == params.name) SecretText.ofJson(value)
+    if (RoutingOptions.isNested(name)) in(RoutingOptions.split(name)._2, value, hasColumns)
+    else if (name == RoutingOptions.url.name) SecretText.ofUrls(value)
+    else if (name == params.name) SecretText.ofJson(value)
     // What looks like a key in a token server's path is the id of a tenant.
     else if (name == oauthTokenUrl.name) SecretText.ofUrl(ServiceUrl(value).text, hasKeysInPath = false)
     else

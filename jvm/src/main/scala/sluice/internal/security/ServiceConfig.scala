@@ -20,6 +20,7 @@ private[sluice] object ServiceConfig {
     // Sorted, so that scorers which list the same instances share a pool.
     val choices = Zones.choose(settings).sortBy(_.url.text)
     val config = of(settings, choices, alsoJvmTrust = false)
+    config.setDeployment(settings.deployment)
     if (settings.isSet(SecurityOptions.allowHosts) && Protocols.of(settings).fillsPlaceholders) {
       AllowedHosts.requireDirect(settings)
       config.setTls(TlsFiles.read(settings, alsoJvmTrust = false))

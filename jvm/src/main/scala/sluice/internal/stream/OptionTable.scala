@@ -3,6 +3,7 @@ package sluice.internal.stream
 import java.util.Locale
 
 import sluice.internal.options.{
+  refuse,
   AwsOptions,
   CacheOptions,
   FailureOptions,
@@ -12,6 +13,7 @@ import sluice.internal.options.{
   Key,
   KeyGroup,
   PriceOptions,
+  RoutingOptions,
   SecurityOptions
 }
 import sluice.internal.protocol.ProtocolOptions
@@ -27,6 +29,7 @@ private[sluice] object OptionTable {
       FlowOptions,
       PriceOptions,
       FailureOptions,
+      RoutingOptions,
       FleetOptions,
       SecurityOptions,
       AwsOptions
@@ -47,11 +50,13 @@ private[sluice] object OptionTable {
 
   /** The pair with its name spelled as declared, once the value is known to parse. */
   def checked(name: String, value: String): (String, String) = {
-    val trimmed = String.valueOf(name).trim
-    val key = keyOf(trimmed)
-    key.parse(value)
-    val member = trimmed.drop(key.name.length)
-    (key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)) -> value
+    val (owner, own) = RoutingOptions.split(String.valueOf(name).trim)
+    RoutingOptions.within(owner) {
+      val key = keyIn(owner, own)
+      key.parse(value)
+      val member = own.drop(key.name.length)
+      (owner + key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)) -> value
+    }
   }
 
   /** Like `checked`, for an option from a place that other people can read. */
@@ -63,8 +68,25 @@ private[sluice] object OptionTable {
 
   def shown(values: Map[String, String]): Seq[String] =
     values.toSeq.sorted.map { case (name, value) =>
-      s"$name=${if (keyOf(name).secret) "***" else OptionSecrets.in(name, value).masked}"
+      val (owner, own) = RoutingOptions.split(name)
+      val key = keyIn(owner, own)
+      val text =
+        if (key eq RoutingOptions.url) RoutingOptions.url.parse(value).mkString(",")
+        else if (key.secret) "***"
+        else OptionSecrets.in(name, value).masked
+      s"$name=$text"
     }
+
+  private def keyIn(owner: String, name: String): Key[Any] =
+    if (owner.nonEmpty && RoutingOptions.url.isSetBy(name)) RoutingOptions.url
+    else if (!RoutingOptions.isNested(name)) keyOf(name)
+    else if (owner.contains(RoutingOptions.deployment.name))
+      refuse("A deployment has no deployments and no fallback of its own. Set them beside it.")
+    else
+      refuse(
+        "A deployment's option is written like deployment.west.url, with a name of letters, digits, '_' and '-' in " +
+          "the middle."
+      )
 
   private def words(name: String): Set[String] =
     name.split("[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])").map(_.toLowerCase(Locale.ROOT)).toSet

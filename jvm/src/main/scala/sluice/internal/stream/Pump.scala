@@ -30,7 +30,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   // Not sooner, since a stream that cannot open has cost nothing, and another executor may have what this one lacks.
   task.keepLastingFailure(keepsAny = !isRepeatable)
 
-  private val news = task.answerNews(plan.settings.scorerId)
+  private val news = task.answerNews(plan.settings.scorerId + plan.settings.deployment)
   private var newsCount = news.fold(0L)(_.count)
   private val writer = new BatchWriter(handle.id, plan.inputs)
   private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
@@ -52,14 +52,21 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   def lineForm: Long = if (submitted == 0) 0 else step.lineForm
 
   /** The next settled batch, or null after the last. A stream that has failed throws on every call. */
-  def next(): ScoredBatch[Kept] =
+  def next(): ScoredBatch[Kept] = advance(WaitSliceMillis)
+
+  /** The same without waiting, so null if none is ready. `Native.awaitAny` waits for several. */
+  def poll(): ScoredBatch[Kept] = advance(0)
+
+  def stream: Long = handle.id
+
+  private def advance(waitMillis: Int): ScoredBatch[Kept] =
     if (completed) null
     else if (failure != null) throw failure
     else if (!handle.enter()) throw closedEarly
     else
       try {
-        val scored = pump()
-        completed = scored == null
+        val scored = pump(waitMillis)
+        completed = scored == null && isDrained
         if (completed) close()
         scored
       } catch {
@@ -79,13 +86,16 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
 
   def close(): Unit = watch.close()
 
-  private def pump(): ScoredBatch[Kept] = {
+  private def isDrained = inputEnded && waiting.isEmpty
+
+  private def pump(waitMillis: Int): ScoredBatch[Kept] = {
+    var goesOn = true
     var scored: ScoredBatch[Kept] = null
     // An empty partition needs nothing from the server, not even its metadata.
     if (submitted == 0 && !inputEnded) timeInput(System.nanoTime())
-    while (scored == null && !(inputEnded && waiting.isEmpty)) {
+    while (scored == null && goesOn && !isDrained) {
       if (task.isKilled || Thread.currentThread.isInterrupted) throw new InterruptedException("Scoring was cancelled.")
-      read(Native.next(handle.id, !inputEnded && !feed.isWaiting, WaitSliceMillis, message.array))
+      read(Native.next(handle.id, !inputEnded && !feed.isWaiting, waitMillis, message.array))
       if (plan.sampling != wire.Sampling.None) lastSample = Option(step.sample).map(Sample(_)).orElse(lastSample)
       if (step.failure != null) throw exception(step.failure)
       val result = step.result
@@ -97,6 +107,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
       }
+      goesOn = waitMillis > 0 || step.demandRows > 0
       if (step.demandRows > 0) submit() else reportIfDue(System.nanoTime())
     }
     scored

@@ -14,7 +14,7 @@ import sluice.internal.options.{
   Settings,
   Zones
 }
-import sluice.internal.protocol.{BatchRoute, ProtocolOptions, Protocols}
+import sluice.internal.protocol.{BatchRoute, Confidence, ProtocolOptions, Protocols}
 import sluice.internal.security.OptionSecrets
 
 /** Merges a scorer's options with the Spark configuration, and checks them together. */
@@ -40,7 +40,18 @@ private[sluice] object SettingsResolver {
         try OptionTable.checkedInPublic(name.drop(Prefix.length), value)
         catch { case e: IllegalArgumentException => refuse(s"$name: ${e.getMessage}") }
     }
-    val parsed = urls.map(ServiceUrl(_))
+    derive(urls.map(ServiceUrl(_)), chosen, configured, hasText).copy(scorerId = Settings.scorerId(urls, chosen))
+  }
+
+  /** @param configured
+    *   options that are meant for other scorers too, and so need not have an effect on this one
+    */
+  def derive(
+      parsed: Vector[ServiceUrl],
+      chosen: Map[String, String],
+      configured: Map[String, String],
+      hasText: => Boolean
+  ): Settings = {
     val inForce = configured.filterNot { case (name, value) => AwsOptions.outranks(parsed, chosen.keySet, name, value) }
     // The configuration may have what a saved pipeline has left out.
     val own = chosen.filterNot { case (name, value) => value == Reference.Unsaved && inForce.contains(name) }
@@ -54,9 +65,8 @@ private[sluice] object SettingsResolver {
     CacheOptions.check(stated, chosen.keySet)
     FlowOptions.check(stated)
     val settings = stated.copy(
-      defaults = Protocols.of(stated).defaults(stated),
-      jarWasAdded = Host.current.jarWasAdded,
-      scorerId = Settings.scorerId(urls, chosen)
+      defaults = Protocols.of(stated).defaults(stated) ++ Confidence.defaults(stated),
+      jarWasAdded = Host.current.jarWasAdded
     )
     ProtocolOptions.check(settings, chosen.keySet)
     JobLimits.leaseClientFor(settings)

@@ -17,6 +17,8 @@ import sluice.internal.security.Credentials
   *   one field with an empty name, or the fields of a struct
   * @param startsSmall
   *   a limit may stop the consumer after a few rows
+  * @param hasSubstitute
+  *   another stream can take its rows
   * @param sampling
   *   a `wire.Sampling`
   */
@@ -29,6 +31,7 @@ private[sluice] final case class StreamPlan(
     skipNulls: Boolean = false,
     startsSmall: Boolean = false,
     details: Boolean = false,
+    hasSubstitute: Boolean = false,
     sampling: Int = wire.Sampling.None,
     lines: Option[LinePlan] = None
 ) {
@@ -68,6 +71,7 @@ private[sluice] final case class StreamPlan(
     config.setSkipNulls(skipNulls)
     settings.get(FailureOptions.maxAttempts).foreach(most => config.setMaxAttempts(most.toLong))
     config.setRepeatable(settings(FailureOptions.repeatable))
+    config.setHasSubstitute(hasSubstitute)
     config.setStartsSmall(startsSmall)
     config.setRequestTimeoutMs(settings(FailureOptions.requestTimeout))
     config.setRetryDeadlineMs(settings(FailureOptions.retryDeadline))

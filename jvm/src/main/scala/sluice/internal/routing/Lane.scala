@@ -1,0 +1,152 @@
+package sluice.internal.routing
+
+import scala.collection.mutable
+import scala.concurrent.duration._
+
+import org.apache.spark.unsafe.types.UTF8String
+
+import sluice.SluiceException
+import sluice.internal.columns.{BatchWriter, Details, ScoredBatch}
+import sluice.internal.frame.FrameSpec
+import sluice.internal.host.{Log, Metric, Metrics, TunedSetting}
+import sluice.internal.rows.{FeatureWriter, ResultWriter}
+import sluice.internal.stream.{Feed, Pump}
+
+/** One task's stream to one deployment. It takes rows from its step as fast as the deployment answers them.
+  *
+  * The stream fails early in an outage, and the lane is then down. It opens another stream now and then, which gets one
+  * request, until one is answered.
+  */
+private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: Lane.Supply, metrics: Metrics) {
+  import Lane._
+
+  private val spec = own.keepingAll
+  private val name = UTF8String.fromString(spec.deployment)
+  private lazy val writers = FeatureWriter.all(spec, ordinals.take(spec.features.size))
+  private lazy val results = new ResultWriter(spec)
+  private lazy val detailsType = spec.detailsType
+
+  private var pump: Pump[Block] = _
+  private val open = mutable.Set.empty[Block]
+  private var rest: Deadline = Deadline.now
+  private var hasWarned = false
+
+  /** Rows that another deployment has failed, and that only this one may take. */
+  val assigned: mutable.Queue[Ticket] = mutable.Queue.empty
+
+  var isDown = false
+
+  /** Nothing could take its rows when its stream opened, so that waits out an outage as any scorer does. */
+  var isLastResort = false
+
+  def stream: Option[Long] = Option(pump).map(_.stream)
+
+  /** Sends and receives what it can without waiting. True if anything has come back. */
+  def poll(): Boolean =
+    try {
+      if (pump == null && rest.isOverdue() && hasRow) start()
+      val batch = if (pump == null) null else pump.poll()
+      if (batch != null) receive(batch)
+      batch != null
+    } catch {
+      case failure: SluiceException if !EndsTheJob(failure.kind) && step.outlasts(this, failure) =>
+        if (!hasWarned) Log.warn(s"The deployment ${spec.deployment} is out of use until it answers. ${failure.getMessage}")
+        hasWarned = true
+        isDown = true
+        rest = Rest.fromNow
+        close()
+        true
+    }
+
+  /** Once another deployment works again. A last resort that works as well first finishes what it has. */
+  def relieve(): Unit = if (isLastResort && (isDown || open.isEmpty)) close()
+
+  /** Gives the step its rows back. */
+  def close(): Unit = {
+    if (pump != null) pump.close()
+    pump = null
+    isLastResort = false
+    (open.iterator.flatMap(_.tickets) ++ assigned).foreach(step.giveBack)
+    open.clear()
+    assigned.clear()
+  }
+
+  private def start(): Unit = {
+    isLastResort = step.needsLastResort(this)
+    // A scorer's mistakes show soonest where bad rows are not kept.
+    val keeps = !isLastResort || own.settings.keepsFailedRows
+    val plan = spec.plan.copy(ordered = false, startsSmall = false, keepFailedRows = keeps, hasSubstitute = !isLastResort)
+    pump = new Pump(plan, feed, new WithoutRows(metrics))
+  }
+
+  private def hasRow: Boolean =
+    if (assigned.nonEmpty) true
+    else if (isLastResort) step.hasRowForLastResort(this, isIdle = open.isEmpty)
+    else (!isDown || open.isEmpty) && step.hasRows(1)
+
+  private object feed extends Feed[Block] {
+    def hasNext: Boolean = true
+    override def isWaiting: Boolean = !hasRow
+
+    def fill(batch: BatchWriter): Block = {
+      val block = new Block
+      var hasRoom = true
+      while (hasRoom) {
+        val ticket = if (assigned.nonEmpty) assigned.dequeue() else step.take()
+        block.tickets += ticket
+        FeatureWriter.writeRow(writers, ticket.row, batch)
+        hasRoom = batch.endRows(1, ticket.bytes) && hasRow
+      }
+      open += block
+      block
+    }
+
+    def describe(block: Block, row: Int): String = step.describe(block.tickets(row))
+  }
+
+  private def receive(batch: ScoredBatch[Block]): Unit = {
+    open -= batch.kept
+    if ((0 until batch.rows).exists(row => batch.hasScore(row))) isDown = false
+    for (row <- 0 until batch.rows) step.settle(this, batch.kept.tickets(row), outcomeOf(batch, row))
+  }
+
+  private def outcomeOf(batch: ScoredBatch[Block], row: Int): Outcome = {
+    val result = results.write(batch, row).copy()
+    val members = result.getStruct(2, detailsType.size).toSeq(detailsType)
+    val details = members.indices.filter(members(_) != null).map(i => i -> members(i)).toMap ++
+      Map(Details.Deployment -> name) ++ Some(Details.Cached -> false).filter(_ => spec.needsKeys)
+    Outcome(result.get(0, spec.output.written), batch.error(row), details, result.getSizeInBytes, batch.mayPass(row))
+  }
+}
+
+private[routing] object Lane {
+  private val Rest = 1.second
+  private val EndsTheJob = Set("budget", "closed", "configuration", "internal")
+
+  /** What a lane asks of its step. */
+  trait Supply {
+    def hasRows(count: Int): Boolean
+    def hasRowForLastResort(lane: Lane, isIdle: Boolean): Boolean
+    def take(): Ticket
+    def giveBack(ticket: Ticket): Unit
+    def settle(lane: Lane, ticket: Ticket, outcome: Outcome): Unit
+    def describe(ticket: Ticket): String
+    def needsLastResort(lane: Lane): Boolean
+
+    /** Whether the task goes on after this failure of the lane's stream. */
+    def outlasts(lane: Lane, failure: SluiceException): Boolean
+  }
+
+  private final class Block {
+    val tickets: mutable.ArrayBuffer[Ticket] = mutable.ArrayBuffer.empty
+  }
+
+  /** A row may pass several lanes, and they run side by side, so the router counts these. */
+  private final class WithoutRows(all: Metrics) extends Metrics {
+    private val dropped = Set(Metric.Rows, Metric.FailedRows, Metric.StreamTime)
+
+    def add(metric: Metric, amount: Long): Unit = if (!dropped(metric)) all.add(metric, amount)
+    override def addStatus(status: Int, count: Long): Unit = all.addStatus(status, count)
+    override def observe(setting: TunedSetting, mean: Double, rows: Long): Unit = all.observe(setting, mean, rows)
+  }
+}
