@@ -18,7 +18,8 @@
   ADD("openai-responses", make_openai_responses_codec)   \
   ADD("anthropic", make_anthropic_codec)                 \
   ADD("bedrock-converse", make_bedrock_converse_codec)   \
-  ADD("rerank", make_rerank_codec)
+  ADD("rerank", make_rerank_codec)                       \
+  ADD("decisions", make_decisions_codec)
 
 #define SLUICE_DECLARE(name, factory) CodecFactory factory;
 #define SLUICE_LIST(name, factory) Protocol{name, factory},

@@ -84,6 +84,8 @@ def test_results_equal_those_of_ordinary_requests_at_half_the_price(case, api):
     options = {"onError": "keep", "details": True, "onNull": "skip"}
     if api != "embeddings":
         options |= {"labels": ["good", "bad"], "maxTokens": 50, "params": '{"metadata": {\n"user_id": "me"}}'}
+    if api in ("chat", "responses"):
+        options |= {"model": "sure", "confidence": True}
     plain, batched = case(api, **options), case(api, **options)
     odd = "case id when 3 then null when 4 then '' when 5 then 'it is cut' when 6 then 'empty'"
     odd += " when 7 then 'Zürich \"😀\\n'"
@@ -104,6 +106,8 @@ def test_results_equal_those_of_ordinary_requests_at_half_the_price(case, api):
         # An empty answer is asked for again, and only the last attempt's tokens are in a batch's details.
         assert ordinary.pop(6)[:4] == through_batch.pop(6)[:4]
     assert through_batch == ordinary
+    if "confidence" in options:
+        assert {0.5 <= row[4][0]["confidence"] < 1 for row in through_batch if row[1] and not row[3]} == {True}
     assert batched.account.prompts == plain.account.prompts
     assert batched.account.counts["requests"] == 0
     assert batched.account.counts["billionths"] == plain.account.counts["billionths"] / 2

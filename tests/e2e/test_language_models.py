@@ -1,6 +1,8 @@
-"""Chat and rerank: on llama.cpp beside the makers' own clients, and on scripted services for faults and bills."""
+"""Chat, rerank and decisions: on llama.cpp beside the makers' own clients, and on scripted services."""
 
 import json
+import math
+import os
 import urllib.request
 import zlib
 
@@ -8,7 +10,7 @@ import anthropic
 import openai
 import pytest
 
-from billing_app import PRICES
+from billing_app import PRICES, confidence_for
 from harness.model_servers import Job, with_jobs
 
 OPENAI, ANTHROPIC, RESPONSES = "/v1/chat/completions", "/v1/messages", "/v1/responses"
@@ -122,6 +124,74 @@ def test_labels_and_a_prompt_that_is_too_long(result):
     good, long = result.rows
     assert good["score"] in ("Paris", "Rome")
     assert (long["score_error"]["kind"], long["score_details"]["attempts"]) == ("rejected", 1)
+
+
+REVIEWS = ["It broke in a day.", "I love it.", "It is a kettle."]
+
+
+def sure_llama(path, system, **options):
+    return llama(path, REVIEWS, system=system.replace("{", "{{").replace("}", "}}"), confidence="true", **options)
+
+
+def share_of_label(tokens, label, labels):
+    """At the token where two labels part, the share of the listed alternatives that go on as `label` does."""
+    common = os.path.commonprefix(labels)
+    parting = "".join(token.token for token in tokens).rindex(label) + len(common)
+    before = ""
+    for token in tokens:
+        if len(before + token.token) > parting:
+            break
+        before += token.token
+
+    def weight(own):
+        wanted = (before + token.token)[:parting][len(before) :] + own[len(common) :]
+        return sum(
+            math.exp(other.logprob)
+            for other in token.top_logprobs
+            if other.token.strip() and wanted.strip().startswith(other.token.strip().lower())
+        )
+
+    assert all(weight(each) > 0 for each in labels)
+    return weight(label) / sum(weight(each) for each in labels)
+
+
+@with_jobs(
+    sure=sure_llama(OPENAI, 'Answer {"answer": "good"} or {"answer": "bad"}.', labels="good,bad"),
+    alike=sure_llama(OPENAI, 'Answer {"answer": "very good"} or {"answer": "very bad"}.', labels="very good,very bad"),
+    whether=sure_llama(OPENAI, 'Is it good? Answer {"answer": true} or {"answer": false}.', outputType="boolean"),
+)
+def test_a_confidence_is_what_the_openai_clients_log_probabilities_give(request, result):
+    options = request.node.callspec.params["result"].options
+    labels = options.get("labels", "true,false").split(",")
+    answer = {"type": "string", "enum": labels} if "labels" in options else {"type": "boolean"}
+    schema = {"type": "object", "properties": {"answer": answer}, "required": ["answer"], "additionalProperties": False}
+    client = openai.OpenAI(base_url=result.server.url("/v1"), api_key="none")
+    for row in result.rows:
+        (choice,) = client.chat.completions.create(
+            model="m",
+            messages=[
+                {"role": "system", "content": options["system"].format()},
+                {"role": "user", "content": f"Q: {row['text']}"},
+            ],
+            response_format={
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "strict": True, "schema": schema},
+            },
+            logprobs=True,
+            top_logprobs=20,
+            max_completion_tokens=40,
+            extra_body=GREEDY,
+        ).choices
+        assert row["score"] == json.loads(choice.message.content)["answer"]
+        wanted = share_of_label(choice.logprobs.content, str(row["score"]).lower(), labels)
+        print(row["score"], row["score_details"]["confidence"], wanted)
+        assert row["score_details"]["confidence"] == pytest.approx(wanted, abs=1e-3)
+    assert len({row["score_details"]["confidence"] for row in result.rows}) == len(REVIEWS)
+
+
+@with_jobs(unsure=sure_llama(RESPONSES, SYSTEM, labels="good,bad"))
+def test_a_server_that_refuses_log_probabilities_fails_the_job_though_errors_are_kept(result):
+    assert "refuses to give log probabilities" in result.error
 
 
 DOCUMENTS = ["Pandas eat bamboo.", "Paris is the capital of France.", "The capital of Peru is Lima."]
@@ -339,3 +409,95 @@ def test_examples_are_wrapped_and_cached(result, counts):
         wanted = int(checksum(("system", "Sort it."), *shown, ("user", row["text"])))
         assert row["score"] == ["billing", "bug"][wanted % 2]
     assert counts["cachedInputTokens"] >= 17 * 1200
+
+
+SURE = {"labels": "billing,bug,other", "confidence": "true", "system": "Sort it."}
+
+
+@with_jobs(**billed("sure", tickets(6), ["chat", "responses"], model="sure", **SURE))
+def test_the_makers_package_takes_the_request_for_log_probabilities(result):
+    assert len(result.rows) == 6
+    for row in result.rows:
+        wanted = int(checksum(("system", "Sort it."), ("user", row["text"])))
+        assert row["score_details"]["confidence"] == pytest.approx(confidence_for(wanted))
+
+
+DECIDERS = {"systemone": "/v1/systemone", "gemini": "/v1/decisions", "openai": "/v1/decisions"}
+QUESTION = {"system": "Sort it.", "prompt": "Ticket: {text}", "confidence": "true", "maxTokens": 5}
+TEAMS = ["billing", "bug", "other"]
+
+
+def decided(name, query, makers=tuple(DECIDERS), estimate=False, **options):
+    """Jobs by their account's name. The model is named after its maker."""
+
+    def job(maker):
+        own = PRICED | QUESTION | {"model": maker} | options
+        return Job("hosted-decisions", f"/{name}-{maker}{DECIDERS[maker]}", query, ["text"], own, estimate=estimate)
+
+    return {f"{name}-{maker}": job(maker) for maker in makers}
+
+
+def ask_decider(maker, origin, text, labels):
+    """Each answer's probability, as the maker's client reads it. None if there is no answer."""
+    asked = {"instructions": QUESTION["system"]}
+    if maker == "openai":
+        choice = {"type": "choice", "choices": [{"value": label} for label in labels]}
+        (answer,) = (
+            openai.OpenAI(base_url=f"{origin}/v1", api_key="none")
+            .decisions.create(
+                model=maker, input=text, questions=[asked | (choice if labels else {"type": "predicate"})]
+            )
+            .answers
+        )
+        if answer.type == "choice":
+            return {each.value: each.probability for each in answer.probabilities}
+        return None if answer.type == "refusal" else {True: answer.probability, False: 1 - answer.probability}
+    questions = {
+        "q": asked | ({"type": "choice", "criteria": dict.fromkeys(labels, "")} if labels else {"type": "noul"})
+    }
+    if maker == "gemini":
+        from google import genai
+
+        with genai.Client(api_key="none", http_options={"base_url": origin, "api_version": "v1"}) as client:
+            answers = client.decisions.create(model=maker, input=text, questions=questions).answers
+    else:
+        from typesafe_sdk import TypeSafeClient
+
+        with TypeSafeClient(api_key="none", base_url=origin) as client:
+            answers = client.system_one(text, questions, model=maker).answers
+    if not answers:
+        return None
+    return answers["q"].probabilities if labels else {True: answers["q"].noul, False: 1 - answers["q"].noul}
+
+
+CASES = texts(["Pay me.", 'It "crashed" in Zürich.', "Hello", "Thanks!", "Please refuse"])
+
+
+@with_jobs(**decided("choice", CASES, labels=",".join(TEAMS)), **decided("whether", CASES, outputType="boolean"))
+def test_decisions_and_their_bill_equal_the_makers(request, result, counts):
+    options = request.node.callspec.params["result"].options
+    maker, labels = options["model"], TEAMS if "labels" in options else []
+    for row in result.rows:
+        odds = ask_decider(maker, result.server.url("/client"), f"Ticket: {row['text']}", labels)
+        if odds is None:
+            assert (row["score"], row["score_error"]["kind"]) == (None, "reply")
+        else:
+            assert row["score"] == max(odds, key=odds.get)
+            assert row["score_details"]["confidence"] == pytest.approx(max(odds.values()))
+    assert sum(row["score"] is None for row in result.rows) == (maker != "systemone")
+    assert counts["answers"] == 5
+    # Only Google's own host shows its shape beforehand.
+    assert (counts["requests"] > 5) == (maker == "gemini")
+    assert (result.stats["inputTokens"], result.stats["cost"]) == (counts["inputTokens"], pytest.approx(counts["cost"]))
+
+
+@with_jobs(**decided("plan", REPEATS, ["systemone"], True, outputType="boolean", cache="$DIRECTORY/decisions"))
+def test_decisions_are_estimated_and_cached(result, counts):
+    assert (len(result.rows), result.estimate["requests"], counts["answers"]) == (500, 400, 400)
+    assert result.estimate["cost"] == pytest.approx(counts["cost"], rel=0.05)
+
+
+@with_jobs(**decided("purse", tickets(200), ["openai"], outputType="boolean", budgetCost=0.03))
+def test_decisions_keep_to_a_budget(result, counts):
+    assert "budgetCost (0.03)" in result.error
+    assert 0.02 < counts["cost"] <= 0.03

@@ -5,6 +5,7 @@ ReadmeSuite runs those for Scala and the ready job, test_examples.py runs `./dev
 
 import contextlib
 import json
+import math
 import re
 import subprocess
 import threading
@@ -73,8 +74,15 @@ class Models(BaseHTTPRequestHandler):
             case path if path.endswith("/chat/completions"):
                 form = request.get("response_format")
                 text = json.dumps(instance_of(form["json_schema"]["schema"])) if form else "A summary."
-                usage = {"prompt_tokens": 20, "completion_tokens": 5}
-                return {"choices": [{"message": {"content": text}, "finish_reason": "stop"}], "usage": usage}
+                choice = {"message": {"content": text}, "finish_reason": "stop"}
+                if request.get("logprobs"):
+                    other = json.dumps({"answer": form["json_schema"]["schema"]["properties"]["answer"]["enum"][1]})
+                    top = [{"token": text, "logprob": math.log(0.75)}, {"token": other, "logprob": math.log(0.25)}]
+                    choice["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
+                return {"choices": [choice], "usage": {"prompt_tokens": 20, "completion_tokens": 5}}
+            case "/v1/decisions":
+                label = request["questions"][0]["choices"][1]["value"]
+                return {"answers": [{"choice": label, "probabilities": [{"value": label, "probability": 0.625}]}]}
             case "/v1/embeddings":
                 return {"data": [{"index": i, "embedding": [len(text)]} for i, text in enumerate(request["input"])]}
             case "/v2/rerank":
@@ -230,6 +238,8 @@ def test_language_models(run, directory, models):
     assert column(names["signed"], "parties") == ["A summary."]
     assert models.seen[-1][2]["messages"][0]["content"][0]["type"] == "file"
     assert column(names["ranked"], "score") == [[8, 6]]
+    assert [tuple(row) for row in names["judged"].collect()] == [("good", pytest.approx(0.75))] * 2
+    assert [(row.score, row.score_details.confidence) for row in names["decided"].collect()] == [("bad", 0.625)] * 2
 
 
 def test_batch_api(run):

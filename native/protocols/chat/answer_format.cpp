@@ -115,6 +115,33 @@ AnswerFormat::AnswerFormat(const CodecContext& context) : outputs_(context.outpu
   }
 }
 
+std::vector<std::string> AnswerFormat::choices() const {
+  if (!is_wrapped() || outputs_.front().is_list()) {
+    return {};
+  }
+  return outputs_.front().type == Type::Bool ? std::vector<std::string>{"true", "false"}
+                                             : std::vector(labels_.begin(), labels_.end());
+}
+
+std::optional<std::size_t> AnswerFormat::place_of_value(std::string_view answer) {
+  const std::string_view inner = json::Document(answer).error().empty() ? answer : unfenced(answer);
+  const auto place_of = [&](std::string_view part) { return static_cast<std::size_t>(part.data() - answer.data()); };
+  if (!json::Document(inner).root().is_object()) {
+    return place_of(inner);
+  }
+  const std::string key = json_quoted(kWrapper);
+  std::optional<std::size_t> found;
+  for (std::size_t at = inner.find(key); at != std::string_view::npos; at = inner.find(key, at + 1)) {
+    if (const std::string_view rest = without_leading_blanks(inner.substr(at + key.size())); rest.starts_with(':')) {
+      if (found) {
+        return std::nullopt;
+      }
+      found = place_of(rest) + 1;
+    }
+  }
+  return found;
+}
+
 std::string AnswerFormat::schema(Nullable nullable) const {
   Field wrapper = outputs_.front();
   wrapper.name = kWrapper;

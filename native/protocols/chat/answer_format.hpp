@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -25,6 +26,12 @@ class AnswerFormat {
   [[nodiscard]] bool is_typed() const {
     return !is_wrapped() || outputs_.front().type != Type::Text || !labels_.empty();
   }
+
+  // The labels, or true and false, where an answer is exactly one of them. Otherwise empty.
+  [[nodiscard]] std::vector<std::string> choices() const;
+
+  // Where such an answer has its value, or the blanks before that. Nothing if it seems to have two.
+  [[nodiscard]] static std::optional<std::size_t> place_of_value(std::string_view answer);
 
   // Its root is an object, as the services demand: any other type is its member "answer". Throws StreamError for a type
   // that no strict schema expresses.

@@ -30,6 +30,15 @@ constexpr auto kSchemaWords =
     std::to_array<std::string_view>({"response_format", "json_schema", "response_schema", "text.format",
                                      "output_config", "outputConfig", "tructured output", "tructured Output"});
 
+// The same for log probabilities.
+constexpr std::string_view kLogprobsWord = "ogprobs";
+
+StreamError without_logprobs(std::string_view cause, std::string server_text = {}) {
+  return {FailureKind::kConfiguration,
+          formatted("{} Take a model that gives them, or leave confidence and minConfidence out.", cause),
+          std::move(server_text)};
+}
+
 // Without the parts that hold the model's reasoning.
 std::string content_text(const json::Value& content) {
   std::string text(content.kind() == json::Kind::kText ? content.text() : "");
@@ -92,7 +101,14 @@ ChatCodec::ChatCodec(const CodecContext& context, Dialect dialect)
       prompt_(context, format_, dialect.takes_audio),
       marks_(context_, prompt_, dialect.cache),
       forms_(schema_forms(format_, dialect.has_json_mode)),
-      cut_check_(context.options) {}
+      cut_check_(context.options) {
+  if (context.options.confidence) {
+    if (!dialect.has_logprobs) {
+      throw without_logprobs("this protocol has no log probabilities, which a confidence needs.");
+    }
+    confidence_.emplace(format_);
+  }
+}
 
 const ChatCodec::Head& ChatCodec::head() {
   const unsigned schema_form = learned().schema_form;
@@ -148,6 +164,12 @@ void ChatCodec::encode(const Table& table, Range rows, Request& request) {
 StatusRules ChatCodec::status_rules() const {
   StatusRules rules{{413, AttemptOutcome::kBadRow}};
   marks_.add_rules(rules);
+  // So that adapt() sees the first such refusal.
+  if (confidence_ && !options().in_batch) {
+    for (const unsigned status : {400U, 403U, 422U}) {
+      rules.push_back({status, AttemptOutcome::kBadRow, std::string(kLogprobsWord)});
+    }
+  }
   std::ranges::move(own_rules(), std::back_inserter(rules));
   return with_named_causes(std::move(rules));
 }
@@ -160,8 +182,25 @@ void ChatCodec::add_schema_rules(StatusRules& rules) const {
 }
 
 bool ChatCodec::adapt(const Request& sent, std::size_t /*rows*/, const Reply& rejection) {
+  end_if_logprobs_refused(sent, rejection);
   return marks_.is_refusal_of_marks(sent.prompt_cache, rejection) || adapt_cap(sent, rejection) ||
          adapt_schema(sent, rejection) || marks_.tries_without_marks(sent.prompt_cache);
+}
+
+void ChatCodec::end_if_logprobs_refused(const Request& sent, const Reply& rejection) {
+  // A batch's other lines must still be read.
+  if (!confidence_ || options().in_batch || !has_part(rejection.body, kLogprobsWord)) {
+    return;
+  }
+  // A server may quote the row, or all of the request, whatever it objects to.
+  const std::size_t messages_at = sent.text.find(formatted(R"("{}":[)", dialect_.messages_key));
+  const bool is_in_row = sent.text.find(kLogprobsWord, messages_at) != std::string::npos;
+  if (!is_in_row && !has_part(letters_of(rejection.body), "roleuser")) {
+    throw without_logprobs(
+        "the server refuses to give log probabilities, which a confidence needs. If it only allows fewer, set "
+        "top_logprobs in params.",
+        rejection.body);
+  }
 }
 
 bool ChatCodec::adapt_schema(const Request& sent, const Reply& rejection) {
@@ -241,6 +280,13 @@ Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
   const bool is_aborted = answer.reason.empty() && counts.is_object() && usage.output_tokens.value_or(0) == 0;
   const std::vector<ChatMessage> asked = prompt_.messages(table, sent.begin);
   marks_.on_usage(usage, bills_cache_writes(counts), asked);
+  const bool has_written =
+      !trimmed(text).empty() && (answer.ending == Ending::kWhole || answer.ending == Ending::kCutOff);
+  if (confidence_ && has_written && !is_aborted &&
+      (answer.tokens == nullptr || !Confidence::has_alternatives(*answer.tokens))) {
+    throw without_logprobs("the reply has no log probabilities, which a confidence needs.", text);
+  }
+  std::optional<std::string_view> taken;
   // An answer that is no score has been paid for all the same.
   try {
     if (cut_check_.finds_cut(usage, fewest_prompt_tokens(asked))) {
@@ -249,18 +295,21 @@ Usage ChatCodec::decode(const Reply& reply, const Table& table, Range sent, RowS
                                   "server's context length, which for Ollama is OLLAMA_CONTEXT_LENGTH.",
                                   usage.input_tokens.value_or(0)));
     }
-    take_answer(is_aborted ? Ending::kAborted : answer.ending, answer.reason, text, asked, sink);
+    taken = take_answer(is_aborted ? Ending::kAborted : answer.ending, answer.reason, text, asked, sink);
+    if (confidence_ && taken) {
+      usage.confidence = confidence_->of(*taken, *answer.tokens);
+    }
   } catch (const StreamError& error) {
-    sink.fail({FailureKind::kReply, error.what(), text});
+    const StreamError failure(FailureKind::kReply, error.what(), text);
+    taken ? sink.fail_at(0, failure) : sink.fail(failure);
   }
   return usage;
 }
 
 Usage ChatCodec::usage_of_unread(const Reply& reply) const { return chat_usage_in(json::Document(reply.body).root()); }
 
-void ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_view text,
-                            const std::vector<ChatMessage>& asked, RowSink& sink) const {
-  const auto refuse = [](const std::string& why) { throw StreamError(FailureKind::kReply, why); };
+std::optional<std::string_view> ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_view text,
+                                                       const std::vector<ChatMessage>& asked, RowSink& sink) const {
   const OwnMarks own{
       .is_asked_for =
           [&](std::string_view mark) { return has_part(options().system, mark) || has_part(options().prompt, mark); },
@@ -271,25 +320,29 @@ void ChatCodec::take_answer(Ending ending, std::string_view reason, std::string_
   const std::optional<std::string_view> answer = format_.without_reasoning(text, own);
   switch (ending == Ending::kWhole && !answer ? Ending::kCutOff : ending) {
     case Ending::kAborted:
-      return sink.retry_once(
-          {FailureKind::kReply, "the server broke the answer off. Look at its log.", std::string(text)});
+      sink.retry_once({FailureKind::kReply, "the server broke the answer off. Look at its log.", std::string(text)});
+      return std::nullopt;
     case Ending::kCutOff:
-      return refuse("the answer was cut off. Raise maxTokens, or shorten the prompt.");
+      throw StreamError(FailureKind::kReply, "the answer was cut off. Raise maxTokens, or shorten the prompt.");
     case Ending::kRefused:
-      return refuse("the model refused to answer.");
+      throw StreamError(FailureKind::kReply, "the model refused to answer.");
     case Ending::kFiltered:
-      return refuse("a content filter withheld the answer.");
+      throw StreamError(FailureKind::kReply, "a content filter withheld the answer.");
     case Ending::kOther:
-      return refuse(formatted("the answer ended for the reason {}, and so is not whole.", listed({&reason, 1})));
+      throw StreamError(FailureKind::kReply,
+                        formatted("the answer ended for the reason {}, and so is not whole.", listed({&reason, 1})));
     case Ending::kWhole:
-      if (trimmed(answer.value_or("")).empty()) {
-        return sink.retry_once({FailureKind::kReply,
-                                "the answer has no text. If nothing is a right answer, have the prompt ask for a word "
-                                "such as 'none'.",
-                                std::string(text)});
-      }
-      return format_.read(answer.value_or(""), sink.columns());
+      break;
   }
+  if (trimmed(answer.value_or("")).empty()) {
+    sink.retry_once({FailureKind::kReply,
+                     "the answer has no text. If nothing is a right answer, have the prompt ask for a word such as "
+                     "'none'.",
+                     std::string(text)});
+    return std::nullopt;
+  }
+  format_.read(answer.value_or(""), sink.columns());
+  return answer;
 }
 
 std::string ChatCodec::describe() const {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "answer_format.hpp"
 #include "codec.hpp"
+#include "confidence.hpp"
 #include "prompt_marks.hpp"
 #include "schema_forms.hpp"
 #include "token_counts.hpp"
@@ -35,6 +37,8 @@ class ChatCodec : public Codec {
     const json::Value* content = nullptr;
     Ending ending = Ending::kOther;
     std::string_view reason;
+    // Those of the content, each with its log probability and its alternatives.
+    const json::Value* tokens = nullptr;
   };
 
   struct Dialect {
@@ -45,6 +49,7 @@ class ChatCodec : public Codec {
     // Otherwise even a plain text is a list of parts.
     bool takes_bare_text = true;
     bool takes_audio = false;
+    bool has_logprobs = false;
     PromptMarks::Rules cache;
   };
 
@@ -91,12 +96,15 @@ class ChatCodec : public Codec {
   [[nodiscard]] std::vector<ChatMessage> messages_of(const Table& table, std::size_t row) const;
   void write_content(const ChatMessage& message, TextWriter& out) const;
   bool adapt_schema(const Request& sent, const Reply& rejection);
-  void take_answer(Ending ending, std::string_view reason, std::string_view text, const std::vector<ChatMessage>& asked,
-                   RowSink& sink) const;
+  void end_if_logprobs_refused(const Request& sent, const Reply& rejection);
+  // Gives the part of the text that has become the row's score, if any has.
+  std::optional<std::string_view> take_answer(Ending ending, std::string_view reason, std::string_view text,
+                                              const std::vector<ChatMessage>& asked, RowSink& sink) const;
 
   CodecContext context_;
   Dialect dialect_;
   AnswerFormat format_;
+  std::optional<Confidence> confidence_;
   Prompt prompt_;
   PromptMarks marks_;
   std::vector<SchemaForm> forms_;

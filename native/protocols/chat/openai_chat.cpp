@@ -15,7 +15,9 @@ constexpr std::string_view kNewerCap = "max_completion_tokens";
 class OpenAiChatCodec final : public OpenAiCodec {
  public:
   explicit OpenAiChatCodec(const CodecContext& context)
-      : OpenAiCodec(context, {.has_json_mode = true, .takes_audio = true, .cache = {.writes_unasked = true}}) {}
+      : OpenAiCodec(
+            context,
+            {.has_json_mode = true, .takes_audio = true, .has_logprobs = true, .cache = {.writes_unasked = true}}) {}
 
  private:
   [[nodiscard]] StatusRules own_rules() const override {
@@ -43,6 +45,9 @@ class OpenAiChatCodec final : public OpenAiCodec {
     if (const std::uint32_t cap = options().max_tokens; cap != 0) {
       own += cap_form == kNewerName ? "" : formatted(R"("max_tokens":{},)", cap);
       own += cap_form == kOlderName || cap_form == kOnlyOlderName ? "" : formatted(R"("{}":{},)", kNewerCap, cap);
+    }
+    if (options().confidence) {
+      own += R"("logprobs":true,)" + alternatives_member();
     }
     if (form.is_json_mode) {
       own += R"("response_format":{"type":"json_object"},)";
@@ -89,8 +94,9 @@ class OpenAiChatCodec final : public OpenAiCodec {
     const json::Value& choice = *choices.begin();
     const json::Value& refusal = choice["message"]["refusal"];
     const std::string_view reason = choice["finish_reason"].text();
-    return refusal.text().empty() ? Answer{&choice["message"]["content"], ending_of(reason), reason}
-                                  : Answer{&refusal, Ending::kRefused, reason};
+    return refusal.text().empty()
+               ? Answer{&choice["message"]["content"], ending_of(reason), reason, &choice["logprobs"]["content"]}
+               : Answer{&refusal, Ending::kRefused, reason};
   }
 
   static Ending ending_of(std::string_view reason) {

@@ -13,6 +13,11 @@ std::string OpenAiCodec::common_members() const {
   return model_member(options()) + (is_vertex_ ? "" : tier_member(options()));
 }
 
+// The most that OpenAI and vLLM allow.
+std::string OpenAiCodec::alternatives_member() const {
+  return json::Document(options().params).root().find("top_logprobs") != nullptr ? "" : R"("top_logprobs":20,)";
+}
+
 StatusRules OpenAiCodec::common_rules(const StatusRules& adaptable) const {
   using enum AttemptOutcome;
   // The second is Groq's flex tier, when it has no capacity.

@@ -13,6 +13,8 @@ class OpenAiCodec : public ChatCodec {
 
   // The model and the tier, each followed by a comma.
   [[nodiscard]] std::string common_members() const;
+  // How many alternatives to each token are asked for, and a comma. Nothing if `params` says.
+  [[nodiscard]] std::string alternatives_member() const;
   // `adaptable` are refusals that adapt() is to see.
   [[nodiscard]] StatusRules common_rules(const StatusRules& adaptable) const;
   static void write_text_as(std::string_view type, std::string_view text, bool is_marked, TextWriter& out);

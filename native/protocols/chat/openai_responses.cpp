@@ -13,6 +13,7 @@ class OpenAiResponsesCodec final : public OpenAiCodec {
   explicit OpenAiResponsesCodec(const CodecContext& context)
       : OpenAiCodec(context, {.messages_key = "input",
                               .has_json_mode = true,
+                              .has_logprobs = true,
                               .cache = {.writes_unasked = true, .can_mark_answers = false}}) {
     const json::Document params(options().params);
     states_store_ = params.root().find("store") != nullptr;
@@ -27,6 +28,9 @@ class OpenAiResponsesCodec final : public OpenAiCodec {
     std::string own = common_members() + (states_store_ ? "" : R"("store":false,)");
     if (options().max_tokens != 0) {
       own += formatted(R"("max_output_tokens":{},)", options().max_tokens);
+    }
+    if (options().confidence) {
+      own += R"("include":["message.output_text.logprobs"],)" + alternatives_member();
     }
     if (form.is_json_mode) {
       own += R"("text":{"format":{"type":"json_object"}},)";
@@ -68,6 +72,7 @@ class OpenAiResponsesCodec final : public OpenAiCodec {
     }
     for (const json::Value& part : *answer.content) {
       answer.ending = part["type"].text() == "refusal" ? Ending::kRefused : answer.ending;
+      answer.tokens = part["logprobs"].size() > 0 ? &part["logprobs"] : answer.tokens;
     }
     return answer;
   }

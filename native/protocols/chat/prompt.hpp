@@ -45,6 +45,7 @@ class Prompt {
   }
 
   [[nodiscard]] bool has_conversation() const { return conversation_.has_value(); }
+  [[nodiscard]] bool has_attachments() const { return !attachments_.empty(); }
   [[nodiscard]] Constants constants() const;
 
   void screen(const Table& table, RowFaults& faults) const;

@@ -80,6 +80,8 @@ def start(name: str, directory: Path):
             return run("/ready", sys.executable, SOURCES / "hosted_app.py", "--port", port, *quota)
         case "hosted-billing":
             return run("/ready", sys.executable, SOURCES / "billing_app.py", "--port", port)
+        case "hosted-decisions":
+            return run("/ready", sys.executable, SOURCES / "decisions_app.py", "--port", port)
         case "bentoml":
             command = [CACHE / "python-bentoml/bin/bentoml", "serve", "bento_app:Vision", "--working-dir", SOURCES]
             env = {"BENTOML_HOME": directory / "bentoml", "BENTOML_DO_NOT_TRACK": "true"}

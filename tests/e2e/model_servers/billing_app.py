@@ -4,12 +4,14 @@ The makers' own packages check each request and write each reply. A word is a to
 prompt as the model would read it, unless the prompt's last word is one of ENDINGS. Each first part of a path, as in
 /NAME/v1/messages, is an account with a cache and a bill of its own, which GET /NAME gives.
 
-A model whose name has "old" in it has no prompt cache, and refuses its marks.
+A model whose name has "old" in it has no prompt cache, and refuses its marks. Only one with "sure" in it
+gives log probabilities.
 """
 
 import argparse
 import functools
 import json
+import math
 import random
 import threading
 import time
@@ -60,6 +62,7 @@ class Used:
     read: int
     written: int
     lasts_an_hour: bool
+    checksum: int
     output: int = ANSWER_TOKENS + REASONING_TOKENS
 
     @property
@@ -151,7 +154,8 @@ def answer(account: Account, parts: list[Part], tier: str | None, schema: Json |
         text = json.dumps({"answer": labels[checksum % len(labels)] if labels else checksum % 1000})
     written = marks[-1][1] - read if marks else 0
     is_long = any(part.lasts_an_hour for part in parts)
-    used = Used("" if ending == "empty" else text, ending == "cut", tier or "default", tokens, read, written, is_long)
+    text = "" if ending == "empty" else text
+    used = Used(text, ending == "cut", tier or "default", tokens, read, written, is_long, checksum)
     with lock:
         account.prompts[checksum] += 1
         account.cache.update(start for start, _ in marks)
@@ -193,6 +197,25 @@ def openai_answer(account: Account, request: Json, messages: list[Json], schema:
     return answer(account, parts, request.get("service_tier"), schema)
 
 
+def confidence_for(checksum: int) -> float:
+    return 0.5 + checksum % 499 / 1000
+
+
+def logprobs_of(used: Used, request: Json, schema: Json) -> list[Json] | None:
+    """The label is one token, and the other labels share what is left of the probability."""
+    if "sure" not in request["model"] or not used.text:
+        return None
+
+    def token(text: str, probability: float = 1) -> Json:
+        return {"token": text, "bytes": list(text.encode()), "logprob": math.log(probability)}
+
+    label, own = json.loads(used.text)["answer"], confidence_for(used.checksum)
+    others = [each for each in schema["properties"]["answer"]["enum"] if each != label]
+    choices = [token(label, own)] + [token(each, (1 - own) / len(others)) for each in others]
+    places = [[token('{"answer": "')], choices, [token('"}')]]
+    return [place[0] | {"top_logprobs": place[: request["top_logprobs"]]} for place in places]
+
+
 def chat_api(account: Account, request: Json) -> str:
     check(request, completion_create_params.CompletionCreateParamsNonStreaming)
     schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
@@ -206,13 +229,16 @@ def chat_api(account: Account, request: Json) -> str:
     }
     message = {"role": "assistant", "content": used.text}
     choice = {"index": 0, "message": message, "finish_reason": "length" if used.is_cut else "stop"}
+    if request.get("logprobs"):
+        choice["logprobs"] = {"content": logprobs_of(used, request, schema)}
     reply = {"id": "1", "object": "chat.completion", "created": 0, "model": request["model"], "choices": [choice]}
     return ChatCompletion.model_validate(reply | {"usage": usage, "service_tier": used.tier}).model_dump_json()
 
 
 def responses_api(account: Account, request: Json) -> str:
     check(request, response_create_params.ResponseCreateParamsNonStreaming)
-    used = openai_answer(account, request, request["input"], request.get("text", {}).get("format", {}).get("schema"))
+    schema = request.get("text", {}).get("format", {}).get("schema")
+    used = openai_answer(account, request, request["input"], schema)
     with lock:
         account.counts.update(stored=request.get("store", True))
     usage = {
@@ -224,6 +250,8 @@ def responses_api(account: Account, request: Json) -> str:
     }
     status = "incomplete" if used.is_cut else "completed"
     content = [{"type": "output_text", "text": used.text, "annotations": []}]
+    if "message.output_text.logprobs" in request.get("include", []):
+        content[0]["logprobs"] = logprobs_of(used, request, schema)
     output = [
         {"type": "reasoning", "id": "1", "summary": []},
         {"type": "message", "id": "2", "role": "assistant", "status": status, "content": content},

@@ -70,6 +70,7 @@ void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
   if (chose(3)) {
     harness.options.labels = {"a", "B"};
   }
+  harness.options.confidence = choices[2] % 8 == 6;
   if (chose(7)) {
     send_rows(harness, bytes, chose(6));
   } else {

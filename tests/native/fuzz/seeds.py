@@ -6,6 +6,7 @@ from pathlib import Path
 
 # Their places in the registry.
 RAW, KSERVE, TENSORFLOW, MLFLOW, EMBEDDINGS, JSON, CSV, REST, CHAT, RESPONSES, ANTHROPIC, CONVERSE, RERANK = range(13)
+DECISIONS = 13
 LIST, STRUCT, INDEX, SINGLE, PATH, TRITON, METADATA = 1, 2, 4, 8, 16, 64, 128
 TENSORS = (
     b'{"outputs":[{"name":"p","datatype":"FP32","shape":[2,2],%s},{"name":"c","datatype":"BYTES","shape":[2],%s}]}'
@@ -41,6 +42,23 @@ SEEDS = [
 
 for number, (protocol, options, body) in enumerate(SEEDS):
     Path(sys.argv[1], f"seed-{number}").write_bytes(bytes([protocol, 0, 1, options]) + body)
+
+BOOLEAN, TEXT, LABELS, CONFIDENCE = 4, 5, 8, 6
+TOKENS = (
+    b'[{"token":"{\\"answer\\":\\"","logprob":0},{"token":"a","bytes":[97],"logprob":-0.5,"top_logprobs":'
+    b'[{"token":"a","logprob":-0.5},{"token":"b\\"","logprob":-1}]},{"token":"\\"}","logprob":0}]'
+)
+ANSWER = b'"{\\"answer\\":\\"a\\"}"'
+OUTPUT = b'{"status":"completed","output":[{"type":"message","content":[{"text":%s,"logprobs":%s}]}]}'
+SURE = [
+    (CHAT, TEXT, b'{"choices":[{"message":{"content":%s},"logprobs":{"content":%s}}]}' % (ANSWER, TOKENS)),
+    (RESPONSES, TEXT, OUTPUT % (ANSWER, TOKENS)),
+    (DECISIONS, TEXT, b'{"answers":[{"choice":"a","probabilities":[{"value":"a","probability":0.5}]}]}'),
+    (DECISIONS, BOOLEAN, b'{"answers":{"answer":{"noul":0.5}},"usage":{"total_input_tokens":9}}'),
+]
+for number, (protocol, kind, body) in enumerate(SURE):
+    start = bytes([protocol, kind, CONFIDENCE, LABELS if kind == TEXT else 0])
+    Path(sys.argv[1], f"sure-{number}").write_bytes(start + body)
 
 TIME = b'"2024-02-29T13:45:00.123456789+05:30"'
 NESTED = [

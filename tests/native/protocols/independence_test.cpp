@@ -41,7 +41,7 @@ void collect_ids(const json::Value& value, std::vector<int>& ids) {
     ids.push_back(*id);
   }
   for (const json::Value& item : value) {
-    if (!value.is_object() || (item.text() != "shape" && item.text() != "max_tokens")) {
+    if (!value.is_object() || (item.text() != "shape" && item.text() != "max_tokens" && item.text() != "questions")) {
       collect_ids(value.is_object() ? item.member() : item, ids);
     }
   }
@@ -133,6 +133,10 @@ std::string answer_ranked(const Rows& rows) {
   return '[' + joined(rows, ranked) + ']';
 }
 
+std::string answer_decided(const Rows& rows) {
+  return formatted(R"({{"answers":[{{"choice":{}}}]}})", json_quoted(bare(rows.front())));
+}
+
 std::vector<FakeServer> servers_of(std::string_view protocol) {
   const std::vector<FakeServer> predicting{
       {read_json, answer_bare}, {read_json, answer_indexed, true}, {read_json, answer_echoed, true, "", "x"}};
@@ -149,6 +153,7 @@ std::vector<FakeServer> servers_of(std::string_view protocol) {
       {"anthropic", {{read_json, answer_message}}},
       {"bedrock-converse", {{read_json, answer_turn}}},
       {"rerank", {{read_json, answer_ranked, true}}},
+      {"decisions", {{read_json, answer_decided}}},
       {"rest", {{read_json, answer_one, false, "p"}}}};
   return servers[protocol];
 }
@@ -180,12 +185,14 @@ void score(Harness& harness, const FakeServer& server, Range range, std::mt19937
 
 void check(const std::string& protocol, const FakeServer& server, unsigned seed) {
   std::mt19937 random(seed);
+  // Such a model's score is one of the labels.
+  const bool chooses = protocol == "decisions";
   Texts ids;
   Texts expected;
   for (std::size_t left = 1 + (random() % 40); left != 0; --left) {
     const Row row{.id = static_cast<int>(random() % 200)};
     ids.push_back(std::to_string(row.id));
-    expected.push_back(row.is_odd() ? "failed" : std::to_string(row.score()));
+    expected.push_back(row.is_odd() ? "failed" : formatted("{0}{1}{0}", chooses ? "'" : "", row.score()));
   }
   Harness harness(protocol);
   harness.options.output_name = server.output_name;
@@ -194,7 +201,11 @@ void check(const std::string& protocol, const FakeServer& server, unsigned seed)
   if (protocol == "rerank") {
     harness.scalars("query", Type::Text, Texts(ids.size(), "q"));
   }
-  harness.scalars("x", takes_text(protocol) ? Type::Text : Type::Float32, ids).output(Type::Int32);
+  for (int id = 0; chooses && id < 200; ++id) {
+    harness.options.labels.push_back(std::to_string(Row{.id = id}.score()));
+  }
+  harness.scalars("x", takes_text(protocol) ? Type::Text : Type::Float32, ids)
+      .output(chooses ? Type::Text : Type::Int32);
   Texts outcomes;
   for (std::size_t first = 0; first < ids.size();) {
     const Range range{first, first + 1 + (random() % std::min(ids.size() - first, harness.codec().max_rows()))};

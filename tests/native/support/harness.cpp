@@ -71,19 +71,19 @@ Harness::Harness(std::string protocol, std::string path) : target(std::move(path
 }
 
 Harness Harness::fitting(const std::string& protocol) {
-  const auto with = [&](const std::vector<Type>& inputs, bool gives_list) {
+  const auto with = [&](const std::vector<Type>& inputs, const Field& output) {
     Harness harness(protocol);
     for (const Type input : inputs) {
       harness.scalars("x", input, {"1", "2"});
     }
-    harness.output(Type::Float32, gives_list);
+    harness.output(output);
     return harness;
   };
   for (const auto& inputs :
        std::vector<std::vector<Type>>{{Type::Float32}, {Type::Text}, {Type::Int64}, {Type::Text, Type::Text}}) {
-    for (const bool gives_list : {false, true}) {
-      if (with(inputs, gives_list).refusal() == kNoRefusal) {
-        return with(inputs, gives_list);
+    for (const Field& output : {typed(Type::Float32), list_of(typed(Type::Float32)), typed(Type::Bool)}) {
+      if (with(inputs, output).refusal() == kNoRefusal) {
+        return with(inputs, output);
       }
     }
   }

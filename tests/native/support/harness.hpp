@@ -32,7 +32,7 @@ inline Field map_of(Field key, Field value, std::string name = "") {
 
 inline bool takes_text(std::string_view protocol) {
   return protocol.starts_with("openai") || protocol == "anthropic" || protocol == "bedrock-converse" ||
-         protocol == "rerank";
+         protocol == "rerank" || protocol == "decisions";
 }
 
 // Drives one codec as a stream does. Set `options`, `target` and the columns first.

@@ -9,7 +9,7 @@ import sluice.internal.wire
 import sluice.internal.columns.{BatchWriter, Field}
 import sluice.internal.host.Metrics
 import sluice.internal.options.{ServiceUrl, Settings}
-import sluice.internal.protocol.{InputColumn, Protocols}
+import sluice.internal.protocol.{DecisionsProtocol, InputColumn, Protocols}
 import sluice.internal.stream.{Feed, OptionTable, Pump, StreamPlan}
 import sluice.testing._
 
@@ -55,7 +55,8 @@ class ProtocolsSuite extends EngineSuite {
       val inputs = Seq(Vector(vector), Vector(text), Vector(bigint), Vector(text, text))
         .find(some => Try(protocol.checkInputs(some, settings)).isSuccess)
         .getOrElse(fail("It takes none of this suite's inputs. Add one."))
-      val outputs = Vector(if (inputs.size > 1) Field("", wire.Type.Float32) else Field.listOf("", wire.Type.Float32))
+      val usual = Vector(if (inputs.size > 1) Field("", wire.Type.Float32) else Field.listOf("", wire.Type.Float32))
+      val outputs = if (protocol == DecisionsProtocol) Vector(Field("", wire.Type.Bool)) else usual
       val plan = StreamPlan(settings, inputs.map(_.field), outputs, ordered = true, keepFailedRows = false)
       val failure = intercept[SluiceException](new Pump(plan, new OneRow(inputs), Metrics.Discard).next())
       assertEquals(failure.status, Some(401), failure.getMessage)

@@ -46,7 +46,7 @@ class CacheProtocolsSuite extends CacheSuite {
   // `EveryProtocol` filled it with the ids 7000 to 7002, on the jar of the last 0.1.0. Never write it anew.
   test("a folder that the first release filled for every protocol costs no request") {
     copySaved("cache-format-1-protocols")
-    for (model <- EveryProtocol.all if model.name != "openai-responses") { // which that release lacked
+    for (model <- EveryProtocol.all if !Set("openai-responses", "decisions")(model.name)) { // which that release lacked
       val served = new Served(model)
       assertEquals(served.paidFor(7000 until 7003), Nil, model.name)
       assertEquals(served.requests, 0, model.name)

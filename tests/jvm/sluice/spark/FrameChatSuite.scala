@@ -8,8 +8,9 @@ import scala.util.Random
 import org.apache.spark.sql.Row
 
 import sluice.Scorer
+import sluice.internal.wire
 import sluice.internal.options.FailureOptions
-import sluice.internal.protocol.ChatProtocol
+import sluice.internal.protocol.{ChatProtocol, ProtocolOptions}
 import sluice.sql.syntax._
 import sluice.testing.Reply
 
@@ -63,6 +64,49 @@ class FrameChatSuite extends FrameSuite {
     assertRefused("NOT NULL")(score("protocol" -> "anthropic", "outputType" -> wide("")))
     score("protocol" -> "anthropic", "outputType" -> wide(" NOT NULL"))
     assertRefused("budgetTokens", "json")(score("protocol" -> "json", "budgetTokens" -> "9"))
+  }
+
+  test("a confidence is refused where there can be none") {
+    def score(options: (String, String)*) =
+      reviews.score(chat.option("confidence", true).options(options.toMap), Seq("title"))
+    for (protocol <- Seq("anthropic", "bedrock-converse", "json"))
+      assertRefused(s"$protocol gives no probabilities", "openai-chat")(score("protocol" -> protocol))
+    score("protocol" -> "anthropic", "confidence" -> "false")
+    assertRefused("one label", "outputType=boolean")(score())
+    assertRefused("one label")(score("labels" -> "a,b", "outputType" -> "array<string>"))
+    assertRefused("one label")(score("outputType" -> "sure boolean"))
+    assertRefused("'logprobs'")(score("labels" -> "a,b", "params" -> """{"logprobs":false}"""))
+    score("outputType" -> "boolean", "params" -> """{"top_logprobs":5}""")
+  }
+
+  test("a decision model takes a chat model's options, and only text and one label") {
+    val decide = Scorer("http://127.0.0.1:1/v1/decisions").option("maxTokens", 5).option("serviceTier", "flex")
+    val choose = decide.option("labels", "a,b")
+    assertRefused("one label", "outputType=boolean")(reviews.score(decide, Seq("title")))
+    assertRefused("2 to 255")(reviews.score(decide.option("labels", "a"), Seq("title")))
+    assertRefused("'photo'", "only text")(reviews.score(choose, Seq("title", "photo")))
+    val talks = reviews.selectExpr("title", "array(struct('user' role, title content)) turns")
+    assertRefused("{turns}")(talks.score(choose, Seq("title", "turns")))
+    assertEquals(talks.score(choose.option("system", "{turns}"), Seq("title", "turns")).columns.last, "score")
+    val gemini = Scorer("https://generativelanguage.googleapis.com/v1/decisions").option("labels", "a,b")
+    assertEquals(
+      Seq(choose, gemini).map(scorer => ProtocolOptions.config(scorer.settings).getRowFormat),
+      Seq(wire.RowFormat.Auto, wire.RowFormat.Record)
+    )
+    assertScored(table(5).score(Scorer(serve().urlOf("/v1/decisions")), vector), 0 until 5)
+  }
+
+  test("a server without log probabilities ends the task at its first reply, though errors are kept") {
+    def refusing(status: Int) =
+      Reply.text(status, """{"error":{"message":"No logprobs.","code":"unsupported_parameter"}}""")
+    for (reply <- Seq(answer("a"), refusing(400), refusing(403))) {
+      val server = serve(_ => reply)
+      val scorer = Scorer(server.urlOf("/v1/chat/completions"))
+        .options(Map("labels" -> "a,b", "confidence" -> "true", "onError" -> "keep", "concurrency" -> "1"))
+      val failure = taskFailure(texts(1, 1).score(scorer, text).collect())
+      assertEquals((failure.kind, server.requests), ("configuration", 1))
+      assertContains(failure.getMessage, "log probabilities")
+    }
   }
 
   test("prices, budgets and tiers that could not work are refused") {

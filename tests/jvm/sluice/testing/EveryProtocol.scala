@@ -42,12 +42,13 @@ final case class EveryProtocol(name: String, path: String, features: Seq[String]
   def scores(ids: Seq[Int], by: Scorer): Seq[Int] = {
     val rows = rowsOf(ids)
     val texts = rows.score(by, rows.columns.toSeq).selectExpr("string(score)").collect().toSeq
-    texts.map(_.getString(0).stripPrefix("[").take(4).toInt)
+    texts.map(_.getString(0).stripPrefix("[").replace(" ", "").take(4).toInt)
   }
 }
 
 object EveryProtocol {
   private val (number, text) = (Seq("double(id) AS x"), Seq("concat('row ', id) AS text"))
+  private def label(number: Int) = f"70 $number%02d"
   private def list(items: Seq[Any]) = items.mkString("[", ",", "]")
   private def indexed(ids: Seq[Int])(member: Int => String) =
     list(ids.zipWithIndex.map { case (id, i) => s"""{"index":$i,${member(id)}}""" })
@@ -83,6 +84,10 @@ object EveryProtocol {
     },
     EveryProtocol("rerank", "/v2/rerank", "'tea' AS query" +: text) { ids =>
       s"""{"results":${indexed(ids)(id => s""""relevance_score":$id""")}}"""
+    },
+    // Each request lists the labels, which a blank keeps from being taken for its ids.
+    EveryProtocol("decisions", "/v1/decisions", text, "labels" -> (0 until 100).map(label).mkString(",")) { ids =>
+      s"""{"answers":[{"choice":"${label(ids.head % 100)}"}]}"""
     }
   )
 }

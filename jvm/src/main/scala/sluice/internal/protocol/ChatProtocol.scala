@@ -75,6 +75,11 @@ private[sluice] abstract class ChatProtocol(name: String, schemaMember: String, 
     if (1 + outputs.map(levels).max > MostLevels) unfit(s"is more than $MostLevels levels deep. Make it flatter.")
     if (settings.isSet(labels) && (isStruct || outputs.head.valueType != Type.Text))
       unfit("does not go with labels. Take string for one label, or array<string> for any number of them.")
+    if (settings(confidence) && !isOneLabel(outputs, settings))
+      refuse(
+        s"A confidence is that of one label, and the outputType '${settings(outputType)}' is none. Set labels with " +
+          "outputType=string, or set outputType=boolean, or leave confidence and minConfidence out."
+      )
     if (isStruct || outputs.head.kind != Type.Text || settings.isSet(labels))
       refuseParams(settings, schemaMember)("Sluice writes that from outputType and labels. Remove it, or those.")
   }
@@ -113,6 +118,10 @@ private[sluice] object ChatProtocol {
     "The answer is one of these, or with `outputType=array<string>` any number of them."
   )((config, all) => config.setLabels(all.toArray))
 
+  val confidence: ProtocolKey[Boolean] = ProtocolKey("confidence", Kind.boolean, "false")(
+    "With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer among those allowed."
+  )(_.setConfidence(_))
+
   val maxTokens: ProtocolKey[Int] = ProtocolKey("maxTokens", Kind.whole(1, 100000000))(
     "The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one."
   )((config, count) => config.setMaxTokens(count.toLong))
@@ -132,14 +141,28 @@ private[sluice] object ChatProtocol {
       "`retryDeadline` is `2h`, unless you set them."
   )(_.setServiceTier(_))
 
+  /** A language model is refused even if only the Spark configuration asks, since its labels would pass unchecked. */
+  def checkConfidence(protocol: Protocol, settings: Settings, own: Set[String]): Unit = {
+    val able = Protocols.readersOf(confidence)
+    val isMeant = own(confidence.name) || protocol.options.contains(labels)
+    if (settings(confidence) && isMeant && !able.contains(protocol))
+      refuse(
+        s"The protocol ${protocol.name} gives no probabilities, so Sluice cannot tell how sure an answer is. Leave " +
+          s"confidence and minConfidence out, or take a model with one of the protocols ${able.map(_.name).mkString(", ")}."
+      )
+  }
+
+  def isOneLabel(outputs: Vector[Field], settings: Settings): Boolean =
+    outputs.head.name.isEmpty && outputs.head.kind == (if (settings.isSet(labels)) Type.Text else Type.Bool)
+
   /** The fields, and all those in them. */
   def within(fields: Vector[Field]): Vector[Field] = fields.flatMap(field => field +: within(field.children))
 
   private def levels(field: Field): Int = field.children.map(levels(_) + 1).foldLeft(0)(math.max)
 
-  private def isAttached(input: InputColumn) = input.field.valueType == Type.Binary
+  def isAttached(input: InputColumn): Boolean = input.field.valueType == Type.Binary
 
-  private def isConversation(input: InputColumn) = input.field.list && Seq("role", "content").forall { name =>
+  def isConversation(input: InputColumn): Boolean = input.field.list && Seq("role", "content").forall { name =>
     input.field.children.head.children.exists(member => member.name.equalsIgnoreCase(name) && member.kind == Type.Text)
   }
 }
@@ -147,6 +170,7 @@ private[sluice] object ChatProtocol {
 /** OpenAI's chat completions, which Azure, vLLM, Ollama and llama.cpp serve too. */
 private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "response_format") {
   override def urlPattern: Option[String] = Some(".*/chat/completions/?")
+  override def options: Seq[ProtocolKey[_]] = super.options :+ ChatProtocol.confidence
 
   override def batchRoute: Option[BatchRoute] = Some(
     BatchRoute.Files(
@@ -154,11 +178,17 @@ private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "r
       Some((text, cap) => s""""messages":[{"role":"user","content":"$text"}],"max_completion_tokens":$cap""")
     )
   )
+
+  override def checkOptions(settings: Settings): Unit = {
+    if (settings(ChatProtocol.confidence)) refuseParams(settings, "logprobs")("Sluice writes that to get a confidence. Remove it.")
+    super.checkOptions(settings)
+  }
 }
 
 /** OpenAI's responses. */
 private[sluice] object OpenAiResponsesProtocol extends ChatProtocol("openai-responses", "text.format") {
   override def weakUrlPattern: Option[String] = Some(".*/responses/?")
+  override def options: Seq[ProtocolKey[_]] = super.options :+ ChatProtocol.confidence
 
   override def batchRoute: Option[BatchRoute] = Some(
     BatchRoute.Files(
@@ -170,6 +200,7 @@ private[sluice] object OpenAiResponsesProtocol extends ChatProtocol("openai-resp
   override def checkOptions(settings: Settings): Unit = {
     refuseParams(settings, "input")("Write the options system and prompt.")
     refuseParams(settings, "max_tokens", "max_completion_tokens")("Set the option maxTokens.")
+    if (settings(ChatProtocol.confidence)) refuseParams(settings, "include")("Sluice writes that to get a confidence. Remove it.")
     refuseParams(settings, "background")("Sluice waits for each answer. Remove it.")
     super.checkOptions(settings)
   }

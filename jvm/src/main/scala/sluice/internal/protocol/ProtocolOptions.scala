@@ -24,7 +24,9 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
     */
   def check(settings: Settings, own: Set[String]): Unit = {
     val protocol = Protocols.of(settings)
-    for (key <- readBySome if own(key.name) && !Protocols.readersOf(key).contains(protocol)) {
+    ChatProtocol.checkConfidence(protocol, settings, own)
+    val checkedHere = readBySome.filter(_ ne ChatProtocol.confidence)
+    for (key <- checkedHere if own(key.name) && !Protocols.readersOf(key).contains(protocol)) {
       val readers = Protocols.readersOf(key).map(_.name).mkString(", ")
       refuse(s"The option ${key.name} is for $readers, but the protocol is ${protocol.name}. Set protocol.")
     }

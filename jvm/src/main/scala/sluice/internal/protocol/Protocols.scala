@@ -19,7 +19,8 @@ private[sluice] object Protocols {
     OpenAiResponsesProtocol,
     AnthropicProtocol,
     BedrockConverseProtocol,
-    RerankProtocol
+    RerankProtocol,
+    DecisionsProtocol
   )
 
   val option: Key[String] = new Key(
