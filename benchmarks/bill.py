@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import Column, SparkSession
+from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.types import StringType
@@ -55,15 +55,43 @@ def plain_udf(maker: str, origin: str) -> Callable[[str], Column]:
     return udf(ask_all, StringType())  # type: ignore[no-any-return]
 
 
-def bills(spark: SparkSession, service: str, rows: int) -> Iterator[list[str]]:
+def texts(spark: SparkSession, rows: int) -> DataFrame:
     text = F.concat((F.col("id") % (rows * 4 // 5)).cast("string"), F.lit(" word" * (ROW_TOKENS - 1)))
-    table = spark.range(0, rows, 1, 2).select("id", text.alias("text"))
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return spark.range(0, rows, 1, 2).select("id", text.alias("text"))
 
+
+def bill_of(service: str, account: str) -> dict[str, float]:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{service}/{account}") as reply:
+        return dict(json.load(reply))
+
+
+def cascade(table: DataFrame, service: str) -> Iterator[list[str]]:
+    """The small model's confidence is spread evenly from 0.5 to 1, so it reaches 0.6 for four rows in five."""
+
+    def run(name: str, **options: Any) -> tuple[list[int], float]:
+        accounts = [f"{name}-{size}" for size in ("small", "large")]
+        small, large = (f"{service}/{account}{PATHS['OpenAI']}" for account in accounts)
+        options |= {"system": RUBRIC, "labels": ["yes", "no"], "cache": Path(name).resolve()}
+        if "minConfidence" in options:
+            scorer = Scorer(small, model="small-sure", fallback={"url": large, "model": "large-sure"}, **options)
+        else:
+            scorer = Scorer(large, model="large-sure", **options)
+        labels.append(table.select("id", scorer("text")).collect())
+        found = [bill_of(service, account) for account in accounts]
+        return [int(bill.get("answers", 0)) for bill in found], sum(bill["cost"] for bill in found)
+
+    labels: list[list[Row]] = []
+    ways = {"The large model alone": run("alone"), "A cascade": run("cascade", minConfidence=0.6)}
+    if labels[0] != labels[1]:
+        raise SystemExit("The cascade's labels differ from the large model's.")
+    for way, (answers, cost) in ways.items():
+        yield [way, *(f"{count:,}" for count in answers), f"{cost:.2f}", f"{cost / ways['The large model alone'][1]:.3f}"]
+
+
+def bills(table: DataFrame, service: str) -> Iterator[list[str]]:
     def run(account: str, ask: Callable[[str], Column]) -> tuple[dict[int, str], dict[str, float]]:
         answers = {row[0]: row[1] for row in table.select("id", ask("text")).collect()}
-        with opener.open(f"{service}/{account}") as reply:
-            return answers, json.load(reply)
+        return answers, bill_of(service, account)
 
     for maker, path in PATHS.items():
         wanted, plain = run(maker, plain_udf(maker, f"{service}/{maker}"))
@@ -94,7 +122,10 @@ def main() -> None:
         builder = SparkSession.builder.master("local[2]").config(map={**settings, "spark.ui.enabled": "false"})
         with builder.getOrCreate() as spark:
             heading = ["Rules", "Client", "Answers", "Cache writes", "Cached tokens", "Bill", "Share of the UDF's"]
-            print_table(heading, bills(spark, service, rows))
+            print_table(heading, bills(texts(spark, rows), service))
+            print()
+            heading = ["Labels by", "Small model's answers", "Large model's answers", "Bill", "Share"]
+            print_table(heading, cascade(texts(spark, rows), service))
     print("\nThis bill is simulated. No provider was called.")
 
 

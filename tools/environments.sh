@@ -104,11 +104,12 @@ install_botocore_source() {
   tar -xzf "$2/botocore-$1.tar.gz" -C "$2" --wildcards '*/aws4_testsuite/*'
 }
 
+# need_chat_model SIZE
 need_chat_model() {
   need_conda llama 'llama.cpp=9222=cpu*'
   need_python reviews examples/reviews/requirements.txt
-  provide smollm "$(<examples/reviews/make_gguf.py)" python examples/reviews/make_gguf.py
-  export CHAT_MODEL=$SLUICE_CACHE/smollm/model.gguf
+  provide "smollm-$1" "$(<examples/reviews/make_gguf.py)" python examples/reviews/make_gguf.py "$1"
+  export "CHAT_MODEL_$1=$SLUICE_CACHE/smollm-$1/model.gguf"
 }
 
 # The tests name these by their paths, so they stay off PATH.
@@ -116,7 +117,7 @@ need_model_servers() (
   local sources=tests/e2e/model_servers
   need_python servers $sources/requirements.txt
   need_python bentoml $sources/bento_requirements.txt
-  need_chat_model
+  need_chat_model 135M
   provide minilm "$(<$sources/make_gguf.py)" python $sources/make_gguf.py sentence-transformers/all-MiniLM-L6-v2
   provide reranker "$(<$sources/make_gguf.py)" python $sources/make_gguf.py cross-encoder/ms-marco-MiniLM-L6-v2
 )

@@ -1,4 +1,4 @@
-"""Labels product reviews and extracts facts from them, with a small language model on this machine."""
+"""Labels product reviews and extracts facts from them, with two small language models on this machine."""
 
 import json
 import os
@@ -17,15 +17,18 @@ REVIEWS = [
     ("Broken toaster", "This toaster is terrible. It broke after two days. 1 star."),
     ("Lovely lamp", "The lamp is beautiful and gives a warm light. 5 stars."),
     ("Awful headphones", "I hate these headphones. The left side is dead. 2 stars."),
+    ("Surprising mixer", "I feared that this mixer would be bad, but it is not. 4 stars."),
+    ("Pretty clock", "The clock looks lovely. Sadly it never showed the right time. 2 stars."),
 ]
+QUESTION = 'Review: {body}\nIs it positive or negative? Answer {{"answer": "positive"}} or {{"answer": "negative"}}.'
 
 
 @contextmanager
-def llama_server() -> Iterator[str]:
+def llama_server(size: str) -> Iterator[str]:
     """Gives its URL. It answers 503 while it loads the model, which Sluice waits out."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = ["llama-server", "-m", os.environ["CHAT_MODEL"], "--host", "127.0.0.1", "--port", str(port)]
+    command = ["llama-server", "-m", os.environ[f"CHAT_MODEL_{size}"], "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen([*command, "-c", "4096", "--offline", "--no-webui", "--log-disable"]) as server:
         try:
             yield f"http://127.0.0.1:{port}/v1/chat/completions"
@@ -33,16 +36,22 @@ def llama_server() -> Iterator[str]:
             server.terminate()
 
 
-with llama_server() as url:
+with llama_server("135M") as small, llama_server("360M") as large:
     spark = SparkSession.builder.config(map=dict(SPARK_SETTINGS)).getOrCreate()
     reviews = spark.createDataFrame(REVIEWS, "title string, body string")
-    model = sluice.Scorer(url, params={"temperature": 0}, maxTokens=100, onError="keep", budgetTokens=10_000)
+    model = sluice.Scorer(small, params={"temperature": 0}, maxTokens=100, onError="keep", budgetTokens=10_000)
 
-    label = model.option("prompt", "Review: {body}\nIs this review positive or negative?")
-    label = label.option("labels", ["positive", "negative"])
+    label = model.option("prompt", QUESTION).option("labels", ["positive", "negative"]).option("confidence", True)
+    # The large model gets only the reviews that the small one is unsure of.
+    label = label.option("minConfidence", 0.8).option("fallback", {"url": large})
     extract = model.option("prompt", "{title}\n{body}\nName the product, and the number of stars that it got.")
     extract = extract.option("outputType", "product string NOT NULL, stars int NOT NULL").option("details", True)
 
     print("Labelling will take", json.dumps(label.estimate(reviews, "body")))
     scored = extract.score(label.score(reviews, "body", outputCol="mood"), ["title", "body"], outputCol="facts")
+    scored = scored.persist()
     scored.select("title", "mood", "facts.*", "facts_details.outputTokens", "facts_error.kind").show(truncate=False)
+    steps = scored.select("title", "mood_details.deployment", "mood_details.confidence")
+    steps.show(truncate=False)
+    for step, name in (("primary", "small"), ("fallback", "large")):
+        print(f"The {name} model labelled {steps.where(steps.deployment == step).count()} reviews.")

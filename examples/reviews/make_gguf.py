@@ -1,4 +1,4 @@
-"""Downloads HuggingFaceTB/SmolLM2-135M-Instruct and writes it, for llama.cpp, into the directory given."""
+"""Downloads SmolLM2 and writes it for llama.cpp. The arguments are its size, such as 135M, and a directory."""
 
 import json
 import sys
@@ -9,9 +9,11 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import deserialize
 
+size, directory = sys.argv[1:]
+
 
 def download(name: str) -> bytes:
-    return Path(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", name)).read_bytes()
+    return Path(hf_hub_download(f"HuggingFaceTB/SmolLM2-{size}-Instruct", name)).read_bytes()
 
 
 config, tokenizer = json.loads(download("config.json")), json.loads(download("tokenizer.json"))
@@ -19,8 +21,8 @@ heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_valu
 vocabulary = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
 special = {token["content"] for token in tokenizer["added_tokens"]}
 
-Path(sys.argv[1]).mkdir(exist_ok=True)
-writer = gguf.GGUFWriter(Path(sys.argv[1], "model.gguf"), "llama")
+Path(directory).mkdir(exist_ok=True)
+writer = gguf.GGUFWriter(Path(directory, "model.gguf"), "llama")
 writer.add_context_length(config["max_position_embeddings"])
 writer.add_embedding_length(config["hidden_size"])
 writer.add_feed_forward_length(config["intermediate_size"])

@@ -40,9 +40,11 @@ class Caller {
   // that fails can be run again.
   [[nodiscard]] Duration grace() const { return timeouts_.startup_timeout / (keeps_bad_rows ? 1 : kShortPatience); }
 
-  // When it leaves its rows to its substitute, in an outage that began at this time.
-  [[nodiscard]] TimePoint hands_over_at(TimePoint outage) const {
-    return has_substitute && outage != kNever ? outage + (timeouts_.startup_timeout / kShortPatience) : kNever;
+  // When it leaves its rows to its substitute, if nothing has passed since this time. Refusals may be a quota's.
+  [[nodiscard]] TimePoint hands_over_at(TimePoint since, bool is_refused) const {
+    const Duration patience =
+        is_refused && !has_peer ? timeouts_.retry_deadline : timeouts_.startup_timeout / kShortPatience;
+    return has_substitute && since != kNever ? since + patience : kNever;
   }
 
   // Set before the first call.
@@ -50,6 +52,8 @@ class Caller {
   bool keeps_bad_rows = false;
   // Another stream can take its rows, so it does not wait out an outage.
   bool has_substitute = false;
+  // That one's answers are as good and as cheap.
+  bool has_peer = false;
   // 0 is no limit.
   unsigned max_attempts = 0;
 

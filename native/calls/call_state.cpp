@@ -134,12 +134,12 @@ class Transition {
 
   void operator()(event::EndpointLost /*event*/) { enter(Phase::kQueued); }
 
-  void operator()(event::Outage event) {
+  void operator()(event::Outage /*event*/) {
     start_deadline();
-    if (!give_up_if_overdue() && now_ >= spec_.caller->hands_over_at(event.since)) {
-      settle(Verdict::kFailed);
-    }
+    give_up_if_overdue();
   }
+
+  void operator()(event::HandedOver /*event*/) { settle(Verdict::kFailed); }
 
   // Waiting for a turn takes none of a call's time.
   void operator()(event::Recovery /*event*/) {

@@ -132,11 +132,10 @@ struct NoEvidence {};
 // The endpoint that it was to be resent to is paused or ejected.
 struct EndpointLost {};
 // No endpoint is usable, and then one is again.
-struct Outage {
-  // Since when, if no request that may yet pass is in flight.
-  TimePoint since = kNever;
-};
+struct Outage {};
 struct Recovery {};
+// Its task has waited long enough, and has another stream for its rows.
+struct HandedOver {};
 // Time has passed that is not to count.
 struct Postponed {
   Duration by;
@@ -157,7 +156,7 @@ struct HostLost {
 }  // namespace event
 
 using CallEvent = std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
-                               event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage,
+                               event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage, event::HandedOver,
                                event::Recovery, event::Postponed, event::HostTurn, event::HostJudged, event::HostLost>;
 
 // A pure function.

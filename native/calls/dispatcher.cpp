@@ -255,8 +255,8 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const bool is_excused = !is_success && (is_load(call, ended, fleet_, flow_.is_shut_out()) ||
                                           Blame(call.spec, state, evidence_for(call, now)).has_refused_all());
   fleet_.learn_from(call, is_excused, now);
-  outage_since_ = fleet_.any_usable(now) ? kNever : std::min(outage_since_, attempt.sent.at);
-  if (!is_success && !endpoint.usable(now)) {
+  stuck_since_ = is_stuck(now) ? std::min(stuck_since_, attempt.sent.at) : kNever;
+  if (!is_success && (!endpoint.usable(now) || flow_.is_shut_out())) {
     note(*call.cause, now);
     if (attempt.exchange.credentials != nullptr) {
       // Other streams may be told of it, and they do not know this one's secrets.
@@ -370,23 +370,27 @@ TimePoint Dispatcher::expire(TimePoint now) {
   for (const CallPtr& call : renewing_) {
     wake = std::min(wake, call->attempt.times_out_at);
   }
-  if (fleet_.any_usable(now)) {
-    outage_since_ = kNever;
+  if (!is_stuck(now)) {
+    stuck_since_ = kNever;
     return wake;
   }
-  outage_since_ = std::min(outage_since_, now);
-  // A slow answer may be on its way, unless the server has gone silent.
-  const bool has_hope = slots() > 0 && last_cause_.failure.kind != FailureKind::kTimeout;
-  const event::Outage outage{has_hope ? kNever : outage_since_};
+  stuck_since_ = std::min(stuck_since_, now);
   // Thousands may wait, so they are gone through only when something has changed.
   if (now >= next_deadline_) {
-    has_had_outage_ = true;
+    const bool is_refused = fleet_.any_usable(now);
+    // A slow answer may be on its way, unless the server has gone silent.
+    const bool has_hope = slots() > 0 && last_cause_.failure.kind != FailureKind::kTimeout;
+    const TimePoint next_try = admission(0) == kNever ? now : admission(0);
+    has_had_outage_ = has_had_outage_ || !is_refused;
     TimePoint next = kNever;
     const auto check_deadline = [&](CallPtr& call) {
-      if (call->apply(outage, evidence_for(*call, now), now) == Phase::kSettled) {
+      const TimePoint hands_over_at = call->spec.caller->hands_over_at(has_hope ? kNever : stuck_since_, is_refused);
+      if (!is_refused && call->apply(event::Outage{}, evidence_for(*call, now), now) == Phase::kSettled) {
         add(std::move(call), now);
+      } else if (next_try >= hands_over_at) {
+        notify(std::move(call), event::HandedOver{}, now);
       } else {
-        next = std::min({next, deadline_for(*call, now), call->spec.caller->hands_over_at(outage.since)});
+        next = std::min({next, is_refused ? kNever : deadline_for(*call, now), hands_over_at});
       }
     };
     std::ranges::for_each(awaiting_evidence_, check_deadline);

@@ -67,6 +67,8 @@ class Dispatcher {
   TimePoint expire(TimePoint now);
 
  private:
+  // No endpoint is usable, or every request is refused.
+  [[nodiscard]] bool is_stuck(TimePoint now) const { return !fleet_.any_usable(now) || flow_.is_shut_out(); }
   CallPtr next_resend(TimePoint now);
   CallPtr next_for_evidence(TimePoint now);
   CallPtr next_queued(TimePoint now);
@@ -101,8 +103,7 @@ class Dispatcher {
 
   TimePoint next_review_ = kNever;
   bool has_had_outage_ = false;
-  // Of the present one, in which no endpoint is usable.
-  TimePoint outage_since_ = kNever;
+  TimePoint stuck_since_ = kNever;
   // The last failure was that of a server which is full.
   bool do_retries_wait_ = false;
   TimePoint next_deadline_ = kLongAgo;

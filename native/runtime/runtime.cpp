@@ -84,6 +84,7 @@ std::int64_t Runtime::open(wire::StreamConfigT config) {
   context->opened_at = network_->now();
   context->keeps_bad_rows = config.keep_failed_rows;
   context->has_substitute = config.has_substitute;
+  context->has_peer = config.has_peer;
   context->max_attempts = config.max_attempts;
   auto stream = std::make_shared<Stream>(
       StreamSetup{std::move(config), memory_, shared.service, std::move(model), std::move(profile), std::move(context)},

@@ -50,7 +50,8 @@ def model():
         server.shutdown()
 
 
-def test_a_kill_costs_the_last_seconds_at_most(newest_spark, model, tmp_path):
+@pytest.mark.parametrize("is_routed", [False, True], ids=["alone", "as a fallback's two deployments"])
+def test_a_kill_costs_the_last_seconds_at_most(newest_spark, model, tmp_path, is_routed):
     chance = random.Random(os.environ.get("SLUICE_SEED", "1"))
     values = [chance.randrange(DISTINCT) for _ in range(DISTINCT)] + list(range(DISTINCT))
     (tmp_path / "rows").mkdir()
@@ -58,7 +59,11 @@ def test_a_kill_costs_the_last_seconds_at_most(newest_spark, model, tmp_path):
         (tmp_path / f"rows/{part}.csv").write_text("x\n" + "".join(f"{value}\n" for value in values[part::4]))
     home, log = newest_spark.home_in(tmp_path), tmp_path / "job.log"
     command = [home / "bin/spark-submit", "--master", "local-cluster[2,1,1024]", *conf_flags({}), newest_spark.jar]
-    command += ["--url", f"http://127.0.0.1:{model.server_port}/score", "--input", "rows", "--input-format", "csv"]
+    url, down = f"http://127.0.0.1:{model.server_port}/score", f"http://127.0.0.1:{free_port()}/score"
+    command += ["--url", down if is_routed else url, "--input", "rows", "--input-format", "csv"]
+    if is_routed:
+        routing = (f"url={url}", f"deployment.b.url={url}", "concurrency=1")
+        command += [f"--option=fallback.{option}" for option in routing]
     command += ["--features", "x", "--output", "scored.csv", "--overwrite"]
     command += [f"--option={option}" for option in ("cache=answers", "batchSize=4", "concurrency=2")]
     env, kills = newest_spark.env | {"SPARK_HOME": home}, []

@@ -43,8 +43,10 @@ def test_churn_scores_every_customer_in_both_ways(tmp_path):
 @pytest.mark.release
 def test_reviews_get_a_label_and_typed_facts(tmp_path):
     output = run_example(tmp_path, "reviews")
-    assert '{"rows": 4, "requests": 4, "inputTokens": ' in output
-    assert len(re.findall(r"\|(?:positive|negative)\|[^|]+\|\d+ *\|\d+ *\|NULL\|", output)) == 4, output
+    small, large = map(int, re.findall(r"The (?:small|large) model labelled (\d+) reviews", output))
+    assert small + large == 6 and min(small, large) > 0, output
+    assert f'{{"rows": 6, "requests": {6 + large}, "inputTokens": ' in output
+    assert len(re.findall(r"\|(?:positive|negative)\|[^|]+\|\d+ *\|\d+ *\|NULL\|", output)) == 6, output
 
 
 @pytest.fixture(scope="module")

@@ -115,7 +115,7 @@ def models():
 
 @pytest.fixture(scope="module")
 def spark(directory):
-    secrets = {"KEY": "a-key", "CLIENT_ID": "me", "CLIENT_SECRET": "a-secret", "ZONE": "east"}
+    secrets = {"KEY": "a-key", "CLIENT_ID": "me", "CLIENT_SECRET": "a-secret", "ZONE": "east", "WEST_KEY": "w", "OTHER_KEY": "o"}
     with local_session(directory, settings=SESSION, env=secrets) as session:
         for name, query in TABLES.items():
             session.sql(query).coalesce(1).createTempView(name)
@@ -146,7 +146,7 @@ def localize(directory, models, spark):
             listen_options="ssl",
         ) as secure,
     ):
-        hosts = dict.fromkeys(["mlflow:5000", "east:5000", "llama:8080", "llm", "ranker", "login"], local)
+        hosts = dict.fromkeys(["mlflow:5000", "east:5000", "llama:8080", "llm", "llm-west", "other", "ranker", "login"], local)
         hosts |= dict.fromkeys(["shop", "img.cdn.example"], shop.url(""))
         hosts |= {"aiplatform.googleapis.com": local, "provider": f"{provider}/manual"}
         hosts |= {"west:5000": rest.url(""), "crm": rest.url(""), "models.example": f"https://127.0.0.1:{secure.port}"}
@@ -312,6 +312,14 @@ def test_failures(run):
     names = run("failures")
     assert column(names["scored"], "churn") == [0.5, None]
     assert [row[:2] for row in names["bad"].collect()] == [(2, "invalid")]
+
+
+def test_fallbacks(run, models):
+    names = run("fallbacks")
+    assert [row[:2] for row in names["labelled"].collect()] == [("good", "fallback")] * 2
+    assert [request["model"] for _, _, request in models.seen] == ["small"] * 2 + ["large"] * 2
+    assert column(names["summaries"], "summary") == column(names["steady"], "summary") == ["A summary."] * 2
+    assert column(names["results"][-1], "mood") == ["good"] * 2
 
 
 def test_monitoring(run, capsys, localize):

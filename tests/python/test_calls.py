@@ -143,3 +143,14 @@ def test_a_cache_takes_its_options_and_forgets(spark, echo, tmp_path):
     only = scorer.option("cacheMode", "only").score(rows, ["k", "n"]).select("score")
     assert first_column(only) == [None, *answers[1:3]] * 2
     assert len(echo.seen) == 6
+
+
+def test_a_fallback_is_a_dict_or_a_scorer(spark, echo):
+    second = Scorer(echo.url, bearerToken="second", params={"a": [1]})
+    text = {"protocol": "rest", "replyFormat": "text", "outputType": "string", "details": True, "startupTimeout": "1s"}
+    first = Scorer("http://127.0.0.1:1/down", **text, bearerToken="first", fallback=second)
+    assert first == first.option("fallback", {"url": echo.url, "bearerToken": "second", "params": {"a": [1]}})
+    assert "second" not in repr(first)
+    (row,) = first.score(spark.range(1), "id").collect()
+    assert (json.loads(row.score), row.score_details.deployment) == ({"id": 0, "a": [1]}, "fallback")
+    assert echo.seen == ["Bearer second"]

@@ -35,3 +35,13 @@ def test_the_stage_transforms_and_says_why_it_is_not_saved(rows, url, tmp_path):
     for action in (stage.save, ScoreTransformer.load):
         with pytest.raises(SluiceError, match="Use a classic session"):
             action(str(tmp_path / "stage"))
+
+
+@pytest.mark.classic
+def test_a_saved_stage_keeps_its_fallback_but_not_that_one_s_secret(rows, url, tmp_path):
+    scorer = Scorer("http://127.0.0.1:1/down", startupTimeout="1s", fallback={"url": url})
+    ScoreTransformer(scorer=scorer, inputCols=["vector"]).save(str(tmp_path / "stage"))
+    assert_right(ScoreTransformer.load(str(tmp_path / "stage")).transform(rows))
+    secret = scorer.option("fallback", {"url": f"{url}?key=a-marker", "bearerToken": "a-marker"})
+    ScoreTransformer(scorer=secret, inputCols=["vector"]).save(str(tmp_path / "secret"))
+    assert [file for file in tmp_path.rglob("*") if file.is_file() and b"a-marker" in file.read_bytes()] == []

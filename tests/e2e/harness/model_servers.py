@@ -22,7 +22,7 @@ BIN = CACHE / "python-servers/bin"
 ENV = {"PATH": f"{BIN}:/usr/bin:/bin", "MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1"}
 LLAMA = {
     "llama": ["minilm", "--embeddings", "--alias", "embedding"],  # OGX tells a model's kind by its name
-    "llama-chat": ["smollm", "--parallel", 1, "--ctx-size", 1024],
+    "llama-chat": ["smollm-135M", "--parallel", 1, "--ctx-size", 1024],
     "llama-rerank": ["reranker", "--reranking"],
 }
 

@@ -5,7 +5,7 @@ prompt as the model would read it, unless the prompt's last word is one of ENDIN
 /NAME/v1/messages, is an account with a cache and a bill of its own, which GET /NAME gives.
 
 A model whose name has "old" in it has no prompt cache, and refuses its marks. Only one with "sure" in it
-gives log probabilities.
+gives log probabilities. One of OpenAI's with "small" in it costs a tenth.
 """
 
 import argparse
@@ -63,6 +63,7 @@ class Used:
     written: int
     lasts_an_hour: bool
     checksum: int
+    price_share: float
     output: int = ANSWER_TOKENS + REASONING_TOKENS
 
     @property
@@ -73,7 +74,7 @@ class Used:
     def cost(self) -> float:
         kinds = {"input": self.uncached, "cacheWrite": self.written, "cachedInput": self.read, "output": self.output}
         prices = PRICES | ({"cacheWrite": 2 * PRICES["input"]} if self.lasts_an_hour else {})
-        share = 0.5 if self.tier == "flex" or in_batch.get() else 1
+        share = self.price_share * (0.5 if self.tier == "flex" or in_batch.get() else 1)
         return sum(prices[kind] * tokens for kind, tokens in kinds.items()) / 1e6 * share
 
 
@@ -133,7 +134,7 @@ def parts_of(messages: list[Json]) -> list[Part]:
     return parts
 
 
-def answer(account: Account, parts: list[Part], tier: str | None, schema: Json | None) -> Used:
+def answer(account: Account, parts: list[Part], tier: str | None, schema: Json | None, price_share: float = 1) -> Used:
     # The prompt so far and its tokens, at each mark.
     whole, tokens, marks, role = "", 0, [], ""
     for part in parts:
@@ -155,7 +156,7 @@ def answer(account: Account, parts: list[Part], tier: str | None, schema: Json |
     written = marks[-1][1] - read if marks else 0
     is_long = any(part.lasts_an_hour for part in parts)
     text = "" if ending == "empty" else text
-    used = Used(text, ending == "cut", tier or "default", tokens, read, written, is_long, checksum)
+    used = Used(text, ending == "cut", tier or "default", tokens, read, written, is_long, checksum, price_share)
     with lock:
         account.prompts[checksum] += 1
         account.cache.update(start for start, _ in marks)
@@ -194,7 +195,7 @@ def openai_answer(account: Account, request: Json, messages: list[Json], schema:
             raise Refusal(400, "prompt_cache_options is not supported on this model")
     elif request.get("prompt_cache_options", {}).get("mode") != "explicit":
         parts[-1].is_marked = True
-    return answer(account, parts, request.get("service_tier"), schema)
+    return answer(account, parts, request.get("service_tier"), schema, 0.1 if "small" in request["model"] else 1)
 
 
 def confidence_for(checksum: int) -> float:

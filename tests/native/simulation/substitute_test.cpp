@@ -52,6 +52,23 @@ TEST_F(WithSubstitute, AQuotaIsNoOutage) {
   EXPECT_TRUE(scores_all(config(), 70));
 }
 
+TEST_F(WithSubstitute, RefusalsWithoutEndAreAnOutageAndEndLaterStreamsAtOnce) {
+  world.add_server({.request_time = 100ms, .faults = {{Fault::Kind::kStatus, 1s, 1000h, 429}}});
+  EXPECT_TRUE(run(config(), 100'000).failure.has_value());
+  EXPECT_GT(world.elapsed(), 100s);
+  const Duration before = world.elapsed();
+  EXPECT_TRUE(run(config(), 100'000).failure.has_value());
+  EXPECT_LT(world.elapsed() - before, 10s);
+}
+
+TEST_F(WithSubstitute, WithAPeerItDoesNotWaitForAQuota) {
+  world.add_server({.quota = {.amount = 20, .period = 1min, .kind = Quota::Kind::kWindow}});
+  wire::StreamConfigT with_peer = config();
+  with_peer.has_peer = true;
+  EXPECT_TRUE(run(with_peer, 70).failure.has_value());
+  EXPECT_LT(world.elapsed(), 15s);
+}
+
 TEST_F(WithSubstitute, ASlowModelWithBadRowsAtTheStartIsNoOutage) {
   world.add_server({.request_time = 30s});
   world.bad_rows = {0, 1, 2};

@@ -50,7 +50,7 @@ class SubstitutesSuite extends munit.FunSuite {
 
   for (owner <- Seq("fallback", "deployment.b")) {
     test(s"no credential and no header goes to another host, port or scheme: $owner") {
-      for (login <- logins; origin <- Seq("https://west", "https://east:8443", "http://east", s"https://east/a,$West")) {
+      for (login <- logins; origin <- Seq("https://west", "https://east:8443", "http://east", "https://east/v1/chat/completions,https://west")) {
         val values = second((login + (s"$owner.url" -> s"$origin/v1/chat/completions") + ("protocol" -> "openai-chat")).toSeq: _*).values
         assertEquals(values.keySet, Set("model", "labels", "protocol", "outputType"))
       }

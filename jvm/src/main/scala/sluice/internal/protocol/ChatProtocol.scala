@@ -141,17 +141,6 @@ private[sluice] object ChatProtocol {
       "`retryDeadline` is `2h`, unless you set them."
   )(_.setServiceTier(_))
 
-  /** A language model is refused even if only the Spark configuration asks, since its labels would pass unchecked. */
-  def checkConfidence(protocol: Protocol, settings: Settings, own: Set[String]): Unit = {
-    val able = Protocols.readersOf(confidence)
-    val isMeant = own(confidence.name) || protocol.options.contains(labels)
-    if (settings(confidence) && isMeant && !able.contains(protocol))
-      refuse(
-        s"The protocol ${protocol.name} gives no probabilities, so Sluice cannot tell how sure an answer is. Leave " +
-          s"confidence and minConfidence out, or take a model with one of the protocols ${able.map(_.name).mkString(", ")}."
-      )
-  }
-
   def isOneLabel(outputs: Vector[Field], settings: Settings): Boolean =
     outputs.head.name.isEmpty && outputs.head.kind == (if (settings.isSet(labels)) Type.Text else Type.Bool)
 

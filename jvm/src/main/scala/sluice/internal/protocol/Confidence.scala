@@ -18,14 +18,18 @@ private[sluice] object Confidence {
   def defaults(stated: Settings): Map[String, String] =
     Map(name -> "true").filter(_ => stated.isSet(RoutingOptions.minConfidence))
 
-  def check(settings: Settings, own: Set[String]): Unit =
-    if (own(RoutingOptions.minConfidence.name) && !isAsked(settings))
+  /** A language model is refused even if only the Spark configuration asks, since its labels would pass unchecked. */
+  def check(settings: Settings, own: Set[String]): Unit = {
+    val (protocol, hasLeast) = (Protocols.of(settings), own(RoutingOptions.minConfidence.name))
+    val isMeant = hasLeast || own(name) || protocol.options.contains(ChatProtocol.labels)
+    if (hasLeast && !settings(confidence)) refuse("The option minConfidence needs a confidence. Leave confidence=false out.")
+    if (settings(confidence) && isMeant && !isOffered(settings))
       refuse(
-        if (isOffered(settings)) "The option minConfidence needs a confidence. Leave confidence=false out."
-        else
-          s"The option minConfidence needs a confidence, which the protocol ${Protocols.of(settings).name} does not " +
-            s"give. Leave it out, or use one of ${Protocols.readersOf(confidence).map(_.name).mkString(", ")}."
+        s"The protocol ${protocol.name} gives no probabilities, so Sluice cannot tell how sure an answer is. Leave " +
+          "confidence and minConfidence out, or take a model with one of the protocols " +
+          Protocols.readersOf(confidence).map(_.name).mkString("", ", ", ".")
       )
+  }
 
   private def isOffered(settings: Settings) = Protocols.of(settings).options.contains(confidence)
 }

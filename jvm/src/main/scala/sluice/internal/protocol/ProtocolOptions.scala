@@ -24,7 +24,7 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
     */
   def check(settings: Settings, own: Set[String]): Unit = {
     val protocol = Protocols.of(settings)
-    ChatProtocol.checkConfidence(protocol, settings, own)
+    Confidence.check(settings, own)
     val checkedHere = readBySome.filter(_ ne ChatProtocol.confidence)
     for (key <- checkedHere if own(key.name) && !Protocols.readersOf(key).contains(protocol)) {
       val readers = Protocols.readersOf(key).map(_.name).mkString(", ")
@@ -34,7 +34,6 @@ private[sluice] object ProtocolOptions extends KeyGroup("Protocol and output") {
       val cure = if (PriceOptions.keys.contains(key)) s"Set ${PriceOptions.request.name}." else "Limit its requests."
       refuse(s"The option ${key.name} counts tokens, and the protocol ${protocol.name} has none. $cure")
     }
-    Confidence.check(settings, own)
     PriceOptions.check(settings, own, protocol.countsTokens)
     for (name <- settings.urls.flatMap(_.placeholders) if !protocol.fillsPlaceholders)
       refuse(s"The URL holds {$name}, which the protocol ${protocol.name} does not fill. Leave protocol out.")

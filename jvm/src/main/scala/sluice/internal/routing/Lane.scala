@@ -29,12 +29,15 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   private var pump: Pump[Block] = _
   private val open = mutable.Set.empty[Block]
   private var rest: Deadline = Deadline.now
-  private var hasWarned = false
+  private var hasWarned, hasPeer = false
 
   /** Rows that another deployment has failed, and that only this one may take. */
   val assigned: mutable.Queue[Ticket] = mutable.Queue.empty
 
   var isDown = false
+
+  /** It went down without waiting for its quota, so that is no reason to take the fallback. */
+  var isOverQuota = false
 
   /** Nothing could take its rows when its stream opened, so that waits out an outage as any scorer does. */
   var isLastResort = false
@@ -42,21 +45,20 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   def stream: Option[Long] = Option(pump).map(_.stream)
 
   /** Sends and receives what it can without waiting. True if anything has come back. */
-  def poll(): Boolean =
-    try {
-      if (pump == null && rest.isOverdue() && hasRow) start()
-      val batch = if (pump == null) null else pump.poll()
-      if (batch != null) receive(batch)
-      batch != null
-    } catch {
-      case failure: SluiceException if !EndsTheJob(failure.kind) && step.outlasts(this, failure) =>
-        if (!hasWarned) Log.warn(s"The deployment ${spec.deployment} is out of use until it answers. ${failure.getMessage}")
-        hasWarned = true
-        isDown = true
-        rest = Rest.fromNow
-        close()
-        true
-    }
+  def poll(): Boolean = {
+    val opens = pump == null && rest.isOverdue() && hasRow
+    val batch =
+      try {
+        if (opens) start()
+        if (pump == null) null else pump.poll()
+      } catch {
+        case failure: SluiceException if isOwn(failure) && step.outlasts(this, failure) =>
+          goDown(failure)
+          return true
+      }
+    if (batch != null) receive(batch)
+    batch != null
+  }
 
   /** Once another deployment works again. A last resort that works as well first finishes what it has. */
   def relieve(): Unit = if (isLastResort && (isDown || open.isEmpty)) close()
@@ -71,12 +73,26 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
     assigned.clear()
   }
 
+  // The feed runs inside the pump, and throws what Spark's iterator or the router does.
+  private def isOwn(failure: SluiceException) = !EndsTheJob(failure.kind) && (pump == null || pump.causeOfFailure.nonEmpty)
+
+  private def goDown(failure: SluiceException): Unit = {
+    val cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
+    isOverQuota = hasPeer && failure.status.contains(429)
+    if (!hasWarned && !isOverQuota) Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
+    hasWarned ||= !isOverQuota
+    isDown = true
+    rest = Rest.fromNow
+    close()
+  }
+
   private def start(): Unit = {
+    hasPeer = step.isAnotherUp(this)
     isLastResort = step.needsLastResort(this)
     // A scorer's mistakes show soonest where bad rows are not kept.
     val keeps = !isLastResort || own.settings.keepsFailedRows
     val plan = spec.plan.copy(ordered = false, startsSmall = false, keepFailedRows = keeps, hasSubstitute = !isLastResort)
-    pump = new Pump(plan, feed, new WithoutRows(metrics))
+    pump = new Pump(plan.copy(hasPeer = hasPeer), feed, new WithoutRows(metrics))
   }
 
   private def hasRow: Boolean =
@@ -132,6 +148,7 @@ private[routing] object Lane {
     def settle(lane: Lane, ticket: Ticket, outcome: Outcome): Unit
     def describe(ticket: Ticket): String
     def needsLastResort(lane: Lane): Boolean
+    def isAnotherUp(lane: Lane): Boolean
 
     /** Whether the task goes on after this failure of the lane's stream. */
     def outlasts(lane: Lane, failure: SluiceException): Boolean

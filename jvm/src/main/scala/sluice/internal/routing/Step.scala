@@ -24,7 +24,7 @@ private[routing] final class Step(
 
   val lanes: Vector[Lane] = deployments.map(new Lane(_, ordinals, this, metrics))
 
-  def isDown: Boolean = lanes.forall(_.isDown)
+  def isDown: Boolean = lanes.forall(lane => lane.isDown && !lane.isOverQuota)
 
   def poll(): Boolean = {
     for (lane <- lanes if lane.isLastResort && isAnotherUp(lane)) lane.relieve()
@@ -74,7 +74,7 @@ private[routing] final class Step(
     !failure.wouldRepeat && exhausted.size < lanes.size
   }
 
-  private def isAnotherUp(lane: Lane) = lanes.exists(other => (other ne lane) && !other.isDown)
+  def isAnotherUp(lane: Lane): Boolean = lanes.exists(other => (other ne lane) && !other.isDown)
 }
 
 private[routing] object Step {

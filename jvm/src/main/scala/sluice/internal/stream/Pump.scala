@@ -43,6 +43,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   private var inputEnded = false
   private var completed = false
   private var failure: Throwable = _
+  private var cause = Option.empty[String]
   private var lastSample = Option.empty[Sample]
 
   /** What the plan's `sampling` asks for, also after a failure. */
@@ -58,6 +59,9 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   def poll(): ScoredBatch[Kept] = advance(0)
 
   def stream: Long = handle.id
+
+  /** What the engine has failed the stream for. Empty if it was the feed that threw. */
+  def causeOfFailure: Option[String] = cause
 
   private def advance(waitMillis: Int): ScoredBatch[Kept] =
     if (completed) null
@@ -153,10 +157,11 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     val subject = row.fold("Scoring failed") { named =>
       if (failure.blamesRow) s"Could not score $named" else s"Could not score the batch that starts with $named"
     }
-    val cause = Utf8(failure.messageAsByteBuffer)
+    val said = Utf8(failure.messageAsByteBuffer)
+    cause = Some(said)
     val text =
-      if (!failure.blamesRow || plan.keepFailedRows) cause
-      else s"${cause.trim.stripSuffix(".")}. To give such a row an error and go on, ${feed.howToKeep}."
+      if (!failure.blamesRow || plan.keepFailedRows) said
+      else s"${said.trim.stripSuffix(".")}. To give such a row an error and go on, ${feed.howToKeep}."
     new SluiceException(
       failure.kind,
       ScoredBatch.status(failure),

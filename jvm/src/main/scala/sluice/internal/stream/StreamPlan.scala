@@ -19,6 +19,8 @@ import sluice.internal.security.Credentials
   *   a limit may stop the consumer after a few rows
   * @param hasSubstitute
   *   another stream can take its rows
+  * @param hasPeer
+  *   that is a deployment of the same model
   * @param sampling
   *   a `wire.Sampling`
   */
@@ -32,6 +34,7 @@ private[sluice] final case class StreamPlan(
     startsSmall: Boolean = false,
     details: Boolean = false,
     hasSubstitute: Boolean = false,
+    hasPeer: Boolean = false,
     sampling: Int = wire.Sampling.None,
     lines: Option[LinePlan] = None
 ) {
@@ -72,6 +75,7 @@ private[sluice] final case class StreamPlan(
     settings.get(FailureOptions.maxAttempts).foreach(most => config.setMaxAttempts(most.toLong))
     config.setRepeatable(settings(FailureOptions.repeatable))
     config.setHasSubstitute(hasSubstitute)
+    config.setHasPeer(hasPeer)
     config.setStartsSmall(startsSmall)
     config.setRequestTimeoutMs(settings(FailureOptions.requestTimeout))
     config.setRetryDeadlineMs(settings(FailureOptions.retryDeadline))
