@@ -40,6 +40,12 @@ void hide_query(std::string& text, std::string_view target) {
   }
 }
 
+// The makers' clients take such a URL, and add the route themselves.
+bool is_base_url(std::string_view target) {
+  const std::string_view path = target.substr(0, target.find('?'));
+  return path.ends_with("/v1") || path.ends_with("/v1/");
+}
+
 std::string_view advice_on(unsigned status) {
   switch (status) {
     case 401:
@@ -98,6 +104,9 @@ std::string FailureMessages::advice(const Cause& cause) const {
   const std::string& scope = config_.service->urls[cause.address.url]->aws_scope;
   if (!scope.empty() && (cause.failure.status == 401 || cause.failure.status == 403)) {
     return formatted(" Check the AWS keys and their permissions, and that awsRegion/awsService is {}.", scope);
+  }
+  if (cause.failure.status == 404 && is_base_url(config_.service->urls[cause.address.url]->target)) {
+    return " The URL ends with /v1. Add the route to it, such as /chat/completions or /embeddings.";
   }
   return std::string(advice_on(cause.failure.status));
 }

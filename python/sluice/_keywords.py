@@ -13,7 +13,7 @@ class Keywords:
         self,
         url: str | Sequence[str],
         *,
-        protocol: Literal["raw", "kserve-v2", "tensorflow", "mlflow", "openai-embeddings", "json", "csv", "rest", "openai-chat", "openai-responses", "anthropic", "bedrock-converse", "rerank"] | object = None,
+        protocol: Literal["raw", "kserve-v2", "tensorflow", "mlflow", "openai-embeddings", "json", "csv", "rest", "openai-chat", "openai-responses", "anthropic", "bedrock-converse", "rerank", "decisions"] | object = None,
         outputType: object = None,
         outputIndex: object = None,
         onError: Literal["fail", "keep"] | object = None,
@@ -53,6 +53,7 @@ class Keywords:
         maxTokens: object = None,
         promptCache: Literal["auto", "off"] | object = None,
         serviceTier: object = None,
+        confidence: object = None,
         sendAs: object = None,
         details: object = None,
         replyHeaders: object = None,
@@ -90,6 +91,9 @@ class Keywords:
         repeatable: object = None,
         startupTimeout: object = None,
         serverMessages: object = None,
+        deployment: object = None,
+        fallback: object = None,
+        minConfidence: object = None,
         maxConnectionAge: object = None,
         resolveInterval: object = None,
         zones: object = None,
@@ -135,10 +139,11 @@ class Keywords:
             onError: `keep` gives a bad row a null score and fills the column `<outputCol>_error`; `fail` fails the
                 task. Default: `fail`.
             bearerToken: The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`.
-            model: The model's name. For `openai-embeddings`, `openai-chat`, `openai-responses`, `anthropic`, `rerank`.
+            model: The model's name. For `openai-embeddings`, `openai-chat`, `openai-responses`, `anthropic`, `rerank`,
+                `decisions`.
             prompt: The message for each row, with `{column}` for a feature and `{{` or `}}` for a brace. Without it,
                 the one text feature is the message. For `openai-chat`, `openai-responses`, `anthropic`,
-                `bedrock-converse`.
+                `bedrock-converse`, `decisions`.
             cache: A folder on any Hadoop file system that keeps the answers, so that no input is paid for twice.
             jobRequestsPerSecond: Requests a second to one service from the whole application.
             progress: `true` prints rows, rate, errors, tokens and the time left while a job runs. On a terminal, the
@@ -155,7 +160,7 @@ class Keywords:
             params: Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`,
                 else more members at the top level. An object that the request has too is merged with it. For
                 `kserve-v2`, `tensorflow`, `mlflow`, `openai-embeddings`, `json`, `rest`, `openai-chat`,
-                `openai-responses`, `anthropic`, `bedrock-converse`, `rerank`.
+                `openai-responses`, `anthropic`, `bedrock-converse`, `rerank`, `decisions`.
             rowFormat: How rows are laid out: `array` is `[[1,2]]`, `record` is `[{"a":1,"b":2}]`, `split` is
                 `{"columns":["a","b"],"data":[[1,2]]}` and `columns` is `{"a":[1],"b":[2]}`. Without it, the features'
                 types decide. For `kserve-v2`, `tensorflow`, `mlflow`, `json`.
@@ -190,21 +195,25 @@ class Keywords:
             contentType: The body's `Content-Type`, or with `multipart` that of its files. Without it, the usual one for
                 `body`. For `rest`.
             pageParam: The member of the query or the body that takes the cursor from `nextPage`, such as
-                `variables.after`. Alone, it counts pages from 1 until one is empty. For `rest`.
+                `variables.after`. Alone, it counts pages from 1, or items if it has a name such as `offset`, until a
+                page is empty. For `rest`.
             maxPages: A list with more pages is its row's error. For `rest`. Default: `1000`.
             poll: Where a reply names the job to poll: `header:NAME`, or a path such as `urls.get`. Without it, a 202's
                 `Location`. For `rest`.
             system: The instruction before each conversation. Like `prompt`, it may hold `{column}`. For `openai-chat`,
-                `openai-responses`, `anthropic`, `bedrock-converse`.
+                `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
             labels: The answer is one of these, or with `outputType=array<string>` any number of them. For
-                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`.
+                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
             maxTokens: The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one. For
-                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`.
+                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
             promptCache: `auto` asks the provider to cache the start that the rows' prompts share, where that saves
-                money. For `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`. Default: `auto`.
+                money. For `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`. Default:
+                `auto`.
             serviceTier: The provider's tier, such as `flex`, which is slower and costs half. With `flex`,
                 `requestTimeout` is `30m` and `retryDeadline` is `2h`, unless you set them. For `openai-chat`,
-                `openai-responses`, `anthropic`, `bedrock-converse`.
+                `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
+            confidence: With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer
+                among those allowed. For `openai-chat`, `openai-responses`, `decisions`. Default: `false`.
             sendAs: The name under which the model gets a feature column: `sendAs.monthly_charges=MonthlyCharges`. A
                 dict.
             details: `true` adds the column `<outputCol>_details`, with each row's status, attempts, latency and tokens.
@@ -278,6 +287,13 @@ class Keywords:
                 sent. Default: `20s`.
             serverMessages: `false` leaves the server's own text, which may quote feature values, out of errors.
                 Default: `true`.
+            deployment: One more deployment that shares the load. Each of its own options is written
+                `deployment.NAME.KEY`, such as `deployment.west.url`, `deployment.west.model` or
+                `deployment.west.bearerToken`. A dict.
+            fallback: A second scorer, for the rows that the first could not answer. It differs from the first in the
+                options that are written this way, such as `fallback.model` or `fallback.url`. A dict.
+            minConfidence: With `labels` or a boolean, a less certain answer goes to the fallback. Without one, it is
+                the row's error.
             maxConnectionAge: A connection is replaced at about this age, so that new instances behind one address get
                 traffic. Default: `60s`.
             resolveInterval: How often a host name's addresses are looked up again. Default: `30s`.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 from collections.abc import Collection, Mapping
@@ -11,9 +12,28 @@ from typing import Any
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
 from sluice._model import Model
+from sluice._names import CURES, NAMES
 
 # What stands before an option of a fallback or a deployment.
 _OWNER = re.compile(r"^(fallback\.)*(deployment\.[^.]+\.)?")
+
+
+def check_name(key: str) -> None:
+    """The jar checks the value, but only once a session needs the scorer."""
+    name = key.strip()
+    own = _OWNER.sub("", name.lower())
+    is_known = any(own.startswith(each) if each.endswith(".") else own == each for each in map(str.lower, NAMES))
+    if is_known or (own == "url" and own != name.lower()):
+        return
+    spelled = {_plain_name(each): each + "NAME" * each.endswith(".") for each in NAMES}
+    cures = [cure for brought, cure in CURES.items() if _plain_name(own) in brought.split()]
+    close = [spelled[each] for each in difflib.get_close_matches(_plain_name(own), spelled, cutoff=0.8)]
+    cures += [f"Did you mean '{each}'?" for each in close + [each for each in NAMES if each.startswith(f"{own}.")]]
+    raise ValueError(f"Unknown option '{name}'. {cures[0] if cures else 'help(sluice.Scorer) lists them all.'}")
+
+
+def _plain_name(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def as_text(key: str, value: object) -> dict[str, str]:

@@ -13,7 +13,7 @@ from sluice._backend import Backend
 from sluice._errors import mistakes_as_value_errors, translate_failed_jobs
 from sluice._keywords import Keywords
 from sluice._model import Model
-from sluice._options import as_text
+from sluice._options import as_text, check_name
 
 Features = Union[str, Column, Sequence[Union[str, Column]]]
 
@@ -31,6 +31,8 @@ class Scorer(Keywords):
         self._options: dict[str, str] = {}
         for key, value in options.items():
             self._options |= as_text(key, value)
+        for key in self._options:
+            check_name(key)
 
     def option(self, key: str, value: object) -> Scorer:
         """A copy with one more option."""

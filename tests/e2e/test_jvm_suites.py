@@ -13,13 +13,18 @@ from harness import CACHE, ROOT
 from harness.jvm import NEWEST_OF_EACH_LINE, SPARKS, Spark
 
 PACKAGES = {"sluice.core.": NEWEST_OF_EACH_LINE, "sluice.spark.": SPARKS, "sluice.cluster.": NEWEST_OF_EACH_LINE}
-# The two jars differ in Spark's internals and in how they read saved data.
+# What most users run, and where the two jars differ: in Spark's internals, and in how they read saved data.
 ON_BOTH_LINES = (
     "sluice.core.",
     "sluice.spark.CacheFormatSuite",
     "sluice.spark.CallApiSuite",
+    "sluice.spark.FrameChatSuite",
     "sluice.spark.FrameColumnarSuite",
     "sluice.spark.FramePlanSuite",
+    "sluice.spark.FrameRestSuite",
+    "sluice.spark.FrameScoringSuite",
+    "sluice.spark.FrameStreamingSuite",
+    "sluice.spark.FrameTypesSuite",
     "sluice.spark.LinkageSuite",
     "sluice.spark.PipelineSuite",
     "sluice.spark.RerunSuite",

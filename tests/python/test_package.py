@@ -85,7 +85,12 @@ def test_a_failed_action_raises_a_short_python_error(spark, rows, url, tmp_path)
 
 def test_mistakes_are_named_at_once(rows, url):
     with pytest.raises(ValueError, match=r"^Unknown option 'batch_size'. Did you mean 'batchSize'\?$"):
-        Scorer(url, batch_size=5).score(rows, "vector")
+        Scorer(url, batch_size=5)
+    brought = {"api_key": "bearerToken", "temperature": "params", "timeout": "requestTimeout", "colour": "lists them"}
+    for name, cure in brought.items():
+        for options in ({name: 1}, {"fallback": {name: 1}}):
+            with pytest.raises(ValueError, match=cure):
+                Scorer(url, **options)
     with pytest.raises(ValueError, match="id"):
         Scorer(url).score(rows, ["id"])
     with pytest.raises(TypeError, match="features must be a string"):

@@ -15,24 +15,25 @@ namespace {
 
 constexpr std::size_t kMostQuotedBytes = 2000;
 
-void append_words(std::string& out, const json::Value& value) {
+// Unlike json::write, it ends early and takes any document.
+void append_words(TextWriter& out, const json::Value& value) {
   if (value.is_scalar()) {
-    out += value.is_null() ? "null" : value.text();
-    return;
+    return json::write(value, out);
   }
-  out += value.is_object() ? '{' : '[';
-  const char* joint = "";
+  out.put(value.is_object() ? '{' : '[');
+  std::string_view joint;
   for (const json::Value& item : value) {
     if (out.size() > kMostQuotedBytes) {
       break;
     }
-    out += std::exchange(joint, ", ");
+    out.put(std::exchange(joint, ", "));
+    append_words(out, item);
     if (value.is_object()) {
-      out.append(item.text()).append(": ");
+      out.put(": ");
+      append_words(out, item.member());
     }
-    append_words(out, value.is_object() ? item.member() : item);
   }
-  out += value.is_object() ? '}' : ']';
+  out.put(value.is_object() ? '}' : ']');
 }
 
 bool is_status_key(std::string_view key) { return key == "status" || key == "status_code" || key == "statusCode"; }
@@ -109,9 +110,9 @@ void require_same_case(const json::Value& object, std::string_view wanted, std::
 }
 
 std::string words_of(const json::Value& value) {
-  std::string words;
+  TextWriter words;
   append_words(words, value);
-  return words;
+  return words.take();
 }
 
 bool is_error_key(std::string_view key) {

@@ -17,8 +17,11 @@ const json::Value& step_into(const json::Value& value, const std::string& step) 
   if (value.is_object()) {
     found = "the keys " + listed(keys_of(value));
   }
-  throw StreamError(FailureKind::kReply, formatted("replyPath asks for '{}' where the reply has {}.", step, found),
-                    words_of(value));
+  const std::string cure = value.is_array() && !enters_list(step)
+                               ? formatted(" Write *.{0} for that of each item, or 0.{0} for the first one's.", step)
+                               : "";
+  throw StreamError(FailureKind::kReply,
+                    formatted("replyPath asks for '{}' where the reply has {}.{}", step, found, cure), words_of(value));
 }
 
 // Within a result, what an item lacks is null, as it is in a struct.

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "../calls/any_caller.hpp"
 #include "partition.hpp"
 
 namespace sluice::testing {
@@ -34,6 +35,14 @@ TEST(FailureMessages, HidesAKeyInTheQuery) {
   const wire::StreamConfigT config = stream_config({"models"});
   config.service->urls[0]->target = "/score?v=2&key=marker-marker";
   EXPECT_THAT(message_for(config, "no route /score?v=2&key=marker-marker"), EndsWith("/score?v=2&key=***"));
+}
+
+TEST(FailureMessages, NamesTheRouteThatABaseUrlLacks) {
+  const wire::StreamConfigT config = stream_config({"models"});
+  config.service->urls[0]->target = "/openai/v1/?v=2";
+  Call call({.caller = std::make_shared<AnyCaller>()});
+  call.cause = std::make_shared<Cause>(Cause{{FailureKind::kStatus, "answered 404", 404}, {}, {}});
+  EXPECT_THAT(FailureMessages(config).of_failed(call).message, HasSubstr("/chat/completions"));
 }
 
 TEST(FailureMessages, QuotesAReplyOfTheWrongShapeButNotToEachOfManyRows) {

@@ -4,7 +4,7 @@ import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.{Files, Paths}
 import java.util.regex.Matcher
 
-import sluice.internal.options.Key
+import sluice.internal.options.{Key, UnknownOption}
 import sluice.internal.protocol.Protocols
 import sluice.internal.stream.OptionTable
 
@@ -81,6 +81,14 @@ class GeneratedOptionsSuite extends munit.FunSuite {
           "(?s)(?<=instances of one model\\.\n).*?(?=            options: )",
           Matcher.quoteReplacement(described.mkString)
         )
+    }
+  }
+
+  test("Python can refuse an unknown option without the jar") {
+    val names = groups.flatMap(_._2).map(key => s"""    "${key.name}",\n""")
+    val cures = UnknownOption.cures.map { case (brought, cure) => s"""    "$brought": "$cure",\n""" }
+    compare("python/sluice/_names.py") { source =>
+      source.take(source.indexOf("NAMES = ")) + s"NAMES = (\n${names.mkString})\nCURES = {\n${cures.mkString}}\n"
     }
   }
 }

@@ -2,6 +2,7 @@ package sluice.core
 
 import sluice.Scorer
 import sluice.internal.options.{FailureOptions, FlowOptions, Key}
+import sluice.internal.protocol.Protocols
 import sluice.internal.stream.{OptionTable, SettingsResolver}
 
 class OptionsSuite extends munit.FunSuite {
@@ -62,6 +63,23 @@ class OptionsSuite extends munit.FunSuite {
     assertEquals(refusal(scorer.option("batch_size", 1)), "Unknown option 'batch_size'. Did you mean 'batchSize'?")
     assert(refusal(scorer.option("concurency", 1)).contains("'concurrency'"))
     assert(refusal(scorer.option("inputPrice", 1)).contains("'price.input'"))
+  }
+
+  test("a name from another client gets its cure, and one that is like nothing gets no suggestion") {
+    val brought = Seq("api_key" -> "bearerToken", "temperature" -> "params", "timeout" -> "requestTimeout") ++
+      Seq("max_tokens" -> "'maxTokens'", "subscriptionKey" -> "header.api-key", "errorCol" -> "onError")
+    for ((name, cure) <- brought) assert(refusal(scorer.option(name, 1)).contains(cure), name)
+    for (name <- Seq("colour", "x", "stream", "tools", "user"))
+      assertEquals(refusal(scorer.option(name, 1)), s"Unknown option '$name'. The manual's page on options lists them all.")
+  }
+
+  test("a URL that ends with /v1 names the route that it lacks, unless it may be a raw server's") {
+    def resolve(hasText: Boolean, options: (String, String)*) =
+      SettingsResolver.resolve(Vector("https://llm/v1/"), options.toMap, Map.empty, hasText)
+    assert(refusal(resolve(hasText = true)).contains("/chat/completions"))
+    assert(refusal(resolve(hasText = false, "model" -> "m")).contains("/chat/completions"))
+    assertEquals(Protocols.of(resolve(hasText = false)).name, "raw")
+    assertEquals(Protocols.of(resolve(hasText = true, "protocol" -> "json")).name, "json")
   }
 
   test("the Spark configuration is the weakest, and its mistakes name their key") {

@@ -171,7 +171,7 @@ class FrameChatSuite extends FrameSuite {
     assertEquals(model.server.requests, 60)
     assertEquals(sent.map(row => Row(row(0), row(1), row(3), row(6))).distinct, Seq(Row(200, 1, null, "stop")))
     assertEquals(sent.map(row => row.getLong(4) + row.getLong(5)).sum, model.tokens.get)
-    assertEquals(skipped.distinct, Seq(Row(null, 0, null, null, null, null, null, null, null, null)))
+    assertEquals(skipped.distinct, Seq(Row.fromSeq(Seq[Any](null, 0) ++ Seq.fill(10)(null))))
   }
 
   private def answer(content: String) =

@@ -1,7 +1,5 @@
 package sluice.internal.stream
 
-import java.util.Locale
-
 import sluice.internal.options.{
   refuse,
   AwsOptions,
@@ -14,7 +12,8 @@ import sluice.internal.options.{
   KeyGroup,
   PriceOptions,
   RoutingOptions,
-  SecurityOptions
+  SecurityOptions,
+  UnknownOption
 }
 import sluice.internal.protocol.ProtocolOptions
 import sluice.internal.security.OptionSecrets
@@ -39,14 +38,7 @@ private[sluice] object OptionTable {
 
   /** The option that `name` sets, in any letter case. */
   def keyOf(name: String): Key[Any] =
-    all.find(_.isSetBy(name)).getOrElse {
-      val lower = name.toLowerCase(Locale.ROOT)
-      val nearest = all.find(key => key.name.startsWith(s"$lower.") || words(key.name) == words(name)).getOrElse {
-        all.minBy(key => distance(key.name.toLowerCase(Locale.ROOT), lower))
-      }
-      val shown = if (nearest.isFamily) nearest.name + "NAME" else nearest.name
-      throw new IllegalArgumentException(s"Unknown option '$name'. Did you mean '$shown'?")
-    }
+    all.find(_.isSetBy(name)).getOrElse(refuse(UnknownOption.message(name, all.map(_.name))))
 
   /** The pair with its name spelled as declared, once the value is known to parse. */
   def checked(name: String, value: String): (String, String) = {
@@ -87,18 +79,4 @@ private[sluice] object OptionTable {
         "A deployment's option is written like deployment.west.url, with a name of letters, digits, '_' and '-' in " +
           "the middle."
       )
-
-  private def words(name: String): Set[String] =
-    name.split("[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])").map(_.toLowerCase(Locale.ROOT)).toSet
-
-  private def distance(from: String, to: String): Int =
-    from
-      .foldLeft((0 to to.length).toVector) { (above, letter) =>
-        to.indices
-          .scanLeft(above.head + 1) { (left, i) =>
-            math.min(math.min(left, above(i + 1)) + 1, above(i) + (if (to(i) == letter) 0 else 1))
-          }
-          .toVector
-      }
-      .last
 }
