@@ -85,7 +85,12 @@ def cascade(table: DataFrame, service: str) -> Iterator[list[str]]:
     if labels[0] != labels[1]:
         raise SystemExit("The cascade's labels differ from the large model's.")
     for way, (answers, cost) in ways.items():
-        yield [way, *(f"{count:,}" for count in answers), f"{cost:.2f}", f"{cost / ways['The large model alone'][1]:.3f}"]
+        yield [
+            way,
+            *(f"{count:,}" for count in answers),
+            f"{cost:.2f}",
+            f"{cost / ways['The large model alone'][1]:.3f}",
+        ]
 
 
 def bills(table: DataFrame, service: str) -> Iterator[list[str]]:

@@ -6,6 +6,7 @@ import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pyspark.sql import SparkSession
 
@@ -20,7 +21,6 @@ REVIEWS = [
     ("Surprising mixer", "I feared that this mixer would be bad, but it is not. 4 stars."),
     ("Pretty clock", "The clock looks lovely. Sadly it never showed the right time. 2 stars."),
 ]
-QUESTION = 'Review: {body}\nIs it positive or negative? Answer {{"answer": "positive"}} or {{"answer": "negative"}}.'
 
 
 @contextmanager
@@ -39,12 +39,18 @@ def llama_server(size: str) -> Iterator[str]:
 with llama_server("135M") as small, llama_server("360M") as large:
     spark = SparkSession.builder.config(map=dict(SPARK_SETTINGS)).getOrCreate()
     reviews = spark.createDataFrame(REVIEWS, "title string, body string")
-    model = sluice.Scorer(small, params={"temperature": 0}, maxTokens=100, onError="keep", budgetTokens=10_000)
+    options: dict[str, Any] = {
+        "params": {"temperature": 0},
+        "maxTokens": 100,
+        "onError": "keep",
+        "budgetTokens": 10_000,
+    }
 
-    label = model.option("prompt", QUESTION).option("labels", ["positive", "negative"]).option("confidence", True)
+    label = sluice.Scorer(small, prompt="Review: {body}\nIs this review positive or negative?", **options)
+    label = label.option("labels", ["positive", "negative"]).option("confidence", True)
     # The large model gets only the reviews that the small one is unsure of.
     label = label.option("minConfidence", 0.8).option("fallback", {"url": large})
-    extract = model.option("prompt", "{title}\n{body}\nName the product, and the number of stars that it got.")
+    extract = sluice.Scorer(large, prompt="{title}\n{body}\nName the product, and how many stars it got.", **options)
     extract = extract.option("outputType", "product string NOT NULL, stars int NOT NULL").option("details", True)
 
     print("Labelling will take", json.dumps(label.estimate(reviews, "body")))

@@ -155,9 +155,10 @@ struct HostLost {
 
 }  // namespace event
 
-using CallEvent = std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
-                               event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage, event::HandedOver,
-                               event::Recovery, event::Postponed, event::HostTurn, event::HostJudged, event::HostLost>;
+using CallEvent =
+    std::variant<event::Turn, event::AttemptEnded, event::CredentialsChecked, event::EndpointJudged,
+                 event::EvidenceGathered, event::NoEvidence, event::EndpointLost, event::Outage, event::HandedOver,
+                 event::Recovery, event::Postponed, event::HostTurn, event::HostJudged, event::HostLost>;
 
 // A pure function.
 CallState next_state(const CallSpec& spec, const CallState& state, const CallEvent& event, const Evidence& evidence,

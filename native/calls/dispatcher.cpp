@@ -255,7 +255,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const bool is_excused = !is_success && (is_load(call, ended, fleet_, flow_.is_shut_out()) ||
                                           Blame(call.spec, state, evidence_for(call, now)).has_refused_all());
   fleet_.learn_from(call, is_excused, now);
-  stuck_since_ = is_stuck(now) ? std::min(stuck_since_, attempt.sent.at) : kNever;
+  stuck_since_ = is_success ? kNever : std::min(stuck_since_, is_stuck(now) ? attempt.sent.at : kNever);
   if (!is_success && (!endpoint.usable(now) || flow_.is_shut_out())) {
     note(*call.cause, now);
     if (attempt.exchange.credentials != nullptr) {
@@ -371,7 +371,6 @@ TimePoint Dispatcher::expire(TimePoint now) {
     wake = std::min(wake, call->attempt.times_out_at);
   }
   if (!is_stuck(now)) {
-    stuck_since_ = kNever;
     return wake;
   }
   stuck_since_ = std::min(stuck_since_, now);

@@ -103,6 +103,7 @@ class Dispatcher {
 
   TimePoint next_review_ = kNever;
   bool has_had_outage_ = false;
+  // For the first time since the last success.
   TimePoint stuck_since_ = kNever;
   // The last failure was that of a server which is full.
   bool do_retries_wait_ = false;

@@ -91,7 +91,7 @@ void Scheduler::end_fill(Call& call, ModelQueue& queue, TimePoint now) {
   }
 }
 
-// A failed stream leaves before more of its calls are sent.
+// A failed stream leaves before more of its calls are sent. One with a substitute waits for its open calls.
 void Scheduler::dispatch(Moment now) {
   for (ModelQueue& queue : roster_.queues()) {
     queue.dispatcher.resume(now.time);
@@ -181,7 +181,7 @@ void Scheduler::hand_back(std::vector<CallPtr>& settled, const ModelQueue& queue
       budgets_.await_bill(stream, now);
     }
     outbox_.add(std::move(call), queue, limits_.limits().has_rate(), now);
-    if (verdict == Verdict::kFailed) {
+    if (verdict == Verdict::kFailed && !stream.has_substitute) {
       leave(stream, now);
     }
   }

@@ -57,7 +57,12 @@ void BlockScorer::receive_one(CallPtr& call, TimePoint now) {
   sampler_.note_reply(*call);
   const Verdict verdict = call->state().verdict;
   if (verdict == Verdict::kFailed) {
-    throw blocks_.end_at(*call, messages_.of_failed(*call));
+    end_ = end_.value_or(blocks_.end_at(*call, messages_.of_failed(*call)));
+    // A substitute would be paid for the answers that are on their way. A server that has gone silent sends none.
+    if (!setup_.config.has_substitute || !is_prepared_ || call->cause->failure.kind == FailureKind::kTimeout) {
+      throw StreamEnd(*end_);
+    }
+    return;
   }
   if (call->spec.purpose == Purpose::kMetadata) {
     Reply& reply = call->attempt.exchange.reply;
@@ -101,6 +106,10 @@ void BlockScorer::prepare(TimePoint now) {
 }
 
 Demand BlockScorer::demand(bool has_input, TimePoint now) {
+  if (end_ && sender_.open_calls() == 0 && !has_result(now)) {
+    throw StreamEnd(*end_);
+  }
+  has_input = has_input && !end_;
   StreamContext& context = *setup_.context;
   if (!has_input) {
     context.requests_wanted.store(0, std::memory_order_relaxed);

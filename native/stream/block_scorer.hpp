@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "answer_handler.hpp"
@@ -41,6 +42,8 @@ class BlockScorer final : public RowScorer {
   AnswerHandler answers_;
   ReadAhead read_ahead_;
   bool is_prepared_ = false;
+  // A failure that waits for the open calls.
+  std::optional<StreamEnd> end_;
 };
 
 }  // namespace sluice

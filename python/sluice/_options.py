@@ -32,6 +32,13 @@ def check_name(key: str) -> None:
     raise ValueError(f"Unknown option '{name}'. {cures[0] if cures else 'help(sluice.Scorer) lists them all.'}")
 
 
+def replaces(key: str, name: str) -> bool:
+    """A key that is left of an earlier fallback would go to the new one's host."""
+    key, name = key.lower(), name.lower()
+    is_whole = _OWNER.sub("", f"{key}.") in ("", "deployment.")
+    return name == key or (is_whole and name.startswith(f"{key}."))
+
+
 def _plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 

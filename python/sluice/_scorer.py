@@ -13,7 +13,7 @@ from sluice._backend import Backend
 from sluice._errors import mistakes_as_value_errors, translate_failed_jobs
 from sluice._keywords import Keywords
 from sluice._model import Model
-from sluice._options import as_text, check_name
+from sluice._options import as_text, check_name, replaces
 
 Features = Union[str, Column, Sequence[Union[str, Column]]]
 
@@ -35,8 +35,8 @@ class Scorer(Keywords):
             check_name(key)
 
     def option(self, key: str, value: object) -> Scorer:
-        """A copy with one more option."""
-        others = {name: text for name, text in self._options.items() if name.lower() != key.lower()}
+        """A copy with one more option. A whole fallback or deployment replaces all that the earlier one had."""
+        others = {name: text for name, text in self._options.items() if not replaces(key, name)}
         options: dict[str, Any] = others | as_text(key, value)
         return Scorer(self._urls, **options)
 

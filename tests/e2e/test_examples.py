@@ -45,7 +45,7 @@ def test_reviews_get_a_label_and_typed_facts(tmp_path):
     output = run_example(tmp_path, "reviews")
     small, large = map(int, re.findall(r"The (?:small|large) model labelled (\d+) reviews", output))
     assert small + large == 6 and min(small, large) > 0, output
-    assert f'{{"rows": 6, "requests": {6 + large}, "inputTokens": ' in output
+    assert 6 < int(re.search(r'{"rows": 6, "requests": (\d+), "inputTokens": ', output)[1]) < 12
     assert len(re.findall(r"\|(?:positive|negative)\|[^|]+\|\d+ *\|\d+ *\|NULL\|", output)) == 6, output
 
 

@@ -115,7 +115,14 @@ def models():
 
 @pytest.fixture(scope="module")
 def spark(directory):
-    secrets = {"KEY": "a-key", "CLIENT_ID": "me", "CLIENT_SECRET": "a-secret", "ZONE": "east", "WEST_KEY": "w", "OTHER_KEY": "o"}
+    secrets = {
+        "KEY": "a-key",
+        "CLIENT_ID": "me",
+        "CLIENT_SECRET": "a-secret",
+        "ZONE": "east",
+        "WEST_KEY": "w",
+        "OTHER_KEY": "o",
+    }
     with local_session(directory, settings=SESSION, env=secrets) as session:
         for name, query in TABLES.items():
             session.sql(query).coalesce(1).createTempView(name)
@@ -146,7 +153,9 @@ def localize(directory, models, spark):
             listen_options="ssl",
         ) as secure,
     ):
-        hosts = dict.fromkeys(["mlflow:5000", "east:5000", "llama:8080", "llm", "llm-west", "other", "ranker", "login"], local)
+        hosts = dict.fromkeys(
+            ["mlflow:5000", "east:5000", "llama:8080", "llm", "llm-west", "other", "ranker", "login"], local
+        )
         hosts |= dict.fromkeys(["shop", "img.cdn.example"], shop.url(""))
         hosts |= {"aiplatform.googleapis.com": local, "provider": f"{provider}/manual"}
         hosts |= {"west:5000": rest.url(""), "crm": rest.url(""), "models.example": f"https://127.0.0.1:{secure.port}"}

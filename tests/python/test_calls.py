@@ -151,6 +151,9 @@ def test_a_fallback_is_a_dict_or_a_scorer(spark, echo):
     first = Scorer("http://127.0.0.1:1/down", **text, bearerToken="first", fallback=second)
     assert first == first.option("fallback", {"url": echo.url, "bearerToken": "second", "params": {"a": [1]}})
     assert "second" not in repr(first)
+    for key in ("fallback", "deployment.b"):
+        plain = Scorer(echo.url)
+        assert plain.option(key, {"bearerToken": "a"}).option(key, {"url": "u"}) == plain.option(f"{key}.url", "u")
     (row,) = first.score(spark.range(1), "id").collect()
     assert (json.loads(row.score), row.score_details.deployment) == ({"id": 0, "a": [1]}, "fallback")
     assert echo.seen == ["Bearer second"]

@@ -202,8 +202,9 @@ TEST(Json, FollowsItsOptions) {
   EXPECT_EQ(json.body(), R"({"k":[1],"da\"ta":{"rows":[[1.0,"N/A"]]}})");
   EXPECT_EQ(json.decode(R"({"results":[{"scores":[1]},{"scores":[2]}]})", 1), "2");
   EXPECT_THAT(json.decode(R"({"results":[0]})", 1), HasSubstr("'1' where the reply has a list of 1"));
-  EXPECT_THAT(json.decode(R"([{"results":"0"}])", 1),
-              HasSubstr(R"(*.results for that of each item, or 0.results for the first one's. Said: [{"results": "0"}])"));
+  EXPECT_THAT(
+      json.decode(R"([{"results":"0"}])", 1),
+      HasSubstr(R"(*.results for that of each item, or 0.results for the first one's. Said: [{"results": "0"}])"));
   EXPECT_THAT(json.decode(R"({"a\n":0})", 1), HasSubstr(R"('results' where the reply has the keys 'a\n')"));
 }
 

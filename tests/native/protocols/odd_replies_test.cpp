@@ -30,7 +30,7 @@ TEST(ErrorBesideAScore, IsTheRowsError) {
   Harness single = with_ids("json", "p");
   single.options.single_row = true;
   EXPECT_THAT(single.decode(R"({"p":0.0,"error":"model not loaded"})", 1), failed("model not loaded"));
-  EXPECT_THAT(single.decode(R"({"p":0.0,"errors":[{"code":3}]})", 1), failed("code: 3"));
+  EXPECT_THAT(single.decode(R"({"p":0.0,"errors":[{"code":3}]})", 1), failed(R"("code": 3)"));
   for (const char* status : {"ERROR", "failed", "Failure"}) {
     EXPECT_THAT(single.decode(R"({"p":0.0,"status":")" + std::string(status) + "\"}", 1), failed(status));
   }
@@ -73,7 +73,7 @@ TEST(AnOddResult, LeavesAStructsFieldNull) {
 TEST(AnOddResult, ThatLooksLikeAScoreNeedsAnOption) {
   const char* keys = R"([{"retry_in":30},{"p":1}])";
   EXPECT_THAT(with_ids("json", "").decode(keys, 2), AllOf(StartsWith("fatal: "), HasSubstr("outputName")));
-  EXPECT_THAT(with_ids("json", "p").outcomes(ok(keys), {0, 2}), ElementsAre(failed("retry_in: 30"), "1"));
+  EXPECT_THAT(with_ids("json", "p").outcomes(ok(keys), {0, 2}), ElementsAre(failed(R"("retry_in": 30)"), "1"));
 
   Harness embeddings = Harness::fitting("openai-embeddings");
   embeddings.options.output_width = 2;

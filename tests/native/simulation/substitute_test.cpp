@@ -10,7 +10,6 @@ class WithSubstitute : public OneExecutor {
   wire::StreamConfigT config() {
     wire::StreamConfigT made = keeping(fixed(world, 1, 0));
     made.has_substitute = true;
-    made.ordered = false;
     return made;
   }
 };
@@ -19,8 +18,9 @@ class WithSubstituteOnAnyAnswer : public WithSubstitute, public ::testing::WithP
 
 TEST_P(WithSubstituteOnAnyAnswer, AnOutageEndsItWithinSecondsAndLaterStreamsAtOnce) {
   world.add_server({.request_time = 100ms, .faults = {{Fault::Kind::kStatus, 1s, 1000h, GetParam()}}});
-  EXPECT_TRUE(run(config(), 100'000).failure.has_value());
-  EXPECT_GT(world.elapsed(), 5s);
+  const auto failure = run(config(), 100'000).failure;
+  ASSERT_TRUE(failure.has_value());
+  EXPECT_GT(world.elapsed(), 5s) << failure->message;
   EXPECT_LT(world.elapsed(), 10s);
   const Duration before = world.elapsed();
   EXPECT_TRUE(run(config(), 100'000).failure.has_value());

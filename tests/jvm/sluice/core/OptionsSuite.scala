@@ -70,7 +70,10 @@ class OptionsSuite extends munit.FunSuite {
       Seq("max_tokens" -> "'maxTokens'", "subscriptionKey" -> "header.api-key", "errorCol" -> "onError")
     for ((name, cure) <- brought) assert(refusal(scorer.option(name, 1)).contains(cure), name)
     for (name <- Seq("colour", "x", "stream", "tools", "user"))
-      assertEquals(refusal(scorer.option(name, 1)), s"Unknown option '$name'. The manual's page on options lists them all.")
+      assertEquals(
+        refusal(scorer.option(name, 1)),
+        s"Unknown option '$name'. The manual's page on options lists them all."
+      )
   }
 
   test("a URL that ends with /v1 names the route that it lacks, unless it may be a raw server's") {

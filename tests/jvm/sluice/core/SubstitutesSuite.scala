@@ -50,8 +50,18 @@ class SubstitutesSuite extends munit.FunSuite {
 
   for (owner <- Seq("fallback", "deployment.b")) {
     test(s"no credential and no header goes to another host, port or scheme: $owner") {
-      for (login <- logins; origin <- Seq("https://west", "https://east:8443", "http://east", "https://east/v1/chat/completions,https://west")) {
-        val values = second((login + (s"$owner.url" -> s"$origin/v1/chat/completions") + ("protocol" -> "openai-chat")).toSeq: _*).values
+      for (
+        login <- logins;
+        origin <- Seq(
+          "https://west",
+          "https://east:8443",
+          "http://east",
+          "https://east/v1/chat/completions,https://west"
+        )
+      ) {
+        val values = second(
+          (login + (s"$owner.url" -> s"$origin/v1/chat/completions") + ("protocol" -> "openai-chat")).toSeq: _*
+        ).values
         assertEquals(values.keySet, Set("model", "labels", "protocol", "outputType"))
       }
     }
@@ -84,15 +94,22 @@ class SubstitutesSuite extends munit.FunSuite {
   }
 
   test("a URL that shows another protocol has that one, without the first's params or confidence") {
-    val other = second("params" -> """{"seed":1}""", "confidence" -> "true", "fallback.url" -> "https://west/v1/messages")
-    assertEquals((Protocols.of(other).name, other.values.get("params"), Confidence.isAsked(other)), ("anthropic", None, false))
+    val other =
+      second("params" -> """{"seed":1}""", "confidence" -> "true", "fallback.url" -> "https://west/v1/messages")
+    assertEquals(
+      (Protocols.of(other).name, other.values.get("params"), Confidence.isAsked(other)),
+      ("anthropic", None, false)
+    )
     assertEquals(Protocols.of(second("fallback.url" -> "https://west/odd")).name, "openai-chat")
   }
 
   test("minConfidence holds for its step and that step's deployments") {
     val found = steps("minConfidence" -> "0.9", "deployment.b.url" -> West, "fallback.model" -> "large")
     assertEquals(found.flatten.map(Confidence.isAsked), Vector(true, true, false))
-    assertRefused("deployment.b", "anthropic")("minConfidence" -> "0.9", "deployment.b.url" -> "https://west/v1/messages")
+    assertRefused("deployment.b", "anthropic")(
+      "minConfidence" -> "0.9",
+      "deployment.b.url" -> "https://west/v1/messages"
+    )
   }
 
   test("all share one budget, and each has its own prices and limits") {

@@ -1,5 +1,6 @@
 package sluice.spark
 
+import java.util.concurrent.{CountDownLatch, TimeUnit}
 import java.util.concurrent.atomic.AtomicBoolean
 
 import sluice.Scorer
@@ -13,7 +14,8 @@ class DeploymentsSuite extends RoutingSuite {
 
   test("each row goes to one deployment, with that one's key and model") {
     val (east, west, north) = (new Labeller, new Labeller, new Labeller)
-    val own = Seq("deployment.west.bearerToken" -> "w", "deployment.west.model" -> "other", "deployment.n.url" -> north.url)
+    val own =
+      Seq("deployment.west.bearerToken" -> "w", "deployment.west.model" -> "other", "deployment.n.url" -> north.url)
     val scorer = pair(east, west, own :+ ("bearerToken" -> "e"): _*)
     val names = deploymentsOf(texts(600).score(scorer, text), 600)
     for ((name, model) <- Seq("primary" -> east, "west" -> west, "n" -> north))
@@ -33,6 +35,7 @@ class DeploymentsSuite extends RoutingSuite {
   private val outages = Seq(
     "its key is revoked" -> Reply.text(401, "no such key"),
     "its account is empty" -> Reply.text(429, """{"error":{"code":"insufficient_quota"}}"""),
+    "it is deleted" -> Reply.text(404, "no such deployment"),
     "it fails" -> Reply.text(500, "broken"),
     "it is unavailable" -> Reply.text(503, "down"),
     "it hangs up" -> Reply.hangUp
@@ -47,12 +50,32 @@ class DeploymentsSuite extends RoutingSuite {
     assertEquals(scorer.stats().failedRows, 0L)
   }
 
+  test("one that has long refused everything fails no row of a later task") {
+    val (east, west) = (new Labeller, new Labeller)
+    east.fault = _ => Some(Reply.text(400, "the key is not valid")).filter(_ => east.answers >= 5)
+    val scorer = pair(east, west, "startupTimeout" -> "500ms", "deployment.west.maxRequestsPerSecond" -> 60)
+    assert(deploymentsOf(texts(240, 12).score(scorer, text), 240).count(_ == "primary") < 20)
+  }
+
+  test("answers that are on their way when its quota ends are not paid for twice") {
+    val (east, west) = (new Labeller, new Labeller)
+    val refusals = new CountDownLatch(1)
+    val spent = Reply.text(402, "no credit")
+    east.fault = _ =>
+      if (east.asked.size > 12) { refusals.countDown(); Some(spent) }
+      else if (east.asked.size > 10) { refusals.await(2, TimeUnit.SECONDS); Thread.sleep(300); None }
+      else None
+    val scorer = pair(east, west, "concurrency" -> 4, "deployment.west.maxRequestsPerSecond" -> 60)
+    deploymentsOf(texts(100, 1).score(scorer, text), 100)
+    assertEquals((east.answered ++ west.answered).sorted, (0 until 100).toVector)
+  }
+
   test("if all are down, the rows wait for whichever comes back") {
     for (comesBack <- 0 to 1) {
       val both = Seq(new Labeller, new Labeller)
       for (one <- both) one.fault = _ => Some(Reply.text(502, "down"))
       // Its stream has failed by then, and has been opened again.
-      both(comesBack).fault = _ => Some(Reply.text(502, "down")).filter(_ => both(comesBack).server.requests < 12)
+      both(comesBack).fault = _ => Some(Reply.text(502, "down")).filter(_ => both(comesBack).server.requests < 9)
       val names = deploymentsOf(texts(40, 1).score(pair(both(0), both(1), "concurrency" -> 2), text), 40)
       assertEquals(names.distinct, Vector(Seq("primary", "west")(comesBack)))
     }
@@ -64,13 +87,21 @@ class DeploymentsSuite extends RoutingSuite {
     assertEquals(taskFailure(table(10, 1).score(scorer, vector).collect()).kind, "connection")
   }
 
-  test("a bad row is one row's error, and is not tried everywhere") {
+  test("a row that all of them refuse is one row's error") {
     val (east, west) = (new Labeller, new Labeller)
     for (one <- Seq(east, west)) one.fault = row => Some(Reply.text(400, "too long")).filter(_ => row == 7)
     val scored = texts(300, 1).score(pair(east, west, "onError" -> "keep"), text)
-    assertEquals(scored.where("score IS NULL").select("id", "score_error.kind").collect().map(_.mkString).toSeq, Seq("7rejected"))
-    assertEquals(Seq(east, west).count(_.asked.contains(7)), 1)
-    assertContains(taskFailure(texts(300, 1).score(pair(east, west), text).collect()).getMessage, "id '7'", "too long", "onError=keep")
+    assertEquals(
+      scored.where("score IS NULL").select("id", "score_error.kind").collect().map(_.mkString).toSeq,
+      Seq("7rejected")
+    )
+    assertEquals(Seq(east, west).count(_.asked.contains(7)), 2)
+    assertContains(
+      taskFailure(texts(300, 1).score(pair(east, west), text).collect()).getMessage,
+      "id '7'",
+      "too long",
+      "onError=keep"
+    )
   }
 
   test("they share a cache, which a scorer without them uses too, and a budget") {

@@ -1,6 +1,7 @@
 package sluice.spark
 
 import java.nio.file.Path
+import java.util.concurrent.CountDownLatch
 
 import org.apache.spark.sql.functions.{col, sum, when}
 
@@ -16,7 +17,8 @@ class FallbackSuite extends RoutingSuite {
 
     def scorer(more: (String, Any)*) = {
       val prices = Seq("price.input" -> 1, "fallback.price.input" -> 10)
-      val steps = Seq("minConfidence" -> 0.9, "fallback.url" -> large.url, "fallback.model" -> "large", "details" -> true)
+      val steps =
+        Seq("minConfidence" -> 0.9, "fallback.url" -> large.url, "fallback.model" -> "large", "details" -> true)
       labelling(small, prices ++ steps ++ more: _*)
     }
 
@@ -57,33 +59,87 @@ class FallbackSuite extends RoutingSuite {
     val third = Seq("url" -> last.url, "protocol" -> "openai-chat")
     val options = second.map(o => s"fallback.${o._1}" -> o._2) ++ third.map(o => s"fallback.fallback.${o._1}" -> o._2)
     val names = deploymentsOf(texts(100, 1).score(labelling(first, options :+ ("details" -> true): _*), text), 100)
-    assertEquals(names.zipWithIndex.filter(_._1 != "primary"), Vector("fallback" -> 2, "fallback.fallback" -> 3, "fallback" -> 20))
+    assertEquals(
+      names.zipWithIndex.filter(_._1 != "primary"),
+      Vector("fallback" -> 2, "fallback.fallback" -> 3, "fallback" -> 20)
+    )
   }
 
   test("without a fallback an unsure answer is the row's error, which maxErrorRatio counts") {
     val scorer = labelling(new Cascade().small, "minConfidence" -> 0.9)
-    assertContains(taskFailure(texts(4, 1).score(scorer, text).collect()).getMessage, "id '0'", "0.600", "minConfidence (0.9)")
+    assertContains(
+      taskFailure(texts(4, 1).score(scorer, text).collect()).getMessage,
+      "id '0'",
+      "0.600",
+      "minConfidence (0.9)"
+    )
     val kept = texts(100).score(scorer.option("onError", "keep"), text)
     assertEquals(kept.columns.toSeq, Seq("id", "text", "score", "score_error"))
-    assertEquals(kept.where("score IS NULL AND score_error.kind = 'uncertain'").collect().map(_.getInt(0)).toVector, unsure)
-    assertEquals(taskFailure(texts(1100, 1).score(scorer.option("onError", "keep"), text).collect()).kind, "error-ratio")
+    assertEquals(
+      kept.where("score IS NULL AND score_error.kind = 'uncertain'").collect().map(_.getInt(0)).toVector,
+      unsure
+    )
+    assertEquals(
+      taskFailure(texts(1100, 1).score(scorer.option("onError", "keep"), text).collect()).kind,
+      "error-ratio"
+    )
   }
 
   for (cache <- Seq(false, true)) test(s"an outage sends it rows only until the first is back, with cache: $cache") {
     val (first, second) = (new Labeller, new Labeller)
     first.fault = _ => Some(Reply.text(502, "down")).filter(_ => first.answers >= 20 && second.answers < 30)
     val options = Seq("fallback.url" -> second.url, "fallback.maxRequestsPerSecond" -> 50, "details" -> true)
-    val scorer = labelling(first, options ++ Seq("cache" -> newDirectory(), "concurrency" -> 2).drop(if (cache) 0 else 1): _*)
+    val scorer =
+      labelling(first, options ++ Seq("cache" -> newDirectory(), "concurrency" -> 2).drop(if (cache) 0 else 1): _*)
     deploymentsOf(texts(3000).score(scorer, text), 3000)
     assertEquals((first.answered ++ second.answered).sorted, (0 until 3000).toVector)
     assert(second.answers >= 30 && second.answers < 1000, second.answers)
     assert(first.asked.size - first.answers < 30, "The outage was found out for each row anew.")
   }
 
+  test("one that is down itself gives the rows back, so a short outage of the first fails nothing") {
+    val (first, second) = (new Labeller, new Labeller)
+    second.fault = _ => Some(Reply.text(401, "no such key"))
+    first.fault = _ => Some(Reply.text(502, "down")).filter(_ => first.answers >= 20 && second.asked.size < 6)
+    val scorer = labelling(first, "fallback.url" -> second.url, "details" -> true, "concurrency" -> 2)
+    assertEquals(deploymentsOf(texts(200, 1).score(scorer, text), 200).distinct, Vector("primary"))
+    assert(second.asked.nonEmpty)
+  }
+
+  test("a row that only a fallback could answer fails the task if that is down") {
+    val models = new Cascade
+    models.large.fault = _ => Some(Reply.text(401, "no such key"))
+    assertContains(taskFailure(texts(20, 1).score(models.scorer(), text).collect()).getMessage, "no such key")
+  }
+
+  test("a first scorer that has gone silent holds no row after the first timeout") {
+    val (first, second, end) = (new Labeller, new Labeller, new CountDownLatch(1))
+    first.fault = _ => { end.await(); Some(Reply.hangUp) }
+    val options = Seq("fallback.url" -> second.url, "requestTimeout" -> "1s", "details" -> true)
+    try
+      assertEquals(
+        deploymentsOf(texts(50, 1).score(labelling(first, options: _*), text), 50).distinct,
+        Vector("fallback")
+      )
+    finally end.countDown()
+  }
+
+  test("two fallbacks that give the same answers share their folder, and estimate keeps a bad row") {
+    val models = new Cascade
+    for (one <- Seq(models.small, models.large))
+      one.fault = row => Some(Reply.text(400, "too long")).filter(_ => row == 1)
+    val scorer = models.scorer("cache" -> newDirectory(), "fallback.fallback.maxTokens" -> 500)
+    assertEquals(scorer.estimate(texts(20), text).rows, 20L)
+    assertEquals(texts(100).score(scorer.option("onError", "keep"), text).where("score IS NULL").count(), 1L)
+    assertEquals(models.large.answered, unsure)
+  }
+
   test("with a cache no step is asked twice, whatever minConfidence becomes") {
     val (models, folder) = (new Cascade, newDirectory())
     def run(more: (String, Any)*) =
-      models.askedBy(deploymentsOf(texts(300, distinct = 100).score(models.scorer(("cache" -> folder) +: more: _*), text), 300))
+      models.askedBy(
+        deploymentsOf(texts(300, distinct = 100).score(models.scorer(("cache" -> folder) +: more: _*), text), 300)
+      )
     assertEquals(run(), (all, unsure))
     assertEquals(run(), (none, none))
     assertEquals(run("minConfidence" -> 0.5), (none, none))
@@ -133,9 +189,12 @@ class FallbackSuite extends RoutingSuite {
     assert(models.askedBy(texts(100000).score(scorer, text).where("score = 'odd'").take(3))._1.size < 40)
     spark.sql(
       s"""CREATE OR REPLACE TEMPORARY VIEW cascade USING sluice OPTIONS (function 'cascade', url '${models.small.url}',
-         |labels 'even,odd', minConfidence '0.9', fallback.url '${models.large.url}')""".stripMargin
+        |labels 'even,odd', minConfidence '0.9', fallback.url '${models.large.url}')""".stripMargin
     )
-    assertEquals(models.askedBy(assertEquals(spark.sql("SELECT cascade('row 5')").head().getString(0), "odd")), (Vector(5), Vector(5)))
+    assertEquals(
+      models.askedBy(assertEquals(spark.sql("SELECT cascade('row 5')").head().getString(0), "odd")),
+      (Vector(5), Vector(5))
+    )
     assertRefused("mapPartitions")(texts(1).score(scorer.option("route", "mapPartitions"), text))
   }
 }

@@ -38,7 +38,9 @@ abstract class RoutingSuite extends FrameSuite {
         served.add(row)
         def token(word: String, chance: Double) = s""""token":"$word","logprob":${math.log(chance)}"""
         def place(words: (String, Double)*) =
-          s"""{${token(words.head._1, words.head._2)},"top_logprobs":[${words.map(w => s"{${token(w._1, w._2)}}").mkString(",")}]}"""
+          s"""{${token(words.head._1, words.head._2)},"top_logprobs":[${words
+              .map(w => s"{${token(w._1, w._2)}}")
+              .mkString(",")}]}"""
         val (start, end) = ("{\\\"answer\\\":\\\"", "\\\"}")
         val tokens = Seq(
           place(start -> 1),
@@ -47,8 +49,8 @@ abstract class RoutingSuite extends FrameSuite {
         )
         Reply.json(
           s"""{"choices":[{"message":{"content":"$start${label(row)}$end"},"finish_reason":"stop",
-             |"logprobs":{"content":[${tokens.mkString(",")}]}}],
-             |"usage":{"prompt_tokens":100,"completion_tokens":10}}""".stripMargin
+            |"logprobs":{"content":[${tokens.mkString(",")}]}}],
+            |"usage":{"prompt_tokens":100,"completion_tokens":10}}""".stripMargin
         )
       }
     }
@@ -69,7 +71,10 @@ abstract class RoutingSuite extends FrameSuite {
   /** Checks that all rows have come with their labels, in order, and gives each one's deployment. */
   protected def deploymentsOf(scored: DataFrame, rows: Int)(implicit at: munit.Location): Vector[String] = {
     val found = scored.select("id", "score", "score_details.deployment").collect().toVector
-    assertEquals(found.map(row => row.getInt(0) -> row.getString(1)), (0 until rows).toVector.map(id => id -> label(id)))
+    assertEquals(
+      found.map(row => row.getInt(0) -> row.getString(1)),
+      (0 until rows).toVector.map(id => id -> label(id))
+    )
     found.map(_.getString(2))
   }
 }

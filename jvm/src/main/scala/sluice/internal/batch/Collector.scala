@@ -128,7 +128,8 @@ private[batch] final class Collector(
         val answered = inputs.flatMap(row => replyTo(row, earlier.find(row.key).fold(1)(_.attempts + 1)).map(row -> _))
         Lines.read(spec, record.planned.form, answered, spent) { (row, reply, batch, place) =>
           val error = batch.error(place)
-          if (batch.hasScore(place)) answers.add(row.key, cache.now, writer.write(batch, place), batch.confidence(place))
+          if (batch.hasScore(place))
+            answers.add(row.key, cache.now, writer.write(batch, place), batch.confidence(place))
           if (error != null && isNobodysFault(error)) {
             hasRest = true
             failure = failure.orElse(Some(nobodysFault(state, error)))

@@ -75,7 +75,8 @@ private[internal] object Definition {
   /** Those that the protocol reads, unless they have their declared default. */
   def options(settings: Settings): Seq[(String, String)] = {
     val keys = Seq[Key[Any]](CacheOptions.cacheVersion) ++ SharedOptions.readByAll ++ Protocols.of(settings).options
-    val values = settings.values - Confidence.name ++ Some(Confidence.name -> "true").filter(_ => Confidence.isAsked(settings))
+    val values =
+      settings.values - Confidence.name ++ Some(Confidence.name -> "true").filter(_ => Confidence.isAsked(settings))
     keys
       .flatMap(key => values.get(key.name).filterNot(key.default.contains).map(key.name -> _))
       .filterNot(Implied)

@@ -23,9 +23,10 @@ private[sluice] object Erasure {
     *   distinct, and in the order of their positions in each partition. They are read several times.
     */
   def run(cache: Cache, keys: RDD[Array[Byte]], session: SparkSession): Long = Disk.writing(cache.answers.location) {
-    def withFallbacks = cache.answers +: cache.answers.disk.list(Cache.fallbacksIn(cache.answers.folder)).map { folder =>
-      new SegmentStore(folder.getPath.toString, cache.answers.parquet)
-    }
+    def withFallbacks =
+      cache.answers +: cache.answers.disk.list(Cache.fallbacksIn(cache.answers.folder)).map { folder =>
+        new SegmentStore(folder.getPath.toString, cache.answers.parquet)
+      }
     val atFirst = withFallbacks
     val answered = keys.mapPartitions { own =>
       val readers = readersOf(cache, atFirst)

@@ -44,7 +44,13 @@ private[internal] final class ParquetFiles private (
     })
 
     /** The next overwrites it. */
-    def apply(key: Array[Byte], time: Long, holder: InternalRow, confidence: Any = null, deployment: Any = null): UnsafeRow = {
+    def apply(
+        key: Array[Byte],
+        time: Long,
+        holder: InternalRow,
+        confidence: Any = null,
+        deployment: Any = null
+    ): UnsafeRow = {
       own.update(ParquetFiles.Key, key)
       own.update(ParquetFiles.Time, time)
       own.update(ParquetFiles.Deployment, deployment)

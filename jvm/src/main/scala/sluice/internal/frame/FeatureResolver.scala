@@ -43,9 +43,11 @@ private[sluice] object FeatureResolver {
     if (sent.isEmpty) refuse("The option cacheBy names every feature, which leaves none to send. Add the model's own.")
     val general = if (unsent.isEmpty) forAll else settingsFor(sent.map(found))
     val (Deployment(settings, features), output) = joined(general, sent.map(found), session)
-    val steps = Substitutes.steps(settings, hasText(features)).map(_.map { own =>
-      RoutingOptions.within(own.deployment)(joined(own, sent.map(found), session)._1)
-    })
+    val steps = Substitutes
+      .steps(settings, hasText(features))
+      .map(_.map { own =>
+        RoutingOptions.within(own.deployment)(joined(own, sent.map(found), session)._1)
+      })
     FrameSpec(settings, features, output, unsent.map(found), steps) -> (sent ++ unsent)
   }
 

@@ -71,7 +71,8 @@ private[sluice] final case class FrameSpec(
   /** With each row's error and details, for a caller that judges them itself. */
   def keepingAll: FrameSpec = {
     val all = Map(FailureOptions.onError.name -> "keep", FailureOptions.maxErrorRatio.name -> "1")
-    copy(settings = settings.copy(values = settings.values ++ all + (FrameOptions.details.name -> "true")))
+    def keeping(own: Settings) = own.copy(values = own.values ++ all + (FrameOptions.details.name -> "true"))
+    copy(settings = keeping(settings), steps = steps.map(_.map(own => own.copy(settings = keeping(own.settings)))))
   }
 
   def needsKeys: Boolean = CacheOptions.needKeys(settings)

@@ -92,7 +92,8 @@ private[sluice] object CacheMethods {
     stored.beginSending()
 
     def keep(batch: ScoredBatch[_], keys: Seq[Array[Byte]]): Unit =
-      for ((key, row) <- keys.zipWithIndex if batch.error(row) == null) stored.addAnswer(key, results.write(batch, row), batch.confidence(row))
+      for ((key, row) <- keys.zipWithIndex if batch.error(row) == null)
+        stored.addAnswer(key, results.write(batch, row), batch.confidence(row))
 
     def close(): Unit = stored.finish()
   }

@@ -38,7 +38,8 @@ private[keyed] final class KeyedRows(
   /** A row's result, as a later row with the same input gets it. */
   lazy val asRepeated: UnsafeProjection = {
     def column(i: Int) = BoundReference(i, results.schema(i).dataType, nullable = true)
-    val confidence = if (spec.hasDetails) GetStructField(column(results.schema.size - 1), Details.Confidence) else noConfidence
+    val confidence =
+      if (spec.hasDetails) GetStructField(column(results.schema.size - 1), Details.Confidence) else noConfidence
     unpaid(column(0), if (keepsErrors) column(1) else noError, confidence)
   }
 
@@ -102,7 +103,12 @@ private[keyed] final class KeyedRows(
     }
   }
 
-  private def unpaid(value: Expression, error: Expression, confidence: Expression = noConfidence, isAnswer: Boolean = true): UnsafeProjection = {
+  private def unpaid(
+      value: Expression,
+      error: Expression,
+      confidence: Expression = noConfidence,
+      isAnswer: Boolean = true
+  ): UnsafeProjection = {
     val details = spec.detailsType.zipWithIndex.flatMap {
       case (member, Details.Attempts) => Seq(Literal(member.name), Literal(0))
       case (member, Details.Cached) => Seq(Literal(member.name), if (isAnswer) IsNull(error) else Literal(false))

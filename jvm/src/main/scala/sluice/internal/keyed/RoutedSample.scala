@@ -28,12 +28,19 @@ private[keyed] final class RoutedSample(schema: StructType, own: FrameSpec, cach
       override def describe(ticket: Ticket, index: Long): String = "a row of the sample"
       override def rowsBeside(ticket: Ticket): Long = 0
     }
-    val found = new RoutedRows(source, layout, spec, metrics).map(row => Outcome.errorIn(row, 1) -> usedBy(row)).toVector
+    val found =
+      new RoutedRows(source, layout, spec, metrics).map(row => Outcome.errorIn(row, 1) -> usedBy(row)).toVector
     order.zip(found).sortBy(_._1).map(_._2).toVector
   }
 
   private def usedBy(row: InternalRow): Estimator.Used =
-    row.getStruct(2, spec.detailsType.size).toSeq(spec.detailsType).zipWithIndex.collect {
-      case (amount: Number, member) => member -> amount.doubleValue
-    }.toMap.withDefaultValue(0.0)
+    row
+      .getStruct(2, spec.detailsType.size)
+      .toSeq(spec.detailsType)
+      .zipWithIndex
+      .collect { case (amount: Number, member) =>
+        member -> amount.doubleValue
+      }
+      .toMap
+      .withDefaultValue(0.0)
 }

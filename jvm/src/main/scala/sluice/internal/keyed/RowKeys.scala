@@ -23,11 +23,9 @@ private[sluice] final class RowKeys(spec: FrameSpec, seed: Array[Byte], ordinals
   private val sha256 = MessageDigest.getInstance("SHA-256")
   private val bytes = ByteBuffer.allocate(8192).order(ByteOrder.LITTLE_ENDIAN)
   private val features = (spec.features ++ spec.unsent).map(feature => nullable(feature.dataType)).toArray
-  private val neededValues = spec.features
-    .zip(ordinals)
-    .collect {
-      case (feature, ordinal) if feature.field.required || spec.settings.skipsNulls => ordinal
-    }
+  private val neededValues = spec.features.indices
+    .filter(i => spec.settings.skipsNulls || spec.deployments.forall(_.features(i).field.required))
+    .map(ordinals)
     .toArray
   private val groupedBy = Protocols.of(spec.settings).groupedBy(spec.features.map(_.field)).getOrElse(-1)
 

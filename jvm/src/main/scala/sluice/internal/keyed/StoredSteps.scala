@@ -1,5 +1,7 @@
 package sluice.internal.keyed
 
+import scala.collection.mutable
+
 import org.apache.spark.sql.catalyst.InternalRow
 
 import sluice.internal.cache.{Cache, KeyRange, ParquetFiles, TaskCache}
@@ -13,7 +15,14 @@ import sluice.internal.routing.{Outcome, Ticket}
   * that has answered it.
   */
 private[keyed] final class StoredSteps(cache: Cache, spec: FrameSpec, range: KeyRange, sample: Array[Long]) {
-  private val stores = (cache +: cache.fallbacks).map(new TaskCache(_, range, sample))
+
+  // Two fallbacks share a folder if they differ in nothing that changes an answer.
+  private val stores = {
+    val opened = mutable.Map.empty[String, TaskCache]
+    (cache +: cache.fallbacks).map(own =>
+      opened.getOrElseUpdate(own.answers.location, new TaskCache(own, range, sample))
+    )
+  }
 
   /** Whether some step must still be asked. */
   def lacks(key: Array[Byte]): Boolean = isOpen(answersTo(key))
@@ -21,13 +30,14 @@ private[keyed] final class StoredSteps(cache: Cache, spec: FrameSpec, range: Key
   /** Gives the ticket its result, or else the answers that were not sure enough. */
   def lookUp(ticket: Ticket): Unit = {
     // The error comes first, since another DataFrame may have got an answer after this one showed its error.
-    val error = Option(stores.head.errorOf(ticket.key)).map(row => Outcome.unpaid(null, Outcome.errorIn(row, TaskCache.Value)))
+    val error =
+      Option(stores.head.errorOf(ticket.key)).map(row => Outcome.unpaid(null, Outcome.errorIn(row, TaskCache.Value)))
     ticket.stored = if (error.isEmpty) answersTo(ticket.key) else Map.empty
     ticket.result = error.orElse(ticket.stored.values.find(_.error == null)).orNull
     if (error.isEmpty && isOpen(ticket.stored)) {
       if (CacheOptions.sendsNothing(spec.settings)) ticket.result = Outcome.Missing
       else if (!stores.head.isSending) {
-        stores.foreach(_.beginSending())
+        stores.distinct.foreach(_.beginSending())
         lookUp(ticket)
       }
     }
@@ -38,7 +48,7 @@ private[keyed] final class StoredSteps(cache: Cache, spec: FrameSpec, range: Key
 
   def addError(key: Array[Byte], result: Outcome): Unit = stores.head.addError(key, InternalRow(null, result.errorRow))
 
-  def finish(): Unit = stores.foreach(_.finish())
+  def finish(): Unit = stores.distinct.foreach(_.finish())
 
   private def isOpen(found: Map[Int, Outcome]) = found.size < stores.size && found.values.forall(_.error != null)
 

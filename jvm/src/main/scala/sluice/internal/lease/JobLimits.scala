@@ -51,7 +51,8 @@ private[sluice] object JobLimits {
       val defining = ProtocolOptions.keys ++ SecurityOptions.keys ++ AwsOptions.keys ++ PriceOptions.keys ++ budgets ++
         Seq(RoutingOptions.deployment, RoutingOptions.fallback)
       val options = settings.values.filter { case (name, _) => defining.exists(_.isSetBy(name)) }
-      def ownId = Settings.scorerId(settings.urls.map(_.text) ++ Host.current.configuration.get("spark.app.id"), options)
+      def ownId =
+        Settings.scorerId(settings.urls.map(_.text) ++ Host.current.configuration.get("spark.app.id"), options)
       val id = if (settings.budgetId.nonEmpty) settings.budgetId else ownId
       Some(BudgetLimit(id, settings.get(budgetRequests), settings.get(budgetTokens), settings.get(budgetCost)))
     }

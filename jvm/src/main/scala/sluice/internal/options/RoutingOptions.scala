@@ -36,5 +36,7 @@ private[sluice] object RoutingOptions extends KeyGroup("Deployments and fallback
   /** Says whose mistake it is. */
   def within[T](prefix: String)(work: => T): T =
     try work
-    catch { case e: IllegalArgumentException if prefix.nonEmpty => refuse(s"${prefix.stripSuffix(".")}: ${e.getMessage}") }
+    catch {
+      case e: IllegalArgumentException if prefix.nonEmpty => refuse(s"${prefix.stripSuffix(".")}: ${e.getMessage}")
+    }
 }

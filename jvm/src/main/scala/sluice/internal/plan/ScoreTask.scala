@@ -15,7 +15,8 @@ import sluice.internal.stream.{Pump, ScoredIterator}
 /** What a task of [[SluiceScoreExec]] runs. */
 private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metrics) extends Serializable {
   def fromRows: Iterator[InternalRow] => Iterator[InternalRow] =
-    if (spec.isRouted) new TaskFunction(rows => new RoutedRows(new TicketSource(rows, layout, spec), layout, spec, metrics))
+    if (spec.isRouted)
+      new TaskFunction(rows => new RoutedRows(new TicketSource(rows, layout, spec), layout, spec, metrics))
     else new TaskFunction(rows => score(new InternalRowFeed(rows, layout, spec)))
 
   def fromBatches: Iterator[ColumnarBatch] => Iterator[InternalRow] =

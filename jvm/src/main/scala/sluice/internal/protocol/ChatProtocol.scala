@@ -169,7 +169,8 @@ private[sluice] object OpenAiChatProtocol extends ChatProtocol("openai-chat", "r
   )
 
   override def checkOptions(settings: Settings): Unit = {
-    if (settings(ChatProtocol.confidence)) refuseParams(settings, "logprobs")("Sluice writes that to get a confidence. Remove it.")
+    if (settings(ChatProtocol.confidence))
+      refuseParams(settings, "logprobs")("Sluice writes that to get a confidence. Remove it.")
     super.checkOptions(settings)
   }
 }
@@ -189,7 +190,8 @@ private[sluice] object OpenAiResponsesProtocol extends ChatProtocol("openai-resp
   override def checkOptions(settings: Settings): Unit = {
     refuseParams(settings, "input")("Write the options system and prompt.")
     refuseParams(settings, "max_tokens", "max_completion_tokens")("Set the option maxTokens.")
-    if (settings(ChatProtocol.confidence)) refuseParams(settings, "include")("Sluice writes that to get a confidence. Remove it.")
+    if (settings(ChatProtocol.confidence))
+      refuseParams(settings, "include")("Sluice writes that to get a confidence. Remove it.")
     refuseParams(settings, "background")("Sluice waits for each answer. Remove it.")
     super.checkOptions(settings)
   }

@@ -22,7 +22,8 @@ private[sluice] object Confidence {
   def check(settings: Settings, own: Set[String]): Unit = {
     val (protocol, hasLeast) = (Protocols.of(settings), own(RoutingOptions.minConfidence.name))
     val isMeant = hasLeast || own(name) || protocol.options.contains(ChatProtocol.labels)
-    if (hasLeast && !settings(confidence)) refuse("The option minConfidence needs a confidence. Leave confidence=false out.")
+    if (hasLeast && !settings(confidence))
+      refuse("The option minConfidence needs a confidence. Leave confidence=false out.")
     if (settings(confidence) && isMeant && !isOffered(settings))
       refuse(
         s"The protocol ${protocol.name} gives no probabilities, so Sluice cannot tell how sure an answer is. Leave " +

@@ -3,7 +3,15 @@ package sluice.internal.protocol
 import sluice.internal.wire
 import sluice.internal.columns.Field
 import sluice.internal.options.{refuse, Settings}
-import sluice.internal.protocol.ChatProtocol.{confidence, isAttached, isConversation, isOneLabel, labels, prompt, system}
+import sluice.internal.protocol.ChatProtocol.{
+  confidence,
+  isAttached,
+  isConversation,
+  isOneLabel,
+  labels,
+  prompt,
+  system
+}
 
 /** A model that writes no text, and gives each label a probability. It takes a chat model's options, also those that
   * mean nothing to it, so that a scorer moves from one to the other by its URL and its model.

@@ -63,23 +63,31 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   /** Once another deployment works again. A last resort that works as well first finishes what it has. */
   def relieve(): Unit = if (isLastResort && (isDown || open.isEmpty)) close()
 
+  /** A server that has gone silent would hold the row until `requestTimeout`. */
+  def recallProbe(): Unit = if (isDown && !isLastResort && open.exists(_.sent + ProbePatience < Deadline.now)) {
+    rest = Rest.fromNow
+    close()
+  }
+
   /** Gives the step its rows back. */
   def close(): Unit = {
     if (pump != null) pump.close()
     pump = null
     isLastResort = false
-    (open.iterator.flatMap(_.tickets) ++ assigned).foreach(step.giveBack)
+    step.handBack(open.toVector.flatMap(_.tickets) ++ assigned)
     open.clear()
     assigned.clear()
   }
 
   // The feed runs inside the pump, and throws what Spark's iterator or the router does.
-  private def isOwn(failure: SluiceException) = !EndsTheJob(failure.kind) && (pump == null || pump.causeOfFailure.nonEmpty)
+  private def isOwn(failure: SluiceException) =
+    !EndsTheJob(failure.kind) && (pump == null || pump.causeOfFailure.nonEmpty)
 
   private def goDown(failure: SluiceException): Unit = {
     val cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
     isOverQuota = hasPeer && failure.status.contains(429)
-    if (!hasWarned && !isOverQuota) Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
+    if (!hasWarned && !isOverQuota)
+      Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
     hasWarned ||= !isOverQuota
     isDown = true
     rest = Rest.fromNow
@@ -91,7 +99,8 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
     isLastResort = step.needsLastResort(this)
     // A scorer's mistakes show soonest where bad rows are not kept.
     val keeps = !isLastResort || own.settings.keepsFailedRows
-    val plan = spec.plan.copy(ordered = false, startsSmall = false, keepFailedRows = keeps, hasSubstitute = !isLastResort)
+    val plan =
+      spec.plan.copy(ordered = false, startsSmall = false, keepFailedRows = keeps, hasSubstitute = !isLastResort)
     pump = new Pump(plan.copy(hasPeer = hasPeer), feed, new WithoutRows(metrics))
   }
 
@@ -137,6 +146,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
 private[routing] object Lane {
   private val Rest = 1.second
+  private val ProbePatience = 2.seconds
   private val EndsTheJob = Set("budget", "closed", "configuration", "internal")
 
   /** What a lane asks of its step. */
@@ -144,7 +154,7 @@ private[routing] object Lane {
     def hasRows(count: Int): Boolean
     def hasRowForLastResort(lane: Lane, isIdle: Boolean): Boolean
     def take(): Ticket
-    def giveBack(ticket: Ticket): Unit
+    def handBack(tickets: Seq[Ticket]): Unit
     def settle(lane: Lane, ticket: Ticket, outcome: Outcome): Unit
     def describe(ticket: Ticket): String
     def needsLastResort(lane: Lane): Boolean
@@ -155,6 +165,7 @@ private[routing] object Lane {
   }
 
   private final class Block {
+    val sent: Deadline = Deadline.now
     val tickets: mutable.ArrayBuffer[Ticket] = mutable.ArrayBuffer.empty
   }
 

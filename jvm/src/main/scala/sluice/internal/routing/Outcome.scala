@@ -26,6 +26,9 @@ private[sluice] final case class Outcome(
   def confidence: Any = details.getOrElse(Confidence, null)
   def deployment: Any = details.getOrElse(Deployment, null)
 
+  /** A refusal costs nothing, and a deployment that is being deleted refuses good rows while it answers others. */
+  def isWorthAnotherTry: Boolean = error != null && (mayPass || error.kind == "rejected")
+
   /** An answer that is not sure enough becomes an error. */
   def judged(least: Option[Double]): Outcome = (confidence, least) match {
     case (own: Double, Some(bound)) if own < bound && error == null =>
@@ -48,7 +51,11 @@ private[sluice] final case class Outcome(
   def errorRow: InternalRow =
     if (error == null) null
     else
-      InternalRow(UTF8String.fromString(error.kind), error.status.map(Int.box).orNull, UTF8String.fromString(error.message))
+      InternalRow(
+        UTF8String.fromString(error.kind),
+        error.status.map(Int.box).orNull,
+        UTF8String.fromString(error.message)
+      )
 
   def detailsRow(size: Int): InternalRow =
     if (details.isEmpty) null else new GenericInternalRow(Array.tabulate[Any](size)(details.getOrElse(_, null)))

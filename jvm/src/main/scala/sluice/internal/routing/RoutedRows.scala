@@ -22,7 +22,8 @@ private[sluice] final class RoutedRows(source: TicketSource, layout: RowLayout, 
   private val badRows = new BadRows(spec.settings(FailureOptions.maxErrorRatio))
   private val schema = spec.added("score")
   private val (keepsErrors, detailsSize) = (spec.settings.keepsFailedRows, spec.detailsField.children.size)
-  private val (keptPart, toUnsafe) = (UnsafeProjection.create(layout.kept, layout.input), UnsafeProjection.create(schema))
+  private val (keptPart, toUnsafe) =
+    (UnsafeProjection.create(layout.kept, layout.input), UnsafeProjection.create(schema))
   private val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, schema)
 
   private var rows, cachedRows, failedRows = 0L
@@ -53,7 +54,8 @@ private[sluice] final class RoutedRows(source: TicketSource, layout: RowLayout, 
   private def count(result: Outcome, others: Long): Unit = {
     badRows.add(result, others)
     rows += 1
-    if (result.error != null) failedRows += 1 else if (result.details.get(Details.Cached).contains(true)) cachedRows += 1
+    if (result.error != null) failedRows += 1
+    else if (result.details.get(Details.Cached).contains(true)) cachedRows += 1
     if (System.nanoTime() - reportedAt > RoutedRows.ReportNanos) report()
   }
 

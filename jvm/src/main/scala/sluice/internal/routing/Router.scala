@@ -10,7 +10,7 @@ import sluice.internal.options.FlowOptions
 /** Leads each row through a scorer's steps until one answers it, and gives the rows back in their order.
   *
   * A row moves only when a deployment has room for it. So an outage sends the fallback no more rows than that takes
-  * while it lasts, and the first step gets all the others.
+  * while it lasts, and the first step gets all the others. It also gets back those that a fallback was down for.
   */
 private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordinals: Array[Int], metrics: Metrics)
     extends Iterator[Ticket] {
@@ -25,9 +25,15 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
     val owner = new Step.Owner {
       def supply(): Boolean = if (i == 0) mayRead && readOne() else passOver(i - 1)
       def settle(ticket: Ticket, outcome: Outcome): Unit = Router.this.settle(ticket, i, outcome)
+      def takeBack(ticket: Ticket): Unit = {
+        val owed = steps(ticket.passedOver.get)
+        ticket.passedOver = None
+        owed.giveBack(ticket)
+      }
+      def isFallbackUp: Boolean = steps.drop(i + 1).exists(!_.isDown)
       def describe(ticket: Ticket): String = source.describe(ticket, ticket.index)
     }
-    new Step(spec.deploymentsOf(i), ordinals, hasFallback = i + 1 < spec.steps.size, owner, metrics)
+    new Step(spec.deploymentsOf(i), ordinals, isFallback = i > 0, owner, metrics)
   }
   private val lanes = steps.flatMap(_.lanes)
 
@@ -63,11 +69,14 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
   }
 
   private def passOver(step: Int): Boolean = steps(step).isDown && steps(step).hasRows(1) && {
-    moveOn(steps(step).take(), step + 1)
+    val ticket = steps(step).take()
+    ticket.passedOver = ticket.passedOver.orElse(Some(step))
+    moveOn(ticket, step + 1)
     true
   }
 
   private def settle(ticket: Ticket, step: Int, outcome: Outcome): Unit = {
+    ticket.passedOver = None
     if (outcome.error == null) source.onAnswer(ticket, step, outcome)
     ticket.last = outcome.judged(spec.minConfidenceOf(step)).after(ticket.last)
     if (ticket.last.error == null) finish(ticket) else moveOn(ticket, step + 1)
@@ -94,6 +103,7 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
   private def await(): Unit = {
     if (Host.current.currentTask.isKilled || Thread.currentThread.isInterrupted)
       throw new InterruptedException("Scoring was cancelled.")
+    if (!isOpen || !mayRead) steps.foreach(_.recallProbes())
     val start = System.nanoTime()
     Native.awaitAny(lanes.flatMap(_.stream).toArray, WaitSliceMillis)
     metrics.add(Metric.WaitTime, System.nanoTime() - start)

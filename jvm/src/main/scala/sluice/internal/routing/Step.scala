@@ -10,7 +10,7 @@ import sluice.internal.host.Metrics
 private[routing] final class Step(
     deployments: Vector[FrameSpec],
     ordinals: Array[Int],
-    hasFallback: Boolean,
+    isFallback: Boolean,
     router: Step.Owner,
     metrics: Metrics
 ) extends Lane.Supply {
@@ -27,18 +27,23 @@ private[routing] final class Step(
   def isDown: Boolean = lanes.forall(lane => lane.isDown && !lane.isOverQuota)
 
   def poll(): Boolean = {
-    for (lane <- lanes if lane.isLastResort && isAnotherUp(lane)) lane.relieve()
+    for (lane <- lanes if lane.isLastResort && (hasSubstitute(lane) || isFallback && !lane.isDown)) lane.relieve()
     lanes.count(_.poll()) > 0
   }
+
+  /** For when the task can do nothing but wait for them. */
+  def recallProbes(): Unit = lanes.filter(hasSubstitute).foreach(_.recallProbe())
 
   def hasRows(count: Int): Boolean = {
     while (waiting.size < count && router.supply()) ()
     waiting.size >= count
   }
 
-  // The others need a row to find out that they work again.
-  def hasRowForLastResort(lane: Lane, isIdle: Boolean): Boolean =
-    !isAnotherUp(lane) && hasRows(if (lane.isDown && !isIdle) 2 else 1)
+  // The others need a row to find out that they work again. A fallback's holds no row that an earlier step is owed.
+  def hasRowForLastResort(lane: Lane, isIdle: Boolean): Boolean = {
+    val count = if (lane.isDown && !isIdle) 2 else 1
+    !hasSubstitute(lane) && (if (isFallback) waiting.size >= count else hasRows(count))
+  }
 
   def take(): Ticket = {
     val ticket = waiting.poll()
@@ -52,22 +57,32 @@ private[routing] final class Step(
     ()
   }
 
+  def handBack(tickets: Seq[Ticket]): Unit = {
+    tickets.foreach(giveBack)
+    if (isFallback && isDown) {
+      val (owed, own) = Vector.fill(waiting.size)(take()).partition(_.passedOver.nonEmpty)
+      own.foreach(giveBack)
+      owed.foreach(router.takeBack)
+    }
+  }
+
   def settle(lane: Lane, ticket: Ticket, outcome: Outcome): Unit = {
     if (outcome.error == null) exhausted = Set.empty
     val tried = ticket.tried + lane
-    lanes.find(other => outcome.mayPass && !other.isDown && !tried(other)) match {
+    lanes.find(other => outcome.isWorthAnotherTry && !other.isDown && !tried(other)) match {
       case Some(other) =>
         ticket.last = outcome.after(ticket.last)
         ticket.tried = tried
         other.assigned.enqueue(ticket)
+      case None if outcome.isWorthAnotherTry && lane.isDown && ticket.passedOver.nonEmpty => router.takeBack(ticket)
       case None => router.settle(ticket, outcome)
     }
   }
 
   def describe(ticket: Ticket): String = router.describe(ticket)
 
-  def needsLastResort(lane: Lane): Boolean =
-    !hasFallback && !exhausted(lane) && !isAnotherUp(lane) && !lanes.exists(_.isLastResort)
+  def needsLastResort(lane: Lane): Boolean = !hasSubstitute(lane) && !exhausted(lane) &&
+    !lanes.exists(_.isLastResort) && (!isFallback || lane.isDown && waiting.peek.passedOver.isEmpty)
 
   def outlasts(lane: Lane, failure: SluiceException): Boolean = !lane.isLastResort || {
     exhausted += lane
@@ -75,6 +90,8 @@ private[routing] final class Step(
   }
 
   def isAnotherUp(lane: Lane): Boolean = lanes.exists(other => (other ne lane) && !other.isDown)
+
+  private def hasSubstitute(lane: Lane) = isAnotherUp(lane) || router.isFallbackUp
 }
 
 private[routing] object Step {
@@ -85,6 +102,12 @@ private[routing] object Step {
     /** Moves one row on, which may bring it to this step. False if there is none to move. */
     def supply(): Boolean
     def settle(ticket: Ticket, outcome: Outcome): Unit
+
+    /** Returns a row to the step that it has passed over. */
+    def takeBack(ticket: Ticket): Unit
+
+    /** Whether any later step is. */
+    def isFallbackUp: Boolean
     def describe(ticket: Ticket): String
   }
 }

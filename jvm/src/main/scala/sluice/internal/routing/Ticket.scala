@@ -27,6 +27,9 @@ private[sluice] final class Ticket(val row: UnsafeRow, val key: Array[Byte] = nu
   private[routing] var last: Outcome = _
   private[routing] var tried = Set.empty[Lane]
 
+  /** The step that was down and has not tried it, if it has gone on for that reason. */
+  private[routing] var passedOver = Option.empty[Int]
+
   private[routing] def isDone: Boolean = result != null || original != null
 
   private[routing] def bytes: Long = Ticket.Overhead + row.getSizeInBytes + (if (result == null) 0 else result.bytes)

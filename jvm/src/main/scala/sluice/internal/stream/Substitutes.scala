@@ -63,7 +63,8 @@ private[sluice] object Substitutes {
     val members = step.family(deployment).groupBy(_._1.takeWhile(_ != '.')).toVector.sortBy(_._1)
     val others = members.map { case (name, options) =>
       val stated = options.map { case (key, value) => key.drop(name.length + 1) -> value }.toMap
-      RoutingOptions.within(prefix + deployment.name + name)(deployed(head, name, stated, hasText))
+      RoutingOptions
+        .within(prefix + deployment.name + name)(deployed(head, name, stated, hasText))
         .copy(deployment = prefix + name)
     }
     val next = Some(step.family(fallback).toMap).filter(_.nonEmpty).toVector.flatMap { stated =>
@@ -78,7 +79,8 @@ private[sluice] object Substitutes {
     for (key <- stated.keys if Question(key) && !first.values.get(key).contains(stated(key)))
       refuse(s"Deployments share their answers, so they cannot differ in $key. Make this one a fallback.")
     // As its own, so that a protocol without a confidence is refused.
-    val asked = first.values.filter(pair => Set(Confidence.name, minConfidence.name)(pair._1) && Confidence.isAsked(first))
+    val asked =
+      first.values.filter(pair => Set(Confidence.name, minConfidence.name)(pair._1) && Confidence.isAsked(first))
     derived(first, asked ++ stated, hasText)
   }
 
