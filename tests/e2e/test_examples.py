@@ -44,7 +44,7 @@ def test_churn_scores_every_customer_in_both_ways(tmp_path):
 def test_reviews_get_a_label_and_typed_facts(tmp_path):
     output = run_example(tmp_path, "reviews")
     small, large = map(int, re.findall(r"The (?:small|large) model labelled (\d+) reviews", output))
-    assert small + large == 6 and min(small, large) > 0, output
+    assert 0 < small == 6 - large < 6, output
     assert 6 < int(re.search(r'{"rows": 6, "requests": (\d+), "inputTokens": ', output)[1]) < 12
     assert len(re.findall(r"\|(?:positive|negative)\|[^|]+\|\d+ *\|\d+ *\|NULL\|", output)) == 6, output
 

@@ -135,7 +135,7 @@ def sure_llama(path, system, **options):
 
 def share_of_label(tokens, label, labels):
     """At the token where two labels part, the share of the listed alternatives that go on as `label` does."""
-    common = os.path.commonprefix(labels)
+    common = os.path.commonprefix(labels)  # noqa: RUF071 (these are no paths)
     parting = "".join(token.token for token in tokens).rindex(label) + len(common)
     before = ""
     for token in tokens:

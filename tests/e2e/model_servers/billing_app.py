@@ -5,7 +5,8 @@ prompt as the model would read it, unless the prompt's last word is one of ENDIN
 /NAME/v1/messages, is an account with a cache and a bill of its own, which GET /NAME gives.
 
 A model whose name has "old" in it has no prompt cache, and refuses its marks. Only one with "sure" in it
-gives log probabilities. One of OpenAI's with "small" in it costs a tenth.
+gives log probabilities.
+One of OpenAI's with "small" in it costs a tenth.
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """Acts the decision models of System One, Gemini and OpenAI, with the accounts of billing_app.
 
 The makers' own packages check each request and write each reply. At /decisions, a model whose name has "gemini" in it
-takes Gemini's shape. A word is a token, and only input is billed. The probabilities come from a checksum of the question
-and the input. An input that ends with "refuse" gets no answer, where the API has a way to say so.
+takes Gemini's shape. A word is a token, and only input is billed. The probabilities come from a checksum of the
+question and the input. An input that ends with "refuse" gets no answer, where the API has a way to say so.
 """
 
 import argparse

@@ -5,7 +5,7 @@ private[sluice] object FlowOptions extends KeyGroup("Batches and limits") {
     "Rows in a request; the byte caps still apply. `auto` starts small, and grows while each row gets cheaper."
   )
   val maxBatchBytes: Key[Long] = key("maxBatchBytes", Kind.size("1", "512m"), "1000000")(
-    "The largest request body. The default passes nginx, which refuses more than 1 MiB. Where a request is one row " +
+    "The largest request body. The default suits nginx, which refuses more than 1 MiB. Where a request is one row " +
       "anyway, it may take 256 MiB."
   )
   val maxReplyBytes: Key[Long] = key("maxReplyBytes", Kind.size("1", "512m"), "64m")(
