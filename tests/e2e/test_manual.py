@@ -29,6 +29,7 @@ TABLES = {
         (3, 10, 45.25d, 4525, true, 'en') t(id, tenure, monthly_charges, cents, active, lang)""",
     "leads": "select * from values (1, 2, 29.5d), (2, null, 70d) t(id, tenure, monthly_charges)",
     "reviews": "select * from values ('Kettle', 'It boils.'), ('Lamp', 'It is dark.') t(title, body)",
+    "tickets": "select * from values (1, 'I was charged twice.'), (2, 'It will not start.') t(id, text)",
     "searches": "select 'tea' query, array('a kettle', 'a lamp') passages",
 }
 CHURN = [0.5, 0.25, 0.1]
@@ -218,11 +219,25 @@ def sent(models, header):
     return {headers[header] for _, headers, _ in models.seen}
 
 
-def test_readme(run, capsys, models):
-    names = run("README")
+def test_python(run, capsys):
+    names = run("python")
     names["server"].shutdown()
     names["server"].server_close()
     assert re.search(r"Ada\| +2\| +0.5\|\n\| +Bo\| +10\| +0.1\|", capsys.readouterr().out)
+
+
+def test_recipes(run, spark, models):
+    names = run("recipes")
+    assert column(spark.read.parquet("labelled_tickets"), "team") == ["billing"] * 2
+    assert sorted(column(spark.read.parquet("index"), "vector")) == [[9], [11]]
+    assert column(spark.read.parquet("enriched").orderBy("id"), "user.name") == ["en 1", "de 2", None]
+    assert column(names["scored"], "churn") == CHURN
+    run("recipes")
+    assert [path for path, _, _ in models.seen if path != "/invocations"] == []
+
+
+def test_readme(run, models):
+    names = run("README")
     assert column(names["facts"], "facts") == FACTS
     assert sent(models, "authorization") == {"Bearer a-key"}
     assert column(names["scored"], "churn") == CHURN
