@@ -49,7 +49,7 @@ with llama_server("135M") as small, llama_server("360M") as large:
     label = sluice.Scorer(small, prompt="Review: {body}\nIs this review positive or negative?", **options)
     label = label.option("labels", ["positive", "negative"]).option("confidence", True)
     # The large model gets only the reviews that the small one is unsure of.
-    label = label.option("minConfidence", 0.8).option("fallback", {"url": large})
+    label = label.option("minConfidence", 0.8).option("fallback", {"url": large, "confidence": True})
     extract = sluice.Scorer(large, prompt="{title}\n{body}\nName the product, and how many stars it got.", **options)
     extract = extract.option("outputType", "product string NOT NULL, stars int NOT NULL").option("details", True)
 

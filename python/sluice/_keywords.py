@@ -213,7 +213,8 @@ class Keywords:
                 `requestTimeout` is `30m` and `retryDeadline` is `2h`, unless you set them. For `openai-chat`,
                 `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
             confidence: With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer
-                among those allowed. For `openai-chat`, `openai-responses`, `decisions`. Default: `false`.
+                among those allowed. It turns `details` on. For `openai-chat`, `openai-responses`, `decisions`. Default:
+                `false`.
             sendAs: The name under which the model gets a feature column: `sendAs.monthly_charges=MonthlyCharges`. A
                 dict.
             details: `true` adds the column `<outputCol>_details`, with each row's status, attempts, latency and tokens.
@@ -237,7 +238,7 @@ class Keywords:
                 needs `cache` and `model`, and turns `progress` on. Default: `false`.
             batchSize: Rows in a request; the byte caps still apply. `auto` starts small, and grows while each row gets
                 cheaper. Default: `auto`.
-            maxBatchBytes: The largest request body. The default passes nginx, which refuses more than 1 MiB. Where a
+            maxBatchBytes: The largest request body. The default suits nginx, which refuses more than 1 MiB. Where a
                 request is one row anyway, it may take 256 MiB. Default: `1000000`.
             maxReplyBytes: The largest reply body. A larger one is refused unread. Default: `64m`.
             requestCompression: `gzip` compresses each request's body, for a slow or costly link to a server that can

@@ -141,6 +141,8 @@ CURES = {
     "verify": "Sluice always checks certificates. To trust your own authority, set caFile.",
     "cert": "Set certFile and keyFile.",
     "proxies": "Set proxy.",
+    "fallback fallbacks": "A fallback has options, as in fallback.model=large. In Python it is one dict or Scorer.",
+    "deployment deployments": "Name each one, as in deployment.west.url. For the model's name, set model.",
     "errorcol": "Set onError to keep.",
     "inputcol inputcols textcol outputcol": "Name the columns when you call score.",
 }

@@ -47,7 +47,7 @@ def as_text(key: str, value: object) -> dict[str, str]:
     if value is None:
         return {}
     own = _OWNER.sub("", key.lower())
-    if own == "fallback" and isinstance(model := getattr(value, "_model", None), Model):
+    if not _OWNER.sub("", f"{key.lower()}.") and isinstance(model := getattr(value, "_model", None), Model):
         return as_text(key, {"url": model.urls, **model.options})
     if own.startswith("oauthparam.") and isinstance(value, (Mapping, list)):
         # Such as authorization_details, which is JSON.

@@ -93,6 +93,14 @@ class SubstitutesSuite extends munit.FunSuite {
     }
   }
 
+  test("a fallback is asked for no probabilities unless it says so, and needs its whole URL") {
+    val asking = Seq("confidence" -> "true", "params" -> """{"top_logprobs":5,"seed":1}""", "fallback.model" -> "large")
+    val (plain, sure) = (second(asking: _*), second(asking :+ ("fallback.confidence" -> "true"): _*))
+    assertEquals((Confidence.isAsked(plain), plain.values("params")), (false, """{"seed":1}"""))
+    assertEquals((Confidence.isAsked(sure), sure.values("params")), (true, asking(1)._2))
+    assertRefused("fallback", "/chat/completions")("fallback.url" -> "https://west/v1")
+  }
+
   test("a URL that shows another protocol has that one, without the first's params or confidence") {
     val other =
       second("params" -> """{"seed":1}""", "confidence" -> "true", "fallback.url" -> "https://west/v1/messages")

@@ -5,8 +5,9 @@ import java.util.concurrent.CountDownLatch
 
 import org.apache.spark.sql.functions.{col, sum, when}
 
+import sluice.Scorer
 import sluice.sql.syntax._
-import sluice.testing.Reply
+import sluice.testing.{Reply, ScriptedServer}
 
 /** Which rows a fallback gets, counted at both servers. */
 class FallbackSuite extends RoutingSuite {
@@ -110,6 +111,14 @@ class FallbackSuite extends RoutingSuite {
     val models = new Cascade
     models.large.fault = _ => Some(Reply.text(401, "no such key"))
     assertContains(taskFailure(texts(20, 1).score(models.scorer(), text).collect()).getMessage, "no such key")
+  }
+
+  test("if both stay down, the failure names each with its cause") {
+    val second = new Labeller
+    second.fault = _ => Some(Reply.text(503, "no capacity"))
+    val scorer = Scorer(ScriptedServer.deadUrl()).option("fallback.url", second.url).option("protocol", "openai-chat")
+    val failure = taskFailure(texts(5, 1).score(scorer.option("startupTimeout", "300ms"), text).collect())
+    assertContains(failure.getMessage, "primary: ", "refused", "fallback: ", "no capacity")
   }
 
   test("a first scorer that has gone silent holds no row after the first timeout") {

@@ -19,6 +19,9 @@ final class SluiceException private[sluice] (
   /** Whether another attempt of the task would end the same way. */
   private[sluice] def wouldRepeat: Boolean = (isLasting || SluiceException.LastingKinds(kind)) && !mayPass
 
+  private[sluice] def saying(text: String): SluiceException =
+    new SluiceException(kind, status, text, getCause, isLasting, mayPass)
+
   /** Spark quotes this in a job's failure, which is all that some clients get. The Python package reads it there. */
   override def toString: String = s"${super.toString} [kind: $kind${status.fold("")(", status: " + _)}]"
 

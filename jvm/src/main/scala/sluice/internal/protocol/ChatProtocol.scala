@@ -119,7 +119,8 @@ private[sluice] object ChatProtocol {
   )((config, all) => config.setLabels(all.toArray))
 
   val confidence: ProtocolKey[Boolean] = ProtocolKey("confidence", Kind.boolean, "false")(
-    "With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer among those allowed."
+    "With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer among those " +
+      "allowed. It turns `details` on."
   )(_.setConfidence(_))
 
   val maxTokens: ProtocolKey[Int] = ProtocolKey("maxTokens", Kind.whole(1, 100000000))(

@@ -48,17 +48,19 @@ private[sluice] object Protocols {
         ) || hasText)
     val found = if (settings.isSet(option)) None else all.find(fits)
     def needsMore = all.flatMap(_.options).exists(key => own(key.name) && !RawProtocol.options.contains(key)) || hasText
-    if (!settings.isSet(option) && settings.urls.forall(isBase) && needsMore)
-      refuse(
-        "The URL ends with /v1, and Sluice needs all of it. Add the route, such as /chat/completions or /embeddings. " +
-          "If this is the whole URL of your own server, set protocol."
-      )
+    if (!settings.isSet(option) && settings.urls.forall(isBase) && needsMore) refuseBase(settings.urls)
     found.fold(settings)(protocol => settings.copy(values = settings.values + (option.name -> protocol.name)))
   }
 
   /** The one that these URLs alone would choose, unless that is only the default. */
   def shownBy(urls: Vector[ServiceUrl], hasText: Boolean): Option[Protocol] =
     Some(of(settled(Settings(urls, Map.empty), Set.empty, hasText && !urls.forall(isBase)))).filter(_ ne RawProtocol)
+
+  def refuseBase(urls: Vector[ServiceUrl]): Unit = if (urls.exists(isBase))
+    refuse(
+      "The URL ends with /v1, and Sluice needs all of it. Add the route, such as /chat/completions or /embeddings. " +
+        "If this is the whole URL of your own server, set protocol."
+    )
 
   /** Empty for an option that does not depend on the protocol. */
   def readersOf(key: Key[Any]): Vector[Protocol] = all.filter(_.options.exists(_ eq key))

@@ -29,8 +29,9 @@ private[routing] object BadRows {
 
   /** For `onError=fail`. */
   def failure(row: String, result: Outcome): SluiceException = {
-    val message = s"Could not score $row: ${result.error.message.trim.stripSuffix(".")}. To give such a row an error " +
-      "and go on, set onError=keep."
+    val message =
+      s"${result.deployment}: Could not score $row: ${result.error.message.trim.stripSuffix(".")}. To give such a row an error " +
+        "and go on, set onError=keep."
     new SluiceException(result.error.kind, result.error.status, message, isLasting = true, mayPass = result.mayPass)
   }
 }

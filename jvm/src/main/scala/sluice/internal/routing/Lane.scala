@@ -30,6 +30,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   private val open = mutable.Set.empty[Block]
   private var rest: Deadline = Deadline.now
   private var hasWarned, hasPeer = false
+  private var cause = ""
 
   /** Rows that another deployment has failed, and that only this one may take. */
   val assigned: mutable.Queue[Ticket] = mutable.Queue.empty
@@ -42,6 +43,8 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   /** Nothing could take its rows when its stream opened, so that waits out an outage as any scorer does. */
   var isLastResort = false
 
+  def outage: Option[String] = Some(s"$name: $cause").filter(_ => isDown)
+
   def stream: Option[Long] = Option(pump).map(_.stream)
 
   /** Sends and receives what it can without waiting. True if anything has come back. */
@@ -52,7 +55,9 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
         if (opens) start()
         if (pump == null) null else pump.poll()
       } catch {
-        case failure: SluiceException if isOwn(failure) && step.outlasts(this, failure) =>
+        // The feed runs inside the pump, and throws what Spark's iterator or the router does.
+        case failure: SluiceException if pump == null || pump.causeOfFailure.nonEmpty =>
+          if (EndsTheJob(failure.kind) || !step.outlasts(this, failure)) throw explained(failure)
           goDown(failure)
           return true
       }
@@ -79,12 +84,15 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
     assigned.clear()
   }
 
-  // The feed runs inside the pump, and throws what Spark's iterator or the router does.
-  private def isOwn(failure: SluiceException) =
-    !EndsTheJob(failure.kind) && (pump == null || pump.causeOfFailure.nonEmpty)
+  private def explained(failure: SluiceException) = {
+    val needsKey = failure.status.exists(Set(401, 403)) && own.settings.deployment.nonEmpty
+    val advice = Seq("On another host or port, it inherits no credentials.").filter(_ => needsKey)
+    val others = step.allLanes.filter(_ ne this).flatMap(_.outage).map("Also down is " + _)
+    failure.saying((s"$name: ${failure.getMessage}" +: (advice ++ others)).mkString("\n"))
+  }
 
   private def goDown(failure: SluiceException): Unit = {
-    val cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
+    cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
     isOverQuota = hasPeer && failure.status.contains(429)
     if (!hasWarned && !isOverQuota)
       Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
@@ -159,6 +167,9 @@ private[routing] object Lane {
     def describe(ticket: Ticket): String
     def needsLastResort(lane: Lane): Boolean
     def isAnotherUp(lane: Lane): Boolean
+
+    /** Of all steps. */
+    def allLanes: Vector[Lane]
 
     /** Whether the task goes on after this failure of the lane's stream. */
     def outlasts(lane: Lane, failure: SluiceException): Boolean

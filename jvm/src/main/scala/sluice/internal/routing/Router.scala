@@ -31,11 +31,12 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
         owed.giveBack(ticket)
       }
       def isFallbackUp: Boolean = steps.drop(i + 1).exists(!_.isDown)
+      def allLanes: Vector[Lane] = lanes
       def describe(ticket: Ticket): String = source.describe(ticket, ticket.index)
     }
     new Step(spec.deploymentsOf(i), ordinals, isFallback = i > 0, owner, metrics)
   }
-  private val lanes = steps.flatMap(_.lanes)
+  private val lanes: Vector[Lane] = steps.flatMap(_.lanes)
 
   def hasNext: Boolean = {
     while ((!window.isEmpty || readOne()) && !window.peek.isDone)

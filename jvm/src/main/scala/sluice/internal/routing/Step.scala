@@ -81,6 +81,8 @@ private[routing] final class Step(
 
   def describe(ticket: Ticket): String = router.describe(ticket)
 
+  def allLanes: Vector[Lane] = router.allLanes
+
   def needsLastResort(lane: Lane): Boolean = !hasSubstitute(lane) && !exhausted(lane) &&
     !lanes.exists(_.isLastResort) && (!isFallback || lane.isDown && waiting.peek.passedOver.isEmpty)
 
@@ -108,6 +110,7 @@ private[routing] object Step {
 
     /** Whether any later step is. */
     def isFallbackUp: Boolean
+    def allLanes: Vector[Lane]
     def describe(ticket: Ticket): String
   }
 }

@@ -7,7 +7,9 @@ import sluice.internal.options._
 import sluice.internal.options.RoutingOptions.{deployment, fallback, minConfidence, Primary}
 import sluice.internal.protocol.{Confidence, Protocols, SharedOptions}
 import sluice.internal.protocol.ChatProtocol.confidence
+import sluice.internal.protocol.SharedOptions.params
 import sluice.internal.security.OptionSecrets
+import sluice.internal.text.Json
 
 /** Gives each deployment and each fallback its settings: those of the scorer before it, with its own laid over them. */
 private[sluice] object Substitutes {
@@ -29,6 +31,8 @@ private[sluice] object Substitutes {
 
   /** Deployments share their answers, so they must all be asked the same. */
   private val Question = Set("system", "prompt", "labels", "onNull", Confidence.name, minConfidence.name)
+
+  private val Alternatives = "top_logprobs"
 
   private val Logins: Seq[Key[Any]] = {
     import SecurityOptions._
@@ -89,7 +93,12 @@ private[sluice] object Substitutes {
     val isOtherModel = stated.get(model.name).exists(!first.values.get(model.name).contains(_))
     if (isOtherModel && PriceOptions.keys.exists(first.isSet) && !hasAny(stated, PriceOptions.keys))
       refuse("It is another model, so the first one's prices would give a wrong cost. Give it a price of its own.")
-    derived(first.copy(values = first.values - minConfidence.name), stated, hasText)
+    // Many large models have no log probabilities, and servers refuse their number unless they are asked for.
+    val isAsked = hasAny(stated, Seq(confidence, minConfidence))
+    val rest = first.values.get(params.name).filter(!isAsked && Json.hasMember(_, Alternatives))
+    val values = first.values - minConfidence.name - confidence.name ++
+      rest.map(params.name -> Json.without(_, Alternatives))
+    derived(first.copy(values = values), stated, hasText)
   }
 
   private def derived(first: Settings, stated: Map[String, String], hasText: Boolean): Settings = {
@@ -98,15 +107,15 @@ private[sluice] object Substitutes {
     val urls = stated.get(RoutingOptions.url.name).fold(first.urls)(RoutingOptions.url.parse(_).distinct)
     val own = stated -- Shared.map(_.name) - RoutingOptions.url.name
     val protocol = own.get(Protocols.option.name).map(Protocols.option.parse).getOrElse {
-      val shown = Protocols.shownBy(urls, hasText).filterNot(Protocols.shownBy(first.urls, hasText).contains)
-      shown.getOrElse(Protocols.of(first)).name
+      val earlier = Protocols.shownBy(first.urls, hasText)
+      if (earlier.nonEmpty) Protocols.refuseBase(urls)
+      Protocols.shownBy(urls, hasText).filterNot(earlier.contains).getOrElse(Protocols.of(first)).name
     }
     val fixed = Map(Protocols.option.name -> protocol, SharedOptions.outputType.name -> first(SharedOptions.outputType))
     SettingsResolver.derive(urls, own, inherited(first, urls, own, protocol) ++ fixed, hasText)
   }
 
   private def inherited(first: Settings, urls: Vector[ServiceUrl], own: Map[String, String], protocol: String) = {
-    import SharedOptions.params
     val isElsewhere = !urls.map(_.origin).forall(first.urls.map(_.origin).contains)
     val logsIn = (SecurityOptions.Authorizations :+ AwsOptions.awsAccessKeyId.name).exists(own.contains)
     val dropped = Seq[(Boolean, Seq[Key[Any]])](
@@ -114,7 +123,6 @@ private[sluice] object Substitutes {
       logsIn -> Logins.diff(Seq(AwsOptions.awsService, AwsOptions.awsRegion)),
       (urls != first.urls) -> Seq(FleetOptions.zones),
       (protocol != Protocols.of(first).name) -> Seq(params),
-      !Protocols.readersOf(confidence).exists(_.name == protocol) -> Seq(confidence),
       hasAny(own, PriceOptions.keys) -> PriceOptions.keys
     ).filter(_._1).flatMap(_._2)
     val kept = first.values.filterNot { case (name, _) =>

@@ -28,6 +28,9 @@ private[sluice] object Json {
     .foldLeft(Option(Parser.parse(text)))((at, key) => at.filter(_.isObject).flatMap(o => Option(o.asObject.get(key))))
     .nonEmpty
 
+  /** Of a text that [[isObject]]. */
+  def without(text: String, member: String): String = Parser.parse(text).asObject.remove(member).toString
+
   /** The outermost first. Where the text stops being JSON, those before that point. */
   def members(text: String): Vector[Member] = {
     val collector = new MemberCollector
