@@ -18,7 +18,7 @@ abstract class RoutingSuite extends FrameSuite {
     private val logins = new ConcurrentLinkedQueue[(Option[String], String)]
 
     /** A reply in place of a row's answer. */
-    @volatile var fault: Int => Option[Reply] = _ => None
+    @volatile var fault: Int => Option[Reply] = (_: Int) => None
 
     val server: ScriptedServer = serve(answer)
     val url: String = server.urlOf("/v1/chat/completions")

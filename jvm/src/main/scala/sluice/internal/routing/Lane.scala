@@ -158,7 +158,7 @@ private[routing] object Lane {
   private val EndsTheJob = Set("budget", "closed", "configuration", "internal")
 
   /** What a lane asks of its step. */
-  trait Supply {
+  private[routing] trait Supply {
     def hasRows(count: Int): Boolean
     def hasRowForLastResort(lane: Lane, isIdle: Boolean): Boolean
     def take(): Ticket

@@ -99,7 +99,7 @@ private[routing] final class Step(
 private[routing] object Step {
 
   /** What a step asks of the router. */
-  trait Owner {
+  private[routing] trait Owner {
 
     /** Moves one row on, which may bring it to this step. False if there is none to move. */
     def supply(): Boolean
