@@ -1,20 +1,24 @@
 """Scores a cached table from Python, and answers as common/Runs.scala does."""
 
 import asyncio
-import json
 import struct
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import cache
+from http.client import HTTPConnection
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import aiohttp
+import orjson
 import pandas as pd
 import psutil
+import pyarrow as pa
+import uvloop
 from pyspark.ml.functions import predict_batch_udf
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
@@ -76,10 +80,10 @@ def with_udf(table: DataFrame, features: list[str], url: str, batch_size: int) -
 
         def predict(*columns: Any) -> Any:
             data = list(zip(*(column.tolist() for column in columns), strict=True))
-            body = json.dumps({"dataframe_split": {"columns": features, "data": data}}, separators=(",", ":"))
-            reply = session.post(url, body.encode(), headers={"Content-Type": "application/json"})
+            body = orjson.dumps({"dataframe_split": {"columns": features, "data": data}})
+            reply = session.post(url, body, headers={"Content-Type": "application/json"})
             reply.raise_for_status()
-            return np.array(reply.json()["predictions"], np.float32)
+            return np.array(orjson.loads(reply.content)["predictions"], np.float32)
 
         # predict_batch_udf counts the parameters.
         vars(predict)["__signature__"] = Signature([Parameter(name, Parameter.POSITIONAL_ONLY) for name in features])
@@ -90,6 +94,24 @@ def with_udf(table: DataFrame, features: list[str], url: str, batch_size: int) -
     )
 
 
+def with_arrow(table: DataFrame, features: list[str], url: str, batch_size: int) -> DataFrame:
+    def predict(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+        parts = urlsplit(url)
+        with closing(HTTPConnection(parts.netloc)) as connection:
+            for columns in batches:
+                rows = list(zip(*(column.to_numpy(zero_copy_only=False).tolist() for column in columns), strict=True))
+                scores = []
+                for start in range(0, len(rows), batch_size):
+                    split = {"columns": features, "data": rows[start : start + batch_size]}
+                    body = orjson.dumps({"dataframe_split": split})
+                    connection.request("POST", parts.path, body, {"Content-Type": "application/json"})
+                    scores += orjson.loads(connection.getresponse().read())["predictions"]
+                yield pa.array(scores, pa.float32())
+
+    as_udf: Any = vars(F)["arrow_udf"]
+    return table.withColumn("score", as_udf(predict, FloatType())(*features))
+
+
 def with_aiohttp(table: DataFrame, url: str, connections: int) -> DataFrame:
     def look_up(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
         async def connect() -> aiohttp.ClientSession:
@@ -98,7 +120,7 @@ def with_aiohttp(table: DataFrame, url: str, connections: int) -> DataFrame:
         async def work(waiting: Iterator[tuple[int, str]], scores: list[float]) -> None:
             for row, user in waiting:
                 async with session.get(start + quote(user, safe=""), raise_for_status=True) as reply:
-                    scores[row] = json.loads(await reply.read())["score"]
+                    scores[row] = orjson.loads(await reply.read())["score"]
 
         async def score(ids: list[str]) -> list[float]:
             waiting, scores = enumerate(ids), [0.0] * len(ids)
@@ -106,7 +128,7 @@ def with_aiohttp(table: DataFrame, url: str, connections: int) -> DataFrame:
             return scores
 
         start = url.removesuffix("{id}")
-        with asyncio.Runner() as runner:
+        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
             session = runner.run(connect())
             for batch in batches:
                 yield pd.Series(runner.run(score(batch.tolist())), dtype="float32")
@@ -137,8 +159,10 @@ def plan(client: str, route: str, url: str, table_rows: int, *assignments: str) 
     table, features, _ = table_of(route, table_rows)
     if route == "chat":
         return Totals.of(with_chat(table, url, options).withColumn("score", F.col("score").cast("float"))._jdf)
-    if client == "udf":
-        return Totals.of(with_udf(table, features, url, int(options["batchSize"]))._jdf)
+    if client in ("udf", "arrow"):
+        return Totals.of(
+            (with_udf if client == "udf" else with_arrow)(table, features, url, int(options["batchSize"]))._jdf
+        )
     if client == "aiohttp":
         return Totals.of(
             with_aiohttp(table, url, int(options["concurrency"]) // spark.sparkContext.defaultParallelism)._jdf

@@ -20,6 +20,7 @@ TITLES = {
     "netty": "Netty",
     "jdk": "JDK HttpClient",
     "synapse": "SynapseML",
+    "arrow": "Arrow UDF, orjson",
     "udf": "predict_batch_udf",
     "aiohttp": "pandas UDF, aiohttp",
 }
@@ -30,7 +31,7 @@ class Rivalry:
     title: str
     route: str
     batches: Sequence[int] = (1000,)
-    rivals: tuple[str, ...] = ("akka",)
+    rivals: tuple[str, ...] = ("netty", "akka")
     has_floor: bool = False
     path: str = "/score"
     options: Mapping[str, object] = field(default_factory=dict)
@@ -83,20 +84,21 @@ def self_signed() -> dict[str, Path]:
 
 def cold(effort: Effort) -> Iterator[Result]:
     """A new JVM's first million rows"""
-    runs: dict[str, list[Run]] = {"sluice": [], "akka": []}
+    runs: dict[str, list[Run]] = {"sluice": [], "netty": [], "akka": []}
     with LoadServer() as server:
         for _ in range(effort.runs):
             for name, done in runs.items():
                 with Client(name, "iterator") as client:
                     done.append(client.run([server.url], 1_000_000, batchSize=1000, **SHARED))
-    yield Result("A new JVM's first million rows", 1000, "akka", True, runs["sluice"], runs["akka"])
+    for name in ("netty", "akka"):
+        yield Result("A new JVM's first million rows", 1000, TITLES.get(name, name), True, runs["sluice"], runs[name])
 
 
 lookup = partial(Rivalry, batches=(1,), path="/users/{id}", options={"concurrency": 64})
 RIVALRIES = {
-    "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), ("netty", "akka"), has_floor=True),
+    "iterator": Rivalry("raw, iterator", "iterator", (1, 100, 1000), has_floor=True),
     "tls": Rivalry("raw over TLS, iterator", "iterator", (1000,), tls=True),
-    "dataframe": Rivalry("raw, DataFrame", "dataframe", (100, 1000), ("akka", "jdk"), has_floor=True),
+    "dataframe": Rivalry("raw, DataFrame", "dataframe", (100, 1000), has_floor=True),
     "typed": Rivalry("raw, typed mapPartitions", "typed", (100, 1000), has_floor=True),
     "tensors": Rivalry(
         "Binary tensors, DataFrame",
@@ -108,26 +110,29 @@ RIVALRIES = {
         options={"binary": True},
     ),
     "parquet": Rivalry("raw, Parquet of 100 columns", "parquet", (1000,), table_share=0.5),
-    "json": Rivalry(
-        "JSON, DataFrame", "dataframe", (1000,), ("akka", "jdk"), path="/json", options=JSON, table_share=0.2
-    ),
+    "json": Rivalry("JSON, DataFrame", "dataframe", (1000,), path="/json", options=JSON, table_share=0.2),
     "columns": Rivalry(
-        "JSON, Parquet of 100 floats", "parquet", (1000,), ("jdk",), path="/json", options=JSON, table_share=0.2
+        "JSON, Parquet of 100 floats", "parquet", (1000,), ("netty", "jdk"), path="/json", options=JSON, table_share=0.2
     ),
     "mixed": Rivalry(
-        "JSON, Parquet of 50 mixed columns", "mixed", (1000,), ("jdk",), path="/json", options=JSON, table_share=0.2
+        "JSON, Parquet of 50 mixed columns",
+        "mixed",
+        (1000,),
+        ("netty", "jdk"),
+        path="/json",
+        options=JSON,
+        table_share=0.2,
     ),
     "embeddings": Rivalry(
         "JSON embeddings",
         "embeddings",
         (1000,),
-        ("akka", "jdk"),
         path="/embeddings",
         options=JSON,
         table_share=0.016,
     ),
     "churn": Rivalry(
-        "Churn table to MLflow, PySpark", "churn", (1000,), ("udf",), path="/invocations", table_share=0.25
+        "Churn table to MLflow, PySpark", "churn", (1000,), ("arrow", "udf"), path="/invocations", table_share=0.25
     ),
     "lookup": lookup("A GET for each row", "lookup", rivals=("netty",), table_share=0.1),
     "tlslookup": lookup("A GET for each row over TLS", "lookup", rivals=("netty",), table_share=0.1, tls=True),

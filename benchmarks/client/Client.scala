@@ -1,5 +1,7 @@
 package sluice.benchmarks
 
+import scala.reflect.ClassTag
+
 import sluice.{Features, Score}
 
 object Client {
@@ -24,13 +26,17 @@ object Client {
   def scoreFunction(job: Job): Iterator[Features] => Iterator[Score] =
     if (job.isSluice) job.scorer.score
     else if (job.isFloor) Floor.objects(job.batchSize)
+    else if (job.options.contains("protocol")) jsonRival(job, Wire.JsonScores)
     else if (job.client == "netty") netty(job).score
-    else rival(job, if (job.options.contains("protocol")) Wire.JsonScores else Wire.Raw)
+    else rival(job, Wire.Raw)
 
   def netty(job: Job): NettyClient =
     NettyClient(job.urls.head, job.batchSize, job.concurrency.get, job.options.get("caFile"))
 
-  def rival[In, Out](job: Job, wire: Wire[In, Out]): Iterator[In] => Iterator[Out] =
+  def jsonRival[In: ClassTag, Out: ClassTag](job: Job, wire: Wire.Json[In, Out]): Iterator[In] => Iterator[Out] =
+    if (job.client == "netty") netty(job).json(wire) else rival(job, wire)
+
+  private def rival[In, Out](job: Job, wire: Wire[In, Out]): Iterator[In] => Iterator[Out] =
     if (job.client == "jdk") JdkClient(job.urls.head, job.batchSize, job.concurrency.get).score(wire)
     else AkkaClient(job.urls.head, job.batchSize, job.concurrency, job.options.get("caFile")).score(wire)
 }

@@ -7,7 +7,7 @@ import java.nio.charset.StandardCharsets.UTF_8
 import scala.collection.{mutable, AbstractIterator}
 import scala.reflect.ClassTag
 
-import io.netty.buffer.{ByteBuf, Unpooled}
+import io.netty.buffer.{ByteBuf, ByteBufOutputStream, Unpooled}
 import io.netty.handler.codec.http._
 import io.netty.util.AsciiString
 
@@ -21,11 +21,12 @@ final case class NettyClient(url: String, batchSize: Int, concurrency: Int, caFi
   private val path = url.drop(origin.toString.length)
 
   def score(rows: Iterator[Features]): Iterator[Score] = inBlocks(rows) { (block, count) =>
-    new Scored((count + batchSize - 1) / batchSize, count) {
+    new Scored[Score](requestsFor(count), count) {
+      private val scores = new Array[Float](count)
       private val headers = commonHeaders().add(HttpHeaderNames.CONTENT_TYPE, HttpHeaderValues.APPLICATION_OCTET_STREAM)
       private var statedBytes = -1
 
-      def id(row: Int): String = block(row).id
+      def result(row: Int): Score = Score(block(row).id, scores(row))
 
       def request(number: Int): FullHttpRequest = {
         var row = number * batchSize
@@ -52,45 +53,71 @@ final case class NettyClient(url: String, batchSize: Int, concurrency: Int, caFi
     }
   }
 
+  def json[In: ClassTag, Out: ClassTag](wire: Wire.Json[In, Out])(rows: Iterator[In]): Iterator[Out] =
+    inBlocks(rows) { (block, count) =>
+      new Scored[Out](requestsFor(count), count) {
+        private val results = new Array[Out](count)
+        private val headers = commonHeaders().add(HttpHeaderNames.CONTENT_TYPE, HttpHeaderValues.APPLICATION_JSON)
+
+        private def rowsOf(number: Int) =
+          block.view.slice(number * batchSize, math.min((number + 1) * batchSize, count))
+
+        def result(row: Int): Out = results(row)
+
+        def request(number: Int): FullHttpRequest = {
+          val body = NettyPool.Buffers.directBuffer(wire.rowBytes * batchSize)
+          wire.writeAll(rowsOf(number), new ByteBufOutputStream(body))
+          full(HttpMethod.POST, path, body, headers.setInt(HttpHeaderNames.CONTENT_LENGTH, body.readableBytes))
+        }
+
+        def read(number: Int, body: ByteBuf): Unit = {
+          val length = body.readableBytes
+          wire.readAll(onHeap(body), length, wire.idsOf(rowsOf(number))).copyToArray(results, number * batchSize)
+        }
+      }
+    }
+
   /** The URL ends with `{id}`. */
   def lookUp(ids: Iterator[String]): Iterator[Score] = inBlocks(ids) { (block, count) =>
-    new Scored(count, count) {
+    new Scored[Score](count, count) {
+      private val scores = new Array[Float](count)
       private val start = path.stripSuffix("{id}")
       private val headers = commonHeaders()
-      private var bytes = new Array[Byte](0)
 
-      def id(row: Int): String = block(row)
+      def result(row: Int): Score = Score(block(row), scores(row))
 
       def request(number: Int): FullHttpRequest =
         full(HttpMethod.GET, start.concat(URLEncoder.encode(block(number), UTF_8)), Unpooled.EMPTY_BUFFER, headers)
 
       def read(number: Int, body: ByteBuf): Unit = {
         val length = body.readableBytes
-        if (bytes.length < length) bytes = new Array[Byte](2 * length)
-        body.readBytes(bytes, 0, length)
-        scores(number) = Wire.member("score", bytes, length)
+        scores(number) = Wire.member("score", onHeap(body), length)
       }
     }
   }
 
+  private def requestsFor(rows: Int) = (rows + batchSize - 1) / batchSize
+
   private def commonHeaders() =
     NettyPool.Unchecked.newHeaders().add(HttpHeaderNames.HOST, AsciiString.of(origin.getAuthority))
 
-  private def inBlocks[Row: ClassTag](rows: Iterator[Row])(start: (Array[Row], Int) => Scored): Iterator[Score] =
-    new AbstractIterator[Score] {
+  private def inBlocks[Row: ClassTag, Out](
+      rows: Iterator[Row]
+  )(start: (Array[Row], Int) => Scored[Out]): Iterator[Out] =
+    new AbstractIterator[Out] {
       private val pool = NettyPool(origin, concurrency, caFile)
       private val blockRows = math.max(BlockRows / batchSize, 1) * batchSize
       // Enough to keep every connection busy while the task emits one.
       private val ahead = 2 + concurrency * batchSize / blockRows
-      private val open = mutable.Queue.empty[Scored]
-      private var current: Scored = _
+      private val open = mutable.Queue.empty[Scored[Out]]
+      private var current: Scored[Out] = _
       private var row, end = 0
 
       def hasNext: Boolean = row < end || advance()
 
-      def next(): Score = {
+      def next(): Out = {
         row += 1
-        Score(current.id(row - 1), current.scores(row - 1))
+        current.result(row - 1)
       }
 
       private def advance(): Boolean = {
@@ -108,7 +135,7 @@ final case class NettyClient(url: String, batchSize: Int, concurrency: Int, caFi
           current = open.dequeue()
           current.done.join()
           row = 0
-          end = current.scores.length
+          end = current.rows
         }
         row < end
       }
@@ -118,9 +145,19 @@ final case class NettyClient(url: String, batchSize: Int, concurrency: Int, caFi
 object NettyClient {
   private val BlockRows = 4096
 
-  private abstract class Scored(requests: Int, rows: Int) extends NettyPool.Block(requests) {
-    val scores = new Array[Float](rows)
-    def id(row: Int): String
+  // Only the event loop uses it.
+  private var bytes = new Array[Byte](0)
+
+  private abstract class Scored[Out](requests: Int, val rows: Int) extends NettyPool.Block(requests) {
+    def result(row: Int): Out
+  }
+
+  /** Jackson is fastest on an array. The next call overwrites it. */
+  private def onHeap(body: ByteBuf): Array[Byte] = {
+    val length = body.readableBytes
+    if (bytes.length < length) bytes = new Array[Byte](2 * length)
+    body.readBytes(bytes, 0, length)
+    bytes
   }
 
   private def full(method: HttpMethod, target: String, body: ByteBuf, headers: HttpHeaders) =

@@ -32,6 +32,7 @@ final class NettyPool private (origin: URI, connections: Int, caFile: Option[Str
     .channel(classOf[EpollSocketChannel])
     .option(ChannelOption.ALLOCATOR, Buffers)
     .option[java.lang.Boolean](ChannelOption.TCP_NODELAY, true)
+    .option(ChannelOption.RCVBUF_ALLOCATOR, new AdaptiveRecvByteBufAllocator(64, 2048, 1 << 20))
     .handler(new ChannelInitializer[Channel] {
       def initChannel(channel: Channel): Unit = {
         tls.foreach(context => channel.pipeline.addLast(context.newHandler(Buffers, origin.getHost, origin.getPort)))
@@ -51,6 +52,7 @@ final class NettyPool private (origin: URI, connections: Int, caFile: Option[Str
     private var context: ChannelHandlerContext = _
     private var block: Block = _
     private var request = 0
+    private var head: HttpResponse = _
     private var start: ByteBuf = _
 
     override def channelActive(own: ChannelHandlerContext): Unit = {
@@ -78,16 +80,20 @@ final class NettyPool private (origin: URI, connections: Int, caFile: Option[Str
         block.answered += 1
         if (block.answered == block.requests) block.done.complete(())
         takeNext()
-      case part: HttpContent => start = joined(part.content)
-      case head => require(head.asInstanceOf[HttpResponse].status.code == 200, s"A bad reply: $head")
+      case part: HttpContent =>
+        if (start == null) start = Buffers.directBuffer(HttpUtil.getContentLength(head).toInt)
+        joined(part.content)
+      case other =>
+        head = other.asInstanceOf[HttpResponse]
+        require(head.status.code == 200, s"A bad reply: $head")
     }
 
     // Most bodies come in one piece, and are read where they lie.
     private def joined(part: ByteBuf): ByteBuf =
       if (start == null) part
       else
-        try Buffers.directBuffer(start.readableBytes + part.readableBytes).writeBytes(start).writeBytes(part)
-        finally Seq(start, part).foreach(_.release())
+        try start.writeBytes(part)
+        finally part.release()
 
     override def exceptionCaught(own: ChannelHandlerContext, cause: Throwable): Unit =
       if (block != null) block.done.completeExceptionally(cause)

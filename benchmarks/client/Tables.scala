@@ -80,10 +80,11 @@ object Tables {
       case ("parquet", true) => table.score(scorer("float"), columns)
       case ("parquet", false) => typed(table.select(col("id"), array(columns.map(col): _*).as("vector")))
       case ("mixed", true) => table.score(scorer("float"), Mixed.columns)
-      case ("mixed", false) => Mixed.typed(table).mapPartitions(Client.rival(job, Wire.JsonMixed))(Table.scores).toDF()
+      case ("mixed", false) =>
+        Mixed.typed(table).mapPartitions(Client.jsonRival(job, Wire.JsonMixed))(Table.scores).toDF()
       case ("embeddings", true) => table.score(scorer("array<float>"), Seq("vector"))
       case ("embeddings", false) =>
-        table.as(features).mapPartitions(Client.rival(job, Wire.JsonEmbeddings))(embedded).toDF()
+        table.as(features).mapPartitions(Client.jsonRival(job, Wire.JsonEmbeddings))(embedded).toDF()
       case ("lookup", _) => Lookups.scored(job, table)
       case ("column", _) => table.withColumn("score", scorer("float")(col("vector")))
       case ("sql", _) =>

@@ -1,6 +1,6 @@
 package sluice.benchmarks
 
-import java.io.ByteArrayOutputStream
+import java.io.{ByteArrayOutputStream, OutputStream}
 import java.nio.{ByteBuffer, ByteOrder}
 
 import com.fasterxml.jackson.core._
@@ -15,7 +15,7 @@ sealed abstract class Wire[In, Out](id: In => String) extends Serializable {
   def encode(batch: Seq[In]): Array[Byte]
   def decode(reply: Array[Byte], ids: Array[String]): Array[Out]
 
-  def idsOf(batch: Seq[In]): Array[String] = {
+  def idsOf(batch: Iterable[In]): Array[String] = {
     val ids = new Array[String](batch.size)
     batch.iterator.map(id).copyToArray(ids)
     ids
@@ -59,7 +59,7 @@ object Wire {
   }
 
   /** Jackson's streaming calls, with no tree and no boxed number. */
-  sealed abstract class Json[In, Out: scala.reflect.ClassTag](id: In => String, rowBytes: Int)
+  sealed abstract class Json[In, Out: scala.reflect.ClassTag](id: In => String, val rowBytes: Int)
       extends Wire[In, Out](id) {
     protected def write(row: In, out: JsonGenerator): Unit
     protected def read(id: String, in: JsonParser): Out
@@ -68,6 +68,11 @@ object Wire {
 
     def encode(batch: Seq[In]): Array[Byte] = {
       val body = new ByteArrayOutputStream(rowBytes * batch.size)
+      writeAll(batch, body)
+      body.toByteArray
+    }
+
+    def writeAll(batch: Iterable[In], body: OutputStream): Unit = {
       val out = jackson.createGenerator(body)
       out.writeStartArray()
       batch.foreach { row =>
@@ -77,11 +82,12 @@ object Wire {
       }
       out.writeEndArray()
       out.close()
-      body.toByteArray
     }
 
-    def decode(reply: Array[Byte], ids: Array[String]): Array[Out] = {
-      val in = jackson.createParser(reply)
+    def decode(reply: Array[Byte], ids: Array[String]): Array[Out] = readAll(reply, reply.length, ids)
+
+    def readAll(reply: Array[Byte], length: Int, ids: Array[String]): Array[Out] = {
+      val in = jackson.createParser(reply, 0, length)
       require(in.nextToken() == JsonToken.START_ARRAY)
       val results = ids.map { id => in.nextToken(); read(id, in) }
       require(in.nextToken() == JsonToken.END_ARRAY, "More results than rows")
