@@ -15,6 +15,7 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
+option(SLUICE_UNITY "Compile several sources of a layer as one" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "The value of -fsanitize, or nothing")
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror -ffunction-sections -fdata-sections)
 # The number kernels are exact only if every operation is rounded as written.

@@ -23,8 +23,8 @@ function(add_layer name)
   target_include_directories(sluice_${name} PUBLIC ${name})
   target_link_libraries(sluice_${name} PUBLIC ${ARGN})
   add_dependencies(sluice_${name} sluice_schema)
-  # Most of a sanitized build's time goes to the same headers in every source. net hides types in its sources.
-  if(SLUICE_SANITIZE AND NOT name STREQUAL net)
+  # Most of a build's time goes to the same headers in every source. net hides types in its sources.
+  if(SLUICE_UNITY AND NOT name STREQUAL net)
     set_target_properties(sluice_${name} PROPERTIES UNITY_BUILD ON)
   endif()
 endfunction()
@@ -35,6 +35,9 @@ target_include_directories(sluice_core SYSTEM PUBLIC ${generated} ${OPENSSL_INCL
 target_compile_definitions(sluice_core PUBLIC FMT_HEADER_ONLY PRIVATE SPDLOG_FMT_EXTERNAL)
 
 add_layer(text sluice_core ${CRYPTO_ARCHIVE} ${ZLIB_ARCHIVE} ${CMAKE_DL_LIBS})
+# The linter reads their commands from the cross build.
+file(GLOB arm_sources text/kernels.cpp text/neon/*.cpp)
+set_source_files_properties(${arm_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(http sluice_text)
 add_layer(columns sluice_text)
 add_layer(codec sluice_columns sluice_http)
@@ -51,7 +54,7 @@ target_include_directories(sluice_stream PUBLIC stream/blocks)
 add_layer(runtime sluice_stream)
 
 find_path(JNI_INCLUDE jni.h HINTS $ENV{JAVA_HOME}/include REQUIRED)
-add_library(sluice MODULE jni/native.cpp jni/first_copy.cpp)
+add_library(sluice MODULE jni/native.cpp jni/first_copy.cpp jni/allocation.cpp)
 target_include_directories(sluice SYSTEM PRIVATE ${JNI_INCLUDE} ${JNI_INCLUDE}/linux)
 target_link_libraries(sluice PRIVATE sluice_runtime sluice_protocols ${CMAKE_DL_LIBS})
 # On Arm, threads race in binding a thread-local lazily with an old glibc, hence "now".

@@ -63,6 +63,11 @@ class RowSink {
     asked_ = asked;
   }
 
+  // Scores are mostly as large as the last ones, and smaller than the reply that they are read from.
+  void expect_scores_in(const Reply& reply) {
+    columns_.front().reserve(std::min(last_taken_bytes_, reply.body.size()));
+  }
+
   std::span<ColumnBuilder> columns() { return columns_; }
 
   // The next row is a bad row.
@@ -112,7 +117,11 @@ class RowSink {
   [[nodiscard]] const std::map<std::size_t, Unscored>& unscored() const { return unscored_; }
   [[nodiscard]] const std::vector<std::size_t>& nulls() const { return nulls_; }
 
-  std::vector<ColumnBuilder> take_columns() { return std::exchange(columns_, {}); }
+  std::vector<ColumnBuilder> take_columns() {
+    last_taken_bytes_ = columns_.front().bytes();
+    return std::exchange(columns_, {});
+  }
+
   std::optional<FollowUp>& next_request() { return follow_up_; }
 
  private:
@@ -128,6 +137,7 @@ class RowSink {
   std::optional<FollowUp> follow_up_;
   std::span<const std::string> kept_;
   Asked asked_;
+  std::size_t last_taken_bytes_ = 0;
 };
 
 }  // namespace sluice

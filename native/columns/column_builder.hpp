@@ -12,6 +12,9 @@
 
 namespace sluice {
 
+// They can grow without being zeroed.
+using Bytes = boost::container::vector<std::byte>;
+
 // The fault of no one row.
 class ScoresTooLarge : public StreamError {
  public:
@@ -36,6 +39,9 @@ class ColumnBuilder {
   // Within all of its lists. A scalar's builder is its own.
   ColumnBuilder& items() { return field_->is_list() ? children_.front().items() : *this; }
   std::span<ColumnBuilder> children() { return children_; }
+
+  // For the values within all of its lists, since growing copies them.
+  void reserve(std::size_t bytes) { items().values_.reserve(bytes); }
 
   // Valid until the next change.
   [[nodiscard]] Column view() const;
@@ -78,8 +84,7 @@ class ColumnBuilder {
   // Empty until the first null.
   std::vector<std::byte> validity_;
   std::vector<std::uint32_t> offsets_;
-  // It can grow without being zeroed.
-  boost::container::vector<std::byte> values_;
+  Bytes values_;
   std::vector<ColumnBuilder> children_;
   // The arrays that each value adds to, even a null.
   std::size_t arrays_ = 1;

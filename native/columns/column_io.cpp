@@ -112,11 +112,14 @@ void describe_columns(std::span<const Column> columns, wire::Column* description
   });
 }
 
-void pack_columns(std::span<const Column> columns, std::byte* bytes) {
+void pack_columns(std::span<const Column> columns,
+                  const std::function<void(std::size_t offset, std::span<const std::byte> buffer)>& put) {
+  std::size_t end = 0;
   for_each_array(columns, [&](std::size_t /*length*/, const auto& buffers) {
     for (const std::span<const std::byte> buffer : buffers) {
-      std::ranges::copy(buffer, bytes);
-      bytes += padded(buffer.size());
+      if (!buffer.empty()) {
+        put(std::exchange(end, end + padded(buffer.size())), buffer);
+      }
     }
   });
 }

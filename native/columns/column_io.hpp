@@ -3,6 +3,7 @@
 // Columns as they cross JNI: one run of bytes, and a wire::Column for each array in it.
 
 #include <cstddef>
+#include <functional>
 #include <span>
 
 #include "column.hpp"
@@ -21,6 +22,7 @@ PackedSize packed_size(std::span<const Column> columns);
 
 // These two fill as much as packed_size() says.
 void describe_columns(std::span<const Column> columns, wire::Column* descriptions);
-void pack_columns(std::span<const Column> columns, std::byte* bytes);
+void pack_columns(std::span<const Column> columns,
+                  const std::function<void(std::size_t offset, std::span<const std::byte> buffer)>& put);
 
 }  // namespace sluice

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "column_io.hpp"
 #include "first_copy.hpp"
 #include "language_models.hpp"
 #include "log.hpp"
@@ -120,12 +121,19 @@ void submit(JNIEnv* env, jlong stream, jbyteArray message, jint from) {
 }
 
 jbyteArray next(JNIEnv* env, jlong stream, jboolean has_input, jint wait_millis, jbyteArray spare) {
-  const std::span<std::uint8_t> step = runtime().find(stream)->next(has_input != JNI_FALSE, milliseconds(wait_millis));
-  const auto size = static_cast<jsize>(step.size());
+  const std::shared_ptr<Stream> source = runtime().find(stream);
+  const Stream::Step step = source->next(has_input != JNI_FALSE, milliseconds(wait_millis));
+  const std::vector<Column> columns = views_of(step.columns);
+  const auto size = static_cast<jsize>(step.message.size() + packed_size(columns).bytes);
   jbyteArray array =
       spare != nullptr && env->GetArrayLength(spare) >= size ? spare : env->NewByteArray(size + (size / 4));
+  const auto put = [&](std::size_t offset, std::span<const std::byte> bytes) {
+    env->SetByteArrayRegion(array, static_cast<jsize>(offset), static_cast<jsize>(bytes.size()),
+                            reinterpret_cast<const jbyte*>(bytes.data()));
+  };
   if (array != nullptr) {
-    env->SetByteArrayRegion(array, 0, size, reinterpret_cast<const jbyte*>(step.data()));
+    put(0, std::as_bytes(step.message));
+    pack_columns(columns, [&](std::size_t offset, auto bytes) { put(step.message.size() + offset, bytes); });
   }
   return array;
 }

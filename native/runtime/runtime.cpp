@@ -8,13 +8,12 @@
 #include "log.hpp"
 #include "one_shot_request.hpp"
 
+#include "spare_buffers.hpp"
+
 namespace sluice {
 namespace {
 
 using std::chrono::milliseconds;
-
-// The part of maxMemory that may lie in freed buffers.
-constexpr std::size_t kSpareShare = 8;
 
 void check(const wire::StreamConfigT& config) {
   if (!config.service || config.service->urls.empty() || !config.protocol || config.inputs.empty() ||
@@ -146,7 +145,6 @@ void Runtime::apply_memory_limit() {
   });
   if (smallest != streams_.end()) {
     memory_.limit = smallest->second.stream->config().max_memory;
-    memory_.buffers.keep_at_most(memory_.limit / kSpareShare);
   }
 }
 
@@ -159,7 +157,7 @@ void Runtime::retire(Service& service) {
     service.close();
   }
   if (services_.empty()) {
-    memory_.buffers.keep_at_most(0);
+    SpareBuffers::of_process().keep_at_most(0);
   }
 }
 

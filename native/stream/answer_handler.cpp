@@ -59,6 +59,7 @@ bool AnswerHandler::decode(Call& call, Block& block, TimePoint now) {
     if (call.request.prompt_cache.step != PromptCacheUse::Step::kNone) {
       codec_.on_answered(call.request.prompt_cache);
     }
+    sink_.expect_scores_in(reply);
     Usage usage = codec_.decode(reply, block.input()->table, rows, sink_);
     const auto is_whole = [&](const ColumnBuilder& each) { return each.rows() == rows.size(); };
     if (!sink_.next_request() && !std::ranges::all_of(sink_.columns(), is_whole)) {

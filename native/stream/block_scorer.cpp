@@ -125,7 +125,7 @@ Demand BlockScorer::demand(bool has_input, TimePoint now) {
 }
 
 void BlockScorer::submit(Block::Input input, const wire::Batch& description, std::size_t request_rows, TimePoint now) {
-  const std::size_t input_bytes = input.buffer.bytes().size() + description.kept_bytes();
+  const std::size_t input_bytes = input.buffer.size() + description.kept_bytes();
   Block& block = blocks_.open({.request_rows = request_rows,
                                .tuned_rows = read_ahead_.tuned_rows(),
                                .row_reply_bytes = setup_.profile->row_reply,
@@ -151,7 +151,7 @@ void BlockScorer::submit(Block::Input input, const wire::Batch& description, std
   sender_.flush();
 }
 
-flatbuffers::Offset<wire::Result> BlockScorer::take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) {
+TakenRows BlockScorer::take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) {
   Block* block = blocks_.ready(now);
   if (block == nullptr) {
     return {};

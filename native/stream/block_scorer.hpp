@@ -24,7 +24,7 @@ class BlockScorer final : public RowScorer {
   void submit(Block::Input input, const wire::Batch& description, std::size_t request_rows, TimePoint now) override;
 
   [[nodiscard]] bool has_result(TimePoint now) override { return blocks_.ready(now) != nullptr; }
-  flatbuffers::Offset<wire::Result> take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) override;
+  TakenRows take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) override;
 
  private:
   void prepare(TimePoint now);

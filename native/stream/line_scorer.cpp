@@ -181,9 +181,9 @@ std::optional<Failure> LineScorer::decode(const Call& call, Block& block, const 
   return failure;
 }
 
-flatbuffers::Offset<wire::Result> LineScorer::take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) {
+TakenRows LineScorer::take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) {
   Block* block = blocks_.ready(now);
-  return block != nullptr ? blocks_.take(*block, out) : 0;
+  return block != nullptr ? blocks_.take(*block, out) : TakenRows();
 }
 
 }  // namespace sluice

@@ -26,8 +26,8 @@ class RowScorer {
   virtual void submit(Block::Input input, const wire::Batch& description, std::size_t request_rows, TimePoint now) = 0;
 
   [[nodiscard]] virtual bool has_result(TimePoint now) = 0;
-  // Null if there is none.
-  virtual flatbuffers::Offset<wire::Result> take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) = 0;
+  // Empty if there is none.
+  virtual TakenRows take_result(flatbuffers::FlatBufferBuilder& out, TimePoint now) = 0;
 
   // See wire::Step.
   [[nodiscard]] virtual std::uint32_t line_form() const { return 0; }

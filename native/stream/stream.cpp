@@ -6,6 +6,7 @@
 
 #include "column_io.hpp"
 #include "line_scorer.hpp"
+#include "spare_buffers.hpp"
 
 namespace sluice {
 namespace {
@@ -80,17 +81,17 @@ void Stream::end(StreamEnd reason) {
 }
 
 std::span<std::byte> Stream::lend(std::size_t capacity, std::size_t keep) {
-  if (keep > capacity || keep > lent_.bytes().size()) {
+  if (keep > capacity || keep > lent_.size()) {
     throw std::invalid_argument("more bytes are to be kept than were lent");
   }
-  BufferPool::Buffer larger = setup_.memory.buffers.take(capacity);
-  std::ranges::copy(lent_.bytes().first(keep), larger.bytes().begin());
+  Bytes larger(SpareBuffers::capacity_for(capacity), boost::container::default_init);
+  std::copy_n(lent_.data(), keep, larger.data());
   lent_ = std::move(larger);
-  return lent_.bytes();
+  return {lent_.data(), lent_.size()};
 }
 
 void Stream::submit(const wire::Batch& description) {
-  Table table = view_table(description, setup_.inputs, lent_.bytes());
+  Table table = view_table(description, setup_.inputs, {lent_.data(), lent_.size()});
   if (!end_ && (demand_.rows == 0 || table.rows > demand_.rows)) {
     throw std::invalid_argument("rows were submitted without demand");
   }
@@ -103,7 +104,7 @@ void Stream::submit(const wire::Batch& description) {
   }
 }
 
-std::span<std::uint8_t> Stream::next(bool has_input, Duration longest) {
+Stream::Step Stream::next(bool has_input, Duration longest) {
   TimePoint now = network_.now();
   for (const TimePoint until = now + longest;;) {
     guard([&] { now = poll(has_input, now); });
@@ -119,8 +120,8 @@ std::span<std::uint8_t> Stream::next(bool has_input, Duration longest) {
     const TimePoint start = std::exchange(now, network_.now());
     wait_time_ += now - start;
   }
-  write_step(now);
-  return step_.GetBufferSpan();
+  SpareBuffers::of_process().keep_at_most(setup_.memory.room_for_spares());
+  return write_step(now);
 }
 
 TimePoint Stream::poll(bool has_input, TimePoint start) {
@@ -135,10 +136,10 @@ TimePoint Stream::poll(bool has_input, TimePoint start) {
   return now;
 }
 
-void Stream::write_step(TimePoint now) {
+Stream::Step Stream::write_step(TimePoint now) {
   step_.Clear();
-  flatbuffers::Offset<wire::Result> result;
-  guard([&] { result = scorer_->take_result(step_, now); });
+  TakenRows taken;
+  guard([&] { taken = scorer_->take_result(step_, now); });
   flatbuffers::Offset<wire::Failure> failure;
   if (end_) {
     step_.Clear();
@@ -154,9 +155,10 @@ void Stream::write_step(TimePoint now) {
                                 used.output_tokens, used.cached_input_tokens, used.reasoning_tokens, used.cost,
                                 static_cast<std::int64_t>(setup_.model->concurrency.load()));
   const flatbuffers::Offset<wire::Sample> sample = sampler_.write_new(step_);
-  step_.Finish(wire::CreateStep(step_, static_cast<std::uint32_t>(demand_.rows), demand_.bytes,
-                                static_cast<std::uint32_t>(demand_.request_rows), result, failure, &counters, sample,
-                                scorer_ ? scorer_->line_form() : 0));
+  step_.FinishSizePrefixed(wire::CreateStep(step_, static_cast<std::uint32_t>(demand_.rows), demand_.bytes,
+                                            static_cast<std::uint32_t>(demand_.request_rows), taken.result, failure,
+                                            &counters, sample, scorer_ ? scorer_->line_form() : 0));
+  return {step_.GetBufferSpan(), std::move(taken.columns)};
 }
 
 std::string Stream::describe() const { return codec_ ? codec_->describe() : std::string(); }

@@ -17,6 +17,13 @@ namespace sluice {
 // destroyed. One thread at a time drives it, and any may cancel it. A misuse throws std::invalid_argument.
 class Stream {
  public:
+  struct Step {
+    // A wire::Step, prefixed with its size. Valid until the next one.
+    std::span<std::uint8_t> message;
+    // Those of its result. They must not outlive the stream.
+    std::vector<ColumnBuilder> columns;
+  };
+
   Stream(StreamSetup setup, CodecFactory* make_codec, Network& network);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -34,8 +41,8 @@ class Stream {
   // Takes the lent buffer back, and may do some of the I/O thread's work, but waits for nothing.
   void submit(const wire::Batch& description);
 
-  // Waits at most `longest` for something to do. The wire::Step is valid until the next call.
-  std::span<std::uint8_t> next(bool has_input, Duration longest);
+  // Waits at most `longest` for something to do.
+  Step next(bool has_input, Duration longest);
 
   [[nodiscard]] std::string describe() const;
 
@@ -53,7 +60,7 @@ class Stream {
   void end(StreamEnd reason);
   // Gives the time at its end.
   TimePoint poll(bool has_input, TimePoint start);
-  void write_step(TimePoint now);
+  Step write_step(TimePoint now);
 
   StreamSetup setup_;
   Network& network_;
@@ -65,7 +72,7 @@ class Stream {
   std::unique_ptr<RowScorer> scorer_;
   std::optional<StreamEnd> end_;
 
-  BufferPool::Buffer lent_;
+  Bytes lent_;
   std::vector<CallPtr> completed_;
   Demand demand_;
 

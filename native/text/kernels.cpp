@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "avx2/avx2.hpp"
+#include "avx512/avx512.hpp"
 #include "float_list.hpp"
 #include "neon/neon.hpp"
 #include "number_slots.hpp"
@@ -51,6 +52,10 @@ std::span<const Kernels> available_kernels() {
     if (avx2::is_supported()) {
       found->push_back({"avx2", avx2::write_floats, avx2::write_doubles, avx2::write_integers, avx2::find_escape,
                         avx2::read_floats, avx2::read_base64});
+    }
+    if (avx512::is_supported()) {
+      found->push_back({"avx512", avx512::write_floats, avx512::write_doubles, avx2::write_integers, avx2::find_escape,
+                        avx512::read_floats, avx2::read_base64});
     }
 #elif defined(__aarch64__)
     // The scalar reader of floats takes eight digits at a time, and NEON has no cheap mask to find commas with.

@@ -8,7 +8,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <string>
 
 #include "number_slots.hpp"
@@ -82,5 +85,20 @@ constexpr auto kFloatPowers = [] {
   }
   return powers;
 }();
+
+constexpr std::size_t kBlock = 64;
+
+// `write_block` fills the slots of up to kBlock values, and gives a bit for each that must be written again.
+template <typename T>
+void write_in_blocks(std::span<const T> values, TextSlot* slots,
+                     std::uint64_t (*write_block)(std::span<const T>, TextSlot*)) {
+  for (std::size_t start = 0; start < values.size(); start += kBlock) {
+    const std::span<const T> block = values.subspan(start, std::min(kBlock, values.size() - start));
+    for (std::uint64_t doubts = write_block(block, slots + start); doubts != 0; doubts &= doubts - 1) {
+      const std::size_t i = start + std::countr_zero(doubts);
+      slots[i] = slot_of(values[i]);
+    }
+  }
+}
 
 }  // namespace sluice

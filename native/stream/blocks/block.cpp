@@ -42,7 +42,7 @@ void Block::arrange(const RowFaults& faults, std::vector<std::uint32_t> skipped,
       column = copy.view();
     }
     table.rows = originals_.size();
-    input_->buffer = {};
+    input_->buffer = Bytes();
   }
   unsettled_.reserve(requests_);
   for (std::size_t first = 0; first < table.rows; first += plan_.request_rows) {
@@ -108,7 +108,7 @@ Range Block::ready_rows() const {
   return {taken_rows_, is_settled() ? original_rows_ : first_open_ == 0 ? 0 : original_row(first_open().begin)};
 }
 
-flatbuffers::Offset<wire::Result> Block::take_ready(flatbuffers::FlatBufferBuilder& out) {
+TakenRows Block::take_ready(flatbuffers::FlatBufferBuilder& out) {
   const Range rows = ready_rows();
   taken_rows_ = rows.end;
   std::vector<ColumnBuilder> taken = scores_.take(rows);
@@ -121,10 +121,6 @@ flatbuffers::Offset<wire::Result> Block::take_ready(flatbuffers::FlatBufferBuild
   wire::Column* described = nullptr;
   const auto descriptions = out.CreateUninitializedVectorOfStructs(size.arrays, &described);
   describe_columns(columns, described);
-  std::uint8_t* bytes = nullptr;
-  out.ForceVectorAlignment(size.bytes, 1, alignof(std::uint64_t));
-  const auto data = out.CreateUninitializedVector(size.bytes, &bytes);
-  pack_columns(columns, reinterpret_cast<std::byte*>(bytes));
 
   std::vector<flatbuffers::Offset<wire::Failure>> failures;
   for (auto each = failures_.lower_bound(rows.begin); each != failures_.end() && each->first < rows.end; ++each) {
@@ -143,8 +139,9 @@ flatbuffers::Offset<wire::Result> Block::take_ready(flatbuffers::FlatBufferBuild
   }
   const auto failure_list = failures.empty() ? 0 : out.CreateVector(failures);
   const auto skipped_list = skipped.empty() ? 0 : out.CreateVector(skipped);
-  return wire::CreateResult(out, static_cast<std::int64_t>(id_), static_cast<std::uint32_t>(rows.begin), is_settled(),
-                            static_cast<std::uint32_t>(rows.size()), descriptions, data, failure_list, skipped_list);
+  return {wire::CreateResult(out, static_cast<std::int64_t>(id_), static_cast<std::uint32_t>(rows.begin), is_settled(),
+                             static_cast<std::uint32_t>(rows.size()), descriptions, failure_list, skipped_list),
+          std::move(taken)};
 }
 
 }  // namespace sluice

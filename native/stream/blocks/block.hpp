@@ -11,11 +11,16 @@
 #include "block_scores.hpp"
 #include "clock.hpp"
 #include "failure.hpp"
-#include "memory.hpp"
 #include "row_details.hpp"
 #include "screening.hpp"
 
 namespace sluice {
+
+// A wire::Result, and the columns that it describes. They may be large, so they are not copied into the message.
+struct TakenRows {
+  flatbuffers::Offset<wire::Result> result;
+  std::vector<ColumnBuilder> columns;
+};
 
 // The rows that cross JNI together, for one request or for many, until each has a score or a failure and has been
 // taken. Row numbers count the rows that can be sent, unless they are called original.
@@ -23,7 +28,7 @@ class Block {
  public:
   // Requests that borrow from it share it, so it may outlive the block.
   struct Input {
-    BufferPool::Buffer buffer;
+    Bytes buffer;
     std::vector<ColumnBuilder> copies;
     Table table;
   };
@@ -80,7 +85,7 @@ class Block {
 
   // The original rows that come next and are settled, and their result, which takes them.
   [[nodiscard]] Range ready_rows() const;
-  flatbuffers::Offset<wire::Result> take_ready(flatbuffers::FlatBufferBuilder& out);
+  TakenRows take_ready(flatbuffers::FlatBufferBuilder& out);
 
   std::vector<Split> splits;
   // Empty without the option.

@@ -59,6 +59,7 @@ std::vector<ColumnBuilder> BlockScores::take(Range rows) {
   std::vector<ColumnBuilder> taken(outputs_.begin(), outputs_.end());
   for (std::size_t c = 0; c < taken.size(); ++c) {
     ColumnBuilder& out = taken[c];
+    out.reserve(bytes_ / taken.size());
     const auto fill_until = [&](std::size_t row) {
       while (rows.begin + out.rows() < row) {
         out.push_null();

@@ -80,8 +80,8 @@ Block* OpenBlocks::ready(TimePoint now) {
   return nullptr;
 }
 
-flatbuffers::Offset<wire::Result> OpenBlocks::take(Block& ready, flatbuffers::FlatBufferBuilder& out) {
-  const flatbuffers::Offset<wire::Result> result = ready.take_ready(out);
+TakenRows OpenBlocks::take(Block& ready, flatbuffers::FlatBufferBuilder& out) {
+  TakenRows taken = ready.take_ready(out);
   const auto entry = blocks_.find(ready.id());
   charge(entry->second, ready.is_settled() ? 0 : std::max(entry->second.expected_bytes, ready.score_bytes()));
   if (ready.is_settled()) {
@@ -90,7 +90,7 @@ flatbuffers::Offset<wire::Result> OpenBlocks::take(Block& ready, flatbuffers::Fl
     blocks_.erase(entry);
     publish_awaited();
   }
-  return result;
+  return taken;
 }
 
 void OpenBlocks::publish_awaited() const {

@@ -41,7 +41,7 @@ class OpenBlocks {
 
   // The block whose rows the task should take next, or null.
   Block* ready(TimePoint now);
-  flatbuffers::Offset<wire::Result> take(Block& ready, flatbuffers::FlatBufferBuilder& out);
+  TakenRows take(Block& ready, flatbuffers::FlatBufferBuilder& out);
 
   // Tells the I/O thread which calls the task is waiting for.
   void publish_awaited() const;

@@ -6,7 +6,6 @@
 
 #include <immintrin.h>
 
-#include <algorithm>
 #include <array>
 
 #include "number_patterns.hpp"
@@ -15,7 +14,6 @@
 namespace sluice::avx2 {
 namespace {
 
-constexpr std::size_t kBlock = 64;
 constexpr int kNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 
 // The digits of four numbers under 10^8, as text: three rounds of halving.
@@ -64,8 +62,6 @@ SLUICE_AVX2 inline __m256 look_up(const std::array<float, 16>& table, __m256i in
                           _mm256_permutevar8x32_ps(_mm256_loadu_ps(table.data() + 8), index),
                           _mm256_castsi256_ps(_mm256_slli_epi32(index, 28)));
 }
-
-// These fill the slots of up to kBlock values, and give a bit for each that must be written again.
 
 SLUICE_AVX2 std::uint64_t write_block(std::span<const float> values, TextSlot* slots) {
   using L = FloatLayouts;
@@ -228,22 +224,17 @@ SLUICE_AVX2 std::uint64_t write_block(std::span<const std::int64_t> values, Text
   return doubts;
 }
 
-template <typename T>
-SLUICE_AVX2 inline void write_all(std::span<const T> values, TextSlot* slots) {
-  for (std::size_t start = 0; start < values.size(); start += kBlock) {
-    const std::span<const T> block = values.subspan(start, std::min(kBlock, values.size() - start));
-    for (std::uint64_t doubts = write_block(block, slots + start); doubts != 0; doubts = _blsr_u64(doubts)) {
-      const std::size_t i = start + _tzcnt_u64(doubts);
-      slots[i] = slot_of(values[i]);
-    }
-  }
-}
-
 }  // namespace
 
-SLUICE_AVX2 void write_floats(std::span<const float> values, TextSlot* slots) { write_all(values, slots); }
-SLUICE_AVX2 void write_doubles(std::span<const double> values, TextSlot* slots) { write_all(values, slots); }
-SLUICE_AVX2 void write_integers(std::span<const std::int64_t> values, TextSlot* slots) { write_all(values, slots); }
+SLUICE_AVX2 void write_floats(std::span<const float> values, TextSlot* slots) {
+  write_in_blocks(values, slots, write_block);
+}
+SLUICE_AVX2 void write_doubles(std::span<const double> values, TextSlot* slots) {
+  write_in_blocks(values, slots, write_block);
+}
+SLUICE_AVX2 void write_integers(std::span<const std::int64_t> values, TextSlot* slots) {
+  write_in_blocks(values, slots, write_block);
+}
 
 }  // namespace sluice::avx2
 

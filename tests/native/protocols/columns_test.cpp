@@ -2,6 +2,7 @@
 
 #include "column_builder.hpp"
 #include "column_io.hpp"
+#include "packed.hpp"
 
 namespace sluice {
 namespace {
@@ -23,7 +24,7 @@ class ListOfBooleans : public testing::Test {
     const std::vector<Column> columns{builder.view()};
     bytes.resize(packed_size(columns).bytes);
     describe_columns(columns, arrays.data());
-    pack_columns(columns, bytes.data());
+    testing::pack_into(columns, bytes.data());
   }
 
   Column read() {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "column_io.hpp"
+#include "packed.hpp"
 #include "partition.hpp"
 
 namespace sluice::testing {
@@ -64,12 +65,14 @@ class LinesTest : public ::testing::Test {
     const std::vector<Column> columns = views_of(builders);
     std::vector<wire::Column> descriptions(columns.size());
     describe_columns(columns, descriptions.data());
-    pack_columns(columns, stream->lend(packed_size(columns).bytes, 0).data());
+    pack_into(columns, stream->lend(packed_size(columns).bytes, 0).data());
     flatbuffers::FlatBufferBuilder message;
     message.Finish(wire::CreateBatchDirect(message, static_cast<std::uint32_t>(builders[0].rows()), &descriptions));
     stream->submit(*flatbuffers::GetRoot<wire::Batch>(message.GetBufferPointer()));
     wire::StepT step;
-    flatbuffers::GetRoot<wire::Step>(stream->next(false, {}).data())->UnPackTo(&step);
+    const Stream::Step next = stream->next(false, {});
+    flatbuffers::GetSizePrefixedRoot<wire::Step>(next.message.data())->UnPackTo(&step);
+    data_ = packed(next.columns);
     return step;
   }
 
@@ -82,12 +85,13 @@ class LinesTest : public ::testing::Test {
   }
 
   std::string request_in(std::uint32_t form) {
-    const wire::StepT step = run({}, form);
-    return {step.result->data.begin(), step.result->data.end()};
+    run({}, form);
+    return {reinterpret_cast<const char*>(data_.data()), data_.size()};
   }
 
  private:
   Runtime runtime_{make_codec, common_errors()};
+  std::vector<std::byte> data_;
 };
 
 TEST_F(LinesTest, EachLineIsJudgedAsItsReplyWouldBe) {

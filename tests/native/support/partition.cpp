@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "column_io.hpp"
+#include "packed.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -50,7 +51,8 @@ wire::StreamConfigT stream_config(const std::vector<std::string>& hosts, std::ui
 
 bool Partition::step(Duration wait) {
   const std::shared_ptr<Stream> stream = runtime_.find(id_);
-  const auto& step = *flatbuffers::GetRoot<wire::Step>(stream->next(next_row_ < end_, wait).data());
+  const Stream::Step next = stream->next(next_row_ < end_, wait);
+  const auto& step = *flatbuffers::GetSizePrefixedRoot<wire::Step>(next.message.data());
   if (step.failure() != nullptr) {
     step.failure()->UnPackTo(&failure.emplace());
     if (failure->batch >= 0) {
@@ -58,7 +60,7 @@ bool Partition::step(Duration wait) {
     }
   }
   if (step.result() != nullptr) {
-    consume(*step.result(), stream->config().outputs.front()->type);
+    consume(*step.result(), packed(next.columns), stream->config().outputs.front()->type);
   }
   if (step.demand_rows() > 0) {
     const std::size_t fitting = (step.demand_bytes() + sizeof(float) - 1) / sizeof(float);
@@ -90,7 +92,7 @@ void Partition::submit(Stream& stream, std::size_t rows) {
   const std::vector<Column> columns{builder.view()};
   std::vector<wire::Column> descriptions(1);
   describe_columns(columns, descriptions.data());
-  pack_columns(columns, stream.lend(packed_size(columns).bytes, 0).data());
+  pack_into(columns, stream.lend(packed_size(columns).bytes, 0).data());
   flatbuffers::FlatBufferBuilder message;
   message.Finish(wire::CreateBatchDirect(message, static_cast<std::uint32_t>(rows), &descriptions));
   stream.submit(*flatbuffers::GetRoot<wire::Batch>(message.GetBufferPointer()));
@@ -99,22 +101,21 @@ void Partition::submit(Stream& stream, std::size_t rows) {
   most_open_batches = std::max(most_open_batches, first_rows_.size());
 }
 
-void Partition::consume(const wire::Result& result, Type type) {
+void Partition::consume(const wire::Result& result, const std::vector<std::byte>& data, Type type) {
   const std::size_t first = first_rows_.at(result.batch()) + result.first_row();
   if (result.is_last()) {
     first_rows_.erase(result.batch());
   }
   rows_out += result.rows();
   const std::size_t start = outcomes.size();
-  const std::uint8_t* values = result.data()->data() + result.columns()->Get(0)->values().offset();
+  const std::byte* values = data.data() + result.columns()->Get(0)->values().offset();
   for (std::size_t i = 0; keeps_rows && i < result.rows(); ++i) {
     Outcome& outcome = outcomes.emplace_back(Outcome{.row = first + i});
     if (is_bytes(type)) {
       std::array<std::uint32_t, 2> ends{};
-      std::memcpy(ends.data(),
-                  result.data()->data() + result.columns()->Get(0)->offsets().offset() + (i * sizeof ends[0]),
+      std::memcpy(ends.data(), data.data() + result.columns()->Get(0)->offsets().offset() + (i * sizeof ends[0]),
                   sizeof ends);
-      outcome.text.assign(values + ends[0], values + ends[1]);
+      outcome.text.assign(reinterpret_cast<const char*>(values) + ends[0], ends[1] - ends[0]);
     } else {
       std::memcpy(&outcome.score, values + (i * sizeof(float)), sizeof(float));
     }

@@ -68,7 +68,7 @@ class Partition {
 
  private:
   void submit(Stream& stream, std::size_t rows);
-  void consume(const wire::Result& result, Type type);
+  void consume(const wire::Result& result, const std::vector<std::byte>& data, Type type);
 
   Runtime& runtime_;
   std::int64_t id_;

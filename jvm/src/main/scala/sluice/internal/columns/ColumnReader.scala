@@ -45,7 +45,7 @@ private[sluice] final class ColumnReader private (
 
 private[columns] object ColumnReader {
   def all(fields: Vector[Field], result: wire.Result, message: ByteBuffer): Array[ColumnReader] = {
-    val data = result.dataAsByteBuffer.position()
+    val data = Integer.BYTES + message.getInt(0)
     var next = 0
     def read(siblings: Vector[Field]): Array[ColumnReader] = {
       val readers = new Array[ColumnReader](siblings.length)

@@ -149,6 +149,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   // On the heap, because rows are emitted outside `next`, where another thread may free the stream.
   private def read(bytes: Array[Byte]): Unit = {
     if (bytes ne message.array) message = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN)
+    message.position(Integer.BYTES) // behind the size
     counters.set(wire.Step.getRootAsStep(message, step).counters(nativeCounters))
   }
 
