@@ -225,9 +225,22 @@ def test_a_scorer_without_the_option_writes_no_other_features_and_waits_for_no_t
                 shutil.copy(file, tmp_path)
 
     own.desk.on_step = keep_noted
-    own.assert_answers(own.table(10), own.ordinary)
+    with fails("cache", "still running .batch_1.*cancelBatches"):
+        own.score(own.table(10), own.ordinary)
     assert features_in(own, tmp_path.glob("*.parquet")) == {"row 0", "row 1", "row 2"}
+    assert own.account.counts["requests"] == 0
+    own.assert_answers(own.table(7, first=3), own.ordinary)
     assert (draft.exists(), turn.exists()) == (True, True)
+
+
+def test_a_scorer_without_the_option_takes_over_from_a_cancelled_batch(case):
+    own = case()
+    own.desk.hours = NEVER
+    own.scorer.submit(own.table(), "text")
+    own.scorer.cancelBatches()
+    wait_until(lambda: all(each["hasEnded"] for each in own.scorer.batches()))
+    own.assert_answers(own.table(), own.ordinary)
+    own.assert_billed_once(20)
 
 
 def test_a_bad_batch_does_not_keep_a_scorer_without_the_option_from_the_others(case):

@@ -62,4 +62,18 @@ ReplyPlace::Found ReplyPlace::find(const Reply& reply, const json::Value& root) 
   return found;
 }
 
+std::string ReplyPlace::lookalike_in(const json::Value& value) const {
+  const std::string wanted = letters_of(std::string_view(name_).substr(name_.rfind('.') + 1));
+  for (auto key = value.begin(); value.is_object() && key != value.end(); ++key) {
+    std::string name((*key).text());
+    if (!(*key).member().text().empty() && letters_of(name) == wanted) {
+      return name;
+    }
+    if (const std::string inner = lookalike_in((*key).member()); !inner.empty()) {
+      return name.append(".").append(inner);
+    }
+  }
+  return {};
+}
+
 }  // namespace sluice

@@ -147,6 +147,23 @@ TEST(Pages, EndInTheRowsErrorAndNeverInAPartOfTheList) {
   }
 }
 
+TEST(Pages, DoNotEndAtACursorThatIsSpelledOrPlacedOtherwise) {
+  RestJob job("/{x}");
+  job.options.next_page = "data.after_id";
+  job.options.page_param = "at";
+  job.options.reply_path = {"items"};
+  job.world.add_server({.answer = [](const Seen& seen) {
+    const std::map<std::string, std::string> rests{{"/spelled", R"("data":{"afterId":"b"})"},
+                                                   {"/placed", R"("after_id":"b")"},
+                                                   {"/last", R"("afterId":null)"},
+                                                   {"/echo", R"("data":{"after_id":"b"})"},
+                                                   {"/echo?at=b", R"("asked":{"after_id":"b"})"}};
+    return ok(R"({"items":[1],)" + rests.at(seen.target) + '}');
+  }});
+  EXPECT_THAT(job.run({"last", "spelled", "placed", "echo"}), ElementsAre("[1]", "reply", "reply", "[1,1]"));
+  EXPECT_THAT(job.message(1), HasSubstr("data.afterId"));
+}
+
 TEST(Pages, AreCountedFromTheUrlsOwnNumberAndNotWhereItIsIgnored) {
   RestJob job("/{x}?page=0&size=1");
   job.options.page_param = "page";

@@ -107,6 +107,21 @@ class FallbackSuite extends RoutingSuite {
     assert(second.asked.nonEmpty)
   }
 
+  for (status <- Seq(401, 404)) test(s"a first scorer that has only ever said $status costs nothing at the fallback") {
+    val (first, second) = (new Labeller, new Labeller)
+    val scorer = labelling(first, "fallback.url" -> second.url, "startupTimeout" -> "1s", "details" -> true)
+    val refuse = (_: Int) => Some(Reply.text(status, "no such thing"))
+    first.fault = refuse
+    val failure = taskFailure(texts(200).score(scorer, text).collect())
+    assertContains(failure.getMessage, "primary: ", "no such thing", "Check its key and its URL")
+    assertEquals(second.asked, none)
+
+    first.fault = _ => None
+    assertEquals(deploymentsOf(texts(10).score(scorer, text), 10).distinct, Vector("primary"))
+    first.fault = refuse
+    assertEquals(deploymentsOf(texts(200).score(scorer, text), 200).distinct, Vector("fallback"))
+  }
+
   test("a row that only a fallback could answer fails the task if that is down") {
     val models = new Cascade
     models.large.fault = _ => Some(Reply.text(401, "no such key"))

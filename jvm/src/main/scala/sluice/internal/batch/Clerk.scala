@@ -65,15 +65,24 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
 
   /** A scorer without `batchApi` is in a hurry, and may be of another account. */
   private def collectEnded(): Unit = {
-    def attempt(work: => Any) = orWarn("A batch was not collected")(Disk.writing(stores.root)(work))
+    def attempt[T](work: => T) = orWarn("A batch was not collected")(Disk.writing(stores.root)(work))
     attempt(missing.read(unsent)(_.size))
-    for (each <- watched.values.toList; created <- each.record.created)
-      attempt(provider.state(created.id).filter(_.hasEnded).flatMap(_ => visit(each)))
-    if (watched.nonEmpty)
-      Log.warn(
-        s"Some of this query's rows are in batches that have not been collected, in ${stores.root}. They are sent " +
-          "now, and so paid for twice. To wait for those batches instead, set batchApi."
+    val states = for {
+      each <- watched.values.toList
+      created <- each.record.created
+      state <- attempt(provider.state(created.id)).flatten
+    } yield (each, created.id, state.hasEnded)
+    for ((each, _, hasEnded) <- states if hasEnded) attempt(visit(each))
+    val running = states.collect { case (_, id, false) => id }
+    if (running.nonEmpty)
+      throw lasting(
+        "cache",
+        None,
+        s"Some of this query's rows are in a batch that is still running (${running.mkString(", ")}), and would be paid " +
+          "for twice. Set batchApi to wait for it, or call cancelBatches and run the query again once it has stopped."
       )
+    if (watched.nonEmpty)
+      Log.warn(s"Some of this query's rows are in batches that cannot be collected, in ${stores.root}. They are sent again.")
   }
 
   /** The budget must hold all the rows, before the first is paid for. */

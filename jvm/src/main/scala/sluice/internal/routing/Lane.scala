@@ -31,6 +31,8 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   private var rest: Deadline = Deadline.now
   private var hasWarned, hasPeer = false
   private var cause = ""
+  private var refusal = Option.empty[SluiceException]
+  private val history = new AnswerHistory(own.settings.scorerId + own.settings.deployment)
 
   /** Rows that another deployment has failed, and that only this one may take. */
   val assigned: mutable.Queue[Ticket] = mutable.Queue.empty
@@ -44,6 +46,9 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   var isLastResort = false
 
   def outage: Option[String] = Some(s"$name: $cause").filter(_ => isDown)
+
+  /** The failure, if it is down for a key or a URL that has never worked. */
+  def mistake: Option[SluiceException] = refusal.filter(_ => isDown && !history.hasAnswered).map(explained)
 
   def stream: Option[Long] = Option(pump).map(_.stream)
 
@@ -93,6 +98,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   private def goDown(failure: SluiceException): Unit = {
     cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
+    refusal = Some(failure).filter(_.status.exists(WrongKeyOrUrl))
     isOverQuota = hasPeer && failure.status.contains(429)
     if (!hasWarned && !isOverQuota)
       Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
@@ -139,7 +145,10 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   private def receive(batch: ScoredBatch[Block]): Unit = {
     open -= batch.kept
-    if ((0 until batch.rows).exists(row => batch.hasScore(row))) isDown = false
+    if ((0 until batch.rows).exists(row => batch.hasScore(row))) {
+      isDown = false
+      history.noteAnswer()
+    }
     for (row <- 0 until batch.rows) step.settle(this, batch.kept.tickets(row), outcomeOf(batch, row))
   }
 
@@ -155,6 +164,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 private[routing] object Lane {
   private val Rest = 1.second
   private val ProbePatience = 2.seconds
+  private val WrongKeyOrUrl = Set(401, 403, 404, 405)
   private val EndsTheJob = Set("budget", "closed", "configuration", "internal")
 
   /** What a lane asks of its step. */

@@ -26,6 +26,15 @@ private[routing] final class Step(
 
   def isDown: Boolean = lanes.forall(lane => lane.isDown && !lane.isOverQuota)
 
+  /** A fallback would hide such a mistake, and be paid for all of the table. */
+  def requireNoMistake(): Unit = {
+    val mistakes = lanes.flatMap(_.mistake)
+    if (mistakes.size == lanes.size)
+      throw mistakes.head.saying(
+        s"${mistakes.head.getMessage}\nIt has never answered, so its rows were not sent to the fallback. Check its key and its URL."
+      )
+  }
+
   def poll(): Boolean = {
     for (lane <- lanes if lane.isLastResort && (hasSubstitute(lane) || isFallback && !lane.isDown)) lane.relieve()
     lanes.count(_.poll()) > 0
