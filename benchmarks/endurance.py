@@ -1,5 +1,6 @@
 """Cases with a table of their own: long partitions, large replies, a real server, an uneven fleet and many tasks."""
 
+import subprocess
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -119,16 +120,27 @@ def fleet(effort: Effort) -> Table:
 
 
 def soak(effort: Effort) -> Table:
-    """Spark tasks with faults and kills, in one JVM with a heap of 512 MiB"""
-    reports = 5
+    """Spark tasks with faults and kills in one JVM with a heap of 512 MiB, beside the same tasks without Sluice"""
+    reports = 10
 
-    def measure(server: LoadServer, client: Client) -> Iterator[list[str]]:
+    def resident(client: Client) -> list[int]:
+        """In MiB: as it is, and once glibc has given back what is free, most of which the JVM's compiler has left."""
+        before = client.status("VmRSS")
+        subprocess.run(["jcmd", str(client.child.pid), "System.trim_native_heap"], check=True, capture_output=True)
+        return [before // 1024, client.status("VmRSS") // 1024]
+
+    def measure(server: LoadServer, client: Client, control: Client) -> Iterator[list[str]]:
         for done in range(ROUND_TASKS, effort.tasks + 1, ROUND_TASKS):
-            client.run([server.url], ROUND_TASKS * TASK_ROWS, **SOAK_OPTIONS)
-            if done % (effort.tasks // reports) == 0:
-                figures = [done, server.stats()["faults"], client.status("VmRSS") // 1024, client.status("Threads")]
+            for each in (client, control):
+                each.run([server.url], ROUND_TASKS * TASK_ROWS, **SOAK_OPTIONS)
+            if done % max(ROUND_TASKS, effort.tasks // reports) == 0:
+                figures = [done, server.stats()["faults"], *resident(client), *resident(control)]
                 yield [f"{figure:,}" for figure in [*figures, client.threads_named("sluice"), client.sockets()]]
 
-    with LoadServer(**SOAK_SERVER) as server, Client("sluice", "tasks", heap="512m") as client:
-        heading = ["Tasks", "Faults", "Resident MiB", "Threads", "Sluice's threads", "Sockets"]
-        return print_table(heading, measure(server, client))
+    with (
+        LoadServer(**SOAK_SERVER) as server,
+        Client("sluice", "tasks", heap="512m") as client,
+        Client("floor", "tasks", heap="512m") as control,
+    ):
+        memory = ["Resident MiB", "Trimmed", "Resident without Sluice", "Trimmed without"]
+        return print_table(["Tasks", "Faults", *memory, "Sluice's threads", "Sockets"], measure(server, client, control))

@@ -35,7 +35,7 @@ FULL = Effort(
     most_warm_seconds=25,
     table_rows=2_000_000,
     partition_rows=100_000_000,
-    tasks=10_000,
+    tasks=30_000,
 )
 QUICK = Effort(
     runs=1,

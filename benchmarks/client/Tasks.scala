@@ -3,7 +3,9 @@ package sluice.benchmarks
 import scala.concurrent.Await
 import scala.concurrent.duration.Duration
 
-import org.apache.spark.{SparkConf, SparkContext}
+import org.apache.spark.{InterruptibleIterator, SparkConf, SparkContext, TaskContext}
+
+import sluice.{Features, Score}
 
 /** Many short tasks, eight at a time. One in ten abandons its iterator, and a round ends with eight more being killed. */
 object Tasks {
@@ -12,12 +14,16 @@ object Tasks {
 
   private val spark = new SparkContext(s"local[$Slots]", "tasks", new SparkConf)
 
+  private val unscored: Iterator[Features] => Iterator[Score] =
+    rows => new InterruptibleIterator(TaskContext.get(), rows.map(row => Score(row.id, 0)))
+
   def prepare(job: Job): () => Long = () => {
-    val score = job.scorer.score
+    val isFloor = job.isFloor
+    val score = if (isFloor) unscored else job.scorer.score
     val tasks = (job.rows / TaskRows).toInt
     spark.parallelize(0 until tasks, tasks).foreach { task =>
       val scores = score(Rows.iterator(TaskRows))
-      if (task % 10 == 0) Rows.check(scores.take(1), 1) else Rows.check(scores, TaskRows)
+      if (task % 10 == 0) Rows.check(scores.take(1), 1, isFloor) else Rows.check(scores, TaskRows, isFloor)
     }
 
     val endless =

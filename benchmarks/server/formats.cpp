@@ -1,5 +1,7 @@
 #include "formats.hpp"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -76,6 +78,47 @@ std::vector<std::string> write_embeddings() {
   return texts;
 }
 
+// The number behind each "row ".
+std::vector<std::uint32_t> rows_named(std::string_view body) {
+  constexpr std::string_view kMark = "\"row ";
+  std::vector<std::uint32_t> rows;
+  for (std::size_t at = body.find(kMark); at != std::string_view::npos; at = body.find(kMark, at + 1)) {
+    std::from_chars(body.data() + at + kMark.size(), body.end(), rows.emplace_back());
+  }
+  return rows;
+}
+
+// Each begins with its own place.
+std::vector<std::string> encode_embeddings() {
+  std::vector<std::string> texts;
+  for (std::vector<float> values(1536, 0.0123F); texts.size() < 61;) {
+    values.front() = static_cast<float>(texts.size());
+    const auto bytes = static_cast<int>(values.size() * sizeof(float));
+    std::string& text = texts.emplace_back(bytes / 3 * 4, '\0');
+    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<unsigned char*>(values.data()), bytes);
+  }
+  return texts;
+}
+
+void answer_as_openai(std::string_view request, std::string_view body, Scored& out) {
+  static const std::vector<std::string> kEmbeddings = encode_embeddings();
+  const std::vector<std::uint32_t> rows = rows_named(body);
+  const bool is_chat = request.starts_with("POST /v1/chat");
+  const auto to = std::back_inserter(out.body);
+  out.headers = "Content-Type: application/json\r\n";
+  out.body = is_chat ? R"({"id":"c","object":"chat.completion","model":"m","choices":[)" : R"({"object":"list","model":"m","data":[)";
+  for (; out.rows < rows.size(); ++out.rows) {
+    const std::uint32_t row = rows[out.rows];
+    std::format_to(to, R"({}{{"index":{},)", out.rows == 0 ? "" : ",", out.rows);
+    if (is_chat) {
+      std::format_to(to, R"("message":{{"role":"assistant","content":"{}"}},"finish_reason":"stop"}})", row);
+    } else {
+      out.body.append(R"("object":"embedding","embedding":")").append(kEmbeddings[row % kEmbeddings.size()]).append("\"}");
+    }
+  }
+  out.body += R"(],"usage":{"prompt_tokens":100,"completion_tokens":1,"total_tokens":101}})";
+}
+
 }  // namespace
 
 bool score(std::string_view request, std::string_view body, std::size_t width, Scored& out) {
@@ -97,6 +140,8 @@ bool score(std::string_view request, std::string_view body, std::size_t width, S
     out.rows = std::from_chars(request.data() + kUsers.size(), request.end(), id).ec == std::errc() ? 1 : 0;
     std::format_to(std::back_inserter(out.body), R"({{"id":{0},"name":"user {0}","score":{1}.0}})", id,
                    folded(id * 2654435761U));
+  } else if (request.starts_with("POST /v1/")) {
+    answer_as_openai(request, body, out);
   } else if (request.starts_with("POST /echo")) {
     out.rows = 1;
     out.body = body;

@@ -20,6 +20,7 @@ struct Scored {
 //   POST /json            a list of rows, for a list of scores
 //   POST /embeddings      a list of rows, for a list of 1,536 numbers each
 //   GET /users/ID         an object with a score
+//   POST /v1/...          OpenAI's chat or embeddings in base64, for texts that begin with "row N"
 //   POST /echo            any body, for the same
 //   POST /invocations     MLflow's dataframe_split, of numbers and strings without escapes
 bool score(std::string_view request, std::string_view body, std::size_t width, Scored& out);
