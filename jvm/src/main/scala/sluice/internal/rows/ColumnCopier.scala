@@ -1,10 +1,8 @@
 package sluice.internal.rows
 
-import java.util.Arrays
-
 import org.apache.spark.sql.execution.vectorized.{OnHeapColumnVector, WritableColumnVector}
 import org.apache.spark.sql.types._
-import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
+import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.unsafe.types.UTF8String
 
 import sluice.internal.columns.{ColumnWriter, Field}
@@ -34,7 +32,7 @@ private[sluice] object ColumnCopier {
   def checkLinkage(): Unit = {
     val column: WritableColumnVector = new OnHeapColumnVector(1, ArrayType(IntegerType))
     column.reserveDictionaryIds(1)
-    val _ = (column.hasDictionary, column.getDictionaryIds.getDictId(0), column.arrayData)
+    val _ = (column.hasDictionary, column.getDictionaryIds.getInts(0, 1), column.arrayData)
     column.putArray(0, column.getArrayOffset(0), column.getArrayLength(0))
   }
 
@@ -104,55 +102,38 @@ private[sluice] object ColumnCopier {
     out.endText()
   }
 
-  /** A dictionary's texts are decoded once for each of Spark's batches, and padded for a quicker copy. */
   private final class Texts(ordinal: Int) extends ColumnCopier(OffsetBytes) {
     private val measured = new Array[UTF8String](BlockRows)
-    private var known = new Array[UTF8String](16)
-    private var ids: WritableColumnVector = _
+    private val dictionary = new DictionaryTexts
 
     override def begin(next: ColumnarBatch): Unit = {
       super.begin(next)
-      Arrays.fill(known.asInstanceOf[Array[AnyRef]], null)
-      ids = next.column(ordinal) match {
-        case column: WritableColumnVector if column.hasDictionary => column.getDictionaryIds
-        case _ => null
-      }
+      dictionary.begin(next.column(ordinal))
     }
 
-    override def measure(first: Int, rows: Int, bytes: Array[Long]): Unit = {
-      val column = batch.column(ordinal)
-      val hasNull = column.hasNull
-      var i = 0
-      while (i < rows) {
-        val text = if (hasNull && column.isNullAt(first + i)) null else textAt(column, first + i)
-        if (text != null) bytes(i) += text.numBytes
-        measured(i) = text
-        i += 1
-      }
-    }
-
-    private def textAt(column: ColumnVector, row: Int): UTF8String =
-      if (ids == null) column.getUTF8String(row)
+    override def measure(first: Int, rows: Int, bytes: Array[Long]): Unit =
+      if (dictionary.isUsed) dictionary.measure(first, rows, bytes)
       else {
-        val id = ids.getDictId(row)
-        if (id >= known.length) known = Arrays.copyOf(known, 2 * id)
-        if (known(id) == null) {
-          val bytes = column.getUTF8String(row).getBytes
-          known(id) = UTF8String.fromBytes(Arrays.copyOf(bytes, bytes.length + 7), 0, bytes.length)
+        val column = batch.column(ordinal)
+        val hasNull = column.hasNull
+        var i = 0
+        while (i < rows) {
+          val text = if (hasNull && column.isNullAt(first + i)) null else column.getUTF8String(first + i)
+          if (text != null) bytes(i) += text.numBytes
+          measured(i) = text
+          i += 1
         }
-        known(id)
       }
 
-    def copy(first: Int, rows: Int, out: ColumnWriter): Unit = {
-      var i = 0
-      while (i < rows) {
-        val text = measured(i)
-        if (text == null) out.putNull()
-        else if (ids == null) putText(text, out)
-        else FeatureWriter.putPaddedText(text.getBaseObject, text.getBaseOffset, text.numBytes, out)
-        i += 1
+    def copy(first: Int, rows: Int, out: ColumnWriter): Unit =
+      if (dictionary.isUsed) dictionary.copy(rows, out)
+      else {
+        var i = 0
+        while (i < rows) {
+          if (measured(i) == null) out.putNull() else putText(measured(i), out)
+          i += 1
+        }
       }
-    }
   }
 
   private final class Lists(ordinal: Int, element: DataType, feature: Feature) extends ColumnCopier(OffsetBytes) {
