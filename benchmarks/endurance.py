@@ -143,4 +143,6 @@ def soak(effort: Effort) -> Table:
         Client("floor", "tasks", heap="512m") as control,
     ):
         memory = ["Resident MiB", "Trimmed", "Resident without Sluice", "Trimmed without"]
-        return print_table(["Tasks", "Faults", *memory, "Sluice's threads", "Sockets"], measure(server, client, control))
+        return print_table(
+            ["Tasks", "Faults", *memory, "Sluice's threads", "Sockets"], measure(server, client, control)
+        )

@@ -17,7 +17,7 @@ class JarsHook(BuildHookInterface[BuilderConfig]):
         # pip isolates a build through PYTHONPATH, which would break the Python programs that `dev` starts.
         env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "SLUICE_SPARK")}
         # For tests that must not wait for the cross build.
-        part = "host" if env.get("SLUICE_HOST_WHEEL") else "jars"
-        subprocess.run([Path(self.root, "dev"), "build", part], env=env, check=True)
+        part = ["host", "jars"] if env.get("SLUICE_HOST_WHEEL") else ["jars"]
+        subprocess.run([Path(self.root, "dev"), "build", *part], env=env, check=True)
         for jar in Path(self.root, "dist").glob(f"sluice-*-{self.metadata.version}.jar"):
             build_data["force_include"][str(jar)] = f"sluice/jars/{jar.name}"

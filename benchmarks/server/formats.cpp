@@ -95,7 +95,8 @@ std::vector<std::string> encode_embeddings() {
     values.front() = static_cast<float>(texts.size());
     const auto bytes = static_cast<int>(values.size() * sizeof(float));
     std::string& text = texts.emplace_back(bytes / 3 * 4, '\0');
-    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<unsigned char*>(values.data()), bytes);
+    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<unsigned char*>(values.data()),
+                    bytes);
   }
   return texts;
 }
@@ -106,14 +107,17 @@ void answer_as_openai(std::string_view request, std::string_view body, Scored& o
   const bool is_chat = request.starts_with("POST /v1/chat");
   const auto to = std::back_inserter(out.body);
   out.headers = "Content-Type: application/json\r\n";
-  out.body = is_chat ? R"({"id":"c","object":"chat.completion","model":"m","choices":[)" : R"({"object":"list","model":"m","data":[)";
+  out.body = is_chat ? R"({"id":"c","object":"chat.completion","model":"m","choices":[)"
+                     : R"({"object":"list","model":"m","data":[)";
   for (; out.rows < rows.size(); ++out.rows) {
     const std::uint32_t row = rows[out.rows];
     std::format_to(to, R"({}{{"index":{},)", out.rows == 0 ? "" : ",", out.rows);
     if (is_chat) {
       std::format_to(to, R"("message":{{"role":"assistant","content":"{}"}},"finish_reason":"stop"}})", row);
     } else {
-      out.body.append(R"("object":"embedding","embedding":")").append(kEmbeddings[row % kEmbeddings.size()]).append("\"}");
+      out.body.append(R"("object":"embedding","embedding":")")
+          .append(kEmbeddings[row % kEmbeddings.size()])
+          .append("\"}");
     }
   }
   out.body += R"(],"usage":{"prompt_tokens":100,"completion_tokens":1,"total_tokens":101}})";

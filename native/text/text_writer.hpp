@@ -22,7 +22,8 @@ constexpr std::size_t kSlotsAtOnce = 128;
 // For up to kSlotsAtOnce values.
 template <typename T>
 void fill_number_slots(std::span<const T> values, TextSlot* slots) {
-  // The next call mostly takes the values that follow, and the processor does not foresee that for many columns by turns.
+  // The next call mostly takes the values that follow, and the processor does not foresee that for many columns by
+  // turns.
   for (std::size_t at = 0; at < values.size_bytes(); at += 64) {
     __builtin_prefetch(reinterpret_cast<const char*>(values.data()) + values.size_bytes() + at);
   }

@@ -82,7 +82,9 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
           "for twice. Set batchApi to wait for it, or call cancelBatches and run the query again once it has stopped."
       )
     if (watched.nonEmpty)
-      Log.warn(s"Some of this query's rows are in batches that cannot be collected, in ${stores.root}. They are sent again.")
+      Log.warn(
+        s"Some of this query's rows are in batches that cannot be collected, in ${stores.root}. They are sent again."
+      )
   }
 
   /** The budget must hold all the rows, before the first is paid for. */
