@@ -132,210 +132,268 @@ class Keywords:
 
         Args:
             url: The model's URL, or a list of them for several instances of one model.
-            protocol: The wire format. Without it, the one that the URL shows, else `raw`.
-            outputType: DataFrames: the score's type, as Spark DDL. A struct takes several named outputs. Embeddings are
-                `array<float>`, and a chat model's answer is `string`. Default: `double`.
-            outputIndex: Which of a row's several values is the score, from 0.
-            onError: `keep` gives a bad row a null score and fills the column `<outputCol>_error`; `fail` fails the
-                task. Default: `fail`.
-            bearerToken: The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`.
+            protocol: The format of the requests and replies. Without it, Sluice chooses by the URL: a path that ends in
+                `/chat/completions` means `openai-chat`, for example. If the URL matches no protocol, Sluice uses `raw`.
+            outputType: The type of a DataFrame's score column, as Spark DDL. To read several named outputs, give a
+                struct, such as `label string, p double`. For embeddings the default is `array<float>`, and for a chat
+                model it is `string`. Default: `double`.
+            outputIndex: If the service returns several values for each row, this is the position of the score among
+                them. Positions start at 0, so `1` takes 0.8 from `[0.2, 0.8]`.
+            onError: `keep` gives a bad row a null score, and puts its error in the column `<outputCol>_error`. With
+                `fail`, the first bad row fails the task. Default: `fail`.
+            bearerToken: The token that Sluice sends in the header `Authorization: Bearer`. Give the value itself,
+                `env:NAME` to read an environment variable, or `file:PATH` to read a file.
             model: The model's name. For `openai-embeddings`, `openai-chat`, `openai-responses`, `anthropic`, `rerank`,
                 `decisions`.
-            prompt: The message for each row, with `{column}` for a feature and `{{` or `}}` for a brace. Without it,
-                the one text feature is the message. For `openai-chat`, `openai-responses`, `anthropic`,
-                `bedrock-converse`, `decisions`.
-            cache: A folder on any Hadoop file system that keeps the answers, so that no input is paid for twice.
-            jobRequestsPerSecond: Requests a second to one service from the whole application.
-            progress: `true` prints rows, rate, errors, tokens and the time left while a job runs. On a terminal, the
-                ready job does so by default. Default: `false`.
-            outputWidth: How many values the reply must hold for each row. To read several, `raw` needs this or
-                `replyType`.
-            width: The length of every feature vector. Without it, the length that most rows of the first batch have.
-            retryWhen: `PATH=VALUE`, or several between commas. A 2xx reply that has any of these values is asked for
-                again, until `retryDeadline`.
-            errorWhen: The same form. A 2xx reply that has any of these values is its row's error.
+            prompt: The message that Sluice sends for each row, such as `Summarize: {body}`. Sluice replaces `{column}`
+                with the value of that feature. Write `{{` or `}}` for a literal brace. Without a prompt, the row's one
+                text feature is the message. For `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`,
+                `decisions`.
+            cache: A folder in which Sluice keeps the answers, so that you do not pay for an input twice. It may be on
+                any Hadoop file system, such as `s3a://bucket/answers`.
+            jobRequestsPerSecond: The most requests a second that the whole application sends to one service.
+            progress: `true` prints the number of rows, the rate, the errors, the tokens and the time left while a job
+                runs. The ready job turns this on by default when it runs on a terminal. Default: `false`.
+            outputWidth: The number of values that the reply must hold for each row. To read several values for each row
+                with `raw`, you must set this option or `replyType`.
+            width: The length that every feature vector must have. Without it, Sluice takes the most common length in
+                the first batch.
+            retryWhen: Conditions that make Sluice ask again after a 2xx reply, until `retryDeadline` has passed. Write
+                each as `PATH=VALUE`, with commas between them, such as `status=PENDING,job.done=false`. A reply need
+                only meet one.
+            errorWhen: Conditions that turn a 2xx reply into an error for its row, such as `found=false`. Write them as
+                for `retryWhen`. A reply need only meet one.
             replyType: The type of the reply's values. For `raw`. Default: `float32`.
-            outputName: Which of the model's named outputs is the score. For `kserve-v2`, `tensorflow`, `mlflow`,
-                `json`, `csv`, `rest`.
-            params: Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`,
-                else more members at the top level. An object that the request has too is merged with it. For
+            outputName: If the model has several named outputs, this is the name of the one that becomes the score. For
+                `kserve-v2`, `tensorflow`, `mlflow`, `json`, `csv`, `rest`.
+            params: A JSON object of constants that Sluice adds to every request, such as `{"temperature":0}`. They go
+                under `params` with `mlflow`, under `parameters` with `kserve-v2`, and otherwise at the top level of the
+                body. If the request already has an object of the same name as one of yours, Sluice merges the two. For
                 `kserve-v2`, `tensorflow`, `mlflow`, `openai-embeddings`, `json`, `rest`, `openai-chat`,
                 `openai-responses`, `anthropic`, `bedrock-converse`, `rerank`, `decisions`.
-            rowFormat: How rows are laid out: `array` is `[[1,2]]`, `record` is `[{"a":1,"b":2}]`, `split` is
-                `{"columns":["a","b"],"data":[[1,2]]}` and `columns` is `{"a":[1],"b":[2]}`. Without it, the features'
-                types decide. For `kserve-v2`, `tensorflow`, `mlflow`, `json`.
-            missingValue: What a null or NaN number is written as in JSON or CSV, such as `null`, `NaN` or `-999`.
-                Without it, what the server is known to take. For `kserve-v2`, `tensorflow`, `mlflow`, `json`, `csv`,
-                `rest`.
-            binary: Whether to use binary tensors, or base64 for embeddings. Without it, wherever they work and cost
-                less. For `kserve-v2`, `openai-embeddings`.
-            inputTensors: The model's inputs, such as `x FP32 [-1,4], id INT64`. A datatype or shape that is left out
-                comes from the metadata, else from the feature. For `kserve-v2`.
-            matchOn: The key in each result that says which row it is for: `index`, or the name under which a feature is
-                sent. Where the two names differ, write `KEY=FEATURE`; with one feature, the key is enough. For
+            rowFormat: The layout of the rows in a request. For a row with the features a=1 and b=2, `array` sends
+                `[[1,2]]`, `record` sends `[{"a":1,"b":2}]`, `split` sends `{"columns":["a","b"],"data":[[1,2]]}` and
+                `columns` sends `{"a":[1],"b":[2]}`. Without it, Sluice chooses by the features' types. For `kserve-v2`,
+                `tensorflow`, `mlflow`, `json`.
+            missingValue: What Sluice writes in JSON or CSV for a number that is null or NaN, such as `null`, `NaN` or
+                `-999`. Without it, Sluice writes what that kind of server is known to accept. For `kserve-v2`,
                 `tensorflow`, `mlflow`, `json`, `csv`, `rest`.
-            method: The HTTP method. Without it `POST`, or `GET` for a request that has no body. For `json`, `csv`,
-                `rest`.
+            binary: `true` uses binary tensors with `kserve-v2`, and asks for embeddings in base64. `false` uses plain
+                JSON. Without it, Sluice uses the binary form wherever that works and costs less. For `kserve-v2`,
+                `openai-embeddings`.
+            inputTensors: The name, datatype and shape of each input tensor of the model, such as `x FP32 [-1,4], id
+                INT64`. If you leave out a datatype or a shape, Sluice takes it from the model's metadata, or failing
+                that from the feature. For `kserve-v2`.
+            matchOn: The key by which Sluice matches each result to its row, for a service that may reorder the results.
+                Give `index` if the results are numbered, or the name under which a feature is sent if they repeat its
+                value. If the results use another name for that feature, write `KEY=FEATURE`, such as `id=user_id`. If
+                you send only one feature, `KEY` alone is enough. For `tensorflow`, `mlflow`, `json`, `csv`, `rest`.
+            method: The HTTP method. Without it, Sluice uses `POST`, or `GET` for a request that has no body. For
+                `json`, `csv`, `rest`.
             singleRow: `true` sends one row in each request, with no list around it, and expects one result. For `json`,
                 `csv`. Default: `false`.
-            envelope: The keys around the rows. `data.rows` sends `{"data":{"rows":ROWS}}`. For `json`, `rest`.
-            replyPath: The keys and list positions that lead to the scores, such as `result.scores`. `*` is each item of
-                a list. For `json`, `rest`.
-            replyFormat: With `text` or `binary`, the whole body of a one-row reply is the score, by default a `string`
-                or a `binary`. With `status`, its status is, as by default for a `DELETE` or a `HEAD`. For `json`,
-                `rest`. Default: `json`.
-            nullOn: Statuses that mean "no value" for a one-row request, such as `404,410`: a null score and no error.
-                For `json`, `rest`.
-            nextPage: With `rest`, where a reply names its list's next page: `header:Link`, or the path of a URL or a
-                cursor. `none` takes only the first page. Without it, a reply that shows more pages is its row's error.
-                For `json`, `rest`.
-            csvHeader: Whether each request begins with a line of the features' names. It is required. For `csv`.
-            body: How the features that no placeholder uses are sent. With `raw`, the one that is left is the body. For
-                `rest`. Default: `json`.
-            contentType: The body's `Content-Type`, or with `multipart` that of its files. Without it, the usual one for
-                `body`. For `rest`.
-            pageParam: The member of the query or the body that takes the cursor from `nextPage`, such as
-                `variables.after`. Alone, it counts pages from 1, or items if it has a name such as `offset`, until a
-                page is empty. For `rest`.
-            maxPages: A list with more pages is its row's error. For `rest`. Default: `1000`.
-            poll: Where a reply names the job to poll: `header:NAME`, or a path such as `urls.get`. Without it, a 202's
-                `Location`. For `rest`.
-            system: The instruction before each conversation. Like `prompt`, it may hold `{column}`. For `openai-chat`,
-                `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
-            labels: The answer is one of these, or with `outputType=array<string>` any number of them. For
+            envelope: The keys under which Sluice nests the rows in a request, with dots between them. For example,
+                `data.rows` sends `{"data":{"rows":ROWS}}`. For `json`, `rest`.
+            replyPath: The path to the scores in a reply: keys and list positions with dots between them, such as
+                `result.scores`. A `*` stands for each item of a list, as in `results.*.score`. For `json`, `rest`.
+            replyFormat: How Sluice reads the reply to a request of one row. With `text` or `binary`, the whole body is
+                the score, and `outputType` is `string` or `binary` by default. With `status`, the HTTP status is the
+                score. `status` is the default for a `DELETE` or a `HEAD`, unless you set `outputType`, `outputName` or
+                `replyPath`. For `json`, `rest`. Default: `json`.
+            nullOn: The HTTP statuses that mean "no value", such as `404,410`. A row whose reply has one of them gets a
+                null score and no error. Each request must hold one row. For `json`, `rest`.
+            nextPage: Where `rest` finds the next page of a list: `header:Link`, or the path of a URL or a cursor in the
+                reply, such as `meta.next_cursor`. `none` takes only the first page, and is the only value that `json`
+                accepts. Without this option or `pageParam`, a row gets an error if its reply shows that there are more
+                pages. For `json`, `rest`.
+            csvHeader: `true` starts each request with a line of the features' names, and `false` sends only the rows.
+                You must set one or the other. For `csv`.
+            body: The format of the request's body, which holds the features that fill no placeholder: `json`, `form`,
+                `multipart` or `raw`. With `raw`, there must be exactly one such feature, and its value is the whole
+                body. For `rest`. Default: `json`.
+            contentType: The `Content-Type` of the request's body, such as `image/png`. With `body=multipart`, it is the
+                type of the files in the body. Without it, Sluice uses the usual type for the format that `body` names.
+                For `rest`.
+            pageParam: The query parameter or the member of the body in which Sluice sends the cursor that `nextPage`
+                finds, such as `cursor` or `variables.after`. Without `nextPage`, Sluice sends page numbers in it, from
+                1 until a page is empty. If it has a name such as `offset`, Sluice counts items instead of pages. For
+                `rest`.
+            maxPages: The most pages that Sluice reads for one row. If the list has more, the row gets an error. For
+                `rest`. Default: `1000`.
+            poll: For a service that replies with a job to poll, this says where the job's URL is: `header:NAME`, or a
+                path in the reply such as `urls.get`. Without it, Sluice polls the `Location` of a 202 reply. For
+                `rest`.
+            system: The system prompt, which is the instruction that the model gets before each row's messages. Like
+                `prompt`, it may hold `{column}`. For `openai-chat`, `openai-responses`, `anthropic`,
+                `bedrock-converse`, `decisions`.
+            labels: The answers that the model may give, such as `positive,negative`. The model chooses one of them, or
+                any number of them with `outputType=array<string>`. For `openai-chat`, `openai-responses`, `anthropic`,
+                `bedrock-converse`, `decisions`.
+            maxTokens: The most tokens that the model may write for one answer. Without it, Sluice sends no cap, except
+                that it sends 4096 with `anthropic`, which requires one. For `openai-chat`, `openai-responses`,
+                `anthropic`, `bedrock-converse`, `decisions`.
+            promptCache: If the rows' prompts start with the same text, `auto` asks the provider to keep that text in
+                its prompt cache, where that saves money. `off` never asks. For `openai-chat`, `openai-responses`,
+                `anthropic`, `bedrock-converse`, `decisions`. Default: `auto`.
+            serviceTier: The tier of service to ask the provider for, such as `flex`, which is slower and costs half as
+                much. With `flex`, the default of `requestTimeout` is `30m` and that of `retryDeadline` is `2h`. For
                 `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
-            maxTokens: The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one. For
-                `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
-            promptCache: `auto` asks the provider to cache the start that the rows' prompts share, where that saves
-                money. For `openai-chat`, `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`. Default:
-                `auto`.
-            serviceTier: The provider's tier, such as `flex`, which is slower and costs half. With `flex`,
-                `requestTimeout` is `30m` and `retryDeadline` is `2h`, unless you set them. For `openai-chat`,
-                `openai-responses`, `anthropic`, `bedrock-converse`, `decisions`.
-            confidence: With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer
-                among those allowed. It turns `details` on. For `openai-chat`, `openai-responses`, `decisions`. Default:
-                `false`.
-            sendAs: The name under which the model gets a feature column: `sendAs.monthly_charges=MonthlyCharges`. A
-                dict.
+            confidence: `true` fills `details.confidence` with the probability that the model gave to its answer, among
+                the answers that are allowed. It needs `labels` or `outputType=boolean`, and it turns `details` on. For
+                `openai-chat`, `openai-responses`, `decisions`. Default: `false`.
+            sendAs: Sends the feature column NAME under another name. For example,
+                `sendAs.monthly_charges=MonthlyCharges` sends the column `monthly_charges` as `MonthlyCharges`. A dict.
             details: `true` adds the column `<outputCol>_details`, with each row's status, attempts, latency and tokens.
                 Default: `false`.
-            replyHeaders: The reply's headers to keep in `details.headers`, under their names in lower case. It turns
-                `details` on.
-            route: `mapPartitions` uses only Spark's public API, and is slower. `auto` does so where Sluice's plan node
-                cannot run. Default: `auto`.
-            cacheVersion: Any text. When it changes, earlier answers are no longer used, as is needed for a new model at
-                the same URL.
-            cacheScope: A name for the service and the account. It stands for the hosts and the credentials in the
-                cache's key, so the answers outlast a change of those.
-            cacheBy: Feature columns that tell inputs apart and are not sent, such as the number of a sample.
-            cacheMaxAge: An older answer is not used, and is removed when its file is next rewritten. Without it,
-                answers never expire.
-            cacheMode: `refresh` asks again and replaces the answers. `only` sends nothing, and a row without an answer
-                gets a null. `adopt` is `use`, and also gives this account the answers that Sluice 0.1 stored without
-                one. Default: `use`.
-            dedupe: `true` sends equal inputs once in a query, with no folder. A cache always does so.
+            replyHeaders: The names of the reply's headers that Sluice keeps in `details.headers`, such as
+                `X-Request-Id`. Their names are in lower case there. This option turns `details` on.
+            route: How Sluice runs within a Spark query. `auto` uses Sluice's own node in the query plan, and changes to
+                `mapPartitions` where that node cannot run. `mapPartitions` uses only Spark's public API, and is slower.
+                Default: `auto`.
+            cacheVersion: Any text, such as `v2`. When you change it, Sluice no longer uses the earlier answers. Change
+                it when a new model is served at the same URL.
+            cacheScope: A name that you choose for the service and your account with it, such as `llm-production`. The
+                cache stores the answers under this name in place of the hosts and the credentials, so you can change
+                those and keep the answers.
+            cacheBy: Feature columns that Sluice does not send, but uses to tell inputs apart. For example, name a
+                column that numbers your samples to get several answers to one prompt.
+            cacheMaxAge: How long Sluice uses a stored answer, such as `90d`. It asks again for an older one, and
+                removes that from the folder when a scorer with this option next merges its file. Without it, answers
+                never expire.
+            cacheMode: `use` takes the stored answers, and sends the inputs that have none. `refresh` sends every input
+                again, and replaces its answer. `only` sends nothing, and gives a null to a row that has no stored
+                answer. `adopt` works like `use`, and also takes over the answers that Sluice 0.1 stored with no record
+                of their account. Default: `use`.
+            dedupe: `true` sends an input only once in a query, however many rows have it, and needs no folder. A scorer
+                with a `cache` always does this.
             batchApi: `true` sends the rows through the provider's batch API, which costs half and may take a day. It
                 needs `cache` and `model`, and turns `progress` on. Default: `false`.
-            batchSize: Rows in a request; the byte caps still apply. `auto` starts small, and grows while each row gets
-                cheaper. Default: `auto`.
-            maxBatchBytes: The largest request body. The default suits nginx, which refuses more than 1 MiB. Where a
-                request is one row anyway, it may take 256 MiB. Default: `1000000`.
-            maxReplyBytes: The largest reply body. A larger one is refused unread. Default: `64m`.
-            requestCompression: `gzip` compresses each request's body, for a slow or costly link to a server that can
-                read it. `maxBatchBytes` counts the bytes before compression. Default: `none`.
-            concurrency: Requests in flight to one service from one executor, all its tasks together. `auto` grows while
-                that buys throughput, and backs off when the service is overloaded. While a service refuses requests,
-                fewer are sent than a value that you set. Default: `auto`.
-            prefetch: Batches that one partition may have submitted and not yet consumed. `auto` follows the concurrency
-                in force, within `maxMemory`. Default: `auto`.
-            maxRequestsPerSecond: Requests a second to one service from one executor, retries included.
-            maxRowsPerSecond: Rows a second to one service from one executor, retries included. No request holds more
-                than a second's rows.
-            maxTokensPerMinute: Tokens a minute, input and output, to one service from one executor. Without it, what
-                the server's headers say.
-            jobConcurrency: Requests in flight to one service from the whole application.
-            jobTokensPerMinute: Tokens a minute, input and output, to one service from the whole application.
-            budgetRequests: The most requests that this scorer sends in the whole application, retries included. Then
-                the job fails.
-            budgetTokens: The same for tokens, input and output. A request is sent only if the most that it can cost
-                still fits.
-            budgetCost: The same for money, by the options `price.*`.
-            maxMemory: What an executor may hold for Sluice: requests, replies and waiting rows. Each task may have one
-                batch beyond it. Default: `128m`.
-            ordered: `false` lets `score` and `tryScore` hand batches back as they finish. A DataFrame always keeps its
-                order. Default: `true`.
-            price: A dict. `input`: Money for a million input tokens at the standard tier, in any one currency.
-                `cachedInput`: The same for those that are read from the provider's prompt cache. Without it,
-                `price.input`. `cacheWrite`: The same for those that are written to it. Without it, `price.input`.
-                `output`: The same for output tokens, reasoning included. Without it, `price.input`. `request`: Money
-                for each request that is answered with a 2xx status, with any protocol. Default: `0`. `discount`: The
-                share of its price that an answer saves if the flex tier or a batch API has served it. Default: `0.5`.
-            maxErrorRatio: The share of a task's rows that may be kept as bad, judged from its 1000th row on. Default:
-                `0.1`.
-            required: Feature columns in which a null makes a bad row, rather than a missing value.
-            onNull: `skip` gives a row with a null feature a null score, with no request and no error; `send` takes the
-                null for a missing value. With `rerank` and chat, the default is `skip`. By default `rest` skips a row
-                only for a null in a placeholder, or in every feature. Default: `send`.
-            requestTimeout: The time for one attempt, from connecting to the reply's last byte. It starts anew when a
-                slow request that was sent earlier is answered. With chat, the default is `10m`. Default: `60s`.
-            retryDeadline: How long a request is retried while its endpoint serves no other. With chat, the default is
-                `20m`. Default: `5m`.
-            maxAttempts: The most times that one task sends a row, alone or in a batch. Without it, only `retryDeadline`
-                limits them.
-            repeatable: `false` never sends a request again that the server may have acted on, and gives its row an
-                error of the kind `unknown`. A task that Spark runs again then sends nothing. Default: `true`.
-            startupTimeout: How long to keep trying a service that has never answered, or has refused all that it was
-                sent. Default: `20s`.
-            serverMessages: `false` leaves the server's own text, which may quote feature values, out of errors.
-                Default: `true`.
-            deployment: One more deployment that shares the load. Each of its own options is written
-                `deployment.NAME.KEY`, such as `deployment.west.url`, `deployment.west.model` or
-                `deployment.west.bearerToken`. A dict.
-            fallback: A second scorer, for the rows that the first could not answer. It differs from the first in the
-                options that are written this way, such as `fallback.model` or `fallback.url`. A dict.
-            minConfidence: With `labels` or a boolean, a less certain answer goes to the fallback. Without one, it is
-                the row's error.
-            maxConnectionAge: A connection is replaced at about this age, so that new instances behind one address get
-                traffic. Default: `60s`.
-            resolveInterval: How often a host name's addresses are looked up again. Default: `30s`.
-            zones: The zone of each URL, in the URLs' order: `east,east,west`.
-            zone: The executor's own zone, or `env:NAME` to read it from the executor's environment.
-            zoneRanges: Finds the executor's zone from its addresses where `zone` gives none:
-                `10.1.0.0/16=east,10.2.0.0/16=west`.
-            zonePolicy: `prefer` calls other zones while the executor's own is failing; `only` never does. Default:
-                `prefer`.
-            caFile: The certificates to trust, in place of the JVM's trust store. A path on the executors, like all
-                files here.
-            certFile: The client's certificate and its chain, as PEM.
-            keyFile: The client's private key, as PEM. Without it, the key is read from `certFile`.
-            keyPassword: The password of an encrypted key, `env:NAME` or `file:PATH`.
-            header: A header for every request: its value, `env:NAME` or `file:PATH`. A value may hold `{env:NAME}` and
-                `{file:PATH}`, and with `rest` also `{column}`. A dict.
-            basicUser: The user name for basic authentication, `env:NAME` or `file:PATH`.
-            basicPassword: Its password, `env:NAME` or `file:PATH`. Without it, an empty one.
-            oauthTokenUrl: Where to get bearer tokens with OAuth 2 client credentials.
-            oauthClientId: The OAuth client's id, `env:NAME` or `file:PATH`.
-            oauthClientSecret: The OAuth client's secret, `env:NAME` or `file:PATH`.
-            oauthScope: The scopes to ask for, with spaces between them. With `googleKeyFile`, the default is all of
-                Google Cloud.
-            oauthParam: Another member of the token request, such as `oauthParam.audience`: its value, `env:NAME` or
-                `file:PATH`. A dict.
-            googleKeyFile: A Google service account's key, as JSON, with which to get bearer tokens.
-            allowHosts: With `rest`, the hosts that a row's URL or a reply's link may name: `cdn.example`,
-                `*.cdn.example`, or `*` for every public address. Only a host that is named without a `*` may have a
-                private address.
-            proxy: An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`.
-            noProxy: Hosts to reach directly: `models,.corp.example,10.0.0.0/8`, or `*`. Without it, the JVM's
-                `http.nonProxyHosts`.
-            proxyUser: The user name for the proxy's basic authentication, `env:NAME` or `file:PATH`.
-            proxyPassword: The password for the proxy, `env:NAME` or `file:PATH`.
-            awsService: Signs each request with SigV4 for this service, such as `execute-api`. A SageMaker or Bedrock
-                URL does so by itself. With `bearerToken`, or with `none`, nothing is signed.
-            awsRegion: The region to sign for. Without it, the one in the URL's host name.
-            awsAccessKeyId: The access key's id, `env:NAME` or `file:PATH`. Without it, the keys that the cluster's AWS
-                SDK finds, else `AWS_ACCESS_KEY_ID` and its companions.
-            awsSecretAccessKey: The secret access key, `env:NAME` or `file:PATH`.
-            awsSessionToken: The session token of temporary keys, `env:NAME` or `file:PATH`.
+            batchSize: The number of rows in a request. A request holds fewer if they would exceed a cap on its bytes,
+                such as `maxBatchBytes`. `auto` starts with small batches, and makes them larger for as long as that
+                makes each row cheaper. Default: `auto`.
+            maxBatchBytes: The largest request body that Sluice sends. The default suits nginx, which refuses more than
+                1 MiB. If the scorer only ever sends one row in a request, as with a chat model, that row may take 256
+                MiB even if this option is lower. Default: `1000000`.
+            maxReplyBytes: The largest reply body that Sluice accepts. It stops reading a larger one, and treats it as
+                an error. Default: `64m`.
+            requestCompression: `gzip` compresses each request's body. Use it on a slow or costly link, if the server
+                can read gzip. `maxBatchBytes` counts the bytes before compression. Default: `none`.
+            concurrency: The most requests that one executor has in flight to one service, for all its tasks together.
+                `auto` raises the number for as long as that raises the throughput, and lowers it when the service is
+                overloaded. Even if you set a number, Sluice sends fewer while the service refuses requests. Default:
+                `auto`.
+            prefetch: How far Sluice reads ahead in one partition: the most batches that it has taken in and whose
+                scores Spark has not yet read. `auto` follows the current concurrency, as far as `maxMemory` allows.
+                Default: `auto`.
+            maxRequestsPerSecond: The most requests a second that one executor sends to one service, retries included.
+            maxRowsPerSecond: The most rows a second that one executor sends to one service, retries included. No single
+                request holds more rows than are allowed in a second.
+            maxTokensPerMinute: The most tokens a minute that one executor uses at one service, counting both input and
+                output. Without it, Sluice keeps to the quota that the server's headers state.
+            jobConcurrency: The most requests that the whole application has in flight to one service.
+            jobTokensPerMinute: The most tokens a minute that the whole application uses at one service, counting both
+                input and output.
+            budgetRequests: The most requests that this scorer may send in the whole application, retries included. The
+                job fails if it needs more.
+            budgetTokens: The most tokens that this scorer may use in the whole application, counting both input and
+                output. Sluice sends a request only if the most that it could use still fits in the budget. The job
+                fails when the budget is spent.
+            budgetCost: The most money that this scorer may spend in the whole application, at the prices that you give
+                in `price.*`. It works like `budgetTokens`.
+            maxMemory: The most memory that Sluice uses on one executor for requests, replies and waiting rows. Each
+                task may exceed it by one batch. Default: `128m`.
+            ordered: `false` lets Scala's `score` and `tryScore` on an iterator return batches as they finish, rather
+                than in the order of the input. It has no effect on a DataFrame. Default: `true`.
+            price: A dict. `input`: The price of a million input tokens at the standard tier. You may use any currency,
+                as long as all prices are in the same one. `cachedInput`: The price of a million input tokens that the
+                provider reads from its prompt cache. Without it, `price.input` applies. `cacheWrite`: The price of a
+                million input tokens that the provider writes to its prompt cache. Without it, `price.input` applies.
+                `output`: The price of a million output tokens, which include the model's reasoning. Without it,
+                `price.input` applies. `request`: The price of each request that gets a 2xx reply. It works with every
+                protocol. Default: `0`. `discount`: The share of the price that you save when the flex tier or a batch
+                API serves an answer. For example, `0.25` means a quarter off. Default: `0.5`.
+            maxErrorRatio: With `onError=keep`, the task still fails if more than this share of its rows so far are bad.
+                Sluice checks this from the task's 1,000th row on. Default: `0.1`.
+            required: Feature columns that must not be null. A row with a null in one of them is a bad row, so Sluice
+                does not send that null as a missing value.
+            onNull: What Sluice does with a row that has a null feature. `send` sends the null as a missing value.
+                `skip` does not send the row, and gives it a null score and no error. With `rerank` and the chat
+                protocols, the default is `skip`. By default, `rest` skips a row only if the null would fill a
+                placeholder, or if every feature is null. Default: `send`.
+            requestTimeout: How long one attempt may take, from connecting to the last byte of the reply. The time
+                starts again when the service answers a slow request that was sent earlier. With the chat protocols, the
+                default is `10m`. Default: `60s`.
+            retryDeadline: How long Sluice keeps retrying a request while no other request to that server succeeds. With
+                the chat protocols, the default is `20m`. Default: `5m`.
+            maxAttempts: The most times that one task sends a row, whether alone or in a batch. Without it, Sluice
+                decides by the kind of failure when to stop, within `retryDeadline`.
+            repeatable: Set this to `false` if a request must not take effect twice. Sluice then never repeats a request
+                that the server may have acted on, and gives its row an error of the kind `unknown`. If Spark runs a
+                task again, that task sends nothing. Default: `true`.
+            startupTimeout: How long Sluice keeps trying a service that has never replied, or that has refused every
+                request so far. Default: `20s`.
+            serverMessages: `false` keeps the server's own text out of error messages, since that text may quote the
+                values of features. Default: `true`.
+            deployment: Adds a deployment, which is one more copy of the model that shares the load. Choose a NAME for
+                it, and write each of its own options as `deployment.NAME.KEY`, such as `deployment.west.url`,
+                `deployment.west.model` or `deployment.west.bearerToken`. A dict.
+            fallback: Adds a second scorer for the rows that the first could not answer. Write each option in which it
+                differs from the first with `fallback.` in front, such as `fallback.model` or `fallback.url`. A dict.
+            minConfidence: The lowest confidence that Sluice accepts for an answer, such as `0.9`. A row whose answer is
+                less certain goes to the fallback, or gets an error if there is no fallback. It needs `labels` or
+                `outputType=boolean`.
+            maxConnectionAge: Sluice replaces a connection at about this age, so that new servers behind one address get
+                requests too. Default: `60s`.
+            resolveInterval: How often Sluice looks up the addresses of a host name again. Default: `30s`.
+            zones: The zone of each URL, in the same order as the URLs. For three URLs, it could be `east,east,west`.
+            zone: The zone that the executor is in. Give its name, or `env:NAME` to read it from an environment variable
+                on the executor.
+            zoneRanges: Ranges of IP addresses and their zones, such as `10.1.0.0/16=east,10.2.0.0/16=west`. If `zone`
+                gives an executor no zone, the executor looks for its own addresses in these ranges.
+            zonePolicy: With `prefer`, an executor sends requests to other zones while its own zone is failing. With
+                `only`, it never does. Default: `prefer`.
+            caFile: A file of the certificates that Sluice trusts in place of the JVM's trust store. Like every file in
+                this table, it must be at that path on the executors.
+            certFile: A PEM file with the client's certificate and its chain.
+            keyFile: A PEM file with the client's private key. Without it, Sluice reads the key from `certFile`.
+            keyPassword: The password of the client's private key, if that is encrypted. Give the value itself,
+                `env:NAME` or `file:PATH`.
+            header: Adds the header NAME to every request, as in `header.X-Team=risk`. Give the value itself, `env:NAME`
+                or `file:PATH`. To fill in only a part of the value, write `{env:NAME}` or `{file:PATH}` within it. With
+                `rest`, `{column}` fills in a feature. A dict.
+            basicUser: The user name for basic authentication. Give the value itself, `env:NAME` or `file:PATH`.
+            basicPassword: The password for basic authentication. Give the value itself, `env:NAME` or `file:PATH`.
+                Without it, the password is empty.
+            oauthTokenUrl: The URL at which Sluice gets bearer tokens with OAuth 2 client credentials. It needs
+                `oauthClientId` and `oauthClientSecret`.
+            oauthClientId: The OAuth client's id. Give the value itself, `env:NAME` or `file:PATH`.
+            oauthClientSecret: The OAuth client's secret. Give the value itself, `env:NAME` or `file:PATH`.
+            oauthScope: The OAuth scopes that Sluice asks for, with spaces between them. With `googleKeyFile`, the
+                default is all of Google Cloud.
+            oauthParam: Adds the parameter NAME to the request for an OAuth token, as in `oauthParam.audience`. Give the
+                value itself, `env:NAME` or `file:PATH`. A dict.
+            googleKeyFile: The JSON key file of a Google service account. Sluice uses it to get bearer tokens.
+            allowHosts: The hosts that `rest` may send requests to when a URL comes from a row or from a link in a
+                reply. Write `cdn.example` for one host, `*.cdn.example` for its subdomains, or `*` for every public
+                address. A host may have a private address only if you name it without a `*`.
+            proxy: The HTTP proxy that requests go through, such as `http://proxy:3128`. Without it, Sluice uses the
+                JVM's `https.proxyHost` or `http.proxyHost`.
+            noProxy: The hosts that Sluice reaches without the proxy, such as `models,.corp.example,10.0.0.0/8`, or `*`
+                for all hosts. Without it, Sluice uses the JVM's `http.nonProxyHosts`.
+            proxyUser: The user name for the proxy's basic authentication. Give the value itself, `env:NAME` or
+                `file:PATH`.
+            proxyPassword: The password for the proxy. Give the value itself, `env:NAME` or `file:PATH`.
+            awsService: The AWS service for which Sluice signs each request with SigV4, such as `execute-api`. Sluice
+                signs requests to a SageMaker or Bedrock URL without this option. It signs nothing if you give `none`,
+                or if you set `bearerToken`.
+            awsRegion: The AWS region for which Sluice signs requests, such as `us-east-1`. Without it, Sluice takes the
+                region from the URL's host name.
+            awsAccessKeyId: The id of the AWS access key. Give the value itself, `env:NAME` or `file:PATH`. Without it,
+                Sluice uses the keys that the cluster's AWS SDK finds, or failing that the environment variables
+                `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and `AWS_SESSION_TOKEN`.
+            awsSecretAccessKey: The secret access key. Give the value itself, `env:NAME` or `file:PATH`.
+            awsSessionToken: The session token that comes with temporary keys. Give the value itself, `env:NAME` or
+                `file:PATH`.
             options: The same in another letter case, or a family's members by their whole names.
         """
         given = {name: value for name, value in locals().items() if name not in ("self", "url", "options")}

@@ -7,21 +7,24 @@ private[sluice] object AwsOptions extends KeyGroup("AWS") {
     new Kind(s"a name such as $example", text => Some(text.toLowerCase(Locale.ROOT)).filter(_.matches("[a-z0-9-]+")))
 
   val awsService: Key[String] = key("awsService", word("execute-api"))(
-    "Signs each request with SigV4 for this service, such as `execute-api`. A SageMaker or Bedrock URL does so by " +
-      "itself. With `bearerToken`, or with `none`, nothing is signed."
+    "The AWS service for which Sluice signs each request with SigV4, such as `execute-api`. Sluice signs requests to " +
+      "a SageMaker or Bedrock URL without this option. It signs nothing if you give `none`, or if you set " +
+      "`bearerToken`."
   )
   val awsRegion: Key[String] = key("awsRegion", word("us-east-1"))(
-    "The region to sign for. Without it, the one in the URL's host name."
+    "The AWS region for which Sluice signs requests, such as `us-east-1`. Without it, Sluice takes the region from " +
+      "the URL's host name."
   )
   val awsAccessKeyId: Key[Secret] = key("awsAccessKeyId", Secret.kind, secret = true)(
-    "The access key's id, `env:NAME` or `file:PATH`. Without it, the keys that the cluster's AWS SDK finds, else " +
-      "`AWS_ACCESS_KEY_ID` and its companions."
+    "The id of the AWS access key. Give the value itself, `env:NAME` or `file:PATH`. Without it, Sluice uses the " +
+      "keys that the cluster's AWS SDK finds, or failing that the environment variables `AWS_ACCESS_KEY_ID`, " +
+      "`AWS_SECRET_ACCESS_KEY` and `AWS_SESSION_TOKEN`."
   )
   val awsSecretAccessKey: Key[Secret] = key("awsSecretAccessKey", Secret.kind, secret = true)(
-    "The secret access key, `env:NAME` or `file:PATH`."
+    "The secret access key. Give the value itself, `env:NAME` or `file:PATH`."
   )
   val awsSessionToken: Key[Secret] = key("awsSessionToken", Secret.kind, secret = true)(
-    "The session token of temporary keys, `env:NAME` or `file:PATH`."
+    "The session token that comes with temporary keys. Give the value itself, `env:NAME` or `file:PATH`."
   )
 
   private val Unsigned = "none"

@@ -2,27 +2,33 @@ package sluice.internal.options
 
 private[sluice] object CacheOptions extends KeyGroup("The cache") {
   val cache: Key[String] = key("cache", Kind.text.where("a folder's path, without ~")(!_.startsWith("~")))(
-    "A folder on any Hadoop file system that keeps the answers, so that no input is paid for twice."
+    "A folder in which Sluice keeps the answers, so that you do not pay for an input twice. It may be on any Hadoop " +
+      "file system, such as `s3a://bucket/answers`."
   )
   val cacheVersion: Key[String] = key("cacheVersion", Kind.text)(
-    "Any text. When it changes, earlier answers are no longer used, as is needed for a new model at the same URL."
+    "Any text, such as `v2`. When you change it, Sluice no longer uses the earlier answers. Change it when a new " +
+      "model is served at the same URL."
   )
   val cacheScope: Key[String] = key("cacheScope", Kind.text)(
-    "A name for the service and the account. It stands for the hosts and the credentials in the cache's key, so the " +
-      "answers outlast a change of those."
+    "A name that you choose for the service and your account with it, such as `llm-production`. The cache stores the " +
+      "answers under this name in place of the hosts and the credentials, so you can change those and keep the answers."
   )
   val cacheBy: Key[Vector[String]] = key("cacheBy", Kind.list, "")(
-    "Feature columns that tell inputs apart and are not sent, such as the number of a sample."
+    "Feature columns that Sluice does not send, but uses to tell inputs apart. For example, name a column that " +
+      "numbers your samples to get several answers to one prompt."
   )
   val cacheMaxAge: Key[Long] = key("cacheMaxAge", Kind.age)(
-    "An older answer is not used, and is removed when its file is next rewritten. Without it, answers never expire."
+    "How long Sluice uses a stored answer, such as `90d`. It asks again for an older one, and removes that from the " +
+      "folder when a scorer with this option next merges its file. Without it, answers never expire."
   )
   val cacheMode: Key[String] = key("cacheMode", Kind.oneOf("use", "refresh", "only", "adopt"), "use")(
-    "`refresh` asks again and replaces the answers. `only` sends nothing, and a row without an answer gets a null. " +
-      "`adopt` is `use`, and also gives this account the answers that Sluice 0.1 stored without one."
+    "`use` takes the stored answers, and sends the inputs that have none. `refresh` sends every input again, and " +
+      "replaces its answer. `only` sends nothing, and gives a null to a row that has no stored answer. `adopt` works " +
+      "like `use`, and also takes over the answers that Sluice 0.1 stored with no record of their account."
   )
   val dedupe: Key[Boolean] = key("dedupe", Kind.boolean)(
-    "`true` sends equal inputs once in a query, with no folder. A cache always does so."
+    "`true` sends an input only once in a query, however many rows have it, and needs no folder. A scorer with a " +
+      "`cache` always does this."
   )
   val batchApi: Key[Boolean] = key("batchApi", Kind.boolean, "false")(
     "`true` sends the rows through the provider's batch API, which costs half and may take a day. It needs `cache` " +

@@ -4,22 +4,26 @@ import sluice.internal.wire
 
 private[sluice] object PriceOptions extends KeyGroup("Prices") {
   val input: Key[Double] = key("price.input", Kind.money)(
-    "Money for a million input tokens at the standard tier, in any one currency."
+    "The price of a million input tokens at the standard tier. You may use any currency, as long as all prices are " +
+      "in the same one."
   )
   val cachedInput: Key[Double] = key("price.cachedInput", Kind.money)(
-    "The same for those that are read from the provider's prompt cache. Without it, `price.input`."
+    "The price of a million input tokens that the provider reads from its prompt cache. Without it, `price.input` " +
+      "applies."
   )
   val cacheWrite: Key[Double] = key("price.cacheWrite", Kind.money)(
-    "The same for those that are written to it. Without it, `price.input`."
+    "The price of a million input tokens that the provider writes to its prompt cache. Without it, `price.input` " +
+      "applies."
   )
   val output: Key[Double] = key("price.output", Kind.money)(
-    "The same for output tokens, reasoning included. Without it, `price.input`."
+    "The price of a million output tokens, which include the model's reasoning. Without it, `price.input` applies."
   )
   val request: Key[Double] = key("price.request", Kind.money, "0")(
-    "Money for each request that is answered with a 2xx status, with any protocol."
+    "The price of each request that gets a 2xx reply. It works with every protocol."
   )
   val discount: Key[Double] = key("price.discount", Kind.ratio, "0.5")(
-    "The share of its price that an answer saves if the flex tier or a batch API has served it."
+    "The share of the price that you save when the flex tier or a batch API serves an answer. For example, `0.25` " +
+      "means a quarter off."
   )
 
   val ofTokens: Seq[Key[Double]] = Seq(input, cachedInput, cacheWrite, output)

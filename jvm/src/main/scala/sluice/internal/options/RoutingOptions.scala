@@ -4,15 +4,17 @@ import java.util.Locale
 
 private[sluice] object RoutingOptions extends KeyGroup("Deployments and fallbacks") {
   val deployment: Key[String] = key("deployment.", Kind.verbatim)(
-    "One more deployment that shares the load. Each of its own options is written `deployment.NAME.KEY`, such as " +
-      "`deployment.west.url`, `deployment.west.model` or `deployment.west.bearerToken`."
+    "Adds a deployment, which is one more copy of the model that shares the load. Choose a NAME for it, and write " +
+      "each of its own options as `deployment.NAME.KEY`, such as `deployment.west.url`, `deployment.west.model` or " +
+      "`deployment.west.bearerToken`."
   )
   val fallback: Key[String] = key("fallback.", Kind.verbatim)(
-    "A second scorer, for the rows that the first could not answer. It differs from the first in the options that are " +
-      "written this way, such as `fallback.model` or `fallback.url`."
+    "Adds a second scorer for the rows that the first could not answer. Write each option in which it differs from " +
+      "the first with `fallback.` in front, such as `fallback.model` or `fallback.url`."
   )
   val minConfidence: Key[Double] = key("minConfidence", Kind.ratio)(
-    "With `labels` or a boolean, a less certain answer goes to the fallback. Without one, it is the row's error."
+    "The lowest confidence that Sluice accepts for an answer, such as `0.9`. A row whose answer is less certain goes " +
+      "to the fallback, or gets an error if there is no fallback. It needs `labels` or `outputType=boolean`."
   )
 
   /** An option only of a deployment or a fallback. */

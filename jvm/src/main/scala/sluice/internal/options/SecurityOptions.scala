@@ -13,63 +13,73 @@ private[sluice] object SecurityOptions extends KeyGroup("HTTPS, credentials and 
   )
 
   val caFile: Key[String] = key("caFile", path)(
-    "The certificates to trust, in place of the JVM's trust store. A path on the executors, like all files here."
+    "A file of the certificates that Sluice trusts in place of the JVM's trust store. Like every file in this table, " +
+      "it must be at that path on the executors."
   )
   val certFile: Key[String] = key("certFile", path)(
-    "The client's certificate and its chain, as PEM."
+    "A PEM file with the client's certificate and its chain."
   )
   val keyFile: Key[String] = key("keyFile", path)(
-    "The client's private key, as PEM. Without it, the key is read from `certFile`."
+    "A PEM file with the client's private key. Without it, Sluice reads the key from `certFile`."
   )
   val keyPassword: Key[Secret] = key("keyPassword", Secret.kind, secret = true)(
-    "The password of an encrypted key, `env:NAME` or `file:PATH`."
+    "The password of the client's private key, if that is encrypted. Give the value itself, `env:NAME` or `file:PATH`."
   )
   val header: Key[Secret] = key("header.", Secret.kind, secret = true)(
-    "A header for every request: its value, `env:NAME` or `file:PATH`. A value may hold `{env:NAME}` and " +
-      "`{file:PATH}`, and with `rest` also `{column}`."
+    "Adds the header NAME to every request, as in `header.X-Team=risk`. Give the value itself, `env:NAME` or " +
+      "`file:PATH`. To fill in only a part of the value, write `{env:NAME}` or `{file:PATH}` within it. With `rest`, " +
+      "`{column}` fills in a feature."
   )
   val bearerToken: Key[Secret] = key("bearerToken", Secret.kind, secret = true)(
-    "The token for `Authorization: Bearer`, `env:NAME` or `file:PATH`."
+    "The token that Sluice sends in the header `Authorization: Bearer`. Give the value itself, `env:NAME` to read an " +
+      "environment variable, or `file:PATH` to read a file."
   )
   val basicUser: Key[Secret] = key("basicUser", Secret.kind, secret = true)(
-    "The user name for basic authentication, `env:NAME` or `file:PATH`."
+    "The user name for basic authentication. Give the value itself, `env:NAME` or `file:PATH`."
   )
   val basicPassword: Key[Secret] = key("basicPassword", Secret.kind, secret = true)(
-    "Its password, `env:NAME` or `file:PATH`. Without it, an empty one."
+    "The password for basic authentication. Give the value itself, `env:NAME` or `file:PATH`. Without it, the " +
+      "password is empty."
   )
   val oauthTokenUrl: Key[ServiceUrl] = key("oauthTokenUrl", url, secret = true)(
-    "Where to get bearer tokens with OAuth 2 client credentials."
+    "The URL at which Sluice gets bearer tokens with OAuth 2 client credentials. It needs `oauthClientId` and " +
+      "`oauthClientSecret`."
   )
   val oauthClientId: Key[Secret] = key("oauthClientId", Secret.kind)(
-    "The OAuth client's id, `env:NAME` or `file:PATH`."
+    "The OAuth client's id. Give the value itself, `env:NAME` or `file:PATH`."
   )
   val oauthClientSecret: Key[Secret] = key("oauthClientSecret", Secret.kind, secret = true)(
-    "The OAuth client's secret, `env:NAME` or `file:PATH`."
+    "The OAuth client's secret. Give the value itself, `env:NAME` or `file:PATH`."
   )
   val oauthScope: Key[String] = key("oauthScope", Kind.text)(
-    "The scopes to ask for, with spaces between them. With `googleKeyFile`, the default is all of Google Cloud."
+    "The OAuth scopes that Sluice asks for, with spaces between them. With `googleKeyFile`, the default is all of " +
+      "Google Cloud."
   )
   val oauthParam: Key[Secret] = key("oauthParam.", Secret.kind, secret = true)(
-    "Another member of the token request, such as `oauthParam.audience`: its value, `env:NAME` or `file:PATH`."
+    "Adds the parameter NAME to the request for an OAuth token, as in `oauthParam.audience`. Give the value itself, " +
+      "`env:NAME` or `file:PATH`."
   )
   val googleKeyFile: Key[String] = key("googleKeyFile", path, secret = true)(
-    "A Google service account's key, as JSON, with which to get bearer tokens."
+    "The JSON key file of a Google service account. Sluice uses it to get bearer tokens."
   )
   val allowHosts: Key[Vector[String]] = key("allowHosts", AllowedHosts.kind)(
-    "With `rest`, the hosts that a row's URL or a reply's link may name: `cdn.example`, `*.cdn.example`, or `*` for " +
-      "every public address. Only a host that is named without a `*` may have a private address."
+    "The hosts that `rest` may send requests to when a URL comes from a row or from a link in a reply. Write " +
+      "`cdn.example` for one host, `*.cdn.example` for its subdomains, or `*` for every public address. A host may " +
+      "have a private address only if you name it without a `*`."
   )
   val proxy: Key[Proxies.Address] = key("proxy", Proxies.address, secret = true)(
-    "An HTTP proxy: `http://proxy:3128`. Without it, the JVM's `https.proxyHost` or `http.proxyHost`."
+    "The HTTP proxy that requests go through, such as `http://proxy:3128`. Without it, Sluice uses the JVM's " +
+      "`https.proxyHost` or `http.proxyHost`."
   )
   val noProxy: Key[Vector[String]] = key("noProxy", Kind.list)(
-    "Hosts to reach directly: `models,.corp.example,10.0.0.0/8`, or `*`. Without it, the JVM's `http.nonProxyHosts`."
+    "The hosts that Sluice reaches without the proxy, such as `models,.corp.example,10.0.0.0/8`, or `*` for all " +
+      "hosts. Without it, Sluice uses the JVM's `http.nonProxyHosts`."
   )
   val proxyUser: Key[Secret] = key("proxyUser", Secret.kind)(
-    "The user name for the proxy's basic authentication, `env:NAME` or `file:PATH`."
+    "The user name for the proxy's basic authentication. Give the value itself, `env:NAME` or `file:PATH`."
   )
   val proxyPassword: Key[Secret] = key("proxyPassword", Secret.kind, secret = true)(
-    "The password for the proxy, `env:NAME` or `file:PATH`."
+    "The password for the proxy. Give the value itself, `env:NAME` or `file:PATH`."
   )
 
   private val HeaderName = """[\w!#$%&'*+.^`|~-]+"""

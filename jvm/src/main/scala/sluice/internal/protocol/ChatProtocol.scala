@@ -106,29 +106,34 @@ private[sluice] object ChatProtocol {
   )
 
   val system: ProtocolKey[String] = ProtocolKey("system", Kind.verbatim)(
-    "The instruction before each conversation. Like `prompt`, it may hold `{column}`."
+    "The system prompt, which is the instruction that the model gets before each row's messages. Like `prompt`, it " +
+      "may hold `{column}`."
   )(_.setSystem(_))
 
   val prompt: ProtocolKey[String] = ProtocolKey("prompt", Kind.verbatim)(
-    "The message for each row, with `{column}` for a feature and `{{` or `}}` for a brace. Without it, the one text " +
-      "feature is the message."
+    "The message that Sluice sends for each row, such as `Summarize: {body}`. Sluice replaces `{column}` with the " +
+      "value of that feature. Write `{{` or `}}` for a literal brace. Without a prompt, the row's one text feature " +
+      "is the message."
   )(_.setPrompt(_))
 
   val labels: ProtocolKey[Vector[String]] = ProtocolKey("labels", labelList)(
-    "The answer is one of these, or with `outputType=array<string>` any number of them."
+    "The answers that the model may give, such as `positive,negative`. The model chooses one of them, or any number " +
+      "of them with `outputType=array<string>`."
   )((config, all) => config.setLabels(all.toArray))
 
   val confidence: ProtocolKey[Boolean] = ProtocolKey("confidence", Kind.boolean, "false")(
-    "With `labels` or `outputType=boolean`, `details.confidence` is the probability of the answer among those " +
-      "allowed. It turns `details` on."
+    "`true` fills `details.confidence` with the probability that the model gave to its answer, among the answers " +
+      "that are allowed. It needs `labels` or `outputType=boolean`, and it turns `details` on."
   )(_.setConfidence(_))
 
   val maxTokens: ProtocolKey[Int] = ProtocolKey("maxTokens", Kind.whole(1, 100000000))(
-    "The cap on one answer. Without it none is sent, or 4096 with `anthropic`, which needs one."
+    "The most tokens that the model may write for one answer. Without it, Sluice sends no cap, except that it sends " +
+      "4096 with `anthropic`, which requires one."
   )((config, count) => config.setMaxTokens(count.toLong))
 
   val promptCache: ProtocolKey[String] = ProtocolKey("promptCache", Kind.oneOf("auto", "off"), "auto")(
-    "`auto` asks the provider to cache the start that the rows' prompts share, where that saves money."
+    "If the rows' prompts start with the same text, `auto` asks the provider to keep that text in its prompt cache, " +
+      "where that saves money. `off` never asks."
   )((config, mode) => config.setMarksPrompts(mode == "auto"))
 
   private val tierName =
@@ -138,8 +143,8 @@ private[sluice] object ChatProtocol {
     )
 
   val serviceTier: ProtocolKey[String] = ProtocolKey("serviceTier", tierName)(
-    "The provider's tier, such as `flex`, which is slower and costs half. With `flex`, `requestTimeout` is `30m` and " +
-      "`retryDeadline` is `2h`, unless you set them."
+    "The tier of service to ask the provider for, such as `flex`, which is slower and costs half as much. With " +
+      "`flex`, the default of `requestTimeout` is `30m` and that of `retryDeadline` is `2h`."
   )(_.setServiceTier(_))
 
   def isOneLabel(outputs: Vector[Field], settings: Settings): Boolean =

@@ -7,7 +7,8 @@ import sluice.internal.protocol.SharedOptions._
 /** Any server that takes rows as lines of CSV. */
 private[sluice] object CsvProtocol extends Protocol("csv") {
   val csvHeader: ProtocolKey[Boolean] = ProtocolKey("csvHeader", Kind.boolean)(
-    "Whether each request begins with a line of the features' names. It is required."
+    "`true` starts each request with a line of the features' names, and `false` sends only the rows. You must set " +
+      "one or the other."
   )(_.setCsvHeader(_))
 
   def options: Seq[ProtocolKey[_]] = Seq(outputName, missingValue, matchOn, method, singleRow, csvHeader)

@@ -21,21 +21,25 @@ private[sluice] object JsonProtocol extends Protocol("json") {
   )
 
   val envelope: ProtocolKey[Array[String]] = ProtocolKey("envelope", path)(
-    "The keys around the rows. `data.rows` sends `{\"data\":{\"rows\":ROWS}}`."
+    "The keys under which Sluice nests the rows in a request, with dots between them. For example, `data.rows` sends " +
+      "`{\"data\":{\"rows\":ROWS}}`."
   )(_.setEnvelope(_))
 
   val replyPath: ProtocolKey[Array[String]] = ProtocolKey("replyPath", path)(
-    "The keys and list positions that lead to the scores, such as `result.scores`. `*` is each item of a list."
+    "The path to the scores in a reply: keys and list positions with dots between them, such as `result.scores`. A " +
+      "`*` stands for each item of a list, as in `results.*.score`."
   )(_.setReplyPath(_))
 
   val replyFormat: ProtocolKey[String] =
     ProtocolKey("replyFormat", Kind.oneOf("json", "text", "binary", "status"), "json")(
-      "With `text` or `binary`, the whole body of a one-row reply is the score, by default a `string` or a `binary`. " +
-        "With `status`, its status is, as by default for a `DELETE` or a `HEAD`."
+      "How Sluice reads the reply to a request of one row. With `text` or `binary`, the whole body is the score, and " +
+        "`outputType` is `string` or `binary` by default. With `status`, the HTTP status is the score. `status` is " +
+        "the default for a `DELETE` or a `HEAD`, unless you set `outputType`, `outputName` or `replyPath`."
     )((config, format) => config.setReplyFormat(wire.ReplyFormat.names.indexOf(format.capitalize)))
 
   val nullOn: ProtocolKey[Vector[Int]] = ProtocolKey("nullOn", statuses)(
-    "Statuses that mean \"no value\" for a one-row request, such as `404,410`: a null score and no error."
+    "The HTTP statuses that mean \"no value\", such as `404,410`. A row whose reply has one of them gets a null " +
+      "score and no error. Each request must hold one row."
   )((config, all) => config.setNullOn(all.toArray))
 
   val place: Kind[String] = new Kind(
@@ -46,8 +50,9 @@ private[sluice] object JsonProtocol extends Protocol("json") {
   )
 
   val nextPage: ProtocolKey[String] = ProtocolKey("nextPage", place)(
-    "With `rest`, where a reply names its list's next page: `header:Link`, or the path of a URL or a cursor. `none` " +
-      "takes only the first page. Without it, a reply that shows more pages is its row's error."
+    "Where `rest` finds the next page of a list: `header:Link`, or the path of a URL or a cursor in the reply, such " +
+      "as `meta.next_cursor`. `none` takes only the first page, and is the only value that `json` accepts. Without " +
+      "this option or `pageParam`, a row gets an error if its reply shows that there are more pages."
   )(_.setNextPage(_))
 
   def options: Seq[ProtocolKey[_]] =

@@ -19,8 +19,8 @@ private[sluice] object KServeV2Protocol extends Protocol("kserve-v2") {
   )
 
   val inputTensors: ProtocolKey[Array[wire.InputTensorT]] = ProtocolKey("inputTensors", tensors)(
-    "The model's inputs, such as `x FP32 [-1,4], id INT64`. A datatype or shape that is left out comes from the " +
-      "metadata, else from the feature."
+    "The name, datatype and shape of each input tensor of the model, such as `x FP32 [-1,4], id INT64`. If you leave " +
+      "out a datatype or a shape, Sluice takes it from the model's metadata, or failing that from the feature."
   )(_.setInputTensors(_))
 
   override def urlPattern: Option[String] = Some(".*/v2/.+/infer/?")

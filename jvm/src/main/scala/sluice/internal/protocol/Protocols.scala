@@ -27,7 +27,8 @@ private[sluice] object Protocols {
     "protocol",
     Kind.oneOf(all.map(_.name): _*),
     default = None,
-    "The wire format. Without it, the one that the URL shows, else `raw`.",
+    "The format of the requests and replies. Without it, Sluice chooses by the URL: a path that ends in " +
+      "`/chat/completions` means `openai-chat`, for example. If the URL matches no protocol, Sluice uses `raw`.",
     secret = false
   )
 

@@ -16,12 +16,13 @@ private[sluice] object ReplyConditions {
   )
 
   val retryWhen: ProtocolKey[Vector[String]] = ProtocolKey("retryWhen", conditions)(
-    "`PATH=VALUE`, or several between commas. A 2xx reply that has any of these values is asked for again, until " +
-      "`retryDeadline`."
+    "Conditions that make Sluice ask again after a 2xx reply, until `retryDeadline` has passed. Write each as " +
+      "`PATH=VALUE`, with commas between them, such as `status=PENDING,job.done=false`. A reply need only meet one."
   )((config, all) => config.setRetryWhen(all.flatMap(parse).toArray))
 
   val errorWhen: ProtocolKey[Vector[String]] = ProtocolKey("errorWhen", conditions)(
-    "The same form. A 2xx reply that has any of these values is its row's error."
+    "Conditions that turn a 2xx reply into an error for its row, such as `found=false`. Write them as for " +
+      "`retryWhen`. A reply need only meet one."
   )((config, all) => config.setErrorWhen(all.flatMap(parse).toArray))
 
   private def isLiteral(value: String) = Quoted.pattern.matcher(value).matches || NotLiteral.findFirstIn(value).isEmpty

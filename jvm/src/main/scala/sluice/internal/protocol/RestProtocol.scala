@@ -22,12 +22,14 @@ import sluice.internal.protocol.SharedOptions._
 /** Any REST API: a request for each row, or for the ids of many, whose features fill `{column}` in the URL and headers, or else the body. */
 private[sluice] object RestProtocol extends Protocol("rest") {
   val body: ProtocolKey[String] = ProtocolKey("body", Kind.oneOf("json", "form", "multipart", "raw"), "json")(
-    "How the features that no placeholder uses are sent. With `raw`, the one that is left is the body."
+    "The format of the request's body, which holds the features that fill no placeholder: `json`, `form`, " +
+      "`multipart` or `raw`. With `raw`, there must be exactly one such feature, and its value is the whole body."
   )((config, form) => config.setBody(wire.Body.names.indexOf(form.capitalize)))
 
   val contentType: ProtocolKey[String] =
     ProtocolKey("contentType", Kind.text.where("a media type such as image/png")(Secret.isOneLine))(
-      "The body's `Content-Type`, or with `multipart` that of its files. Without it, the usual one for `body`."
+      "The `Content-Type` of the request's body, such as `image/png`. With `body=multipart`, it is the type of the " +
+        "files in the body. Without it, Sluice uses the usual type for the format that `body` names."
     )(_.setContentType(_))
 
   def options: Seq[ProtocolKey[_]] =

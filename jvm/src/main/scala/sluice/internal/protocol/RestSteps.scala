@@ -8,16 +8,18 @@ import sluice.internal.protocol.JsonProtocol.{nextPage, replyFormat}
 /** The options by which one row of `rest` takes several requests. */
 private[sluice] object RestSteps {
   val pageParam: ProtocolKey[String] = ProtocolKey("pageParam", Kind.text)(
-    "The member of the query or the body that takes the cursor from `nextPage`, such as `variables.after`. Alone, " +
-      "it counts pages from 1, or items if it has a name such as `offset`, until a page is empty."
+    "The query parameter or the member of the body in which Sluice sends the cursor that `nextPage` finds, such as " +
+      "`cursor` or `variables.after`. Without `nextPage`, Sluice sends page numbers in it, from 1 until a page is " +
+      "empty. If it has a name such as `offset`, Sluice counts items instead of pages."
   )(_.setPageParam(_))
 
   val maxPages: ProtocolKey[Int] = ProtocolKey("maxPages", Kind.whole(1, 1000000), "1000")(
-    "A list with more pages is its row's error."
+    "The most pages that Sluice reads for one row. If the list has more, the row gets an error."
   )((config, most) => config.setMaxPages(most.toLong))
 
   val poll: ProtocolKey[String] = ProtocolKey("poll", JsonProtocol.place)(
-    "Where a reply names the job to poll: `header:NAME`, or a path such as `urls.get`. Without it, a 202's `Location`."
+    "For a service that replies with a job to poll, this says where the job's URL is: `header:NAME`, or a path in " +
+      "the reply such as `urls.get`. Without it, Sluice polls the `Location` of a 202 reply."
   )(_.setPoll(_))
 
   val options: Seq[ProtocolKey[_]] = Seq(pageParam, maxPages, poll)

@@ -13,59 +13,66 @@ private[sluice] object SharedOptions {
     "outputType",
     Kind.text,
     default = Some("double"),
-    "DataFrames: the score's type, as Spark DDL. A struct takes several named outputs. Embeddings are `array<float>`, " +
-      "and a chat model's answer is `string`.",
+    "The type of a DataFrame's score column, as Spark DDL. To read several named outputs, give a struct, such as " +
+      "`label string, p double`. For embeddings the default is `array<float>`, and for a chat model it is `string`.",
     secret = false
   )
 
   val outputIndex: ProtocolKey[Int] = ProtocolKey("outputIndex", Kind.whole(0, 100000000))(
-    "Which of a row's several values is the score, from 0."
+    "If the service returns several values for each row, this is the position of the score among them. Positions " +
+      "start at 0, so `1` takes 0.8 from `[0.2, 0.8]`."
   )(_.setOutputIndex(_))
 
   val outputWidth: ProtocolKey[Int] = ProtocolKey("outputWidth", Kind.whole(1, 100000000))(
-    "How many values the reply must hold for each row. To read several, `raw` needs this or `replyType`."
+    "The number of values that the reply must hold for each row. To read several values for each row with `raw`, you " +
+      "must set this option or `replyType`."
   )((config, count) => config.setOutputWidth(count.toLong))
 
   val width: ProtocolKey[Int] = ProtocolKey("width", Kind.whole(1, 100000000))(
-    "The length of every feature vector. Without it, the length that most rows of the first batch have."
+    "The length that every feature vector must have. Without it, Sluice takes the most common length in the first " +
+      "batch."
   )((config, count) => config.setWidth(count.toLong))
 
   val readByAll: Vector[ProtocolKey[_]] =
     Vector(outputIndex, outputWidth, width, ReplyConditions.retryWhen, ReplyConditions.errorWhen)
 
   val outputName: ProtocolKey[String] = ProtocolKey("outputName", Kind.text)(
-    "Which of the model's named outputs is the score."
+    "If the model has several named outputs, this is the name of the one that becomes the score."
   )(_.setOutputName(_))
 
   val matchOn: ProtocolKey[String] = ProtocolKey("matchOn", Kind.text)(
-    "The key in each result that says which row it is for: `index`, or the name under which a feature is sent. " +
-      "Where the two names differ, write `KEY=FEATURE`; with one feature, the key is enough."
+    "The key by which Sluice matches each result to its row, for a service that may reorder the results. Give " +
+      "`index` if the results are numbered, or the name under which a feature is sent if they repeat its value. If " +
+      "the results use another name for that feature, write `KEY=FEATURE`, such as `id=user_id`. If you send only " +
+      "one feature, `KEY` alone is enough."
   )(_.setMatchOn(_))
 
   val params: ProtocolKey[String] = ProtocolKey("params", jsonObject)(
-    "Constants for every request, as a JSON object: MLflow's `params`, the `parameters` of `kserve-v2`, else more " +
-      "members at the top level. An object that the request has too is merged with it."
+    "A JSON object of constants that Sluice adds to every request, such as `{\"temperature\":0}`. They go under " +
+      "`params` with `mlflow`, under `parameters` with `kserve-v2`, and otherwise at the top level of the body. If " +
+      "the request already has an object of the same name as one of yours, Sluice merges the two."
   )(_.setParams(_))
 
   val model: ProtocolKey[String] = ProtocolKey("model", Kind.text)("The model's name.")(_.setModel(_))
 
   val rowFormat: ProtocolKey[String] = ProtocolKey("rowFormat", Kind.oneOf("array", "record", "split", "columns"))(
-    "How rows are laid out: `array` is `[[1,2]]`, `record` is `[{\"a\":1,\"b\":2}]`, `split` is " +
-      "`{\"columns\":[\"a\",\"b\"],\"data\":[[1,2]]}` and `columns` is `{\"a\":[1],\"b\":[2]}`. Without it, the " +
-      "features' types decide."
+    "The layout of the rows in a request. For a row with the features a=1 and b=2, `array` sends `[[1,2]]`, `record` " +
+      "sends `[{\"a\":1,\"b\":2}]`, `split` sends `{\"columns\":[\"a\",\"b\"],\"data\":[[1,2]]}` and `columns` sends " +
+      "`{\"a\":[1],\"b\":[2]}`. Without it, Sluice chooses by the features' types."
   )((config, format) => config.setRowFormat(wire.RowFormat.names.indexOf(format.capitalize)))
 
   val missingValue: ProtocolKey[String] = ProtocolKey("missingValue", Kind.text)(
-    "What a null or NaN number is written as in JSON or CSV, such as `null`, `NaN` or `-999`. Without it, what the " +
-      "server is known to take."
+    "What Sluice writes in JSON or CSV for a number that is null or NaN, such as `null`, `NaN` or `-999`. Without " +
+      "it, Sluice writes what that kind of server is known to accept."
   )(_.setMissingValue(_))
 
   val binary: ProtocolKey[Boolean] = ProtocolKey("binary", Kind.boolean)(
-    "Whether to use binary tensors, or base64 for embeddings. Without it, wherever they work and cost less."
+    "`true` uses binary tensors with `kserve-v2`, and asks for embeddings in base64. `false` uses plain JSON. " +
+      "Without it, Sluice uses the binary form wherever that works and costs less."
   )((config, yes) => config.setBinary(if (yes) wire.Choice.Yes else wire.Choice.No))
 
   val method: ProtocolKey[String] = ProtocolKey("method", Kind.oneOf("POST", "PUT", "PATCH", "GET", "DELETE", "HEAD"))(
-    "The HTTP method. Without it `POST`, or `GET` for a request that has no body."
+    "The HTTP method. Without it, Sluice uses `POST`, or `GET` for a request that has no body."
   )(_.setMethod(_))
 
   val singleRow: ProtocolKey[Boolean] = ProtocolKey("singleRow", Kind.boolean, "false")(
