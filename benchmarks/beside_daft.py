@@ -98,21 +98,21 @@ def chat(servers: ExitStack) -> Case:
 CASES = {case.__name__: case for case in (downloads, lookups, embeddings, chat)}
 
 
-def cpu_seconds() -> float:
-    """This process's, which is Daft's too, and its children's but for the servers."""
+def cpu_seconds(has_jvm: bool) -> float:
+    """This process's, in which Daft runs, and for Sluice that of Spark's JVM too."""
     own = psutil.Process()
-    clients = [child for child in own.children(recursive=True) if child.name() not in ("nginx", "load_server")]
-    return float(sum(sum(process.cpu_times()[:2]) for process in [own, *clients]))
+    jvms = [child for child in own.children(recursive=True) if has_jvm and child.name() == "java"]
+    return float(sum(sum(process.cpu_times()[:2]) for process in [own, *jvms]))
 
 
-def measure(query: Callable[[], int], case: Case, rows: float) -> Run:
+def measure(query: Callable[[], int], case: Case, has_jvm: bool, rows: float) -> Run:
     wanted = sum(row * number for row, number in enumerate(case.numbers))
     passes = max(1, round(rows / len(case.texts)))
-    cpu, start = cpu_seconds(), time.monotonic()
+    cpu, start = cpu_seconds(has_jvm), time.monotonic()
     for _ in range(passes):
         if (found := query()) != wanted:
             raise SystemExit(f"Found {found} in place of {wanted}")
-    return Run(passes * len(case.texts), time.monotonic() - start, cpu_seconds() - cpu)
+    return Run(passes * len(case.texts), time.monotonic() - start, cpu_seconds(has_jvm) - cpu)
 
 
 def compare(spark: SparkSession, case: Case, effort: Effort, is_cold: bool) -> Iterator[Result]:
@@ -127,7 +127,7 @@ def compare(spark: SparkSession, case: Case, effort: Effort, is_cold: bool) -> I
 
     queries: dict[str, Callable[[], int]] = {"sluice": with_sluice}
     queries |= {name: daft_clients.weighted_sum(query, case.texts) for name, query in case.rivals.items()}
-    contenders = {name: partial(measure, query, case) for name, query in queries.items()}
+    contenders = {name: partial(measure, query, case, name == "sluice") for name, query in queries.items()}
     first = {name: [contender(1)] for name, contender in contenders.items()}
     measured = {case.title: take_turns(effort, contenders)} | ({"The same, in a new JVM": first} if is_cold else {})
     for title, runs in measured.items():
@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="short, cold runs that only show that a case works")
     arguments = parser.parse_args()
     # A pass takes seconds, and Spark's planner is compiled only after several.
-    effort = QUICK if arguments.quick else replace(FULL, steady_seconds=10)
+    effort = QUICK if arguments.quick else replace(FULL, steady_seconds=6)
     settings = {"spark.driver.extraClassPath": os.environ["SLUICE_JAR"], "spark.ui.showConsoleProgress": "false"}
     builder = SparkSession.builder.master("local[2]").config(map={**settings, "spark.ui.enabled": "false"})
     print_machine()

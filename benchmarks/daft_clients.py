@@ -1,9 +1,12 @@
 """The same jobs in Daft: with its own functions, and with a UDF on aiohttp and orjson that is written for speed."""
 
 import asyncio
+import atexit
 import os
+import threading
 from binascii import a2b_base64
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 from itertools import batched
 from typing import Any
 
@@ -34,22 +37,35 @@ def weighted_sum(query: Query, texts: list[str]) -> Callable[[], int]:
     return lambda: int(table.select(weighted).sum("total").to_pydict()["total"][0])
 
 
+@cache
+def client_of(_thread: int) -> tuple[asyncio.AbstractEventLoop, aiohttp.ClientSession]:
+    """Kept from batch to batch, with its connections."""
+
+    async def connect() -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(raise_for_status=True)
+
+    loop = uvloop.new_event_loop()
+    session = loop.run_until_complete(connect())
+    atexit.register(lambda: loop.run_until_complete(session.close()))
+    return loop, session
+
+
 def fetch_all(
     ask: Callable[[aiohttp.ClientSession, Any], Awaitable[Any]], questions: Sequence[Any], connections: int
 ) -> list[Any]:
+    loop, session = client_of(threading.get_ident())
     answers: list[Any] = [None] * len(questions)
     waiting = enumerate(questions)
 
-    async def work(session: aiohttp.ClientSession) -> None:
+    async def work() -> None:
         for row, question in waiting:
             async with await ask(session, question) as reply:
                 answers[row] = orjson.loads(await reply.read())
 
     async def work_all() -> None:
-        async with aiohttp.ClientSession(raise_for_status=True) as session:
-            await asyncio.gather(*(work(session) for _ in range(connections)))
+        await asyncio.gather(*(work() for _ in range(connections)))
 
-    uvloop.run(work_all())
+    loop.run_until_complete(work_all())
     return answers
 
 

@@ -123,26 +123,25 @@ def soak(effort: Effort) -> Table:
     """Spark tasks with faults and kills in one JVM with a heap of 512 MiB, beside the same tasks without Sluice"""
     reports = 10
 
-    def resident(client: Client) -> list[int]:
-        """In MiB: as it is, and once glibc has given back what is free, most of which the JVM's compiler has left."""
-        before = client.status("VmRSS")
-        subprocess.run(["jcmd", str(client.child.pid), "System.trim_native_heap"], check=True, capture_output=True)
-        return [before // 1024, client.status("VmRSS") // 1024]
+    def measure(server: LoadServer, clients: list[Client]) -> Iterator[list[str]]:
+        def report(when: str) -> list[str]:
+            figures = [server.stats()["faults"], *(each.status("VmRSS") // 1024 for each in clients)]
+            figures += [clients[0].threads_named("sluice"), clients[0].sockets()]
+            return [when, *(f"{figure:,}" for figure in figures)]
 
-    def measure(server: LoadServer, client: Client, control: Client) -> Iterator[list[str]]:
         for done in range(ROUND_TASKS, effort.tasks + 1, ROUND_TASKS):
-            for each in (client, control):
+            for each in clients:
                 each.run([server.url], ROUND_TASKS * TASK_ROWS, **SOAK_OPTIONS)
             if done % max(ROUND_TASKS, effort.tasks // reports) == 0:
-                figures = [done, server.stats()["faults"], *resident(client), *resident(control)]
-                yield [f"{figure:,}" for figure in [*figures, client.threads_named("sluice"), client.sockets()]]
+                yield report(f"{done:,}")
+        for each in clients:
+            subprocess.run(["jcmd", str(each.child.pid), "System.trim_native_heap"], check=True, capture_output=True)
+        yield report("Once glibc has given back what is free")
 
     with (
         LoadServer(**SOAK_SERVER) as server,
         Client("sluice", "tasks", heap="512m") as client,
         Client("floor", "tasks", heap="512m") as control,
     ):
-        memory = ["Resident MiB", "Trimmed", "Resident without Sluice", "Trimmed without"]
-        return print_table(
-            ["Tasks", "Faults", *memory, "Sluice's threads", "Sockets"], measure(server, client, control)
-        )
+        heading = ["Tasks", "Faults", "Resident MiB", "Without Sluice", "Sluice's threads", "Sockets"]
+        return print_table(heading, measure(server, [client, control]))

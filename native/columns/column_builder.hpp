@@ -40,8 +40,8 @@ class ColumnBuilder {
   ColumnBuilder& items() { return field_->is_list() ? children_.front().items() : *this; }
   std::span<ColumnBuilder> children() { return children_; }
 
-  // For the values within all of its lists, since growing copies them.
-  void reserve(std::size_t bytes) { items().values_.reserve(bytes); }
+  // For the values within all of its lists, since growing copies them. Structs and maps have none.
+  void reserve(std::size_t bytes) { items().values_.reserve(items().children_.empty() ? bytes : 0); }
 
   // Valid until the next change.
   [[nodiscard]] Column view() const;

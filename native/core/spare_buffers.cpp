@@ -1,10 +1,13 @@
 #include "spare_buffers.hpp"
 
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -20,6 +23,16 @@ constexpr std::size_t kMostKeptBlockBytes = std::size_t{1} << 40U;
 bool is_kept(std::size_t bytes) { return bytes >= kLeastKeptBytes && bytes <= kMostKeptBlockBytes; }
 
 std::size_t step_at(std::size_t bytes) { return std::max<std::size_t>(std::bit_floor(bytes) / 4, 64); }
+
+// glibc would keep up to 64 MiB of them for each thread.
+void free_with_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t kLeastBytes = std::size_t{1} << 20U;
+  const auto page = static_cast<std::size_t>(getpagesize());
+  if (void* first = block; bytes >= kLeastBytes && std::align(page, page, first, bytes) != nullptr) {
+    madvise(first, bytes / page * page, MADV_DONTNEED);
+  }
+  std::free(block);
+}
 
 }  // namespace
 
@@ -87,7 +100,8 @@ void* SpareBuffers::take_from(Size& size) {
 void SpareBuffers::trim() {
   while (kept_ > most_kept_) {
     const auto age = [](const Size& size) { return std::pair(size.first == nullptr, size.last_use); };
-    std::free(take_from(*std::ranges::min_element(sizes_, {}, age)));
+    Size& oldest = *std::ranges::min_element(sizes_, {}, age);
+    free_with_pages(take_from(oldest), oldest.capacity);
   }
 }
 

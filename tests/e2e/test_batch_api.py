@@ -229,6 +229,7 @@ def test_a_scorer_without_the_option_writes_no_other_features_and_waits_for_no_t
         own.score(own.table(10), own.ordinary)
     assert features_in(own, tmp_path.glob("*.parquet")) == {"row 0", "row 1", "row 2"}
     assert own.account.counts["requests"] == 0
+    assert not list(own.folder.glob("**/_wanted-*/*/*.parquet"))
     own.assert_answers(own.table(7, first=3), own.ordinary)
     assert (draft.exists(), turn.exists()) == (True, True)
 

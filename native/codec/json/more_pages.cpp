@@ -42,6 +42,11 @@ bool has_rel_next(std::string_view parameters) {
 }
 
 Sign sign_in_head(const Reply& reply) {
+  for (const std::string_view name : {"X-Next-Page", "X-Next-Cursor", "X-Next-Page-Token", "x-ms-continuation"}) {
+    if (!is_among(reply.header(name), {"", "0", "-1", "null"})) {
+      return {name};
+    }
+  }
   return reply.status == 206 ? Sign{"status 206"} : next_link(reply).empty() ? Sign{} : Sign{"Link", true};
 }
 

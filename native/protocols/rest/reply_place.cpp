@@ -1,5 +1,8 @@
 #include "reply_place.hpp"
 
+#include <ranges>
+#include <vector>
+
 #include "encodings.hpp"
 #include "more_pages.hpp"
 #include "reply_path.hpp"
@@ -37,6 +40,24 @@ const json::Value* follow_path(const json::Value& value, std::string_view path, 
   }
 }
 
+// The path to a value whose keys have these letters, or nothing. With `may_skip`, it may start in any inner object.
+std::string path_to(std::span<const std::string> steps, const json::Value& value, bool may_skip) {
+  for (auto key = value.begin(); value.is_object() && key != value.end(); ++key) {
+    std::string name((*key).text());
+    const json::Value& member = (*key).member();
+    const bool is_step = letters_of(name) == steps.front();
+    if (is_step && steps.size() == 1 && !member.text().empty()) {
+      return name;
+    }
+    std::string rest = is_step && steps.size() > 1 ? path_to(steps.subspan(1), member, false) : "";
+    rest = rest.empty() && may_skip ? path_to(steps, member, true) : rest;
+    if (!rest.empty()) {
+      return name.append(".").append(rest);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 ReplyPlace::ReplyPlace(std::string_view option)
@@ -62,18 +83,16 @@ ReplyPlace::Found ReplyPlace::find(const Reply& reply, const json::Value& root) 
   return found;
 }
 
-std::string ReplyPlace::lookalike_in(const json::Value& value) const {
-  const std::string wanted = letters_of(std::string_view(name_).substr(name_.rfind('.') + 1));
-  for (auto key = value.begin(); value.is_object() && key != value.end(); ++key) {
-    std::string name((*key).text());
-    if (!(*key).member().text().empty() && letters_of(name) == wanted) {
-      return name;
+std::string ReplyPlace::lookalike_in(const json::Value& root) const {
+  std::vector<std::string> steps;
+  for (const auto step : std::views::split(name_, '.')) {
+    // A last step such as the href of next.href says nothing by itself.
+    if (!steps.empty() && !has_part(steps.front(), "next")) {
+      steps.clear();
     }
-    if (const std::string inner = lookalike_in((*key).member()); !inner.empty()) {
-      return name.append(".").append(inner);
-    }
+    steps.push_back(letters_of({step.begin(), step.end()}));
   }
-  return {};
+  return is_header_ || steps.empty() || steps.front().empty() ? "" : path_to(steps, root, true);
 }
 
 }  // namespace sluice

@@ -28,8 +28,8 @@ class ReplyPlace {
 
   [[nodiscard]] bool is_header() const { return is_header_; }
   [[nodiscard]] Found find(const Reply& reply, const json::Value& root) const;
-  // The path of a member with a value, whose name differs from the place's last one in no letter. Empty if none does.
-  [[nodiscard]] std::string lookalike_in(const json::Value& value) const;
+  // The path of a value that has the place's name in another style, or in another object. Empty if there is none.
+  [[nodiscard]] std::string lookalike_in(const json::Value& root) const;
 
  private:
   bool is_header_;

@@ -59,7 +59,7 @@ std::vector<ColumnBuilder> BlockScores::take(Range rows) {
   std::vector<ColumnBuilder> taken(outputs_.begin(), outputs_.end());
   for (std::size_t c = 0; c < taken.size(); ++c) {
     ColumnBuilder& out = taken[c];
-    out.reserve(bytes_ / taken.size());
+    out.reserve(!runs_.empty() && runs_.back().rows.end <= rows.end ? bytes_ / taken.size() : 0);
     const auto fill_until = [&](std::size_t row) {
       while (rows.begin + out.rows() < row) {
         out.push_null();

@@ -52,7 +52,7 @@ TEST_F(Spares, BlocksAreWholeAndApart) {
     auto& [block, size] = held[place];
     ASSERT_TRUE(block == nullptr || (std::cmp_equal(+block[0], place) && std::cmp_equal(+block[size - 1], place)));
     buffers.release(block);
-    size = 1 + (random() % (300 * kKiB));
+    size = 1 + (random() % ((round % 50 == 0 ? 3000 : 300) * kKiB));
     block = static_cast<char*>(buffers.allocate(size));
     std::memset(block, static_cast<int>(place), size);
     ASSERT_LE(buffers.kept(), 1024 * kKiB);

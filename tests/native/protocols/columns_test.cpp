@@ -10,7 +10,7 @@ namespace {
 using ::testing::ElementsAre;
 
 // [[true, null], null, [], [false, true]]
-class ListOfBooleans : public testing::Test {
+class ListOfBooleans : public ::testing::Test {
  protected:
   ListOfBooleans() {
     builder.items().push<std::uint8_t>(1);

@@ -164,6 +164,28 @@ TEST(Pages, DoNotEndAtACursorThatIsSpelledOrPlacedOtherwise) {
   EXPECT_THAT(job.message(1), HasSubstr("data.afterId"));
 }
 
+TEST(Pages, DoNotEndAtAHeaderThatIsMisspelled) {
+  RestJob job("/{x}");
+  job.options.next_page = "header:X-Next-Pag";
+  job.options.page_param = "page";
+  job.world.add_server(
+      {.answer = [](const Seen& seen) { return ok("[1]", {{"x-next-page", seen.target == "/more" ? "2" : ""}}); }});
+  EXPECT_THAT(job.run({"last", "more"}), ElementsAre("[1]", "reply"));
+  EXPECT_THAT(job.message(1), HasSubstr("X-Next-Page"));
+}
+
+TEST(Pages, EndAtTheFirstWhateverOtherLinksItHas) {
+  for (const char* place : {"_links.next.href", "header:Link"}) {
+    RestJob job("/{x}");
+    job.options.next_page = place;
+    job.options.reply_path = {"items"};
+    job.world.add_server({.answer = [](const Seen& /*seen*/) {
+      return ok(R"({"items":[1],"href":"/a","link":"/b","_links":{"self":{"href":"/a"}}})");
+    }});
+    EXPECT_THAT(job.run(1), ElementsAre("[1]")) << place;
+  }
+}
+
 TEST(Pages, AreCountedFromTheUrlsOwnNumberAndNotWhereItIsIgnored) {
   RestJob job("/{x}?page=0&size=1");
   job.options.page_param = "page";

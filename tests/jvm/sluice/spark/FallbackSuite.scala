@@ -122,6 +122,13 @@ class FallbackSuite extends RoutingSuite {
     assertEquals(deploymentsOf(texts(200).score(scorer, text), 200).distinct, Vector("fallback"))
   }
 
+  test("it gets the records that a first scorer lacks, even if that lacks all") {
+    val (first, second) = (serve(_ => Reply.text(404, "no such record")), serve(_ => Reply.json("\"found\"")))
+    val scorer = Scorer(first.urlOf("/{text}")).option("fallback.url", second.urlOf("/{text}"))
+    val scored = texts(100).score(scorer.option("outputType", "string").option("startupTimeout", "1s"), text)
+    assertEquals(scored.where("score = 'found'").count(), 100L)
+  }
+
   test("a row that only a fallback could answer fails the task if that is down") {
     val models = new Cascade
     models.large.fault = _ => Some(Reply.text(401, "no such key"))

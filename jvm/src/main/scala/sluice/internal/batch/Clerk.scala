@@ -42,9 +42,11 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
     SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
     Host.current.currentTask.lastingFailure.foreach(throw _)
     Host.current.currentTask.keepLastingFailure(keepsAny = false)
-    if (!missing.areNone) { if (errand == Collect) collectEnded() else seeThrough() }
+    val running = if (!missing.areNone && errand == Collect) collectEnded() else Nil
+    if (!missing.areNone && errand != Collect) seeThrough()
     new Tidying(cache, provider, records, turn, collector).run(except = watched.keySet.toSet)
     disk.discard(stores.wanted(name).folder)
+    if (running.nonEmpty) throw stillRunning(running)
     ownRows.values.sum
   }
 
@@ -63,8 +65,8 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
     }
   }
 
-  /** A scorer without `batchApi` is in a hurry, and may be of another account. */
-  private def collectEnded(): Unit = {
+  /** A scorer without `batchApi` is in a hurry, and may be of another account. Gives the ids of those that run. */
+  private def collectEnded(): Seq[String] = {
     def attempt[T](work: => T) = orWarn("A batch was not collected")(Disk.writing(stores.root)(work))
     attempt(missing.read(unsent)(_.size))
     val states = for {
@@ -74,18 +76,19 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
     } yield (each, created.id, state.hasEnded)
     for ((each, _, hasEnded) <- states if hasEnded) attempt(visit(each))
     val running = states.collect { case (_, id, false) => id }
-    if (running.nonEmpty)
-      throw lasting(
-        "cache",
-        None,
-        s"Some of this query's rows are in a batch that is still running (${running.mkString(", ")}), and would be paid " +
-          "for twice. Set batchApi to wait for it, or call cancelBatches and run the query again once it has stopped."
-      )
-    if (watched.nonEmpty)
+    if (watched.size > running.size)
       Log.warn(
         s"Some of this query's rows are in batches that cannot be collected, in ${stores.root}. They are sent again."
       )
+    running
   }
+
+  private def stillRunning(ids: Seq[String]) = lasting(
+    "cache",
+    None,
+    s"Some of this query's rows are in a batch that is still running (${ids.mkString(", ")}), and would be paid " +
+      "for twice. Set batchApi to wait for it, or call cancelBatches and run the query again once it has stopped."
+  )
 
   /** The budget must hold all the rows, before the first is paid for. */
   private def prepare(): Unit = {

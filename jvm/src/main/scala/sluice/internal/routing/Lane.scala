@@ -96,9 +96,13 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
     failure.saying((s"$name: ${failure.getMessage}" +: (advice ++ others)).mkString("\n"))
   }
 
+  // Where rows fill the URL, a 404 may only say that a record is missing.
+  private def showsMistake(status: Int) =
+    Set(401, 403, 405)(status) || status == 404 && !own.settings.urls.exists(_.display.contains('{'))
+
   private def goDown(failure: SluiceException): Unit = {
     cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
-    refusal = Some(failure).filter(_.status.exists(WrongKeyOrUrl))
+    refusal = Some(failure).filter(_.status.exists(showsMistake))
     isOverQuota = hasPeer && failure.status.contains(429)
     if (!hasWarned && !isOverQuota)
       Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
@@ -164,7 +168,6 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 private[routing] object Lane {
   private val Rest = 1.second
   private val ProbePatience = 2.seconds
-  private val WrongKeyOrUrl = Set(401, 403, 404, 405)
   private val EndsTheJob = Set("budget", "closed", "configuration", "internal")
 
   /** What a lane asks of its step. */

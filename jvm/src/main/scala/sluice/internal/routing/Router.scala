@@ -70,7 +70,7 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
   }
 
   private def passOver(step: Int): Boolean = steps(step).isDown && steps(step).hasRows(1) && {
-    steps(step).requireNoMistake()
+    if (step == 0) steps(step).requireNoMistake()
     val ticket = steps(step).take()
     ticket.passedOver = ticket.passedOver.orElse(Some(step))
     moveOn(ticket, step + 1)

@@ -31,7 +31,7 @@ private[routing] final class Step(
     val mistakes = lanes.flatMap(_.mistake)
     if (mistakes.size == lanes.size)
       throw mistakes.head.saying(
-        s"${mistakes.head.getMessage}\nIt has never answered, so its rows were not sent to the fallback. Check its key and its URL."
+        s"${mistakes.head.getMessage}\nIt has never accepted a request, so the fallback was not asked. Check its key and its URL."
       )
   }
 
