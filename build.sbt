@@ -57,8 +57,6 @@ def sparkLine(id: String, artifact: String, scala: String, spark: String, java: 
     .settings(inConfig(Compile)(mainSettings(id)), packaging, testSettings)
 
 def mainSettings(id: String) = Seq(
-  // A new JVM loads a closure's class for much less than it takes to make one, and the first row needs hundreds.
-  scalacOptions += "-Ydelambdafy:inline",
   unmanagedSourceDirectories := Seq("scala", "java", id).map(checkout / "jvm" / "src" / "main" / _),
   unmanagedResourceDirectories := Seq(checkout / "jvm" / "src" / "main" / "resources"),
   sourceGenerators += Def.task {

@@ -73,11 +73,13 @@ def test_a_secret_within_a_text_is_read_on_the_executor(spark, echo, tmp_path):
 
 
 def test_a_column_and_a_job_limit_serve_any_session(spark, echo):
-    column = Scorer(echo.url, **TEXT, jobConcurrency=2, budgetRequests=10)("id")
-    for session in (another_session(spark), spark):
-        assert first_column(session.range(1).select(column)) == ['{"id":0}']
-        if session is not spark and "CONNECT_URL" in os.environ:
-            session.stop()
+    scorer = Scorer(echo.url, **TEXT, jobConcurrency=2)
+    column, other = scorer("id"), another_session(spark)
+    assert first_column(other.range(1).select(column)) == ['{"id":0}']
+    if "CONNECT_URL" in os.environ:
+        other.stop()
+    for each in (column, scorer.option("budgetRequests", 10)("id")):
+        assert first_column(spark.range(1).select(each)) == ['{"id":0}']
 
 
 def test_the_table_function_and_plain_sql(spark, echo):

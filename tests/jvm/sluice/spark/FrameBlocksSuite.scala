@@ -15,10 +15,11 @@ class FrameBlocksSuite extends FrameSuite {
 
   /** It answers a late row only once the task has emitted the row before it. */
   private def scorer: Scorer = {
-    emitted.drainPermits()
+    emitted.foreach(_.drainPermits())
     val server = serve { request =>
       val id = request.rows().head(0).toLong
-      if (isLate(id) && !emitted.tryAcquire(20, TimeUnit.SECONDS)) Reply.text(402, "The row before was held back.")
+      if (isLate(id) && !emittedBefore(id).tryAcquire(20, TimeUnit.SECONDS))
+        Reply.text(402, "The row before was held back.")
       else if (isBad(id)) Reply.text(422, "no")
       else Reply.scores(Model.scores(request))
     }
@@ -59,10 +60,13 @@ class FrameBlocksSuite extends FrameSuite {
 
 private object FrameBlocksSuite {
   val Rows = 4000L
-  val emitted = new Semaphore(0)
+
+  /** One for each late row, since several may wait at once. */
+  val emitted: Vector[Semaphore] = Vector.fill(Rows.toInt / 1000 + 1)(new Semaphore(0))
+  def emittedBefore(id: Long): Semaphore = emitted(id.toInt / 1000)
 
   def isLate(id: Long): Boolean = id > 0 && id % 1000 == 0
   def isBad(id: Long): Boolean = id % 100 == 7
 
-  def onEmitted(id: Long): Unit = if (isLate(id + 1)) emitted.release()
+  def onEmitted(id: Long): Unit = if (isLate(id + 1)) emittedBefore(id + 1).release()
 }

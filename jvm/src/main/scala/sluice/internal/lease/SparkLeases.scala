@@ -37,7 +37,16 @@ private[lease] object SparkLeases {
         coordinator.removeExecutor(event.executorId)
     })
 
+  /** The coordinator serves every session, and its own session's jar may be closed before a later one sets a budget. */
+  private def loadCoordinatorsClasses(): Unit = {
+    val tables = Seq("LeaseTable", "BudgetTable", "Share", "Lump", "Spending", "ServiceLimit", "BudgetLimit")
+    val messages = Seq("BudgetUse", "BudgetGrant", "LeaseHolder", "LeaseReport", "LeaseGrant", "LeaseMessages")
+    for (name <- (tables ++ messages).map("lease." + _) :+ "text.Figures"; suffix <- Seq("", "$"))
+      Class.forName(s"sluice.internal.$name$suffix").getDeclaredClasses
+  }
+
   private def serve(spark: SparkEnv): Unit = {
+    loadCoordinatorsClasses()
     val coordinator = new LeaseCoordinator
     val context = SparkContext.getOrCreate()
     if (DriverRpc.serve(spark, Endpoint, coordinator.answer(_))) {

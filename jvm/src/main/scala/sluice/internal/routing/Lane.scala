@@ -31,7 +31,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   private var rest: Deadline = Deadline.now
   private var hasWarned, hasPeer = false
   private var cause = ""
-  private var refusal = Option.empty[SluiceException]
+  private var refusals = List.empty[SluiceException]
   private val history = new AnswerHistory(own.settings.scorerId + own.settings.deployment)
 
   /** Rows that another deployment has failed, and that only this one may take. */
@@ -47,8 +47,11 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   def outage: Option[String] = Some(s"$name: $cause").filter(_ => isDown)
 
-  /** The failure, if it is down for a key or a URL that has never worked. */
-  def mistake: Option[SluiceException] = refusal.filter(_ => isDown && !history.hasAnswered).map(explained)
+  /** It is down for a key or a URL that has never worked. */
+  def seemsMistaken: Boolean = isDown && refusals.nonEmpty && !history.hasAnswered
+
+  /** Only once a second try is refused, since the first may fail for what an earlier query has met. */
+  def mistake: Option[SluiceException] = refusals.headOption.filter(_ => refusals.size > 1).map(explained)
 
   def stream: Option[Long] = Option(pump).map(_.stream)
 
@@ -102,7 +105,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   private def goDown(failure: SluiceException): Unit = {
     cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
-    refusal = Some(failure).filter(_.status.exists(showsMistake))
+    refusals = if (failure.status.exists(showsMistake)) failure :: refusals.take(1) else Nil
     isOverQuota = hasPeer && failure.status.contains(429)
     if (!hasWarned && !isOverQuota)
       Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")

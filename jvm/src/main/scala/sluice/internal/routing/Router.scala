@@ -69,13 +69,13 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
     isOpen
   }
 
-  private def passOver(step: Int): Boolean = steps(step).isDown && steps(step).hasRows(1) && {
-    if (step == 0) steps(step).requireNoMistake()
-    val ticket = steps(step).take()
-    ticket.passedOver = ticket.passedOver.orElse(Some(step))
-    moveOn(ticket, step + 1)
-    true
-  }
+  private def passOver(step: Int): Boolean =
+    steps(step).isDown && steps(step).hasRows(1) && !steps(step).keepsItsRows() && {
+      val ticket = steps(step).take()
+      ticket.passedOver = ticket.passedOver.orElse(Some(step))
+      moveOn(ticket, step + 1)
+      true
+    }
 
   private def settle(ticket: Ticket, step: Int, outcome: Outcome): Unit = {
     ticket.passedOver = None

@@ -26,13 +26,12 @@ private[routing] final class Step(
 
   def isDown: Boolean = lanes.forall(lane => lane.isDown && !lane.isOverQuota)
 
-  /** A fallback would hide such a mistake, and be paid for all of the table. */
-  def requireNoMistake(): Unit = {
+  /** A fallback would hide a wrong key or URL, and be paid for all of the table. Throws once that is certain. */
+  def keepsItsRows(): Boolean = !isFallback && lanes.forall(_.seemsMistaken) && {
     val mistakes = lanes.flatMap(_.mistake)
-    if (mistakes.size == lanes.size)
-      throw mistakes.head.saying(
-        s"${mistakes.head.getMessage}\nIt has never accepted a request, so the fallback was not asked. Check its key and its URL."
-      )
+    val cure = "It has never accepted a request, so the fallback was not asked. Check its key and its URL."
+    if (mistakes.size == lanes.size) throw mistakes.head.saying(s"${mistakes.head.getMessage}\n$cure")
+    true
   }
 
   def poll(): Boolean = {
