@@ -82,6 +82,14 @@ def test_a_column_and_a_job_limit_serve_any_session(spark, echo):
         assert first_column(spark.range(1).select(each)) == ['{"id":0}']
 
 
+def test_a_column_with_a_budget_serves_any_session(spark, echo):
+    column = Scorer(echo.url, **TEXT, jobConcurrency=2, budgetRequests=10)("id")
+    for session in (another_session(spark), spark):
+        assert first_column(session.range(1).select(column)) == ['{"id":0}']
+        if session is not spark and "CONNECT_URL" in os.environ:
+            session.stop()
+
+
 def test_the_table_function_and_plain_sql(spark, echo):
     Scorer(echo.url).register("adds_the_jar", spark)
     options = ", ".join(f"{key} '{value}'" for key, value in {**TEXT, "url": echo.url, "function": "plain"}.items())
