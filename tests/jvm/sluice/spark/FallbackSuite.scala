@@ -117,7 +117,8 @@ class FallbackSuite extends RoutingSuite {
     assertEquals(second.asked, none)
 
     first.fault = _ => None
-    assertEquals(deploymentsOf(texts(10).score(scorer, text), 10).distinct, Vector("primary"))
+    // Some tasks still meet what the last query has left, while others are answered.
+    assertEquals(deploymentsOf(texts(40, 8).score(scorer, text), 40).distinct, Vector("primary"))
     first.fault = refuse
     assertEquals(deploymentsOf(texts(200).score(scorer, text), 200).distinct, Vector("fallback"))
   }

@@ -59,10 +59,8 @@ private[sluice] object Totals {
 
   /** By scorer. A streaming job may make a new one for each batch, so only those used last are kept. */
   final class Registry(create: () => Totals) {
-    private val byScorer = new java.util.LinkedHashMap[String, Totals](16, 0.75f, true) {
-      override def removeEldestEntry(eldest: java.util.Map.Entry[String, Totals]): Boolean = size > MostScorers
-    }
+    private val byScorer = new RecentlyUsed[Totals](MostScorers)
 
-    def apply(scorer: String): Totals = synchronized(byScorer.computeIfAbsent(scorer, _ => create()))
+    def apply(scorer: String): Totals = byScorer(scorer)(create())
   }
 }

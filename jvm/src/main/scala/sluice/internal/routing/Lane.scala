@@ -31,7 +31,9 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   private var rest: Deadline = Deadline.now
   private var hasWarned, hasPeer = false
   private var cause = ""
-  private var refusals = List.empty[SluiceException]
+  private var refusal = Option.empty[SluiceException]
+  private var counted: WithoutRows = _
+  private var hadAnswered = false
   private val history = new AnswerHistory(own.settings.scorerId + own.settings.deployment)
 
   /** Rows that another deployment has failed, and that only this one may take. */
@@ -47,11 +49,13 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   def outage: Option[String] = Some(s"$name: $cause").filter(_ => isDown)
 
-  /** It is down for a key or a URL that has never worked. */
-  def seemsMistaken: Boolean = isDown && refusals.nonEmpty && !history.hasAnswered
+  /** It is down for a key or a URL that had never worked when its stream opened. A later answer to another task shows
+    * that the refusal is over, and not that there is an outage.
+    */
+  def seemsMistaken: Boolean = isDown && refusal.nonEmpty && !hadAnswered
 
-  /** Only once a second try is refused, since the first may fail for what an earlier query has met. */
-  def mistake: Option[SluiceException] = refusals.headOption.filter(_ => refusals.size > 1).map(explained)
+  /** Only for a reply to its own request, since a stream also fails for what an earlier query has met. */
+  def mistake: Option[SluiceException] = refusal.filter(_.status.exists(counted.statuses)).map(explained)
 
   def stream: Option[Long] = Option(pump).map(_.stream)
 
@@ -105,7 +109,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   private def goDown(failure: SluiceException): Unit = {
     cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
-    refusals = if (failure.status.exists(showsMistake)) failure :: refusals.take(1) else Nil
+    refusal = Some(failure).filter(_.status.exists(showsMistake))
     isOverQuota = hasPeer && failure.status.contains(429)
     if (!hasWarned && !isOverQuota)
       Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")
@@ -122,7 +126,9 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
     val keeps = !isLastResort || own.settings.keepsFailedRows
     val plan =
       spec.plan.copy(ordered = false, startsSmall = false, keepFailedRows = keeps, hasSubstitute = !isLastResort)
-    pump = new Pump(plan.copy(hasPeer = hasPeer), feed, new WithoutRows(metrics))
+    hadAnswered = history.hasAnswered
+    counted = new WithoutRows(metrics)
+    pump = new Pump(plan.copy(hasPeer = hasPeer), feed, counted)
   }
 
   private def hasRow: Boolean =
@@ -154,6 +160,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
     open -= batch.kept
     if ((0 until batch.rows).exists(row => batch.hasScore(row))) {
       isDown = false
+      hadAnswered = true
       history.noteAnswer()
     }
     for (row <- 0 until batch.rows) step.settle(this, batch.kept.tickets(row), outcomeOf(batch, row))
@@ -199,9 +206,13 @@ private[routing] object Lane {
   /** A row may pass several lanes, and they run side by side, so the router counts these. */
   private final class WithoutRows(all: Metrics) extends Metrics {
     private val dropped = Set(Metric.Rows, Metric.FailedRows, Metric.StreamTime)
+    val statuses: mutable.Set[Int] = mutable.Set.empty
 
     def add(metric: Metric, amount: Long): Unit = if (!dropped(metric)) all.add(metric, amount)
-    override def addStatus(status: Int, count: Long): Unit = all.addStatus(status, count)
+    override def addStatus(status: Int, count: Long): Unit = {
+      statuses += status
+      all.addStatus(status, count)
+    }
     override def observe(setting: TunedSetting, mean: Double, rows: Long): Unit = all.observe(setting, mean, rows)
   }
 }

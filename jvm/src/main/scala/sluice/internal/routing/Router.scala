@@ -69,13 +69,15 @@ private[routing] final class Router(source: TicketSource, spec: FrameSpec, ordin
     isOpen
   }
 
-  private def passOver(step: Int): Boolean =
-    steps(step).isDown && steps(step).hasRows(1) && !steps(step).keepsItsRows() && {
+  private def passOver(step: Int): Boolean = steps(step).isDown && steps(step).hasRows(1) && {
+    steps(step).mistake.foreach(throw _)
+    !steps(step).keepsItsRows && {
       val ticket = steps(step).take()
       ticket.passedOver = ticket.passedOver.orElse(Some(step))
       moveOn(ticket, step + 1)
       true
     }
+  }
 
   private def settle(ticket: Ticket, step: Int, outcome: Outcome): Unit = {
     ticket.passedOver = None

@@ -26,12 +26,14 @@ private[routing] final class Step(
 
   def isDown: Boolean = lanes.forall(lane => lane.isDown && !lane.isOverQuota)
 
-  /** A fallback would hide a wrong key or URL, and be paid for all of the table. Throws once that is certain. */
-  def keepsItsRows(): Boolean = !isFallback && lanes.forall(_.seemsMistaken) && {
-    val mistakes = lanes.flatMap(_.mistake)
+  /** A fallback would hide a wrong key or URL, and be paid for all of the table. */
+  def keepsItsRows: Boolean = !isFallback && lanes.forall(_.seemsMistaken)
+
+  /** Once every deployment has said so. */
+  def mistake: Option[SluiceException] = {
+    val mistakes = if (keepsItsRows) lanes.flatMap(_.mistake) else Nil
     val cure = "It has never accepted a request, so the fallback was not asked. Check its key and its URL."
-    if (mistakes.size == lanes.size) throw mistakes.head.saying(s"${mistakes.head.getMessage}\n$cure")
-    true
+    mistakes.headOption.filter(_ => mistakes.size == lanes.size).map(one => one.saying(s"${one.getMessage}\n$cure"))
   }
 
   def poll(): Boolean = {
