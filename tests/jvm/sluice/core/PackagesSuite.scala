@@ -20,6 +20,7 @@ class PackagesSuite extends munit.FunSuite {
       "wire",
       "Native",
       "DriverRpc",
+      "CachedNumbers",
       "Accumulation",
       "Placeholder",
       "Batch",
@@ -57,7 +58,7 @@ class PackagesSuite extends munit.FunSuite {
     // Native code finds one of these by name, and Scala cannot write the others.
     assertEquals(
       looseFiles.map(_.getName).toSet,
-      Set("Native.java", "DriverRpc.java", "Accumulation.java", "Placeholder.java")
+      Set("Native.java", "DriverRpc.java", "CachedNumbers.java", "Accumulation.java", "Placeholder.java")
     )
   }
 

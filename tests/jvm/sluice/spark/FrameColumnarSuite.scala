@@ -1,9 +1,13 @@
 package sluice.spark
 
+import org.apache.spark.ml.linalg.Vectors
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.columnar.CachedBatch
 import org.apache.spark.sql.execution.{ColumnarToRowExec, FileSourceScanExec}
-import org.apache.spark.sql.vectorized.ColumnarBatch
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
+import org.apache.spark.sql.functions.{col, udf}
+import org.apache.spark.storage.StorageLevel
 
 import sluice.Scorer
 import sluice.internal.plan.SluiceScoreExec
@@ -130,15 +134,63 @@ class FrameColumnarSuite extends FrameSuite {
     assertEquals(rowsConverted(assertSentAsRows(table)), 0L)
   }
 
-  test("a cached table of numbers is sent as its rows are") {
-    val table = tableOf(everyType.take(7)).cache()
-    try {
-      table.count()
-      val node = nodes(assertSentAsRows(table)).collect { case node: SluiceScoreExec => node }.head
-      assertEquals(
-        node.execute().dependencies.head.rdd.asInstanceOf[RDD[Any]].map(_.isInstanceOf[ColumnarBatch]).first(),
-        true
-      )
-    } finally { table.unpersist(); () }
+  /** What the scoring node's tasks are handed. */
+  private def readsBlocks(query: DataFrame): Boolean = {
+    val node = nodes(query).collect { case node: SluiceScoreExec => node }.head
+    node.execute().dependencies.head.rdd.asInstanceOf[RDD[Any]].map(_.isInstanceOf[CachedBatch]).first()
+  }
+
+  private def whileCached(table: DataFrame, level: StorageLevel = StorageLevel.MEMORY_ONLY)(use: DataFrame => Unit) =
+    try use(table.persist(level))
+    finally { table.unpersist(); () }
+
+  // Spark chooses an encoding for each block: runs, a dictionary, differences or none.
+  private val everyEncoding = Seq(
+    "string(int(id / 400))",
+    "if(id < 1400, string(id % 3), string(id * id))",
+    "if(id < 1400, id % 3 * 100000007, id * id * 1009)",
+    "if(id % 1400 < 700, null, '')",
+    "string(null)",
+    "to_timestamp_ntz('2026-01-01') + make_interval(0, 0, 0, int(id % 2))"
+  )
+
+  for ((isCompressed, level) <- Seq(true -> StorageLevel.MEMORY_ONLY, false -> StorageLevel.DISK_ONLY))
+    test(s"a cached table is read where it lies and sent as its rows are, compressed: $isCompressed") {
+      val storage = "spark.sql.inMemoryColumnarStorage"
+      withConf(s"$storage.batchSize" -> "700", s"$storage.compressed" -> isCompressed.toString) {
+        for (values <- Seq(everyType.filterNot(_.contains("decimal")), everyEncoding, Seq("float(id / 7)")))
+          whileCached(tableOf(values), level) { table =>
+            for (bytes <- Seq("1m", "20k"))
+              assert(readsBlocks(assertSentAsRows(table, "batchSize" -> "1100", "maxBatchBytes" -> bytes)))
+          }
+      }
+    }
+
+  test("a cached table keeps columns of any type beside its scores, and counts its rows") {
+    val point = udf((id: Long) => Vectors.dense(id.toDouble, 1))
+    val values = Seq("*", "struct(id, map('k', id)) as nested", "cast(id / 8 as decimal(30, 3)) as price")
+    val features = Seq("float(id) as a", "float(nullif(id % 7, 3)) as b")
+    val scorer = new CountingModel().scorer
+    whileCached(spark.range(0, 3000, 1, 2).selectExpr(values ++ features: _*).withColumn("point", point(col("id")))) {
+      table =>
+        for (kept <- Seq(Seq("*"), Seq("point", "b", "score", "id"), Seq("score"))) {
+          def scored(route: String) = table.score(scorer.option("route", route), Seq("b", "a")).selectExpr(kept: _*)
+          val direct = scored("auto")
+          assertEquals(direct.collect().map(_.toString).toSeq, scored("mapPartitions").collect().map(_.toString).toSeq)
+          val scans = nodes(direct).collect { case scan: InMemoryTableScanExec => scan }
+          assertEquals(scans.map(_.metrics("numOutputRows").value), Seq(3000L))
+          assert(readsBlocks(direct))
+        }
+    }
+  }
+
+  test("Spark reads a cached table that has a filter or a decimal feature, or if it is told to") {
+    whileCached(tableOf(everyType)) { table =>
+      assert(!readsBlocks(assertSentAsRows(table)))
+      assert(!readsBlocks(assertSentAsRows(table.where("c3 > 4").select("c11"))))
+      withConf("spark.sql.inMemoryColumnarStorage.enableVectorizedReader" -> "false") {
+        assert(!readsBlocks(assertSentAsRows(table.select("c11"))))
+      }
+    }
   }
 }

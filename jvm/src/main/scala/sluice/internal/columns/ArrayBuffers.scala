@@ -3,7 +3,7 @@ package sluice.internal.columns
 import java.util.Arrays
 
 /** One array of Arrow's layout while it is written, as `wire.Column` describes it. */
-private[columns] final class ArrayBuffers(val values: GrowableBuffer, hasOffsets: Boolean) {
+private[sluice] final class ArrayBuffers(val values: GrowableBuffer, hasOffsets: Boolean) {
   val validity = new GrowableBuffer.OnHeap
   var offsets = new Array[Int](16)
   var length = 0
@@ -12,15 +12,20 @@ private[columns] final class ArrayBuffers(val values: GrowableBuffer, hasOffsets
 
   /** Counts a value that ends at `offset`. */
   def endAt(offset: Int): Unit = {
+    offsetsFor(1)(length + 1) = offset
     length += 1
-    if (length == offsets.length) offsets = Arrays.copyOf(offsets, 2 * length)
-    offsets(length) = offset
   }
 
-  /** Marks the value that comes next. */
-  def markNull(): Unit = {
-    coverValid(length + 1)
-    validity.array(length >> 3) = (validity.array(length >> 3) & ~(1 << (length & 7))).toByte
+  /** With room for the ends of `count` more values. */
+  def offsetsFor(count: Int): Array[Int] = {
+    if (length + count >= offsets.length) offsets = Arrays.copyOf(offsets, 2 * (length + count))
+    offsets
+  }
+
+  /** Nulls are marked in order. */
+  def markNull(index: Int): Unit = {
+    coverValid(index + 1)
+    validity.array(index >> 3) = (validity.array(index >> 3) & ~(1 << (index & 7))).toByte
   }
 
   /** The bitmap is written only at a null, and stays empty without one. */

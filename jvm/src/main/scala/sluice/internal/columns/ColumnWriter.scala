@@ -18,7 +18,9 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, first:
   val values: GrowableBuffer = if (children.length == 0) first else new GrowableBuffer.OnHeap
 
   private val valueBytes = ColumnWriter.valueBytes(field.kind)
-  private val own = new ArrayBuffers(values, hasOffsets = valueBytes == 0 && field.kind != wire.Type.Struct)
+
+  /** For a caller that writes many values at once. */
+  val own: ArrayBuffers = new ArrayBuffers(values, hasOffsets = valueBytes == 0 && field.kind != wire.Type.Struct)
 
   /** In the order of `wire.Batch`. */
   private[columns] val arrays: Array[ArrayBuffers] = own +: children.flatMap(_.arrays)
@@ -61,7 +63,7 @@ private[sluice] final class ColumnWriter private[internal] (field: Field, first:
   def endText(): Unit = own.endAt(values.size)
 
   def putNull(): Unit = {
-    own.markNull()
+    own.markNull(own.length)
     field.kind match {
       case wire.Type.Bool => putBoolean(false)
       case wire.Type.List | wire.Type.Map => endList()

@@ -23,20 +23,18 @@ private[sluice] sealed abstract class GrowableBuffer {
     at
   }
 
-  /** As `claim`, with room to write on up to a whole number of 8-byte words. */
-  final def claimWords(bytes: Int): Int = {
-    val at = claim(bytes + 7L)
-    used -= 7
+  /** As `claim`, with room to write `ShortBytes` from any of the positions. */
+  final def claimWords(bytes: Long): Int = {
+    val at = claim(bytes + GrowableBuffer.ShortBytes)
+    used -= GrowableBuffer.ShortBytes
     at
   }
 
   final def put(values: Array[Int], count: Int): Unit = {
     val at = claim(4L * count)
-    var i = 0
-    while (i < count) {
-      current.putInt(at + 4 * i, values(i))
-      i += 1
-    }
+    current.position(at)
+    current.asIntBuffer().put(values, 0, count)
+    ()
   }
 
   final def put(bytes: Array[Byte], from: Int, length: Int): Unit = {
@@ -86,6 +84,10 @@ private[sluice] sealed abstract class GrowableBuffer {
 }
 
 private[internal] object GrowableBuffer {
+
+  /** So many are moved as whole words in less time than a call to copy takes. */
+  final val ShortBytes = 32
+
   private val MaxBytes = 1L << 30
   // The first rows of a stream may say little of the rest.
   private val MostGuessed = 1 << 19

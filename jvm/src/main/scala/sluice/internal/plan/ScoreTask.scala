@@ -1,15 +1,14 @@
 package sluice.internal.plan
 
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow
-import org.apache.spark.sql.catalyst.expressions.codegen.GenerateUnsafeRowJoiner
+import org.apache.spark.sql.execution.columnar.DefaultCachedBatch
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import sluice.internal.columns.ScoredBatch
 import sluice.internal.frame.{FrameSpec, TaskFunction}
 import sluice.internal.host.Metrics
 import sluice.internal.routing.{RoutedRows, TicketSource}
-import sluice.internal.rows.{ColumnarFeed, InternalRowFeed, KeepingFeed, KeptRows, ResultWriter, RowLayout}
+import sluice.internal.rows._
 import sluice.internal.stream.{Pump, ScoredIterator}
 
 /** What a task of [[SluiceScoreExec]] runs. */
@@ -20,12 +19,13 @@ private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metri
     else new TaskFunction(rows => score(new InternalRowFeed(rows, layout, spec)))
 
   def fromBatches: Iterator[ColumnarBatch] => Iterator[InternalRow] =
-    new TaskFunction(batches => score(new ColumnarFeed(batches, layout, spec)))
+    new TaskFunction(batches => score(new ColumnarFeed(new ScanBatches(batches, layout, spec), layout, spec)))
+
+  def fromCache: Iterator[DefaultCachedBatch] => Iterator[InternalRow] =
+    new TaskFunction(batches => score(new ColumnarFeed(new CachedBatches(batches, layout, spec), layout, spec)))
 
   private def score(feed: KeepingFeed): Iterator[InternalRow] = {
-    val results = new ResultWriter(spec)
-    val joiner = GenerateUnsafeRowJoiner.create(layout.keptSchema, results.schema)
-    val kept = new UnsafeRow(layout.kept.size)
+    val results = new ResultWriter(spec, layout.keptSchema)
     new ScoredIterator[KeptRows, InternalRow](new Pump(spec.plan, feed, metrics)) {
       override protected def startOf(batch: ScoredBatch[KeptRows]): Int =
         if (batch.first == 0) 0 else batch.kept.rowAt(batch.first)
@@ -34,9 +34,7 @@ private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metri
         if (batch.isLast) batch.kept.rows else batch.kept.rowAt(batch.first + batch.rows)
 
       protected def emit(batch: ScoredBatch[KeptRows], row: Int): InternalRow = {
-        val place = batch.kept.placeInBatch(row)
-        val result = if (place == KeptRows.Unsent) results.nulls else results.write(batch, place - batch.first)
-        val scored = joiner.join(batch.kept.point(kept, row), result)
+        val scored = results.join(batch, row)
         if (row == batch.kept.rows - 1) feed.recycle(batch.kept)
         scored
       }
@@ -45,7 +43,7 @@ private final class ScoreTask(layout: RowLayout, spec: FrameSpec, metrics: Metri
 
   def checkLinkage(): Unit = {
     new InternalRowFeed(Iterator.empty, layout, spec)
-    GenerateUnsafeRowJoiner.create(layout.keptSchema, new ResultWriter(spec).schema)
+    new ResultWriter(spec, layout.keptSchema)
     ()
   }
 }

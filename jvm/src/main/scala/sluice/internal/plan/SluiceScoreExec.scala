@@ -40,9 +40,8 @@ private[sluice] final case class SluiceScoreExec(
     Progress.watch(sparkContext, spec.settings.reporting, metric => metrics(metric.label), knownRows)
     if (spec.needsKeys) keyed()
     else
-      withBatches { source =>
-        source.execute().mapPartitions(task(source.columns).fromBatches, preservesPartitioning = true)
-      }.getOrElse(child.execute().mapPartitions(task(child.output).fromRows, preservesPartitioning = true))
+      withBatches(source => source.score(task(source.columns)))
+        .getOrElse(child.execute().mapPartitions(task(child.output).fromRows, preservesPartitioning = true))
   }
 
   private def reports = new Metrics.All(new SqlTabMetrics(metrics), Host.current.totals(spec.settings.scorerId))
@@ -71,7 +70,7 @@ private[sluice] final case class SluiceScoreExec(
     try {
       ColumnCopier.checkLinkage()
       val takesBatches = condition.isEmpty && !spec.isRouted && spec.features.forall(ColumnCopier.takes)
-      if (takesBatches) ColumnarSource.behind(child).map(use) else None
+      if (takesBatches) ColumnarSource.behind(child, features).map(use) else None
     } catch { case _: LinkageError => None }
 
   /** Sets up all that a task would, short of the native library. */

@@ -22,7 +22,7 @@ private[sluice] abstract class ColumnCopier(val fixedBytes: Long) {
 
 private[sluice] object ColumnCopier {
   val BlockRows = 1024
-  private val OffsetBytes = 4L
+  val OffsetBytes = 4L
   // Of a date, a timestamp or a decimal.
   private val SpelledBytes = 32
 
@@ -41,7 +41,7 @@ private[sluice] object ColumnCopier {
     case None => spec.features.zip(ordinals).map { case (feature, ordinal) => single(feature, ordinal) }.toArray
   }
 
-  private def single(feature: Feature, ordinal: Int): ColumnCopier = feature.dataType match {
+  def single(feature: Feature, ordinal: Int): ColumnCopier = feature.dataType match {
     case ArrayType(element, _) => new Lists(ordinal, element, feature)
     case _: StringType => new Texts(ordinal)
     case _ if ColumnWriter.isNumber(feature.field.valueType) => new Numbers(ordinal, feature.field)

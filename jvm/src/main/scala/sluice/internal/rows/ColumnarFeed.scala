@@ -2,31 +2,24 @@ package sluice.internal.rows
 
 import java.util.Arrays
 
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
-import org.apache.spark.sql.vectorized.ColumnarBatch
-
 import sluice.internal.columns.BatchWriter
 import sluice.internal.frame.FrameSpec
 
-/** Copies features from a scan's batches, a block of rows at a time, which spares Spark making a wide row of each. */
-private[sluice] final class ColumnarFeed(batches: Iterator[ColumnarBatch], layout: RowLayout, spec: FrameSpec)
+/** Copies features from batches of columns, a block of rows at a time, which spares Spark making a wide row of each. */
+private[sluice] final class ColumnarFeed(batches: ColumnBatches, layout: RowLayout, spec: FrameSpec)
     extends KeepingFeed(layout, spec) {
-  private val copiers = ColumnCopier.all(spec, layout.featureOrdinals)
+  private val copiers = batches.copiers
   private val fixedBytes = copiers.map(_.fixedBytes).sum
-  private val keptPart = UnsafeProjection.create(layout.kept, layout.input)
   private val rowBytes = new Array[Long](ColumnCopier.BlockRows)
   // Where rows are large, few fit a batch, and measuring a whole block for each would be wasted.
   private var blockRows = 16
 
-  private var current: ColumnarBatch = _
   private var at, end = 0
 
   def hasNext: Boolean = {
     while (at == end && batches.hasNext) {
-      current = batches.next()
-      copiers.foreach(_.begin(current))
+      end = batches.next()
       at = 0
-      end = current.numRows
     }
     at < end
   }
@@ -41,7 +34,7 @@ private[sluice] final class ColumnarFeed(batches: Iterator[ColumnarBatch], layou
     var keptBytes = 0L
     var rows = 0
     while (rows == 0 || (rows < most && bytesLeft > 0)) {
-      val size = kept.add(keptPart(current.getRow(at + rows)))
+      val size = kept.add(batches.kept(at + rows))
       keptBytes += size
       bytesLeft -= size + rowBytes(rows)
       rows += 1

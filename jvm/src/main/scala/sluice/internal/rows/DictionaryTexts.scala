@@ -12,12 +12,10 @@ import sluice.internal.columns.{ColumnWriter, GrowableBuffer}
   * then makes no object.
   */
 private[rows] final class DictionaryTexts {
-  import DictionaryTexts._
-
   private var column: WritableColumnVector = _
   private val texts = new GrowableBuffer.OnHeap
 
-  // By an entry's id, and for each row that was measured: its start in `texts` in the upper half, and its size.
+  // By an entry's id, and for each row that was measured: its place in `texts`.
   private var entries = new Array[Long](16)
   private val places = new Array[Long](ColumnCopier.BlockRows)
 
@@ -29,7 +27,7 @@ private[rows] final class DictionaryTexts {
       case _ => null
     }
     texts.clear()
-    Arrays.fill(entries, Absent)
+    Arrays.fill(entries, Places.Null)
   }
 
   def measure(first: Int, rows: Int, bytes: Array[Long]): Unit = {
@@ -37,12 +35,12 @@ private[rows] final class DictionaryTexts {
     val hasNull = column.hasNull
     var i = 0
     while (i < rows) {
-      if (hasNull && column.isNullAt(first + i)) places(i) = Absent
+      if (hasNull && column.isNullAt(first + i)) places(i) = Places.Null
       else {
         val id = ids(i)
-        if (id >= entries.length || entries(id) == Absent) decode(id, first + i)
+        if (id >= entries.length || entries(id) == Places.Null) decode(id, first + i)
         places(i) = entries(id)
-        bytes(i) += places(i).toInt
+        bytes(i) += Places.size(places(i))
       }
       i += 1
     }
@@ -52,26 +50,14 @@ private[rows] final class DictionaryTexts {
     val known = entries.length
     if (id >= known) {
       entries = Arrays.copyOf(entries, 2 * id)
-      Arrays.fill(entries, known, entries.length, Absent)
+      Arrays.fill(entries, known, entries.length, Places.Null)
     }
     val text = column.getUTF8String(row)
-    val start = texts.claimWords(text.numBytes)
+    val start = texts.claim(text.numBytes.toLong)
     text.writeToMemory(texts.array, Platform.BYTE_ARRAY_OFFSET.toLong + start)
-    entries(id) = start.toLong << 32 | text.numBytes
+    entries(id) = Places.of(start, text.numBytes)
   }
 
   /** The first of the rows that were measured last. */
-  def copy(rows: Int, out: ColumnWriter): Unit = {
-    var i = 0
-    while (i < rows) {
-      val place = places(i)
-      if (place == Absent) out.putNull()
-      else FeatureWriter.putPaddedText(texts.array, Platform.BYTE_ARRAY_OFFSET + (place >> 32), place.toInt, out)
-      i += 1
-    }
-  }
-}
-
-private object DictionaryTexts {
-  private val Absent = -1L
+  def copy(rows: Int, out: ColumnWriter): Unit = Places.putTexts(texts.array, places, 0, rows, out)
 }

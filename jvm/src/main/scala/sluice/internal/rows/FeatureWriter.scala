@@ -17,8 +17,6 @@ private[sluice] abstract class FeatureWriter {
 }
 
 private[sluice] object FeatureWriter {
-  private val ShortTextBytes = 32
-
   def all(spec: FrameSpec, ordinals: Array[Int]): Array[FeatureWriter] = spec.packed match {
     case Some(list) if list.valueType == wire.Type.Float32 => Array(new PackedFloats(ordinals))
     case Some(_) => Array(new PackedDoubles(ordinals))
@@ -63,17 +61,13 @@ private[sluice] object FeatureWriter {
     case _ =>
       (from, base, offset, i, out) => {
         val slot = from.getLong(i)
-        putPaddedText(base, offset + startIn(slot), sizeIn(slot), out)
+        putPaddedText(base, offset + Places.start(slot), Places.size(slot), out)
       }
   }
 
-  // The slot of a value of varying size holds where it starts and how long it is.
-  private def startIn(slot: Long): Long = slot >> 32
-  private def sizeIn(slot: Long): Int = slot.toInt
-
   private def point(array: UnsafeArrayData, row: UnsafeRow, ordinal: Int): Unit = {
     val slot = row.getLong(ordinal)
-    array.pointTo(row.getBaseObject, row.getBaseOffset + startIn(slot), sizeIn(slot))
+    array.pointTo(row.getBaseObject, row.getBaseOffset + Places.start(slot), Places.size(slot))
   }
 
   /** Valid with `region.array` as the base, until the region's next claim. */
@@ -83,11 +77,11 @@ private[sluice] object FeatureWriter {
   def copy(base: AnyRef, offset: Long, bytes: Long, to: GrowableBuffer, position: Int): Unit =
     Platform.copyMemory(base, offset, to.array, offsetOf(to, position), bytes)
 
-  // Spark pads a text to whole words, and a few of those are moved in less time than a call to copy takes.
-  def putPaddedText(base: AnyRef, offset: Long, bytes: Int, out: ColumnWriter): Unit = {
+  // Spark pads a text to whole words.
+  private def putPaddedText(base: AnyRef, offset: Long, bytes: Int, out: ColumnWriter): Unit = {
     val to = out.values
-    val position = to.claimWords(bytes)
-    if (bytes > ShortTextBytes) copy(base, offset, bytes.toLong, to, position)
+    val position = to.claimWords(bytes.toLong)
+    if (bytes > GrowableBuffer.ShortBytes) copy(base, offset, bytes.toLong, to, position)
     else {
       val start = offsetOf(to, position)
       var done = 0
@@ -140,7 +134,7 @@ private[sluice] object FeatureWriter {
 
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
       val slot = from.getLong(i)
-      array.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      array.pointTo(base, offset + Places.start(slot), Places.size(slot))
       if (isNumber && !hasNulls(array)) copyValues(array, valueBytes, out.items) else putAll(array, value, out.items)
       out.endList()
     }
@@ -151,7 +145,7 @@ private[sluice] object FeatureWriter {
 
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
       val slot = from.getLong(i)
-      row.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      row.pointTo(base, offset + Places.start(slot), Places.size(slot))
       var member = 0
       while (member < members.length) {
         putFrom(row, member, members(member), out.children(member))
@@ -166,7 +160,7 @@ private[sluice] object FeatureWriter {
 
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
       val slot = from.getLong(i)
-      map.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      map.pointTo(base, offset + Places.start(slot), Places.size(slot))
       putAll(map.keyArray, key, out.items.children(0))
       putAll(map.valueArray, value, out.items.children(1))
       (0 until map.numElements).foreach(_ => out.items.endStruct())
@@ -181,7 +175,7 @@ private[sluice] object FeatureWriter {
 
     def put(from: SpecializedGetters, base: AnyRef, offset: Long, i: Int, out: ColumnWriter): Unit = {
       val slot = from.getLong(i)
-      vector.pointTo(base, offset + startIn(slot), sizeIn(slot))
+      vector.pointTo(base, offset + Places.start(slot), Places.size(slot))
       point(values, vector, 3)
       if (vector.getByte(0) == 1) copyValues(values, java.lang.Double.BYTES, out.items) else scatter(out.items)
       out.endList()

@@ -51,11 +51,19 @@ private[sluice] final class KeptRows(expectedBytes: Int) {
       places = Arrays.copyOf(places, starts.length)
     }
     places(count) = place
-    row.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + start)
+    row.getBaseObject match {
+      // For a short row, Spark's own copy spends most of its time on checks.
+      case array: Array[Byte] =>
+        System.arraycopy(array, (row.getBaseOffset - Platform.BYTE_ARRAY_OFFSET).toInt, bytes, start, end - start)
+      case _ => row.writeToMemory(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + start)
+    }
     count += 1
     starts(count) = end
     row.getSizeInBytes + 2 * Integer.BYTES
   }
+
+  private[rows] def copyTo(prefix: RowPrefix, row: Int): Unit =
+    prefix.write(bytes, starts(row), starts(row + 1) - starts(row))
 
   def point(view: UnsafeRow, row: Int): UnsafeRow = {
     view.pointTo(bytes, Platform.BYTE_ARRAY_OFFSET.toLong + starts(row), starts(row + 1) - starts(row))

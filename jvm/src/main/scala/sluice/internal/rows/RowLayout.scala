@@ -14,6 +14,8 @@ private[sluice] final case class RowLayout(
 ) {
   def featureOrdinals: Array[Int] = ordinals(features)
 
+  def keptOrdinals: Array[Int] = ordinals(kept)
+
   /** Negative where every row is sent. */
   def conditionOrdinal: Int = ordinals(condition.toSeq).headOption.getOrElse(-1)
 
