@@ -61,6 +61,9 @@ class Caller {
   std::atomic<Input> input = Input::kOpen;
   // When its task last heard that some executor gets this scorer's answers.
   std::atomic<TimePoint> job_advanced_at = kLongAgo;
+  // Of all executors' answers by then: the most rows in one, and the longest that one took.
+  std::atomic<std::size_t> job_largest_answer = 0;
+  std::atomic<Duration> job_slowest_answer{};
   // The task waits for the calls before this position, which must therefore never wait for memory.
   std::atomic<std::uint64_t> awaited_end = 1;
 

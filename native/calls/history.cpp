@@ -61,7 +61,7 @@ Evidence History::evidence_for(const Call& call, const Fleet& fleet, TimePoint n
                     .last_success = fleet.last_success(),
                     .outage_at = outage_at_,
                     .was_turned_away = was_turned_away_,
-                    .is_largest = call.spec.rows > most_rows_passed_,
+                    .is_largest = call.spec.rows > std::max(most_rows_passed_, caller.job_largest_answer.load()),
                     .success_sent_at = success_sent_at_,
                     .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),
                     .run = run_};

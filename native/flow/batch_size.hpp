@@ -25,10 +25,13 @@ class BatchSize {
     return sent.is_batch && (sent.tuned_rows == 0 || sent.tuned_rows == rows_);
   }
 
+  void set_alone(bool is_alone) { is_alone_ = is_alone; }
+
   void on_answer(const Sent& sent, double latency, double timeout, Limit limit) {
     answered_ += static_cast<double>(sent.rows);
     largest_ = std::max(largest_, sent.rows);
     has_passed_ = true;
+    safe_rows_ = static_cast<double>(sent.rows) * timeout / latency;
     one_row_ = sent.is_batch && sent.rows == 1 ? std::min(one_row_, latency) : one_row_;
     if (!is_current(sent) || sent.tuned_rows == 0) {
       return;
@@ -44,6 +47,17 @@ class BatchSize {
     }
   }
 
+  // Where executors crowd a server, each has few answers of its own to go by. A cut has shown that the size is no
+  // longer safe.
+  void follow_others(std::size_t answered_rows) {
+    largest_ = wait_ == 0 ? std::max(largest_, answered_rows) : largest_;
+    const double rows = std::min(static_cast<double>(answered_rows), safe_rows_);
+    if (wait_ == 0 && rows >= static_cast<double>(rows_ + 1)) {
+      set(rows);
+      is_growing_ = true;
+    }
+  }
+
   void on_failure(const Sent& sent) { is_growing_ &= !is_current(sent); }
 
   void on_timeout(const Sent& sent) {
@@ -52,15 +66,15 @@ class BatchSize {
     }
   }
 
-  // A quota of rows has no room for a batch that is a large part of it. That shows when the server is full `times`, and
-  // takes only smaller ones in between.
-  void on_full(const Sent& sent, unsigned times) {
+  // A quota of rows has no room for a batch that is a large part of it. That shows when the server is full twice, and
+  // takes only smaller ones in between. Among many executors, it is often full for other reasons.
+  void on_full(const Sent& sent) {
     if (refused_ <= largest_) {
       refused_ = sent.tuned_rows > 1 ? sent.rows : 0;
       times_full_ = 0;
     }
     times_full_ += std::exchange(has_passed_, false) ? 1 : 0;
-    if (refused_ > largest_ && times_full_ >= times) {
+    if (refused_ > largest_ && times_full_ >= (is_alone_ ? 2U : 4U)) {
       shrink(static_cast<double>(std::exchange(refused_, 0)) / 64, 256);
     }
   }
@@ -70,6 +84,8 @@ class BatchSize {
   static constexpr double kTimesOneRow = 32;
   // Up to this latency a batch grows anyway, since that saves the executor's CPU.
   static constexpr double kHarmless = 0.1;
+  // Of the timeout. A little more than the queue that windows tolerate, so that larger batches take its place.
+  static constexpr double kMostInCrowd = 1.0 / 3;
   // Three steps reach the thousands.
   static constexpr double kStep = 24;
   // A batch is no larger before much has been answered, or one could take most of a quota.
@@ -83,9 +99,11 @@ class BatchSize {
     const double least = std::min(one_row_, latency);
     const double fixed = rows_ == 1 ? 0 : std::clamp(((rows * least) - (latency / 0.85)) / (rows - 1), 0.0, least);
     const double by_rows = std::max(latency - fixed, latency / 8);
+    // Among executors, a rise in latency is as likely to come from their queue as from the rows.
+    const double in_crowd = is_alone_ ? 0 : std::min(kTimesOneRow * least, kMostInCrowd * timeout);
     const double wanted = limit == Limit::kRequests ? timeout
                           : rows_ == 1              ? std::max(1.0, 2 * latency)
-                                                    : std::max(kHarmless, kTimesOneRow * fixed);
+                                                    : std::max({kHarmless, kTimesOneRow * fixed, in_crowd});
     // A step takes at most half of the time that is safely left.
     const double left = std::clamp(2 * std::min(one_row_, timeout), timeout / 2, 0.8 * timeout) - usual_;
     const double room =
@@ -107,9 +125,12 @@ class BatchSize {
     wait_ = std::max(wait, 2 * wait_);
   }
 
+  bool is_alone_ = false;
   std::size_t rows_ = 1;
   bool is_growing_ = true;
   double one_row_ = std::numeric_limits<double>::max();
+  // By the last answer, so many would be in good time even if they made up all of the latency.
+  double safe_rows_ = kMostRows;
   // Of this size.
   double answers_ = 0;
   double usual_ = 0;

@@ -29,11 +29,10 @@ class BodyLimit {
 
   // A body failed, and all of its rows passed in smaller ones. That may have been chance, so the limit is lifted after
   // a while, and after a longer one each time.
-  // A failure that `says_to_wait` is usually chance or load, so it takes two, of bodies larger than any that has
-  // passed.
-  void on_too_large(std::size_t body, bool says_to_wait) {
+  // A failure that `may_be_load`, a refusal or a timeout, takes two, of bodies larger than any that has passed.
+  void on_too_large(std::size_t body, bool may_be_load) {
     const std::scoped_lock lock(mutex_);
-    if (says_to_wait && (body <= largest_passed_ || std::exchange(suspected_, body) <= largest_passed_)) {
+    if (may_be_load && (body <= largest_passed_ || std::exchange(suspected_, body) <= largest_passed_)) {
       return;
     }
     if (limit_ == kNone && body <= largest_passed_) {

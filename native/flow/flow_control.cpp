@@ -79,4 +79,6 @@ void FlowControl::learn_from(const Sent& sent, Ended ended) {
   }
 }
 
+void FlowControl::follow_others(std::size_t rows) { latency_->follow_others(rows); }
+
 }  // namespace sluice

@@ -26,7 +26,7 @@ class LatencyControl {
 
   void set_alone(bool is_alone) {
     window_.set_alone(is_alone);
-    is_alone_ = is_alone;
+    batch_.set_alone(is_alone);
   }
 
   // When one more may leave, or kNever if one has to end first.
@@ -89,9 +89,12 @@ class LatencyControl {
     rest(sent, ended);
   }
 
-  // Among many executors, a server is often full for other reasons.
   void on_full(const Sent& sent) {
-    resizing([&] { batch_.on_full(sent, is_alone_ ? 2 : 4); });
+    resizing([&] { batch_.on_full(sent); });
+  }
+
+  void follow_others(std::size_t rows) {
+    resizing([&] { batch_.follow_others(rows); });
   }
 
  private:
@@ -125,7 +128,6 @@ class LatencyControl {
   Rounds rounds_;
   Window window_;
   BatchSize batch_;
-  bool is_alone_ = false;
   double latency_ = 0;
   TimePoint answered_at_ = kLongAgo;
   std::uint64_t last_answered_ = 0;

@@ -80,9 +80,11 @@ class Window {
     most_served_ = 0;
   }
 
-  // Latencies at one batch size say nothing of another.
+  // Latencies at one batch size say nothing of another. But among executors, new ones would have their queue in them.
   void on_resize() {
-    least_base_ = quickest_ = kUnknown;
+    if (is_alone_) {
+      least_base_ = quickest_ = kUnknown;
+    }
     base_ = {};
   }
 

@@ -165,7 +165,9 @@ void cancel(JNIEnv* /*env*/, jlong stream) {
   runtime().find(stream)->cancel({FailureKind::kClosed, "the stream was closed before its last row."});
 }
 
-void note_job_advance(JNIEnv* /*env*/, jlong stream) { runtime().find(stream)->note_job_advance(); }
+void note_job_advance(JNIEnv* /*env*/, jlong stream, jlong largest_answer, jlong slowest_answer_nanos) {
+  runtime().find(stream)->note_job_advance(static_cast<std::size_t>(largest_answer), Duration(slowest_answer_nanos));
+}
 
 void close(JNIEnv* /*env*/, jlong stream) { runtime().close(stream); }
 
@@ -250,7 +252,7 @@ jint register_methods(JNIEnv* env) {
       method<describe>("describe", "(J)[B"),
       method<statuses>("statuses", "(J)[J"),
       method<cancel>("cancel", "(J)V"),
-      method<note_job_advance>("noteJobAdvance", "(J)V"),
+      method<note_job_advance>("noteJobAdvance", "(JJJ)V"),
       method<close>("close", "(J)V"),
       method<service_of>("serviceOf", "(J)J"),
       method<lease_use>("leaseUse", "(J)[B"),

@@ -34,10 +34,23 @@ Duration dial_timeout(const Call& call) {
   return latency > 0 ? std::min(first * (1U << std::min(call.state().failures, 8U)), kConnectTimeout) : kConnectTimeout;
 }
 
+void keep_most(std::atomic<std::int64_t>& counter, std::int64_t value) {
+  counter.store(std::max(counter.load(std::memory_order_relaxed), value), std::memory_order_relaxed);
+}
+
+// It may stand in the server's queue behind other executors' requests, for as long as any of those has.
+TimePoint timeout_in_crowd(const Call& call) {
+  const Caller& caller = *call.spec.caller;
+  const Duration timeout = caller.timeouts().request_timeout;
+  const Duration slowest = caller.job_slowest_answer.load(std::memory_order_relaxed);
+  const bool may_queue = kLongWait * slowest > timeout && !call.has_own_host();
+  return may_queue ? std::min(caller.job_advanced_at.load(), call.attempt.sent.at + slowest) + timeout : kLongAgo;
+}
+
 TimePoint timeout_of(const Call& call) {
   const Attempt& attempt = call.attempt;
   if (attempt.exchange.connected) {
-    return attempt.times_out_at;
+    return std::max(attempt.times_out_at, timeout_in_crowd(call));
   }
   const Duration wait = attempt.exchange.waiting_for.empty() ? dial_timeout(call) : kConnectTimeout;
   return std::min(attempt.times_out_at, attempt.sent.at + wait);
@@ -108,9 +121,13 @@ CallPtr InFlight::finish(const Exchange& ended, TimePoint last_success, Moment n
   count(stream.counters().request_nanos, static_cast<std::size_t>((now.time - attempt.sent.at).count()));
   Judgement& judgement = attempt.judgement;
   judgement = judge(attempt.exchange, stream.errors, {url_of(*call).secure, now.time, now.wall_time, last_success});
-  if (judgement.outcome == AttemptOutcome::kSuccess &&
-      kLongWait * (now.time - attempt.sent.at) > stream.timeouts().request_timeout) {
-    restart_clocks_behind(attempt, now.time);
+  if (judgement.outcome == AttemptOutcome::kSuccess) {
+    const Duration latency = now.time - attempt.sent.at;
+    keep_most(stream.counters().largest_answer, static_cast<std::int64_t>(call->spec.rows));
+    keep_most(stream.counters().slowest_answer_nanos, latency.count());
+    if (kLongWait * latency > stream.timeouts().request_timeout) {
+      restart_clocks_behind(attempt, now.time);
+    }
   }
   // Its task is not taking its rows, and the slot may be needed by another.
   if (replies_.forget(*call) && judgement.outcome == AttemptOutcome::kTimeout) {

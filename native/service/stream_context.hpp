@@ -57,6 +57,9 @@ class StreamContext final : public Caller {
     std::atomic<std::int64_t> bytes_sent = 0;
     std::atomic<std::int64_t> bytes_received = 0;
     std::atomic<std::int64_t> request_nanos = 0;
+    // The most rows in a request that was answered, and the longest that one took.
+    std::atomic<std::int64_t> largest_answer = 0;
+    std::atomic<std::int64_t> slowest_answer_nanos = 0;
     // A status has three digits, and 0 stands for no reply.
     std::array<std::atomic<std::int64_t>, 1000> statuses{};
   };

@@ -64,9 +64,10 @@ void FailureHandler::halve(Call& call, bool may_be_too_large, const Failure* fai
   if (call.spec.rows == 1) {
     return send_again(call, rows, std::nullopt, failure);
   }
-  if (may_be_too_large) {
-    blocks_.of(call).splits.push_back(
-        {rows, says_to_wait(call.state().outcome, call.state().status), call.request.batch_bytes()});
+  const CallState& state = call.state();
+  const bool may_be_load = says_to_wait(state.outcome, state.status) || state.outcome == AttemptOutcome::kTimeout;
+  if (may_be_too_large && (!may_be_load || rows.size() > setup_.context->job_largest_answer)) {
+    blocks_.of(call).splits.push_back({rows, may_be_load, call.request.batch_bytes()});
   }
   const std::size_t middle = rows.begin + (rows.size() / 2);
   send_again(call, {rows.begin, middle}, successor::of_split(call), failure);

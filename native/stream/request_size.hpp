@@ -60,7 +60,7 @@ class RequestSize {
       }
     }
     if (smallest) {
-      model_.body_limit.on_too_large(smallest->body_bytes, smallest->said_to_wait);
+      model_.body_limit.on_too_large(smallest->body_bytes, smallest->may_be_load);
     }
   }
 

@@ -49,7 +49,11 @@ class Stream {
   [[nodiscard]] std::map<unsigned, std::int64_t> statuses() const;
 
   // Some executor has just had an answer for this scorer.
-  void note_job_advance() { setup_.context->job_advanced_at = network_.now(); }
+  void note_job_advance(std::size_t largest_answer, Duration slowest_answer) {
+    setup_.context->job_largest_answer = largest_answer;
+    setup_.context->job_slowest_answer = slowest_answer;
+    setup_.context->job_advanced_at = network_.now();
+  }
   void ring_on_news(const std::shared_ptr<Doorbell>& bell) { setup_.context->completions().ring_on_news(bell); }
 
   void cancel(Failure reason);

@@ -24,6 +24,7 @@ def test_three_executors_stay_within_the_job_limits_while_one_is_killed(launch, 
     run = run_limited_job(launch, spark_line, "local-cluster[3,1,1024]", executors=3, conf=conf)
     assert "ExecutorLostFailure" in run.output
     assert "rowsOfFirstAttempts=240" in run.output
+    assert "rowsAtASharedSize=12000" in run.output
 
 
 def test_local_mode_holds_the_limits_and_publishes_gauges(launch, newest_spark, tmp_path):

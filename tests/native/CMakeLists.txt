@@ -29,7 +29,7 @@ if(NOT SLUICE_SANITIZE STREQUAL "thread")
 endif()
 # All of it would take minutes under ASan. `./dev test simulation` runs it in the release build.
 if(SLUICE_SANITIZE STREQUAL "address,undefined")
-  set_tests_properties(simulation PROPERTIES ENVIRONMENT "SLUICE_SEEDS=200;GTEST_FILTER=-*Tuning.*:Crowd.*:*AnyAnswer.*/4??:*AnyAnswer.*/50?")
+  set_tests_properties(simulation PROPERTIES ENVIRONMENT "SLUICE_SEEDS=200;GTEST_FILTER=-*Tuning.*:*Crowd.*:*AnyAnswer.*/4??:*AnyAnswer.*/50?")
 endif()
 
 add_subdirectory(fuzz)

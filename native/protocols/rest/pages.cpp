@@ -194,8 +194,9 @@ std::optional<Pages::Next> Pages::named(const Reply& reply, JsonReply& parsed, b
     if (!found.is_there) {
       signs_.require_none(reply, parsed);
       // A later page may only echo the cursor that it was asked for.
-      const std::string other = next_->lookalike_in(parsed.opened(parsed.root()));
-      if (!other.empty() && !found.is_in_item && count_of(Step::kPage, sink.kept()) == 0) {
+      const bool is_telling = !found.is_in_item && count_of(Step::kPage, sink.kept()) == 0;
+      const std::string other = is_telling ? next_->lookalike_in(parsed.opened(parsed.root())) : "";
+      if (!other.empty()) {
         refuse(formatted("it has nothing at '{}', but a value at {:?}. Check nextPage.", options_.next_page, other));
       }
     }

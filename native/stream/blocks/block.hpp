@@ -48,7 +48,7 @@ class Block {
   // A request that failed, and whose rows were sent in smaller ones.
   struct Split {
     Range rows;
-    bool said_to_wait = false;
+    bool may_be_load = false;
     std::size_t body_bytes;
   };
 

@@ -73,6 +73,7 @@ Sent full_batch(const BatchSize& size) { return {.rows = size.rows(), .tuned_row
 
 std::vector<std::size_t> sizes_for(double request_time, double row_time) {
   BatchSize size;
+  size.set_alone(true);
   std::vector<std::size_t> sizes;
   while (size.is_growing()) {
     sizes.push_back(size.rows());
@@ -97,6 +98,16 @@ TEST(BatchSize, HalvesAfterATimeoutAndWaitsBeforeItGrowsAgain) {
     size.on_answer(full_batch(size), 0.02, kTimeout, BatchSize::Limit::kNone);
   }
   EXPECT_EQ(size.rows(), 24);
+}
+
+TEST(BatchSize, TakesOverALargerOneFromOtherExecutorsUntilItIsCut) {
+  BatchSize size;
+  size.follow_others(100);
+  size.follow_others(50);
+  EXPECT_EQ(size.rows(), 100);
+  size.on_timeout(full_batch(size));
+  size.follow_others(100);
+  EXPECT_EQ(size.rows(), 50);
 }
 
 TEST(LatencyControl, SendsOneMoreWhenAllInFlightAreOverdue) {

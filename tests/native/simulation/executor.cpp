@@ -166,10 +166,20 @@ void Executor::run_tasks() {
   }
 }
 
-void Executor::note_job_advance() {
+void Executor::report(JobAnswers& all) {
   for (const Task& task : tasks_) {
     if (!task.partition->is_closed()) {
-      runtime.find(task.partition->id())->note_job_advance();
+      const wire::Counters& own = task.partition->counters;
+      all = {std::max<std::size_t>(all.largest, own.largest_answer()),
+             std::max(all.slowest, Duration(own.slowest_answer_nanos()))};
+    }
+  }
+}
+
+void Executor::note_job_advance(JobAnswers all) {
+  for (const Task& task : tasks_) {
+    if (!task.partition->is_closed()) {
+      runtime.find(task.partition->id())->note_job_advance(all.largest, all.slowest);
     }
   }
 }

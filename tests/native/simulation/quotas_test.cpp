@@ -92,6 +92,34 @@ TEST(Crowd, FiftyExecutorsShareAQuota) {
   });
 }
 
+// Their first requests alone are a queue of over three times requestTimeout.
+TEST(Crowd, WaitsInAQueueThatOtherExecutorsShowToBeMoving) {
+  Job job({.workers = 1, .request_time = 20s}, 1);
+  job.start(kUnlimited, 10);
+  EXPECT_GE(job.rate_in(30min) * 20, 0.95);
+  EXPECT_EQ(job.server.delivered_rows, job.server.served_rows);
+}
+
+TEST(Crowd, StillGivesUpOnARequestThatHangs) {
+  Job job({.workers = 64, .request_time = 20s, .faults = {{Fault::Kind::kHang, {}, 1ms}}}, 1);
+  job.config.concurrency = 4;
+  job.start(kUnlimited, 1);
+  job.world.run_for(1s);
+  job.start(kUnlimited, 2);
+  job.world.run_for(57s);
+  EXPECT_EQ(job.timeouts(), 0);
+  job.world.run_for(25s);
+  EXPECT_GT(job.timeouts(), 0);
+}
+
+TEST(Crowd, FindsTheBatchSizeThoughEachExecutorHasFewAnswers) {
+  Job job({.workers = 2, .request_time = 500ms, .row_time = 2ms}, 1);
+  job.config.batch_size = 0;
+  job.start(kUnlimited, 40);
+  job.world.run_for(2min);
+  EXPECT_GE(figure("share", job.rate_in(3min) / 1000), 0.5);
+}
+
 TEST_P(QuotaTuning, WaitsAsLongAsItIsToldWhileTheJobAdvances) {
   Job job({.quota = {.amount = 3, .period = 4min, .kind = Quota::Kind::kWindow, .says = Says::kRetryAfter}},
           GetParam());

@@ -112,8 +112,15 @@ TEST_P(Tuning, LeavesWhatTheUserHasSetAlone) {
 INSTANTIATE_TEST_SUITE_P(Seeds, Tuning, ::testing::Values(1, 2, 3));
 
 // One request from each executor at a time would be a queue of 25 at each server, and 10 s of waiting.
-TEST(Crowd, FiveHundredExecutorsKeepTwentyServersBusyWithoutTimeouts) {
+// With whether the driver relays answers, which a vendor's Spark may not allow.
+class LargeCrowd : public ::testing::TestWithParam<bool> {};
+INSTANTIATE_TEST_SUITE_P(Relay, LargeCrowd, ::testing::Bool());
+
+TEST_P(LargeCrowd, FiveHundredExecutorsKeepTwentyServersBusyWithoutTimeouts) {
   World world;
+  if (GetParam()) {
+    world.relay_answers();
+  }
   world.computes_scores = false;
   for (int i = 0; i < 20; ++i) {
     world.names["models"].push_back(world.add_server({.workers = 1, .request_time = 400ms, .row_time = 1ms}).ip);

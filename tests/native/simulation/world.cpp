@@ -87,16 +87,19 @@ void World::after(Duration delay, Executor* executor, std::function<void()> even
   events_.emplace(now_ + delay, Event{executor, std::move(event)});
 }
 
-void World::relay_answers(std::size_t rows_before) {
+void World::relay_answers(std::size_t rows_before, JobAnswers all) {
   std::size_t rows = 0;
   for (const Server& server : servers) {
     rows += server.delivered_rows;
   }
+  std::ranges::for_each(executors_, [&](Executor& executor) { executor.report(all); });
   // One report takes the news to the driver, and another brings it back.
   if (rows > rows_before) {
-    after(2s, nullptr, [this] { std::ranges::for_each(executors_, &Executor::note_job_advance); });
+    after(2s, nullptr, [this, all] {
+      std::ranges::for_each(executors_, [&](Executor& executor) { executor.note_job_advance(all); });
+    });
   }
-  after(2s, nullptr, [this, rows] { relay_answers(rows); });
+  after(2s, nullptr, [this, rows, all] { relay_answers(rows, all); });
 }
 
 bool World::run_next(TimePoint until) {

@@ -133,6 +133,12 @@ struct RowHistory {
   std::vector<const Fault*> faults;
 };
 
+// As the driver pools them.
+struct JobAnswers {
+  std::size_t largest = 0;
+  Duration slowest{};
+};
+
 class World;
 
 class Executor {
@@ -142,7 +148,9 @@ class Executor {
   // The partition runs whenever it can, but rests for `consumer_time` after each step.
   Partition& start(wire::StreamConfigT config, std::size_t first, std::size_t end, Duration consumer_time = {});
   void run_tasks();
-  void note_job_advance();
+  void note_job_advance(JobAnswers all);
+  // Adds what its own tasks have had.
+  void report(JobAnswers& all);
   // Plays the driver, which grants this share to the partition's service after a wait, and keeps renewing it.
   void lease(const Partition& partition, Lease::Share share, Duration wait, double tokens_per_second = 0);
   [[nodiscard]] bool is_done() const;
@@ -196,7 +204,7 @@ class World {
   // `executor`'s tasks run afterwards.
   void after(Duration delay, Executor* executor, std::function<void()> event);
   // Plays the driver, which from now on tells all executors when one of them has been answered.
-  void relay_answers(std::size_t rows_before = 0);
+  void relay_answers(std::size_t rows_before = 0, JobAnswers all = {});
   void run_for(Duration time);
   // False if some partition is still open after `longest`.
   bool run_until_done(Duration longest = 1h);

@@ -53,6 +53,7 @@ bool Partition::step(Duration wait) {
   const std::shared_ptr<Stream> stream = runtime_.find(id_);
   const Stream::Step next = stream->next(next_row_ < end_, wait);
   const auto& step = *flatbuffers::GetSizePrefixedRoot<wire::Step>(next.message.data());
+  counters = *step.counters();
   if (step.failure() != nullptr) {
     step.failure()->UnPackTo(&failure.emplace());
     if (failure->batch >= 0) {

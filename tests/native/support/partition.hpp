@@ -48,6 +48,7 @@ class Partition {
 
   std::vector<Outcome> outcomes;
   std::size_t rows_out = 0;
+  wire::Counters counters;
   std::size_t most_open_batches = 0;
   std::size_t largest_batch = 0;
   std::optional<wire::FailureT> failure;

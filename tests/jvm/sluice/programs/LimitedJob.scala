@@ -2,7 +2,7 @@ package sluice.programs
 
 import java.nio.file.{Files, Paths}
 import java.util.concurrent.ConcurrentHashMap
-import java.util.concurrent.atomic.AtomicInteger
+import java.util.concurrent.atomic.{AtomicBoolean, AtomicInteger}
 
 import scala.concurrent.Await
 import scala.concurrent.duration._
@@ -28,6 +28,7 @@ object LimitedJob {
     holdRate(spark)
     holdBudget(spark)
     if (args(0).toInt > 1) waitForRoom(spark)
+    if (args(0).toInt > 1) shareBatchSize(spark)
     spark.stop()
   }
 
@@ -96,6 +97,21 @@ object LimitedJob {
       score(own).map(_ => TaskContext.get().stageAttemptNumber())
     }
     println(s"rowsOfFirstAttempts=${scored.collect().count(_ == 0)}")
+    server.close()
+  }
+
+  /** The second task is refused until it sends a batch, whose size only the first task's executor can have found. */
+  private def shareBatchSize(spark: SparkContext): Unit = {
+    val (each, hasBatched) = (6000, new AtomicBoolean)
+    val server = new ScriptedServer({ request =>
+      val rows = request.rows(1).map(_.head)
+      if (rows.head < each) Thread.sleep(rows.size.toLong) else if (rows.size > 1) hasBatched.set(true)
+      if (rows.head < each || hasBatched.get) Reply.scores(rows) else Reply.text(429, "")
+    })
+    val score = Scorer(server.url).options(Map("retryDeadline" -> "30s", "concurrency" -> "1")).score
+    val rows = spark.parallelize(0 until 2 * each, 2).map(n => Features(n.toString, Array(n.toFloat)))
+    val scored = rows.barrier().mapPartitions(score(_).map(_ => TaskContext.get().stageAttemptNumber()))
+    println(s"rowsAtASharedSize=${scored.filter(_ == 0).count()}")
     server.close()
   }
 

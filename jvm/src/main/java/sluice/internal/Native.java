@@ -40,7 +40,7 @@ public final class Native {
   public static native void cancel(long stream);
 
   /** Some executor has just had an answer for the stream's scorer, so its service is not down. */
-  public static native void noteJobAdvance(long stream);
+  public static native void noteJobAdvance(long stream, long largestAnswer, long slowestAnswerNanos);
 
   /** Frees the stream and every buffer that it lent. */
   public static native void close(long stream);

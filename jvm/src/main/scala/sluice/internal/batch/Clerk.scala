@@ -42,8 +42,7 @@ private[sluice] final class Clerk(cache: Cache, name: String, errand: Clerk.Erra
     SluiceException.travelsAsText.set(spec.settings.jarWasAdded)
     Host.current.currentTask.lastingFailure.foreach(throw _)
     Host.current.currentTask.keepLastingFailure(keepsAny = false)
-    val running = if (!missing.areNone && errand == Collect) collectEnded() else Nil
-    if (!missing.areNone && errand != Collect) seeThrough()
+    val running = if (missing.areNone) Nil else if (errand == Collect) collectEnded() else { seeThrough(); Nil }
     new Tidying(cache, provider, records, turn, collector).run(except = watched.keySet.toSet)
     disk.discard(stores.wanted(name).folder)
     if (running.nonEmpty) throw stillRunning(running)

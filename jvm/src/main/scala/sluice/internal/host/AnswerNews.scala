@@ -1,25 +1,46 @@
 package sluice.internal.host
 
-import java.util.concurrent.atomic.AtomicBoolean
+import java.nio.ByteBuffer
+import java.util.concurrent.atomic.{AtomicBoolean, AtomicReference}
 
 import scala.concurrent.duration._
 import scala.util.control.NonFatal
+
+/** How many reports of answers there were, the most rows in one answer, and the longest that one took. */
+private[sluice] final case class Answers(reports: Long, mostRows: Long, slowestNanos: Long) {
+  def +(more: Answers): Answers =
+    Answers(reports + more.reports, mostRows.max(more.mostRows), slowestNanos.max(more.slowestNanos))
+
+  def bytes: Array[Byte] =
+    ByteBuffer.allocate(Answers.Bytes).putLong(reports).putLong(mostRows).putLong(slowestNanos).array
+}
+
+private[sluice] object Answers {
+  val Empty: Answers = Answers(0, 0, 0)
+  val Bytes: Int = 3 * java.lang.Long.BYTES
+
+  def read(bytes: Array[Byte]): Answers = {
+    val numbers = ByteBuffer.wrap(bytes)
+    Answers(numbers.getLong(), numbers.getLong(), numbers.getLong())
+  }
+}
 
 /** What one executor knows of the answers that a scorer gets anywhere in a stage. Alone, it could not tell a service
   * that is down from one whose room the others take.
   *
   * @param askDriver
-  *   takes whether this executor has been answered since it last asked, and gives how often any has said so
+  *   takes this executor's answers since it last asked, and gives the sum of all executors'
   */
-private[sluice] final class AnswerNews(askDriver: Boolean => Long) {
-  private val isAsking, wasAnswered = new AtomicBoolean
+private[sluice] final class AnswerNews(askDriver: Answers => Answers) {
+  private val isAsking = new AtomicBoolean
+  private val unreported = new AtomicReference(Answers.Empty)
   @volatile private var nextQuestion = Deadline.now
-  @volatile private var heard = 0L
+  @volatile private var heard = Answers.Empty
 
-  def noteAnswer(): Unit = wasAnswered.set(true)
+  def note(own: Answers): Unit = { unreported.accumulateAndGet(own, _ + _); () }
 
   /** It changes when some executor has been answered. No task waits for the driver, so it is a little behind. */
-  def count: Long = {
+  def all: Answers = {
     if (nextQuestion.isOverdue() && isAsking.compareAndSet(false, true)) {
       val thread = new Thread(() => ask(), "sluice-answers")
       thread.setDaemon(true)
@@ -29,7 +50,7 @@ private[sluice] final class AnswerNews(askDriver: Boolean => Long) {
   }
 
   private def ask(): Unit =
-    try heard = askDriver(wasAnswered.getAndSet(false))
+    try heard = askDriver(unreported.getAndSet(Answers.Empty))
     catch { case _: LinkageError | NonFatal(_) => () } // Each executor then goes by its own answers.
     finally {
       nextQuestion = AnswerNews.Pause.fromNow

@@ -1,8 +1,7 @@
 package sluice.internal.host
 
-import java.nio.ByteBuffer
 import java.nio.charset.StandardCharsets.UTF_8
-import java.util.concurrent.atomic.AtomicLong
+import java.util.concurrent.atomic.AtomicReference
 
 import scala.util.control.NonFatal
 
@@ -10,7 +9,7 @@ import org.apache.spark.SparkEnv
 
 import sluice.internal.DriverRpc
 
-/** Takes [[AnswerNews]] from executor to executor. A question is a byte that is 1 after an answer, and a topic. */
+/** Takes [[AnswerNews]] from executor to executor. A question is its own [[Answers]] and a topic. */
 private[host] object AnswerRelay {
   private val Endpoint = "sluice-answers"
 
@@ -24,19 +23,16 @@ private[host] object AnswerRelay {
 
   /** On the driver. Only the first call in an application counts. */
   def serve(spark: SparkEnv): Unit = {
-    val counts = new RecentlyUsed[AtomicLong](MostTopics)
+    val sums = new RecentlyUsed[AtomicReference[Answers]](MostTopics)
     def answer(question: Array[Byte]) = {
-      val count = counts(new String(question.tail, UTF_8))(new AtomicLong).addAndGet(question.head.toLong)
-      ByteBuffer.allocate(java.lang.Long.BYTES).putLong(count).array
+      val sum = sums(new String(question.drop(Answers.Bytes), UTF_8))(new AtomicReference(Answers.Empty))
+      sum.accumulateAndGet(Answers.read(question), _ + _).bytes
     }
     try { DriverRpc.serve(spark, Endpoint, answer(_)); () }
     catch { case _: LinkageError | NonFatal(_) => () } // A vendor's Spark may have another RPC.
   }
 
   /** On an executor. */
-  def newsOf(topic: String): AnswerNews = {
-    def ask(wasAnswered: Boolean) =
-      ByteBuffer.wrap(driver((if (wasAnswered) 1 else 0).toByte +: topic.getBytes(UTF_8))).getLong
-    news(topic)(new AnswerNews(ask))
-  }
+  def newsOf(topic: String): AnswerNews =
+    news(topic)(new AnswerNews(own => Answers.read(driver(own.bytes ++ topic.getBytes(UTF_8)))))
 }

@@ -20,7 +20,8 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
   )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
     "How long one attempt may take, from connecting to the last byte of the reply. The time starts again when the " +
-      "service answers a slow request that was sent earlier. With the chat protocols, the default is `10m`."
+      "service answers a slow request that may have stood before it in a queue, also that of another executor. With the " +
+      "chat protocols, the default is `10m`."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(
     "How long Sluice keeps retrying a request while no other request to that server succeeds. With the chat " +

@@ -9,7 +9,7 @@ import sluice.SluiceException
 import sluice.internal.{wire, Native}
 import sluice.internal.columns.{BatchWriter, Details, ScoredBatch}
 import sluice.internal.engine.Engine
-import sluice.internal.host.{Host, Metric, Metrics, TunedSetting}
+import sluice.internal.host.{Answers, Host, Metric, Metrics, TunedSetting}
 import sluice.internal.options.FailureOptions
 import sluice.internal.text.Utf8
 
@@ -31,7 +31,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   task.keepLastingFailure(keepsAny = !isRepeatable)
 
   private val news = task.answerNews(plan.settings.scorerId + plan.settings.deployment)
-  private var newsCount = news.fold(0L)(_.count)
+  private var heard = Answers.Empty
   private val writer = new BatchWriter(handle.id, plan.inputs)
   private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
   private val waiting = mutable.LongMap.empty[Kept]
@@ -107,7 +107,8 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
         scored = new ScoredBatch(waiting(result.batch), resultFields, result, message)
         if (scored.isLast) waiting -= result.batch
         counters.add(Metric.Rows, scored.rows.toLong)
-        if (scored.rows > scored.failedRows) news.foreach(_.noteAnswer())
+        if (scored.rows > scored.failedRows)
+          news.foreach(_.note(Answers(1, nativeCounters.largestAnswer, nativeCounters.slowestAnswerNanos)))
         counters.add(Metric.FailedRows, scored.failedRows.toLong)
         counters.observe(TunedSetting.Concurrency, nativeCounters.concurrency, scored.rows)
       }
@@ -134,9 +135,9 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
   private def reportIfDue(now: Long): Unit = if (now - reportedAt > ReportNanos) {
     reportedAt = now
     counters.report(handle.id)
-    news.map(_.count).filter(_ != newsCount).foreach { count =>
-      newsCount = count
-      Native.noteJobAdvance(handle.id)
+    for (all <- news.map(_.all) if all != heard) {
+      heard = all
+      Native.noteJobAdvance(handle.id, all.mostRows, all.slowestNanos)
     }
   }
 
