@@ -69,6 +69,13 @@ def downloads(servers: ExitStack) -> Case:
     return Case("Files of 100 kB from 100 hosts", urls, [FILE_BYTES] * len(urls), scorer, F.length("score"), rivals)
 
 
+def few_downloads(servers: ExitStack) -> Case:
+    case = downloads(servers)
+    # Daft's default, where Sluice's is made for distant hosts.
+    scorer = Scorer("{text}", allowHosts=HOSTS, replyFormat="binary", concurrency=32)
+    return replace(case, title="The same, 32 at once", scorer=scorer)
+
+
 def lookups(servers: ExitStack) -> Case:
     start, ids = f"{servers.enter_context(LoadServer()).origin}/users/", range(100_000)
     scorer = Scorer(start + "{text}", outputName="id", outputType="bigint", concurrency=daft_clients.CONNECTIONS)
@@ -95,7 +102,7 @@ def chat(servers: ExitStack) -> Case:
     return Case("Chat", texts, [*range(len(texts))], scorer, F.col("score"), rivals)
 
 
-CASES = {case.__name__: case for case in (downloads, lookups, embeddings, chat)}
+CASES = {case.__name__: case for case in (downloads, few_downloads, lookups, embeddings, chat)}
 
 
 def cpu_seconds(has_jvm: bool) -> float:

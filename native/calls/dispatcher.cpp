@@ -246,7 +246,9 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const Ended ended = ended_of(call, fleet_.last_success(), now);
   do_retries_wait_ = is_success ? do_retries_wait_ : may_be_full(ended.kind);
   flow_.learn_from(attempt.sent, ended);
-  flow_.follow_others(call.spec.caller->job_largest_answer.load(std::memory_order_relaxed));
+  if (call.spec.tuned_rows > 0) {
+    flow_.follow_others(call.spec.caller->job_largest_answer.load(std::memory_order_relaxed));
+  }
   if (history_.note(call, now)) {
     const std::size_t ahead = std::size_t{1} << std::min(endpoint.ejections, kMostDoublings);
     if (attempt.use.is_health_check && !fleet_.any_usable(now) && ahead > queue_.untried()) {

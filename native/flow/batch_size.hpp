@@ -31,7 +31,7 @@ class BatchSize {
     answered_ += static_cast<double>(sent.rows);
     largest_ = std::max(largest_, sent.rows);
     has_passed_ = true;
-    safe_rows_ = static_cast<double>(sent.rows) * timeout / latency;
+    safe_rows_ = static_cast<double>(sent.rows) * timeout / 2 / latency;
     one_row_ = sent.is_batch && sent.rows == 1 ? std::min(one_row_, latency) : one_row_;
     if (!is_current(sent) || sent.tuned_rows == 0) {
       return;
@@ -61,6 +61,7 @@ class BatchSize {
   void on_failure(const Sent& sent) { is_growing_ &= !is_current(sent); }
 
   void on_timeout(const Sent& sent) {
+    safe_rows_ = 0;
     if (is_current(sent) && sent.tuned_rows > 1) {
       shrink(static_cast<double>(std::min(rows_, sent.rows)) / 2, 16);
     }

@@ -110,6 +110,17 @@ TEST(BatchSize, TakesOverALargerOneFromOtherExecutorsUntilItIsCut) {
   EXPECT_EQ(size.rows(), 50);
 }
 
+TEST(BatchSize, TakesOverNoMoreThanItsOwnLatencyLeavesTimeFor) {
+  BatchSize slow;
+  slow.on_answer(full_batch(slow), 3, kTimeout, BatchSize::Limit::kNone);
+  slow.follow_others(100);
+  EXPECT_EQ(slow.rows(), 10);
+  BatchSize unanswered;
+  unanswered.on_timeout(full_batch(unanswered));
+  unanswered.follow_others(100);
+  EXPECT_EQ(unanswered.rows(), 1);
+}
+
 TEST(LatencyControl, SendsOneMoreWhenAllInFlightAreOverdue) {
   LatencyControl control(1);
   Sent first = request(1);

@@ -123,6 +123,15 @@ class FallbackSuite extends RoutingSuite {
     assertEquals(deploymentsOf(texts(200).score(scorer, text), 200).distinct, Vector("fallback"))
   }
 
+  test("a client secret that the token server refuses costs nothing at the fallback") {
+    val (first, second) = (new Labeller, new Labeller)
+    val tokens = serve(_ => Reply.text(401, """{"error":"invalid_client"}"""))
+    val login = Seq("oauthTokenUrl" -> tokens.url, "oauthClientId" -> "job", "oauthClientSecret" -> "env:JAVA_HOME")
+    val scorer = labelling(first, login :+ ("fallback.url" -> second.url): _*)
+    assertContains(taskFailure(texts(10).score(scorer, text).collect()).getMessage, "invalid_client")
+    assertEquals((first.asked, second.asked), (none, none))
+  }
+
   test("it gets the records that a first scorer lacks, even if that lacks all") {
     val (first, second) = (serve(_ => Reply.text(404, "no such record")), serve(_ => Reply.json("\"found\"")))
     val scorer = Scorer(first.urlOf("/{text}")).option("fallback.url", second.urlOf("/{text}"))

@@ -19,8 +19,8 @@ private[sluice] object FailureOptions extends KeyGroup("Failures") {
       "`skip`. By default, `rest` skips a row only if the null would fill a placeholder, or if every feature is null."
   )
   val requestTimeout: Key[Long] = key("requestTimeout", Kind.duration, "60s")(
-    "How long one attempt may take, from connecting to the last byte of the reply. The time starts again when the " +
-      "service answers a slow request that may have stood before it in a queue, also that of another executor. With the " +
+    "How long one attempt may take, from connecting to the last byte of the reply. It gets more time while it " +
+      "may be waiting in the service's queue, behind requests that took over a quarter of this. With the " +
       "chat protocols, the default is `10m`."
   )
   val retryDeadline: Key[Long] = key("retryDeadline", Kind.duration, "5m")(

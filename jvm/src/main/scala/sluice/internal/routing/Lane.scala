@@ -33,7 +33,7 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   private var cause = ""
   private var refusal = Option.empty[SluiceException]
   private var counted: WithoutRows = _
-  private var hadAnswered = false
+  private var hadAnswered, isRefusalOwn = false
   private val history = new AnswerHistory(own.settings.scorerId + own.settings.deployment)
 
   /** Rows that another deployment has failed, and that only this one may take. */
@@ -52,10 +52,10 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
   /** It is down for a key or a URL that had never worked when its stream opened. A later answer to another task shows
     * that the refusal is over, and not that there is an outage.
     */
-  def seemsMistaken: Boolean = isDown && refusal.nonEmpty && !hadAnswered
+  def seemsMistaken: Boolean = isDown && refusal.nonEmpty
 
   /** Only for a reply to its own request, since a stream also fails for what an earlier query has met. */
-  def mistake: Option[SluiceException] = refusal.filter(_.status.exists(counted.statuses)).map(explained)
+  def mistake: Option[SluiceException] = refusal.filter(_ => isRefusalOwn && !history.hasAnswered).map(explained)
 
   def stream: Option[Long] = Option(pump).map(_.stream)
 
@@ -109,7 +109,9 @@ private[routing] final class Lane(own: FrameSpec, ordinals: Array[Int], step: La
 
   private def goDown(failure: SluiceException): Unit = {
     cause = Option(pump).flatMap(_.causeOfFailure).getOrElse(failure.getMessage)
-    refusal = Some(failure).filter(_.status.exists(showsMistake))
+    refusal = Some(failure).filter(_.status.exists(showsMistake) && !hadAnswered)
+    // A stream that does not open was refused a token.
+    isRefusalOwn = pump == null || failure.status.exists(counted.statuses)
     isOverQuota = hasPeer && failure.status.contains(429)
     if (!hasWarned && !isOverQuota)
       Log.warn(s"The deployment ${spec.deployment} is out of use until it answers: $cause")

@@ -70,6 +70,8 @@ private[sluice] object CachedBatches {
   def checkLinkage(): Unit = {
     val noNullsAndNotCompressed = new Array[Byte](2 * Integer.BYTES)
     CachedNumbers.read(noNullsAndNotCompressed, IntegerType, 0)
-    GenerateColumnAccessor.generate(Nil).initialize(Iterator.empty, Array.empty, Array.empty)
+    val batch = DefaultCachedBatch(0, Array.empty, null)
+    val _ = (batch.numRows, batch.buffers)
+    GenerateColumnAccessor.generate(Nil).initialize(Iterator.single(batch), Array.empty, Array.empty)
   }
 }
