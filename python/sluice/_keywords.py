@@ -320,9 +320,9 @@ class Keywords:
                 `skip` does not send the row, and gives it a null score and no error. With `rerank` and the chat
                 protocols, the default is `skip`. By default, `rest` skips a row only if the null would fill a
                 placeholder, or if every feature is null. Default: `send`.
-            requestTimeout: How long one attempt may take, from connecting to the last byte of the reply. The time
-                starts again when the service answers a slow request that may have stood before it in a queue, also that
-                of another executor. With the chat protocols, the default is `10m`. Default: `60s`.
+            requestTimeout: How long one attempt may take, from connecting to the last byte of the reply. It gets more
+                time while it may be waiting in the service's queue, behind requests that took over a quarter of this.
+                With the chat protocols, the default is `10m`. Default: `60s`.
             retryDeadline: How long Sluice keeps retrying a request while no other request to that server succeeds. With
                 the chat protocols, the default is `20m`. Default: `5m`.
             maxAttempts: The most times that one task sends a row, whether alone or in a batch. Without it, Sluice
