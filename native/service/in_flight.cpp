@@ -43,7 +43,7 @@ void keep_most(std::atomic<std::int64_t>& counter, std::int64_t value) {
 TimePoint timeout_in_crowd(const Call& call) {
   const Caller& caller = *call.spec.caller;
   const Duration timeout = caller.timeouts().request_timeout;
-  const Duration slowest = std::min(caller.job_slowest_answer.load(), caller.timeouts().retry_deadline);
+  const Duration slowest = caller.job_slowest_answer.load(std::memory_order_relaxed);
   const bool may_queue = kLongWait * slowest > timeout && !call.has_own_host() &&
                          call.attempt.use.endpoint->success_sent_at < call.attempt.sent.at + (timeout / kLongWait);
   return may_queue ? std::min(caller.job_advanced_at.load(), call.attempt.sent.at + slowest) + timeout : kLongAgo;
