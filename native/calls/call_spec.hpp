@@ -59,7 +59,7 @@ class Caller {
 
   // The task thread keeps it up to date. Only memory holds rows back.
   std::atomic<Input> input = Input::kOpen;
-  // When its task last heard that some executor gets this scorer's answers.
+  // When its task last heard that some executor gets this scorer's answers, or waits for its first one.
   std::atomic<TimePoint> job_advanced_at = kLongAgo;
   // Of all executors' answers by then: the most rows in one, and the longest that one took.
   std::atomic<std::size_t> job_largest_answer = 0;

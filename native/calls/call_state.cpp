@@ -194,12 +194,7 @@ class Transition {
   }
 
   // Nor is it down while other calls, of this executor or another, take all its room.
-  void wait_for_room() {
-    if (evidence_.was_turned_away) {
-      const TimePoint job_advanced_at = spec_.caller->job_advanced_at.load(std::memory_order_relaxed);
-      state_.started = std::max({*state_.started, evidence_.last_success, job_advanced_at});
-    }
-  }
+  void wait_for_room() { state_.started = std::max(*state_.started, evidence_.room_taken_at); }
 
   [[nodiscard]] bool asks_too_long_a_wait() const { return state_.not_before > now_ + spec_.timeouts().retry_deadline; }
 

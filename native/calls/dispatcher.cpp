@@ -18,11 +18,14 @@ constexpr Duration kLongestBackoff = 5s;
 constexpr unsigned kMostDoublings = 13;
 // An ejected endpoint is checked with a row that has failed, if a task brings no other for this long.
 constexpr Duration kLongestWaitForRows = 5s;
-// Jobs that a server is given beyond its slots.
-constexpr std::size_t kMostWaitingPolls = 1000;
+// It bounds the jobs that a server is given beyond its slots.
+constexpr std::size_t kMostReplaced = 1000;
 
 // A call that has not failed needs none, and most never do.
 constexpr Evidence kNoEvidence;
+
+// New rows take its slot while it waits for its time. Not so for the halves of a batch, since they would be too large.
+bool is_replaced(const Call& delayed) { return delayed.spec.has_job || delayed.state().attempts > 0; }
 
 void set_being_checked(const EndpointUse& use, bool is_checked) {
   use.endpoint->is_being_checked = use.is_health_check ? is_checked : use.endpoint->is_being_checked;
@@ -63,7 +66,7 @@ Dispatcher::Dispatcher(std::vector<FleetUrl> urls, RetryBudget& budget, std::siz
 
 std::size_t Dispatcher::busy_calls(TimePoint now) const {
   const bool can_others_go = queue_.retries() > 0 && do_retries_wait_ && fleet_.any_usable(now);
-  return calls() - std::min(polls_, kMostWaitingPolls) - (can_others_go ? queue_.retries() : 0);
+  return calls() - std::min(replaced_, kMostReplaced) - (can_others_go ? queue_.retries() : 0);
 }
 
 void Dispatcher::notify(CallPtr call, const CallEvent& event, TimePoint now) {
@@ -77,7 +80,7 @@ void Dispatcher::add(CallPtr call, TimePoint now) {
   next_deadline_ = kLongAgo;
   switch (state.phase) {
     case Phase::kQueued:
-      polls_ += state.not_before > now && call->spec.has_job ? 1 : 0;
+      replaced_ += state.not_before > now && is_replaced(*call) ? 1 : 0;
       return state.not_before > now ? void(delayed_.emplace(state.not_before, std::move(call)))
                                     : queue_.push(std::move(call));
     case Phase::kBackingOff: {
@@ -246,9 +249,6 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
   const Ended ended = ended_of(call, fleet_.last_success(), now);
   do_retries_wait_ = is_success ? do_retries_wait_ : may_be_full(ended.kind);
   flow_.learn_from(attempt.sent, ended);
-  if (call.spec.tuned_rows > 0) {
-    flow_.follow_others(call.spec.caller->job_largest_answer.load(std::memory_order_relaxed));
-  }
   if (history_.note(call, now)) {
     const std::size_t ahead = std::size_t{1} << std::min(endpoint.ejections, kMostDoublings);
     if (attempt.use.is_health_check && !fleet_.any_usable(now) && ahead > queue_.untried()) {
@@ -270,7 +270,7 @@ void Dispatcher::learn_from(Call& call, TimePoint now) {
 
 void Dispatcher::resume(TimePoint now) {
   while (!delayed_.empty() && delayed_.begin()->first <= now) {
-    polls_ -= delayed_.begin()->second->spec.has_job ? 1 : 0;
+    replaced_ -= is_replaced(*delayed_.begin()->second) ? 1 : 0;
     add(std::move(delayed_.extract(delayed_.begin()).mapped()), now);
   }
   resume_renewed(now);
@@ -336,7 +336,7 @@ void Dispatcher::withdraw(const Caller& caller) {
   const auto is_theirs = [&](const CallPtr& call) { return call->spec.caller.get() == &caller; };
   queue_.remove(caller);
   std::erase_if(delayed_, [&](const auto& entry) { return is_theirs(entry.second); });
-  polls_ = std::ranges::count_if(delayed_, [](const auto& entry) { return entry.second->spec.has_job; });
+  replaced_ = std::ranges::count_if(delayed_, [](const auto& entry) { return is_replaced(*entry.second); });
   std::erase_if(resending_, is_theirs);
   std::erase_if(awaiting_evidence_, is_theirs);
   for (const CallPtr& call : renewing_) {

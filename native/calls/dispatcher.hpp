@@ -30,8 +30,8 @@ class Dispatcher {
   [[nodiscard]] std::size_t calls() const {
     return queue_.size() + delayed_.size() + awaiting_evidence_.size() + resending_.size() + slots();
   }
-  // Without polls that wait for their time, and retries that wait while others can go, since new rows have to fill
-  // their slots.
+  // Without polls and retries that wait for their time, and retries that wait while others can go, since new rows have
+  // to fill their slots.
   [[nodiscard]] std::size_t busy_calls(TimePoint now) const;
   // A call keeps its slot while its credentials are checked, or all others would be sent with the same ones.
   [[nodiscard]] std::size_t slots() const { return in_flight_ + renewing_.size(); }
@@ -99,7 +99,7 @@ class Dispatcher {
   std::vector<CallPtr> settled_;
   std::size_t in_flight_ = 0;
   // Among the delayed.
-  std::size_t polls_ = 0;
+  std::size_t replaced_ = 0;
 
   TimePoint next_review_ = kNever;
   bool has_had_outage_ = false;

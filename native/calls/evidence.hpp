@@ -116,8 +116,8 @@ struct Evidence {
   TimePoint last_success = kLongAgo;
   // The last failure that spoke for an outage.
   TimePoint outage_at = kLongAgo;
-  // The last request to end was turned away, as by a server that is full.
-  bool was_turned_away = false;
+  // The last time that other requests, of any executor, were answered while this one's were being turned away.
+  TimePoint room_taken_at = kLongAgo;
   // It has several rows, and no request as large has passed.
   bool is_largest = false;
   bool endpoint_is_ejected = false;

@@ -24,7 +24,13 @@ OtherRequests others_since(const Attempt& failed) {
 
 }  // namespace
 
+TimePoint History::room_taken_at(const Caller& caller) const {
+  return was_turned_away_ ? std::max(succeeded_at_, caller.job_advanced_at.load()) : room_taken_at_;
+}
+
 bool History::note(const Call& ended, TimePoint now) {
+  succeeded_at_ = ended.state().outcome == AttemptOutcome::kSuccess ? now : succeeded_at_;
+  room_taken_at_ = room_taken_at(*ended.spec.caller);
   was_turned_away_ = says_to_wait(ended.state().outcome, ended.state().status) || was_not_accepted(ended);
   if (ended.spec.purpose == Purpose::kMetadata) {
     return false;
@@ -56,11 +62,11 @@ Evidence History::evidence_for(const Call& call, const Fleet& fleet, TimePoint n
   Evidence evidence{.has_scored = caller.has_scored(),
                     .has_query_scored = caller.has_query_scored(),
                     .endpoints = static_cast<unsigned>(fleet.size()),
-                    .is_unreachable = fleet.is_unreachable(),
+                    .is_unreachable = fleet.is_unreachable() && room_taken_at(caller) == kLongAgo,
                     .refused_since = fleet.refused_since(),
                     .last_success = fleet.last_success(),
                     .outage_at = outage_at_,
-                    .was_turned_away = was_turned_away_,
+                    .room_taken_at = room_taken_at(caller),
                     .is_largest = call.spec.rows > std::max(most_rows_passed_, caller.job_largest_answer.load()),
                     .success_sent_at = success_sent_at_,
                     .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),

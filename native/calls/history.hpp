@@ -17,13 +17,18 @@ class History {
   [[nodiscard]] Evidence evidence_for(const Call& call, const Fleet& fleet, TimePoint now) const;
 
  private:
+  [[nodiscard]] TimePoint room_taken_at(const Caller& caller) const;
+
   Flakiness refusals_by_chance_;
   Flakiness faults_by_chance_;
   FailureRun run_;
+  TimePoint succeeded_at_ = kLongAgo;
   TimePoint success_sent_at_ = kLongAgo;
   TimePoint outage_at_ = kLongAgo;
   std::size_t most_rows_passed_ = 0;
+  // The last request to end was, as by a server that is full. The time is that of the spell before.
   bool was_turned_away_ = false;
+  TimePoint room_taken_at_ = kLongAgo;
 };
 
 }  // namespace sluice

@@ -43,7 +43,8 @@ inline Ended ended_of(const Call& call, TimePoint last_success, TimePoint now) {
           .kind = kind_of(call),
           .request_timeout = std::min(timeouts.request_timeout, timeouts.retry_deadline),
           .retry_after = wait <= timeouts.retry_deadline ? wait : Duration{},
-          .is_suspect = has_repeated && last_success > state.failed_at};
+          .is_suspect = has_repeated && last_success > state.failed_at,
+          .job_largest_answer = call.spec.caller->job_largest_answer.load(std::memory_order_relaxed)};
 }
 
 // A full server fails as a broken one does. True if the failure is not to count against its endpoint.

@@ -42,6 +42,8 @@ struct Adaptations {
   // The schema's form has had an answer, so a later refusal is about its row.
   std::atomic<bool> has_answered = false;
   std::atomic<std::size_t> most_rows = std::numeric_limits<std::size_t>::max();
+  // In one reply to a bulk lookup.
+  std::atomic<std::size_t> most_results = 0;
   PromptCacheNotes prompt_cache;
 };
 

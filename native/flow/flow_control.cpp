@@ -77,8 +77,9 @@ void FlowControl::learn_from(const Sent& sent, Ended ended) {
   if (batch_rows() < rows) {
     refusals_->on_smaller_batches();
   }
+  if (sent.tuned_rows > 0) {
+    latency_->follow_others(ended.job_largest_answer);
+  }
 }
-
-void FlowControl::follow_others(std::size_t rows) { latency_->follow_others(rows); }
 
 }  // namespace sluice

@@ -44,8 +44,6 @@ class FlowControl {
   // For every request, and then again if its end says something of the server.
   void on_end(const Sent& sent);
   void learn_from(const Sent& sent, Ended ended);
-  // Some executor has had a request of so many rows answered.
-  void follow_others(std::size_t rows);
 
  private:
   std::unique_ptr<LatencyControl> latency_;

@@ -42,6 +42,8 @@ struct Ended {
   Duration retry_after{};
   // Its rows fail again and again while others pass.
   bool is_suspect = false;
+  // The most rows in an answer to any executor.
+  std::size_t job_largest_answer = 0;
 };
 
 }  // namespace sluice

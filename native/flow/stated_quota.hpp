@@ -51,7 +51,7 @@ class StatedQuota {
     remaining_ = planned_ = state.remaining;
     stated_spent_ = plan_from_ = spent;
     stated_at_ = sent_at;
-    resets_at_ = sent_at + state.reset;
+    resets_at_ = sent_at + state.reset + RateMeter::kSlack;
     is_plan_stated_ = true;
     if (window_ > kShortWindow) {
       pacer_ = {};

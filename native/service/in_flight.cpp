@@ -102,7 +102,7 @@ void InFlight::start(CallPtr call, Moment now) {
   const Call& sent = *calls_.emplace_back(std::move(call));
   size_.store(calls_.size(), std::memory_order_relaxed);
   transport_.send(exchange);
-  first_timeout_at_ = std::min(first_timeout_at_, timeout_of(sent));
+  first_timeout_at_ = std::min({first_timeout_at_, timeout_of(sent), now.time + kConnectTimeout});
 }
 
 CallPtr InFlight::take(const Exchange& exchange) {
@@ -162,6 +162,7 @@ std::vector<Exchange*> InFlight::time_out(TimePoint now) {
   for (const CallPtr& call : std::views::reverse(calls_)) {
     const TimePoint timeout = timeout_of(*call);
     if (timeout > now) {
+      count(stream_of(*call).counters().held_requests, call->attempt.exchange.connected ? 1 : 0);
       first_timeout_at_ = std::min(first_timeout_at_, std::max(timeout, now + kBetweenScans));
       continue;
     }

@@ -57,7 +57,7 @@ std::string_view advice_on(unsigned status) {
       return " Check the URL's path and the model's name.";
     case 405:
     case 501:
-      return " Check the URL's path. If the server takes JSON, as FastAPI and Flask routes do, set protocol=json.";
+      return " Check the URL's path. If the server takes plain JSON, set protocol=json.";
     case 407:
       return " Check proxyUser and proxyPassword.";
     default:

@@ -39,7 +39,7 @@ wire::ProtocolConfigT for_signs(const wire::ProtocolConfigT& options) {
 Answers::Answers(const CodecContext& context, const TextRows& values, const Links& links,
                  std::optional<std::size_t> id_column, bool lists_in_url)
     : options_(for_reading(context.options)),
-      context_{options_, context.inputs, context.outputs, context.targets},
+      context_{options_, context.inputs, context.outputs, context.targets, context.learned},
       joined_options_(for_joined_pages(options_)),
       sign_options_(for_signs(options_)),
       signs_({sign_options_, context.inputs, {&any_list_, 1}, context.targets}) {
@@ -64,8 +64,11 @@ void Answers::begin(Request& request) const {
   }
 }
 
-void Answers::read(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
+std::optional<Lookups::Rest> Answers::read(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
   const bool is_null = std::ranges::count(options_.null_on, reply.status) != 0;
+  if (is_null && lookups_ && count_of(Step::kLookup, sink.kept()) > 0) {
+    return lookups_->settle({}, table, sent, sink);
+  }
   const bool is_first_page = count_of(Step::kPage, sink.kept()) == 0;
   if (is_null && is_first_page && !reply.ok() && count_of(Step::kPoll, sink.kept()) > 0) {
     throw StreamError(FailureKind::kReply, "that is for the row's job, which it had accepted. Check poll.");
@@ -77,21 +80,26 @@ void Answers::read(const Reply& reply, const Table& table, Range sent, RowSink& 
     for (std::size_t row = 0; row < sent.size(); ++row) {
       sink.leave_null();
     }
+  } else if (!pages_ && lookups_) {
+    return read_lookup(*lookups_, reply, table, sent, sink);
   } else if (!pages_) {
-    lookups_ ? read_lookup(*lookups_, reply, table, sent, sink) : void(reader_->decode(reply, table, sent, sink));
+    reader_->decode(reply, table, sent, sink);
   } else if (std::optional<std::string> list = pages_->read(reply, sink)) {
     const Reply whole{.status = 200, .body = std::move(*list)};
     lookups_ ? lookups_->write(lookups_->place(JsonReply(whole).root(), table, sent), sink)
              : void(joined_reader_->decode(whole, table, sent, sink));
   }
+  return std::nullopt;
 }
 
-void Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& table, Range sent, RowSink& sink) {
+std::optional<Lookups::Rest> Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& table, Range sent,
+                                                  RowSink& sink) {
   require_answer(reply);
   JsonReply parsed(reply);
-  const json::Value& results = follow(parsed.opened(parsed.root()), options_.reply_path, parsed, context_);
-  std::vector<const json::Value*> placed = lookups.place(parsed.opened(results), table, sent);
-  if (std::ranges::count(placed, nullptr) > 0) {
+  const json::Value& results =
+      parsed.opened(follow(parsed.opened(parsed.root()), options_.reply_path, parsed, context_));
+  Lookups::Found found{&results, lookups.place(results, table, sent)};
+  if (std::ranges::count(found.placed, nullptr) > 0) {
     // An id that is left out may have failed, or be on a later page.
     require_no_failure(parsed.root(), context_);
     try {
@@ -100,7 +108,7 @@ void Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& tab
       throw RowsInDoubt(sign.what(), RowsInDoubt::Later::kSmaller);
     }
   }
-  lookups.write(std::move(placed), sink);
+  return lookups.settle(std::move(found), table, sent, sink);
 }
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #include "lookups.hpp"
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "json_reply.hpp"
 #include "number_text.hpp"
 #include "reply_place.hpp"
+#include "steps.hpp"
 
 namespace sluice {
 namespace {
@@ -140,6 +142,47 @@ std::vector<const json::Value*> Lookups::place(const json::Value& results, const
   std::vector<const json::Value*> placed(own.size());
   std::ranges::transform(own, placed.begin(), [](const json::Value* const* each) { return *each; });
   return placed;
+}
+
+// Many services return no more than a page of results, and do not say so. A reply is whole if a longer one has been
+// seen, or if it has nulls for what is not there. Only a request that reads can be repeated to find out.
+bool Lookups::may_be_cut_short(const json::Value& results, const RowSink& sink) {
+  std::atomic<std::size_t>& most = context_.learned->most_results;
+  if (results.size() < most) {
+    return false;
+  }
+  most = results.size();
+  for (const json::Value& item : results) {
+    if ((results.is_object() ? item.member() : item).is_null()) {
+      return false;
+    }
+  }
+  return context_.options.method == "GET" && count_of(Step::kPoll, sink.kept()) == 0;
+}
+
+std::optional<Lookups::Rest> Lookups::settle(Found found, const Table& table, Range sent, RowSink& sink) {
+  std::vector<const json::Value*> placed(sent.size());
+  const auto add = [&](const std::vector<const json::Value*>& more) {
+    const auto missing = std::ranges::count(placed, nullptr);
+    std::ranges::transform(more, placed, placed.begin(), [](auto* now, auto* before) { return before ? before : now; });
+    return std::ranges::count(placed, nullptr) < missing;
+  };
+  std::list<JsonReply> earlier;
+  for (const std::string& kept : sink.kept()) {
+    if (is_step(kept, Step::kLookup)) {
+      add(place(earlier.emplace_back(std::string_view(kept).substr(1)).root(), table, sent));
+    }
+  }
+  if (add(found.placed) && may_be_cut_short(*found.results, sink) && std::ranges::count(placed, nullptr) > 0) {
+    std::vector<std::size_t> rows = distinct(table, sent);
+    const auto is_missing = [&](std::size_t row) { return placed[row - sent.begin] == nullptr; };
+    const auto known = std::ranges::stable_partition(rows, is_missing);
+    // One id that exists goes along if it leaves room, since some services answer 404 where none does.
+    rows.erase(known.begin() + (found.results->size() > 1 ? 1 : 0), known.end());
+    return Rest{std::move(rows), text_for(Step::kLookup) + written(*found.results)};
+  }
+  write(std::move(placed), sink);
+  return std::nullopt;
 }
 
 void Lookups::write(std::vector<const json::Value*> placed, RowSink& sink) {

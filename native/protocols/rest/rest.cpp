@@ -48,7 +48,7 @@ class RestCodec final : public Codec {
     }
     options_.single_row = true;
     options_.row_format = RowFormat::Record;
-    const CodecContext reading{options_, context.inputs, context.outputs, context.targets};
+    const CodecContext reading{options_, context.inputs, context.outputs, context.targets, context.learned};
     answers_.emplace(reading, values_, links_, id_column_, placeholders_.listed().has_value());
     options_.match_on.clear();
     writer_ = make_json_codec({options_, body_fields_, context.outputs, context.targets});
@@ -84,20 +84,8 @@ class RestCodec final : public Codec {
   }
 
   void encode(const Table& table, Range rows, Request& request) override {
-    request.method = options_.method;
-    const std::vector<std::size_t> ids =
-        id_column_ ? answers_->lookups().distinct(table, rows) : std::vector<std::size_t>();
-    placeholders_.fill(table, id_column_ ? std::span(ids) : std::span<const std::size_t>(&rows.begin, 1), request);
-    if (url_column_) {
-      links_.aim_at(table.columns[*url_column_].text(rows.begin), request.target);
-    }
-    if (has_body_) {
-      id_column_ ? write_ids(table, ids, request) : write_body(body_of(table), rows, request);
-      if (!request.headers.find("Content-Type")) {
-        request.headers.add({"Content-Type", content_type_});
-      }
-    }
-    answers_->begin(request);
+    id_column_ ? write_request(table, answers_->lookups().distinct(table, rows), request)
+               : write_request(table, {&rows.begin, 1}, request);
   }
 
   bool leads_on(const Reply& reply, bool is_pending, RowSink& sink) override {
@@ -105,7 +93,11 @@ class RestCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
-    answers_->read(reply, table, sent, sink);
+    if (std::optional<Lookups::Rest> rest = answers_->read(reply, table, sent, sink)) {
+      FollowUp next{.kept = std::move(rest->kept)};
+      write_request(table, rest->rows, next.request);
+      sink.follow_up(std::move(next));
+    }
     return {};
   }
 
@@ -144,6 +136,23 @@ class RestCodec final : public Codec {
     }
     const bool is_text = options_.body == Body::Raw && body_fields_.front().is_scalar();
     return std::string(is_text ? "text/plain; charset=utf-8" : kJsonContentType.value);
+  }
+
+  // For one row, or for the ids of several.
+  void write_request(const Table& table, std::span<const std::size_t> rows, Request& request) {
+    request.method = options_.method;
+    placeholders_.fill(table, rows, request);
+    if (url_column_) {
+      links_.aim_at(table.columns[*url_column_].text(rows.front()), request.target);
+    }
+    if (has_body_) {
+      id_column_ ? write_ids(table, rows, request)
+                 : write_body(body_of(table), {rows.front(), rows.front() + 1}, request);
+      if (!request.headers.find("Content-Type")) {
+        request.headers.add({"Content-Type", content_type_});
+      }
+    }
+    answers_->begin(request);
   }
 
   // Valid until the next call.

@@ -220,8 +220,7 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   EXPECT_GE(all.recovery.but_for(0.2), 0.8);
   EXPECT_GE(roomy.throughput.but_for(0.1), 0.8);
   EXPECT_LE(roomy.stated.but_for(0.2), 0.02);
-  EXPECT_EQ(all.failures.but_for(0.05), 0);
-  EXPECT_EQ(roomy.failures.but_for(0), 0);
+  EXPECT_EQ(all.failures.but_for(0), 0);
 }
 
 }  // namespace

@@ -100,6 +100,40 @@ TEST(Crowd, WaitsInAQueueThatOtherExecutorsShowToBeMoving) {
   EXPECT_EQ(job.server.delivered_rows, job.server.served_rows);
 }
 
+// The first answer comes after startupTimeout, and most executors have not had a connection by then.
+TEST(Crowd, WaitsForAListenQueueThatOtherExecutorsFill) {
+  Job job({.workers = 1, .request_time = 25s}, 1);
+  job.server.backlog = 5;
+  job.start(kUnlimited, 20);
+  EXPECT_GE(job.rate_in(20min) * 25, 0.95);
+}
+
+TEST(Crowd, KeepsItsPlaceWhenOneRequestHangsAmongRefusals) {
+  Job job({.workers = 1, .request_time = 8s}, 1);
+  job.server.admits = 1;
+  job.server.faults.push_back({.kind = Fault::Kind::kHang, .share = 0.01});
+  job.start(kUnlimited, 20);
+  EXPECT_GE(job.rate_in(30min) * 8, 0.9);
+}
+
+TEST(Crowd, GivesUpOnAnAddressThatNoExecutorCanReach) {
+  World world;
+  world.add_server({.faults = {{Fault::Kind::kDropPackets, {}, 1h}}});
+  world.relay_answers();
+  const Partition& first = world.add_executor().start(world.config(), 0, 10);
+  const Partition& second = world.add_executor().start(world.config(), 10, 20);
+  world.run_for(25s);
+  EXPECT_TRUE(first.failure && second.failure);
+}
+
+// Each retry waits a second, in which a hundred other requests can be answered.
+TEST_P(QuotaTuning, FillsTheSlotsOfRequestsThatAreToldToWait) {
+  Job job({.workers = 16, .request_time = 20ms}, GetParam());
+  job.server.faults.push_back({Fault::Kind::kStatus, {}, 1h, 503, 0.25, "Retry-After:1\n"});
+  job.start();
+  EXPECT_GE(figure("share", job.rate_in(20s) / 800), 0.9);
+}
+
 TEST(Crowd, StillGivesUpOnARequestThatHangs) {
   Job job({.workers = 64, .request_time = 20s, .faults = {{Fault::Kind::kHang, {}, 1ms}}}, 1);
   job.config.concurrency = 4;

@@ -92,9 +92,10 @@ void World::relay_answers(std::size_t rows_before, JobAnswers all) {
   for (const Server& server : servers) {
     rows += server.delivered_rows;
   }
+  const bool was_any_held = all.is_any_held;
   std::ranges::for_each(executors_, [&](Executor& executor) { executor.report(all); });
   // One report takes the news to the driver, and another brings it back.
-  if (rows > rows_before) {
+  if (rows > rows_before || all.is_any_held != was_any_held) {
     after(2s, nullptr, [this, all] {
       std::ranges::for_each(executors_, [&](Executor& executor) { executor.note_job_advance(all); });
     });

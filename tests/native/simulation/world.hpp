@@ -137,6 +137,7 @@ struct RowHistory {
 struct JobAnswers {
   std::size_t largest = 0;
   Duration slowest{};
+  bool is_any_held = false;
 };
 
 class World;

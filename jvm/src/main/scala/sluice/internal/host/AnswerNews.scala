@@ -6,7 +6,9 @@ import java.util.concurrent.atomic.{AtomicBoolean, AtomicReference}
 import scala.concurrent.duration._
 import scala.util.control.NonFatal
 
-/** How many reports of answers there were, the most rows in one answer, and the longest that one took. */
+/** How many reports of answers there were, the most rows in one answer, and the longest that one took. A report of no
+  * rows says that the service has taken a request, and is working on it.
+  */
 private[sluice] final case class Answers(reports: Long, mostRows: Long, slowestNanos: Long) {
   def +(more: Answers): Answers =
     Answers(reports + more.reports, mostRows.max(more.mostRows), slowestNanos.max(more.slowestNanos))
