@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
@@ -19,7 +19,8 @@ from tuning_cases import CASES, Case
 from tuning_plot import Outcome, draw
 
 RIVAL_BATCH, RIVAL_POOL = 1000, 4
-HEADING = ["Case", "Best cell", "Its rows/s", "auto rows/s", "auto / best", "Rejected", "Retried", "akka rows/s"]
+HEADING = ["Case", "Best cell", "Its rows/s", "auto rows/s", "auto / best", "Best again / best"]
+HEADING += ["Rejected", "Retried", "akka rows/s"]
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,10 @@ def measure(name: str, trial: Trial) -> tuple[Outcome, list[str]]:
     (size, limit), best = max(grid.items(), key=lambda cell: cell[1])
     auto, rejected = trial.auto()
     row = [name, f"{size:,} x {limit}", shown(best), shown(auto.rate), f"{auto.rate / best:.1%}"]
+    # The best of many short cells is partly the luckiest, which a second run of it shows.
+    again = replace(trial, cell_seconds=trial.job_seconds / 3).cell(size, limit)
     row += [
+        f"{again / best:.1%}",
         "n/a" if rejected is None else f"{rejected:.2%}",
         f"{auto.retries / auto.requests:.2%}",
         shown(trial.rival()),

@@ -130,6 +130,13 @@ class Channel {
     }
   }
 
+  // A server that writes a reply in parts, as Python's http.server does, may hold each back until the one before is
+  // acknowledged. The kernel would put that off for 40 ms.
+  void acknowledge() {
+    constexpr int kOn = 1;
+    (void)::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &kOn, sizeof kOn);
+  }
+
   // Not asio::async_write, which would cut a large body into steps of 64 KiB.
   void write_plain() {
     is_writing_ = true;
@@ -235,6 +242,7 @@ class Channel {
       reader().on_received(bytes);
     }
     if (!closed_ && reader().exchange() != nullptr) {
+      acknowledge();
       look_for_close();
     }
     read();
