@@ -11,7 +11,7 @@
 
 namespace sluice {
 
-// The latency of the requests that left within one round trip.
+// The latency of the requests that left within one round trip, or within 20 ms if that is longer.
 struct Reading {
   // The geometric mean in seconds, which a straggler hardly moves.
   double latency = 0;
@@ -35,6 +35,7 @@ class Rounds {
     last_number_ = sent.number;
     if (round_.is_open) {
       round_.last = sent.number;
+      round_.first_sent_at = std::min(round_.first_sent_at, sent.at);
       round_.last_sent_at = sent.at;
       round_.load += static_cast<double>(sent.load);
       ++round_.open;
@@ -60,13 +61,13 @@ class Rounds {
         variance_ += ((((log - last) * (log - last)) / 2) - variance_) / std::min(answers_, kMemory);
       }
       if (is_sample(sent)) {
-        round_.is_open = false;
+        round_.is_open &= now - round_.first_sent_at < kShortest;
         round_.load += static_cast<double>(sent.load);
         round_.logs += log;
         ++round_.answers;
       }
     }
-    if (round_.answers == 0) {
+    if (round_.answers == 0 || round_.is_open) {
       return std::nullopt;
     }
     // Those that are late count with their age.
@@ -89,6 +90,9 @@ class Rounds {
   // In answers. The spread is then known to a tenth.
   static constexpr double kMemory = 64;
 
+  // A few quick requests show the scheduler's luck, and each lucky reading would widen the window.
+  static constexpr Duration kShortest = std::chrono::milliseconds(20);
+
   struct Round {
     // Its samples have the numbers after the first, up to the second.
     std::uint64_t after = 0;
@@ -96,6 +100,7 @@ class Rounds {
     // In flight from before it.
     std::size_t older = 0;
     bool is_open = true;
+    TimePoint first_sent_at = kNever;
     TimePoint last_sent_at;
     double open = 0;
     double answers = 0;

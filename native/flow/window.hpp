@@ -47,7 +47,8 @@ class Window {
       base_ = reading;
     }
     least_base_ = std::min(least_base_, base_.latency * doubt(base_));
-    const double queue = reading.latency / ((base_.latency * doubt(base_) * std::sqrt(doubt(reading))) + kJitter);
+    const double unloaded = base_.latency * doubt(base_) * std::sqrt(doubt(reading));
+    const double queue = reading.latency / std::max(unloaded, kJitter);
     const double served = (size_ < 1 ? size_ : reading.load) / std::max(1.0, queue);
     const double gain = is_alone_ ? kGain : std::clamp(timeout / 2 / base_.latency, 1.25, kGain);
     // Each of many executors gains by lengthening their queue, until all time out.
