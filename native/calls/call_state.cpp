@@ -231,6 +231,8 @@ class Transition {
     state_.failed_with_many = blame_.are_many();
     ++state_.failures;
     state_.failure_class = class_of(state_.outcome, state_.status);
+    state_.faults += state_.failure_class == FailureClass::kFault ? 1 : 0;
+    state_.waits += state_.failure_class == FailureClass::kWait ? 1 : 0;
     state_.failed_at = now_;
     const bool have_others_passed = evidence_.success_sent_at >= state_.singled_out_at;
     state_.times_singled_out += have_others_passed ? 1 : 0;

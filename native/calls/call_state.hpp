@@ -90,6 +90,9 @@ struct CallState {
   TimePoint failed_at = kLongAgo;
   bool has_failure_to_weigh = false;
   Suspicion suspicion;
+  // Its own failures of these two classes.
+  unsigned faults = 0;
+  unsigned waits = 0;
   // The failures that did not speak for an outage, and the time of the first.
   unsigned lone_failures = 0;
   TimePoint failing_since = kNever;

@@ -18,6 +18,7 @@ struct EndpointCounts {
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
   std::uint64_t served = 0;
+  std::uint64_t served_after_fault = 0;
 };
 
 // An attempt at an endpoint, and how things stood there when it was sent.

@@ -16,8 +16,9 @@ struct OtherRequests {
   // Of the batches that had never failed, since the others may hold bad rows.
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
-  // Of all requests.
+  // Of all requests, and those of them that had met a fault before.
   std::uint64_t served = 0;
+  std::uint64_t served_after_fault = 0;
   // One that was sent after the failure has passed, so the failure was not the start of an outage.
   bool served_since = false;
   // The failed attempt met more others at the endpoint than the last to pass, so it may just have been one too many.
@@ -32,7 +33,8 @@ struct Suspicion {
   // The failures after which the endpoint served others, and how many it served.
   unsigned isolated_failures = 0;
   std::uint64_t served = 0;
-  // Those of them that were refusals, and faults.
+  std::uint64_t served_after_fault = 0;
+  // Those of the failures that were refusals, and faults.
   unsigned refusals = 0;
   unsigned faults = 0;
   // The chance that it has lately been the only one to fail. The bound holds for a server which fails at random, at any
@@ -50,6 +52,7 @@ struct Suspicion {
       refusals += failure == FailureClass::kRefusal ? 1 : 0;
       faults += failure == FailureClass::kFault ? 1 : 0;
       served += others.served;
+      served_after_fault += others.served_after_fault;
     }
     if (others.served_since && !may_be_load && others.failed == 0 && others.passed > 0) {
       // At a rate p, one failure and n passes have the chance p(1-p)^n, which is at most 1 / 2(n+1).
@@ -68,6 +71,15 @@ class Flakiness {
   }
 
   [[nodiscard]] double rate() const { return std::min(std::max(recent_, usual_), kHighest); }
+
+  // The chance that a good call fails so before it passes. Where retries are told to wait, they come in waves between
+  // which the means forget them, so the successes of its own time count too. And one that a quota seldom `admits` has
+  // more attempts in which to be unlucky.
+  [[nodiscard]] double rate_for(const Suspicion& own, double admits) const {
+    const double meanwhile = static_cast<double>(own.served_after_fault) / static_cast<double>(own.served + 1);
+    const double each = std::max(rate(), meanwhile);
+    return std::min(each / (each + ((1 - each) * admits)), kHighest);
+  }
 
  private:
   // One mean sees a spell begin, and the other is steady.

@@ -188,6 +188,7 @@ void Fleet::record_success(const Call& call, TimePoint now) const {
   endpoint.failures = 0;
   if (call.spec.purpose != Purpose::kMetadata) {
     ++endpoint.counts.served;
+    endpoint.counts.served_after_fault += call.state().faults > 0 ? 1 : 0;
     endpoint.counts.passed += attempt.sent.is_fresh ? 1 : 0;
     endpoint.success_sent_at = std::max(endpoint.success_sent_at, attempt.sent.at);
     endpoint.success_load = attempt.use.load;

@@ -18,6 +18,7 @@ OtherRequests others_since(const Attempt& failed) {
   return {.passed = endpoint.counts.passed - use.counts_before.passed,
           .failed = endpoint.counts.failed - use.counts_before.failed - own_failure,
           .served = endpoint.counts.served - use.counts_before.served,
+          .served_after_fault = endpoint.counts.served_after_fault - use.counts_before.served_after_fault,
           .served_since = has_served_since,
           .was_busier = use.load > endpoint.success_load};
 }
@@ -39,7 +40,7 @@ bool History::note(const Call& ended, TimePoint now) {
   if (ended.state().outcome == AttemptOutcome::kSuccess) {
     caller.note_success();
     refusals_by_chance_.on_success(ended.state().failure_class == FailureClass::kRefusal);
-    faults_by_chance_.on_success(ended.state().failure_class == FailureClass::kFault);
+    faults_by_chance_.on_success(ended.state().faults > 0);
     success_sent_at_ = std::max(success_sent_at_, ended.attempt.sent.at);
     most_rows_passed_ = std::max(most_rows_passed_, ended.spec.rows);
     run_ = {};
@@ -58,19 +59,22 @@ bool History::note(const Call& ended, TimePoint now) {
 
 Evidence History::evidence_for(const Call& call, const Fleet& fleet, TimePoint now) const {
   const Caller& caller = *call.spec.caller;
-  const bool was_refused = class_of(call.state().outcome, call.state().status) == FailureClass::kRefusal;
-  Evidence evidence{.has_scored = caller.has_scored(),
-                    .has_query_scored = caller.has_query_scored(),
-                    .endpoints = static_cast<unsigned>(fleet.size()),
-                    .is_unreachable = fleet.is_unreachable() && room_taken_at(caller) == kLongAgo,
-                    .refused_since = fleet.refused_since(),
-                    .last_success = fleet.last_success(),
-                    .outage_at = outage_at_,
-                    .room_taken_at = room_taken_at(caller),
-                    .is_largest = call.spec.rows > std::max(most_rows_passed_, caller.job_largest_answer.load()),
-                    .success_sent_at = success_sent_at_,
-                    .flakiness = (was_refused ? refusals_by_chance_ : faults_by_chance_).rate(),
-                    .run = run_};
+  const CallState& state = call.state();
+  const bool was_refused = class_of(state.outcome, state.status) == FailureClass::kRefusal;
+  const double admitted = static_cast<double>(state.faults + 1) / static_cast<double>(state.faults + state.waits + 1);
+  Evidence evidence{
+      .has_scored = caller.has_scored(),
+      .has_query_scored = caller.has_query_scored(),
+      .endpoints = static_cast<unsigned>(fleet.size()),
+      .is_unreachable = fleet.is_unreachable() && room_taken_at(caller) == kLongAgo,
+      .refused_since = fleet.refused_since(),
+      .last_success = fleet.last_success(),
+      .outage_at = outage_at_,
+      .room_taken_at = room_taken_at(caller),
+      .is_largest = call.spec.rows > std::max(most_rows_passed_, caller.job_largest_answer.load()),
+      .success_sent_at = success_sent_at_,
+      .flakiness = was_refused ? refusals_by_chance_.rate() : faults_by_chance_.rate_for(state.suspicion, admitted),
+      .run = run_};
   if (const EndpointUse& use = call.attempt.use; use.endpoint) {
     evidence.endpoint_is_ejected = use.endpoint->ejected();
     evidence.was_only_hope = use.is_health_check && !fleet.any_usable(now);

@@ -223,5 +223,16 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   EXPECT_EQ(all.failures.but_for(0), 0);
 }
 
+// Their random 503s come between a quota's 429s, or ask for a wait in which thousands of other rows pass.
+TEST(DrawnTuning, BlamesNoGoodRowForChance) {
+  for (const std::uint32_t seed : {200'786, 200'992, 201'455}) {
+    const DrawnService drawn(seed);
+    DrawnJob job(drawn, seed);
+    job.throughput();
+    job.speed_after_trouble();
+    EXPECT_EQ(job.failed_tasks(), 0) << drawn.describe();
+  }
+}
+
 }  // namespace
 }  // namespace sluice::testing
