@@ -26,8 +26,9 @@ class History {
   TimePoint success_sent_at_ = kLongAgo;
   TimePoint outage_at_ = kLongAgo;
   std::size_t most_rows_passed_ = 0;
-  // The last request to end was, as by a server that is full. The time is that of the spell before.
+  // The last request to end was turned away, as by a server that is full.
   bool was_turned_away_ = false;
+  // As of the last time that this was so.
   TimePoint room_taken_at_ = kLongAgo;
 };
 

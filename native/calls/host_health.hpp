@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "backoff.hpp"
+#include "call_spec.hpp"
 
 namespace sluice {
 
@@ -42,7 +43,6 @@ class HostHealth {
     constexpr unsigned kFewestTries = 2;
     constexpr unsigned kFirstTries = 3;
     constexpr std::size_t kMostAddresses = 4;
-    constexpr int kShortPatience = 5;
     failed_connects_ += addresses > 0 && sent_at >= slowed_at_ ? 1 : 0;
     slow_down(sent_at, random, now);
     if (pauses_ < kFewestTries || failed_connects_ < std::min(addresses, kMostAddresses)) {
@@ -50,7 +50,7 @@ class HostHealth {
     }
     const Duration time = now - failing_since_;
     if (has_answered_ ? pauses_ >= kFirstTries && time >= timeouts.startup_timeout
-                      : pauses_ >= kFirstTries || time >= timeouts.startup_timeout / kShortPatience) {
+                      : pauses_ >= kFirstTries || time >= timeouts.startup_timeout / Caller::kShortPatience) {
       give_up(sent_at, timeouts, now);
     }
   }

@@ -31,6 +31,18 @@ struct PromptCacheNotes {
   double repeated_share = 0;
 };
 
+// What replies have shown of how many ids a server looks up at once.
+struct LookupNotes {
+  // The most results in one reply, and the furthest place in a request at which an id has had one.
+  std::atomic<std::size_t> most_results = 0;
+  std::atomic<std::size_t> reach = 0;
+  // Since most_results last grew: all replies, and those that were doubted and have proved whole.
+  std::atomic<std::size_t> replies = 0;
+  std::atomic<std::size_t> needless_checks = 0;
+  // One has proved to be cut short.
+  std::atomic<bool> has_cap = false;
+};
+
 // What codecs have learned of a server. All streams with the same columns and options share it, so that each task does
 // not pay for it again.
 struct Adaptations {
@@ -42,8 +54,7 @@ struct Adaptations {
   // The schema's form has had an answer, so a later refusal is about its row.
   std::atomic<bool> has_answered = false;
   std::atomic<std::size_t> most_rows = std::numeric_limits<std::size_t>::max();
-  // In one reply to a bulk lookup.
-  std::atomic<std::size_t> most_results = 0;
+  LookupNotes lookups;
   PromptCacheNotes prompt_cache;
 };
 

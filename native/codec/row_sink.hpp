@@ -36,6 +36,8 @@ struct Asked {
   // The one that was chosen for it, and where a redirect has led from there, if anywhere.
   const wire::UrlT* url = nullptr;
   std::string_view moved_target;
+  // Its rows may be sent again in smaller requests.
+  bool may_be_halved = false;
 };
 
 // Takes what a reply holds for each of its rows, in their order: a value in every column, an error, or a retry.

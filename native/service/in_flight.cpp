@@ -58,6 +58,15 @@ TimePoint timeout_of(const Call& call) {
   return std::min(attempt.times_out_at, attempt.sent.at + wait);
 }
 
+// A server that keeps a request while other executors' connections time out is there, and busy. Gives the time to look
+// again.
+TimePoint note_if_held(const Call& call, TimePoint now) {
+  std::atomic<bool>& is_any_held = stream_of(call).counters().is_any_held;
+  const TimePoint held_at = call.attempt.sent.at + kConnectTimeout;
+  is_any_held = is_any_held || (now >= held_at && call.attempt.exchange.connected);
+  return is_any_held || now >= held_at ? kNever : held_at;
+}
+
 const wire::UrlT& url_of(const Call& call) {
   const wire::UrlT* host = call.attempt.exchange.host;
   return host != nullptr ? *host : stream_of(call).settings().model->urls[call.attempt.url];
@@ -162,8 +171,8 @@ std::vector<Exchange*> InFlight::time_out(TimePoint now) {
   for (const CallPtr& call : std::views::reverse(calls_)) {
     const TimePoint timeout = timeout_of(*call);
     if (timeout > now) {
-      count(stream_of(*call).counters().held_requests, call->attempt.exchange.connected ? 1 : 0);
-      first_timeout_at_ = std::min(first_timeout_at_, std::max(timeout, now + kBetweenScans));
+      const TimePoint due = std::min(timeout, note_if_held(*call, now));
+      first_timeout_at_ = std::min(first_timeout_at_, std::max(due, now + kBetweenScans));
       continue;
     }
     Exchange& exchange = *overdue.emplace_back(&call->attempt.exchange);

@@ -60,8 +60,8 @@ class StreamContext final : public Caller {
     // The most rows in a request that was answered, and the longest that one took.
     std::atomic<std::int64_t> largest_answer = 0;
     std::atomic<std::int64_t> slowest_answer_nanos = 0;
-    // Those that a server has been seen to hold for a while.
-    std::atomic<std::int64_t> held_requests = 0;
+    // A server has kept some request for as long as a connection may take.
+    std::atomic<bool> is_any_held = false;
     // A status has three digits, and 0 stands for no reply.
     std::array<std::atomic<std::int64_t>, 1000> statuses{};
   };

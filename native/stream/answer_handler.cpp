@@ -36,7 +36,8 @@ bool AnswerHandler::decode(Call& call, Block& block, TimePoint now) {
   Reply& reply = call.attempt.exchange.reply;
   const Range rows = rows_of(call);
   sink_.restart(call.continuation ? call.continuation->kept : std::span<const std::string>(),
-                {&call.request, &setup_.model->urls[call.attempt.url], call.attempt.exchange.moved_target});
+                {&call.request, &setup_.model->urls[call.attempt.url], call.attempt.exchange.moved_target,
+                 !call.continuation && !is_exhausted(call.spec, call.state())});
   bool is_being_led = false;
   try {
     if (reply.ok()) {

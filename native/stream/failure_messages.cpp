@@ -136,7 +136,11 @@ Failure FailureMessages::of_blamed(const Call& call) const {
     message += " If the row is just slow, raise requestTimeout.";
   } else if (call.request.target.trust != Trust::kOwn && credentials_ != nullptr &&
              (last.status == 401 || last.status == 403)) {
-    message += " It got no credentials, since it is not the scorer's own host.";
+    message +=
+        " It got no credentials, since it is not the scorer's own host. Over plain HTTP, that host's entry in "
+        "allowHosts must start with http://.";
+  } else if (call.spec.has_job) {
+    message += " That is for the row's job, which it had accepted. Check poll.";
   } else if (last.status == 404 && config_.protocol->single_row) {
     message += " If that means that there is no value, set nullOn=404.";
   }

@@ -154,7 +154,7 @@ Stream::Step Stream::write_step(TimePoint now) {
                                 encode_time_.count(), decode_time_.count(), wait_time_.count(), used.input_tokens,
                                 used.output_tokens, used.cached_input_tokens, used.reasoning_tokens, used.cost,
                                 static_cast<std::int64_t>(setup_.model->concurrency.load()), io.largest_answer,
-                                io.slowest_answer_nanos, io.held_requests);
+                                io.slowest_answer_nanos, io.is_any_held);
   const flatbuffers::Offset<wire::Sample> sample = sampler_.write_new(step_);
   step_.FinishSizePrefixed(wire::CreateStep(step_, static_cast<std::uint32_t>(demand_.rows), demand_.bytes,
                                             static_cast<std::uint32_t>(demand_.request_rows), taken.result, failure,

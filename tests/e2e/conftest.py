@@ -34,6 +34,7 @@ LONGEST_FIRST = [
     "language_models",
     "fleet",
     "batch_api",
+    "batch_faults",
     "manual",
     "python",
     "ready_job",

@@ -56,6 +56,8 @@ class PageFacts {
   // A user who reads one of them pages by hand.
   PageFacts(const json::Value& object, const Field* wanted) { read(object, wanted, false); }
 
+  [[nodiscard]] bool is_last() const { return is_last_ || (page_ && last_page_ > 0 && *page_ >= last_page_); }
+
   [[nodiscard]] Sign sign_or(Sign outer) const {
     if (is_last_ || is_read_) {
       return {};
@@ -236,6 +238,12 @@ std::string_view MorePages::sign_in(const Reply& reply, JsonReply& parsed) const
     search.visit(parsed.root(), context_.options.reply_path, wanted_, sign_in_head(reply));
   }
   return search.found();
+}
+
+// Further from the list, it may be about another.
+bool MorePages::is_last(JsonReply& parsed) const {
+  const json::Value& root = parsed.opened(parsed.root());
+  return context_.options.reply_path.size() == 1 && root.is_object() && PageFacts(root, nullptr).is_last();
 }
 
 void MorePages::require_none(const Reply& reply, JsonReply& parsed) const {

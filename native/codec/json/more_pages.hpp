@@ -17,6 +17,8 @@ class MorePages {
   [[nodiscard]] std::string_view sign_in(const Reply& reply, JsonReply& parsed) const;
   // Throws if something does.
   void require_none(const Reply& reply, JsonReply& parsed) const;
+  // The reply says that its page is the last.
+  [[nodiscard]] bool is_last(JsonReply& parsed) const;
 
  private:
   CodecContext context_;

@@ -64,42 +64,35 @@ void Answers::begin(Request& request) const {
   }
 }
 
-std::optional<Lookups::Rest> Answers::read(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
+void Answers::read(const Reply& reply, const Table& table, Range sent, RowSink& sink) {
   const bool is_null = std::ranges::count(options_.null_on, reply.status) != 0;
-  if (is_null && lookups_ && count_of(Step::kLookup, sink.kept()) > 0) {
-    return lookups_->settle({}, table, sent, sink);
-  }
   const bool is_first_page = count_of(Step::kPage, sink.kept()) == 0;
   if (is_null && is_first_page && !reply.ok() && count_of(Step::kPoll, sink.kept()) > 0) {
     throw StreamError(FailureKind::kReply, "that is for the row's job, which it had accepted. Check poll.");
   }
   if (is_null && is_first_page && !reply.ok() && sent.size() > 1) {
-    throw RowsInDoubt("that may be for any of its ids.", RowsInDoubt::Later::kAnySize);
+    throw RowsInDoubt("that may be for any of its ids. Set batchSize=1.", RowsInDoubt::Later::kAnySize);
   }
   if (is_null && is_first_page) {
     for (std::size_t row = 0; row < sent.size(); ++row) {
       sink.leave_null();
     }
-  } else if (!pages_ && lookups_) {
-    return read_lookup(*lookups_, reply, table, sent, sink);
   } else if (!pages_) {
-    reader_->decode(reply, table, sent, sink);
+    lookups_ ? read_lookup(*lookups_, reply, table, sent, sink) : void(reader_->decode(reply, table, sent, sink));
   } else if (std::optional<std::string> list = pages_->read(reply, sink)) {
     const Reply whole{.status = 200, .body = std::move(*list)};
     lookups_ ? lookups_->write(lookups_->place(JsonReply(whole).root(), table, sent), sink)
              : void(joined_reader_->decode(whole, table, sent, sink));
   }
-  return std::nullopt;
 }
 
-std::optional<Lookups::Rest> Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& table, Range sent,
-                                                  RowSink& sink) {
+void Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& table, Range sent, RowSink& sink) {
   require_answer(reply);
   JsonReply parsed(reply);
   const json::Value& results =
       parsed.opened(follow(parsed.opened(parsed.root()), options_.reply_path, parsed, context_));
-  Lookups::Found found{&results, lookups.place(results, table, sent)};
-  if (std::ranges::count(found.placed, nullptr) > 0) {
+  std::vector<const json::Value*> placed = lookups.place(results, table, sent);
+  if (std::ranges::count(placed, nullptr) > 0) {
     // An id that is left out may have failed, or be on a later page.
     require_no_failure(parsed.root(), context_);
     try {
@@ -108,7 +101,11 @@ std::optional<Lookups::Rest> Answers::read_lookup(Lookups& lookups, const Reply&
       throw RowsInDoubt(sign.what(), RowsInDoubt::Later::kSmaller);
     }
   }
-  return lookups.settle(std::move(found), table, sent, sink);
+  // Any other method changes data, and so is not repeated just to find out.
+  if ((options_.method == "GET" || options_.method == "POST") && sink.asked().may_be_halved) {
+    lookups.require_whole(results, placed, table, sent);
+  }
+  lookups.write(std::move(placed), sink);
 }
 
 }  // namespace sluice

@@ -21,13 +21,11 @@ class Answers {
   [[nodiscard]] const Lookups& lookups() const { return *lookups_; }  // NOLINT(bugprone-unchecked-optional-access)
 
   void begin(Request& request) const;
-  // Settles the rows or asks for a page. Or else it gives the ids that a lookup has to ask for again.
-  std::optional<Lookups::Rest> read(const Reply& reply, const Table& table, Range sent, RowSink& sink);
+  void read(const Reply& reply, const Table& table, Range sent, RowSink& sink);
 
  private:
   [[nodiscard]] CodecContext with(const wire::ProtocolConfigT& options) const;
-  std::optional<Lookups::Rest> read_lookup(Lookups& lookups, const Reply& reply, const Table& table, Range sent,
-                                           RowSink& sink);
+  void read_lookup(Lookups& lookups, const Reply& reply, const Table& table, Range sent, RowSink& sink);
 
   wire::ProtocolConfigT options_;
   CodecContext context_;

@@ -1,7 +1,6 @@
 #include "lookups.hpp"
 
 #include <algorithm>
-#include <list>
 #include <map>
 #include <set>
 
@@ -10,7 +9,7 @@
 #include "json_reply.hpp"
 #include "number_text.hpp"
 #include "reply_place.hpp"
-#include "steps.hpp"
+#include "rows_in_doubt.hpp"
 
 namespace sluice {
 namespace {
@@ -53,7 +52,8 @@ Lookups::Lookups(const CodecContext& context, const TextRows& values, std::size_
       key_(context.options.match_on.empty() ? context.inputs[column].name
                                             : context.options.match_on.substr(0, context.options.match_on.find('='))),
       score_options_(marking(context.options, key_, context.inputs[column])),
-      scores_({score_options_, context.inputs, context.outputs, context.targets}) {}
+      scores_({score_options_, context.inputs, context.outputs, context.targets}),
+      cap_(context.learned->lookups) {}
 
 std::string Lookups::identity_of(std::string_view id) const {
   const Type type = context_.inputs[column_].type;
@@ -144,45 +144,17 @@ std::vector<const json::Value*> Lookups::place(const json::Value& results, const
   return placed;
 }
 
-// Many services return no more than a page of results, and do not say so. A reply is whole if a longer one has been
-// seen, or if it has nulls for what is not there. Only a request that reads can be repeated to find out.
-bool Lookups::may_be_cut_short(const json::Value& results, const RowSink& sink) {
-  std::atomic<std::size_t>& most = context_.learned->most_results;
-  if (results.size() < most) {
-    return false;
-  }
-  most = results.size();
-  for (const json::Value& item : results) {
-    if ((results.is_object() ? item.member() : item).is_null()) {
-      return false;
+void Lookups::require_whole(const json::Value& results, std::span<const json::Value* const> placed, const Table& table,
+                            Range sent) {
+  ResultCap::Lookup lookup{.results = results.size()};
+  for (std::size_t row = 0; row < sent.size(); ++row) {
+    if (lookup.ids.emplace(id_at(table, sent.begin + row), placed[row] != nullptr).second && placed[row] != nullptr) {
+      lookup.reach = lookup.ids.size();
     }
   }
-  return context_.options.method == "GET" && count_of(Step::kPoll, sink.kept()) == 0;
-}
-
-std::optional<Lookups::Rest> Lookups::settle(Found found, const Table& table, Range sent, RowSink& sink) {
-  std::vector<const json::Value*> placed(sent.size());
-  const auto add = [&](const std::vector<const json::Value*>& more) {
-    const auto missing = std::ranges::count(placed, nullptr);
-    std::ranges::transform(more, placed, placed.begin(), [](auto* now, auto* before) { return before ? before : now; });
-    return std::ranges::count(placed, nullptr) < missing;
-  };
-  std::list<JsonReply> earlier;
-  for (const std::string& kept : sink.kept()) {
-    if (is_step(kept, Step::kLookup)) {
-      add(place(earlier.emplace_back(std::string_view(kept).substr(1)).root(), table, sent));
-    }
+  if (cap_.doubts(lookup)) {
+    throw RowsInDoubt("it may have been cut short. Lower batchSize.", RowsInDoubt::Later::kAnySize);
   }
-  if (add(found.placed) && may_be_cut_short(*found.results, sink) && std::ranges::count(placed, nullptr) > 0) {
-    std::vector<std::size_t> rows = distinct(table, sent);
-    const auto is_missing = [&](std::size_t row) { return placed[row - sent.begin] == nullptr; };
-    const auto known = std::ranges::stable_partition(rows, is_missing);
-    // One id that exists goes along if it leaves room, since some services answer 404 where none does.
-    rows.erase(known.begin() + (found.results->size() > 1 ? 1 : 0), known.end());
-    return Rest{std::move(rows), text_for(Step::kLookup) + written(*found.results)};
-  }
-  write(std::move(placed), sink);
-  return std::nullopt;
 }
 
 void Lookups::write(std::vector<const json::Value*> placed, RowSink& sink) {

@@ -151,7 +151,7 @@ std::optional<std::string> Pages::read(const Reply& reply, RowSink& sink) const 
   if (!next) {
     return pages == 0 && list.is_null() ? "null" : joined(sink.kept(), items);
   }
-  // Counted pages are known to end only by an empty one, which is not among them.
+  // Counted pages may be known to end only by an empty one, which is not among them.
   if (pages + (next_ ? 1 : 0) >= options_.max_pages) {
     refuse(formatted("its list has more than maxPages ({}). Raise that, or ask for larger pages.", options_.max_pages));
   }
@@ -162,7 +162,7 @@ std::optional<std::string> Pages::read(const Reply& reply, RowSink& sink) const 
 std::optional<Pages::Next> Pages::counted(const Reply& reply, JsonReply& parsed, const std::string& items,
                                           std::size_t count, const RowSink& sink) const {
   const bool is_more_shown = !signs_.sign_in(reply, parsed).empty();
-  if (items.empty() && !is_more_shown) {
+  if (!is_more_shown && (items.empty() || signs_.is_last(parsed))) {
     return std::nullopt;
   }
   const std::size_t mark = mark_for(items, is_more_shown);

@@ -55,7 +55,7 @@ class RestCodec final : public Codec {
     content_type_ = choose_content_type();
   }
 
-  [[nodiscard]] std::size_t max_rows() const override { return id_column_ ? Codec::max_rows() : 1; }
+  [[nodiscard]] std::size_t max_rows() const override { return id_column_ ? answers_->lookups().most_rows() : 1; }
 
   std::size_t rows_that_fit(const Table& table, Range rows) override {
     return id_column_ ? answers_->lookups().rows_that_fit(table, rows) : 1;
@@ -84,8 +84,20 @@ class RestCodec final : public Codec {
   }
 
   void encode(const Table& table, Range rows, Request& request) override {
-    id_column_ ? write_request(table, answers_->lookups().distinct(table, rows), request)
-               : write_request(table, {&rows.begin, 1}, request);
+    request.method = options_.method;
+    const std::vector<std::size_t> ids =
+        id_column_ ? answers_->lookups().distinct(table, rows) : std::vector<std::size_t>();
+    placeholders_.fill(table, id_column_ ? std::span(ids) : std::span<const std::size_t>(&rows.begin, 1), request);
+    if (url_column_) {
+      links_.aim_at(table.columns[*url_column_].text(rows.begin), request.target);
+    }
+    if (has_body_) {
+      id_column_ ? write_ids(table, ids, request) : write_body(body_of(table), rows, request);
+      if (!request.headers.find("Content-Type")) {
+        request.headers.add({"Content-Type", content_type_});
+      }
+    }
+    answers_->begin(request);
   }
 
   bool leads_on(const Reply& reply, bool is_pending, RowSink& sink) override {
@@ -93,11 +105,7 @@ class RestCodec final : public Codec {
   }
 
   Usage decode(const Reply& reply, const Table& table, Range sent, RowSink& sink) override {
-    if (std::optional<Lookups::Rest> rest = answers_->read(reply, table, sent, sink)) {
-      FollowUp next{.kept = std::move(rest->kept)};
-      write_request(table, rest->rows, next.request);
-      sink.follow_up(std::move(next));
-    }
+    answers_->read(reply, table, sent, sink);
     return {};
   }
 
@@ -136,23 +144,6 @@ class RestCodec final : public Codec {
     }
     const bool is_text = options_.body == Body::Raw && body_fields_.front().is_scalar();
     return std::string(is_text ? "text/plain; charset=utf-8" : kJsonContentType.value);
-  }
-
-  // For one row, or for the ids of several.
-  void write_request(const Table& table, std::span<const std::size_t> rows, Request& request) {
-    request.method = options_.method;
-    placeholders_.fill(table, rows, request);
-    if (url_column_) {
-      links_.aim_at(table.columns[*url_column_].text(rows.front()), request.target);
-    }
-    if (has_body_) {
-      id_column_ ? write_ids(table, rows, request)
-                 : write_body(body_of(table), {rows.front(), rows.front() + 1}, request);
-      if (!request.headers.find("Content-Type")) {
-        request.headers.add({"Content-Type", content_type_});
-      }
-    }
-    answers_->begin(request);
   }
 
   // Valid until the next call.

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-enum class Step : char { kRedirect = 'r', kPoll = 'j', kPage = 'p', kLookup = 'l' };
+enum class Step : char { kRedirect = 'r', kPoll = 'j', kPage = 'p' };
 
 inline std::string text_for(Step step) { return {static_cast<char>(step)}; }
 inline bool is_step(const std::string& kept, Step step) { return kept.front() == static_cast<char>(step); }

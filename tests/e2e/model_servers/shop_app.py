@@ -41,6 +41,11 @@ def lookup(asked: dict[str, list[int]]) -> Json:
     return {str(user["id"]): user for user in users_among(asked["ids"])}
 
 
+@app.post("/users/search")
+def search(asked: dict[str, list[int]], most: int = 100) -> list[Json]:
+    return users_among(asked["ids"])[:most]
+
+
 @app.delete("/users/{number}", status_code=204)
 def delete(number: int) -> None:
     if number % 3 == 0:

@@ -21,7 +21,6 @@ std::string target_for(const std::string& target) {
 std::string names_in(const std::string& reply, const std::string& path = "", Type type = Int64,
                      const Texts& ids = {"1", "2", "1", "3"}) {
   Harness rest("rest", "/u?ids={id*}");
-  rest.options.method = "POST";
   rest.options.output_name = "name";
   rest.options.reply_path.assign(path.empty() ? 0 : 1, path);
   return rest.scalars("id", type, ids).output(Text).decode(reply, ids.size());

@@ -171,7 +171,7 @@ void Executor::report(JobAnswers& all) {
     if (!task.partition->is_closed()) {
       const wire::Counters& own = task.partition->counters;
       all = {std::max<std::size_t>(all.largest, own.largest_answer()),
-             std::max(all.slowest, Duration(own.slowest_answer_nanos())), all.is_any_held || own.held_requests() > 0};
+             std::max(all.slowest, Duration(own.slowest_answer_nanos())), all.is_any_held || own.is_any_held()};
     }
   }
 }

@@ -164,6 +164,20 @@ TEST(Pages, DoNotEndAtACursorThatIsSpelledOrPlacedOtherwise) {
   EXPECT_THAT(job.message(1), HasSubstr("data.afterId"));
 }
 
+TEST(Pages, ThatAreCountedEndAtOneThatSaysItIsTheLast) {
+  RestJob job("/{x}");
+  job.options.page_param = "page";
+  job.options.reply_path = {"items"};
+  job.world.add_server({.answer = [](const Seen& seen) {
+    const std::size_t page = number_after(seen.target, "page=");
+    return ok(formatted(R"({{"items":[{}],{}}})", page,
+                        seen.target.starts_with("/flag") ? formatted(R"("has_more":{})", page < 2)
+                                                         : formatted(R"("meta":{{"page":{},"total_pages":3}})", page)));
+  }});
+  EXPECT_THAT(job.run({"flag", "count"}), ElementsAre("[1,2]", "[1,2,3]"));
+  EXPECT_EQ(job.world.requests(), 5);
+}
+
 TEST(Pages, DoNotEndAtAHeaderThatIsMisspelled) {
   RestJob job("/{x}");
   job.options.next_page = "header:X-Next-Pag";

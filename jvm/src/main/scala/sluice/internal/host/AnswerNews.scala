@@ -6,24 +6,43 @@ import java.util.concurrent.atomic.{AtomicBoolean, AtomicReference}
 import scala.concurrent.duration._
 import scala.util.control.NonFatal
 
-/** How many reports of answers there were, the most rows in one answer, and the longest that one took. A report of no
-  * rows says that the service has taken a request, and is working on it.
+/** How many reports of answers there were, the most rows in one answer, and the longest that one took.
+  *
+  * @param isAnyHeld
+  *   the service has taken a request and kept it for a while. That is news only once, since it is no progress.
   */
-private[sluice] final case class Answers(reports: Long, mostRows: Long, slowestNanos: Long) {
+private[sluice] final case class Answers(
+    reports: Long,
+    mostRows: Long,
+    slowestNanos: Long,
+    isAnyHeld: Boolean = false
+) {
   def +(more: Answers): Answers =
-    Answers(reports + more.reports, mostRows.max(more.mostRows), slowestNanos.max(more.slowestNanos))
+    Answers(
+      reports + more.reports,
+      mostRows.max(more.mostRows),
+      slowestNanos.max(more.slowestNanos),
+      isAnyHeld || more.isAnyHeld
+    )
 
   def bytes: Array[Byte] =
-    ByteBuffer.allocate(Answers.Bytes).putLong(reports).putLong(mostRows).putLong(slowestNanos).array
+    ByteBuffer
+      .allocate(Answers.Bytes)
+      .putLong(reports)
+      .putLong(mostRows)
+      .putLong(slowestNanos)
+      .put((if (isAnyHeld) 1 else 0).toByte)
+      .array
 }
 
 private[sluice] object Answers {
   val Empty: Answers = Answers(0, 0, 0)
-  val Bytes: Int = 3 * java.lang.Long.BYTES
+  val Held: Answers = Empty.copy(isAnyHeld = true)
+  val Bytes: Int = 3 * java.lang.Long.BYTES + 1
 
   def read(bytes: Array[Byte]): Answers = {
     val numbers = ByteBuffer.wrap(bytes)
-    Answers(numbers.getLong(), numbers.getLong(), numbers.getLong())
+    Answers(numbers.getLong(), numbers.getLong(), numbers.getLong(), numbers.get() != 0)
   }
 }
 

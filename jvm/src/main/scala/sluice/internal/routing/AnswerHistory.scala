@@ -11,7 +11,7 @@ private final class AnswerHistory(deployment: String) {
 
   def noteAnswer(): Unit = here.set(true)
 
-  def hasAnswered: Boolean = here.get || news.exists(_.all.mostRows > 0)
+  def hasAnswered: Boolean = here.get || news.exists(_.all.reports > 0)
 }
 
 private object AnswerHistory {

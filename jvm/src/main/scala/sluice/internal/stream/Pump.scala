@@ -32,7 +32,6 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
 
   private val news = task.answerNews(plan.settings.scorerId + plan.settings.deployment)
   private var heard = Answers.Empty
-  private var isHeld = false
   private val writer = new BatchWriter(handle.id, plan.inputs)
   private val resultFields = if (plan.details) plan.outputs :+ Details.field else plan.outputs
   private val waiting = mutable.LongMap.empty[Kept]
@@ -137,10 +136,7 @@ private[sluice] final class Pump[Kept](plan: StreamPlan, feed: Feed[Kept], metri
     reportedAt = now
     counters.report(handle.id)
     // A slow service's first answer may come after the other executors would have given up on connecting to it.
-    if (!isHeld && nativeCounters.heldRequests > 0) {
-      isHeld = true
-      news.foreach(_.note(Answers(1, 0, 0)))
-    }
+    if (nativeCounters.isAnyHeld) news.foreach(_.note(Answers.Held))
     for (all <- news.map(_.all) if all != heard) {
       heard = all
       Native.noteJobAdvance(handle.id, all.mostRows, all.slowestNanos)
