@@ -6,7 +6,7 @@ namespace {
 constexpr std::size_t kRows = 2000;
 
 std::vector<bool> at_random(double share) {
-  std::mt19937 random(1);
+  std::mt19937 random(static_cast<std::uint32_t>(100 * share));
   std::vector<bool> exists;
   std::generate_n(std::back_inserter(exists), kRows, [&] { return std::bernoulli_distribution(share)(random); });
   return exists;
