@@ -51,7 +51,7 @@ class StatedQuota {
     remaining_ = planned_ = state.remaining;
     stated_spent_ = plan_from_ = spent;
     stated_at_ = sent_at;
-    resets_at_ = sent_at + state.reset + RateMeter::kSlack;
+    resets_at_ = sent_at + state.reset;
     is_plan_stated_ = true;
     if (window_ > kShortWindow) {
       pacer_ = {};
@@ -92,7 +92,9 @@ class StatedQuota {
     if (window_ <= kShortWindow || now >= resets_at_) {
       pacer_.spend(amount, part_ * std::max(limit_, amount) / to_seconds(window_), now);
     } else {
-      pacer_.hold_until(left < amount ? resets_at_ : now + from_seconds(to_seconds(resets_at_ - now) * amount / turns));
+      // A stated time may be rounded down.
+      pacer_.hold_until(left < amount ? resets_at_ + RateMeter::kSlack
+                                      : now + from_seconds(to_seconds(resets_at_ - now) * amount / turns));
     }
   }
 
