@@ -153,22 +153,26 @@ def test_a_bulk_lookup_gives_each_row_its_own(result):
     assert 4 <= result.stats["requests"] <= 14
 
 
-IN_BODY = {"protocol": "rest", "sendAs.id": "ids", "matchOn": "id", "outputType": "name string"}
-USERS = [{"name": f"user {n // 2}"} if n // 2 % 3 and n // 2 != 5 else None for n in range(240)]
-
-
-@with_jobs(body=Job("api-shop", "/users/lookup", REPEATED, ["id"], IN_BODY | {"maxAttempts": 1}))
+@with_jobs(
+    body=Job(
+        "api-shop",
+        "/users/lookup",
+        REPEATED,
+        ["id"],
+        {"protocol": "rest", "sendAs.id": "ids", "matchOn": "id", "outputType": "name string"},
+    )
+)
 def test_ids_go_as_a_list_in_the_body(result):
-    assert scores(result) == USERS
+    assert scores(result) == [{"name": f"user {n // 2}"} if n // 2 % 3 and n // 2 != 5 else None for n in range(240)]
     assert requests(result, "POST /users/lookup") == 12
 
 
 @with_jobs(
-    whole=Job("api-shop", "/users/search", REPEATED, ["id"], IN_BODY),
-    capped=Job("api-shop", "/users/search?most=4", REPEATED, ["id"], IN_BODY),
+    whole=Job("api-shop", "/search?ids={id*}", REPEATED, ["id"], {"outputType": "name string"}),
+    capped=Job("api-shop", "/search?most=4&ids={id*}", REPEATED, ["id"], {"outputType": "name string"}),
 )
 def test_no_id_is_lost_to_a_cap_that_the_service_does_not_mention(result):
-    assert scores(result) == USERS
+    assert scores(result) == [{"name": f"user {n // 2}"} if n // 2 % 3 and n // 2 != 5 else None for n in range(240)]
 
 
 @with_jobs(

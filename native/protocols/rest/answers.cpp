@@ -101,8 +101,8 @@ void Answers::read_lookup(Lookups& lookups, const Reply& reply, const Table& tab
       throw RowsInDoubt(sign.what(), RowsInDoubt::Later::kSmaller);
     }
   }
-  // Any other method changes data, and so is not repeated just to find out.
-  if ((options_.method == "GET" || options_.method == "POST") && sink.asked().may_be_halved) {
+  // Any other method may change data, and so is not repeated just to find out.
+  if (options_.method == "GET" && sink.asked().may_be_halved) {
     lookups.require_whole(results, placed, table, sent);
   }
   lookups.write(std::move(placed), sink);

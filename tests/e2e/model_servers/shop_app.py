@@ -41,9 +41,9 @@ def lookup(asked: dict[str, list[int]]) -> Json:
     return {str(user["id"]): user for user in users_among(asked["ids"])}
 
 
-@app.post("/users/search")
-def search(asked: dict[str, list[int]], most: int = 100) -> list[Json]:
-    return users_among(asked["ids"])[:most]
+@app.get("/search")
+def search(ids: str, most: int = 100) -> list[Json]:
+    return users_among([int(each) for each in ids.split(",")])[:most]
 
 
 @app.delete("/users/{number}", status_code=204)
