@@ -216,7 +216,7 @@ class Keywords:
                 For `rest`.
             pageParam: The query parameter or the member of the body in which Sluice sends the cursor that `nextPage`
                 finds, such as `cursor` or `variables.after`. Without `nextPage`, Sluice sends page numbers in it, from
-                1 until a page is empty. If it has a name such as `offset`, Sluice counts items instead of pages. For
+                1 up to the last page. If it has a name such as `offset`, Sluice counts items instead of pages. For
                 `rest`.
             maxPages: The most pages that Sluice reads for one row. If the list has more, the row gets an error. For
                 `rest`. Default: `1000`.

@@ -50,8 +50,8 @@ class BulkLookups : public ::testing::Test {
 };
 
 TEST_F(BulkLookups, FindEveryIdOfAServiceThatCutsItsRepliesShort) {
-  for (const std::size_t most : {5, 10, 15, 18}) {
-    for (const double share : {0.7, 0.9, 1.0}) {
+  for (const std::size_t most : {2, 5, 10, 15, 18, 19}) {
+    for (const double share : {0.5, 0.7, 0.9, 1.0}) {
       for (const Manner each : {Manner::kCountsResults, Manner::kCountsIds, Manner::kGivesNulls}) {
         manner = each;
         // All 100 batches may be on their way before the cap is known.

@@ -9,8 +9,8 @@ import sluice.internal.protocol.JsonProtocol.{nextPage, replyFormat}
 private[sluice] object RestSteps {
   val pageParam: ProtocolKey[String] = ProtocolKey("pageParam", Kind.text)(
     "The query parameter or the member of the body in which Sluice sends the cursor that `nextPage` finds, such as " +
-      "`cursor` or `variables.after`. Without `nextPage`, Sluice sends page numbers in it, from 1 until a page is " +
-      "empty. If it has a name such as `offset`, Sluice counts items instead of pages."
+      "`cursor` or `variables.after`. Without `nextPage`, Sluice sends page numbers in it, from 1 up to the last " +
+      "page. If it has a name such as `offset`, Sluice counts items instead of pages."
   )(_.setPageParam(_))
 
   val maxPages: ProtocolKey[Int] = ProtocolKey("maxPages", Kind.whole(1, 1000000), "1000")(
