@@ -74,9 +74,10 @@ bool Blame::is_proven() const {
     // The last refusals of an outage are followed by a success too.
     return suspicion.refusals >= attempts_needed(evidence_.was_refused_alone ? 1 : 2, kChanceToBlame);
   }
-  // The first retry waits for no evidence.
+  // The first retry waits for no evidence. An attempt that was only told to wait says nothing of the row.
   const unsigned needed = attempts_needed(kAttempts, kChanceToBlame);
-  return state_.attempts >= needed && suspicion.faults + 1 >= needed && suspicion.served >= kSuccessesToBlame;
+  return state_.attempts - state_.waits >= needed && suspicion.faults + 1 >= needed &&
+         suspicion.served >= kSuccessesToBlame;
 }
 
 bool Blame::has_refused_all() const {

@@ -55,7 +55,8 @@ class StatedQuota {
     is_plan_stated_ = true;
     if (window_ > kShortWindow) {
       pacer_ = {};
-      plan(last_amount_, std::min(spent_at_, now));
+      // More than the whole quota cannot have been taken.
+      plan(last_amount_ > limit_ ? 0 : last_amount_, std::min(spent_at_, now));
     } else {
       follow_level(to_seconds(state.reset) / to_seconds(window_), now);
     }

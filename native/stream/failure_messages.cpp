@@ -139,6 +139,8 @@ Failure FailureMessages::of_blamed(const Call& call) const {
     message +=
         " It got no credentials, since it is not the scorer's own host. Over plain HTTP, that host's entry in "
         "allowHosts must start with http://.";
+  } else if (last.status == 429 && call.spec.cost.total() > 0) {
+    message += " If the row needs more tokens than the service's whole quota, shorten it or lower maxTokens.";
   } else if (call.spec.has_job) {
     message += " That is for the row's job, which it had accepted. Check poll.";
   } else if (last.status == 404 && config_.protocol->single_row) {

@@ -223,9 +223,10 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   EXPECT_EQ(all.failures.but_for(0), 0);
 }
 
-// Their random 503s come between a quota's 429s, or ask for a wait in which thousands of other rows pass.
+// Their random 503s come between a quota's 429s or lost connections, or ask for a wait in which thousands of other rows
+// pass.
 TEST(DrawnTuning, BlamesNoGoodRowForChance) {
-  for (const std::uint32_t seed : {200'786, 200'992, 201'455}) {
+  for (const std::uint32_t seed : {200'786, 200'992, 201'455, 301'106}) {
     const DrawnService drawn(seed);
     DrawnJob job(drawn, seed);
     job.throughput();

@@ -89,6 +89,20 @@ TEST_P(TokenTuning, SharesAStatedQuotaAmongExecutors) {
   }
 }
 
+// The server says no more than for any other 429, and each such row would need twenty of the quota's minutes.
+TEST_P(TokenTuning, GivesItsOwnErrorToARowThatIsLargerThanTheQuota) {
+  ChatJob job(tokens(5000, Kind::kWindow, Says::kRateLimit), 2s, GetParam());
+  job.config = keeping(job.config);
+  const std::set<std::size_t> large{3, 20, 21};
+  Partition& partition = job.start(job.world.add_executor(), 60);
+  partition.padding = [&](std::size_t row) { return large.contains(row) ? 300'000 : 600; };
+  ASSERT_TRUE(job.world.run_until_done(10min));
+  ASSERT_EQ(partition.outcomes.size(), 60);
+  for (const Partition::Outcome& outcome : partition.outcomes) {
+    EXPECT_EQ(outcome.error, large.contains(outcome.row) ? "rejected" : "") << outcome.row;
+  }
+}
+
 TEST_P(TokenTuning, KeepsToItsLease) {
   ChatJob job({}, 3s, GetParam());
   job.config.leased = true;
