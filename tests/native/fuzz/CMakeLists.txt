@@ -1,9 +1,16 @@
-# Only Clang has libFuzzer. Other compilers get an object file, so that the source is still compiled and linted.
+set(sources reply_fuzzer.cpp exchanges.cpp framing.cpp)
+# Its reader is compiled alone, since the rest of net is slow to build.
+set(net ${PROJECT_SOURCE_DIR}/native/net)
+# Only Clang has libFuzzer. Other compilers get object files, so that the sources are still compiled and linted.
 if(SLUICE_SANITIZE MATCHES fuzzer)
-  add_executable(reply_fuzzer reply_fuzzer.cpp ../support/harness.cpp)
+  add_executable(reply_fuzzer ${sources} ../support/harness.cpp ${net}/reply_reader.cpp)
   target_link_options(reply_fuzzer PRIVATE -fsanitize=fuzzer)
+  # Clang's ASan aligns a frame to 32 bytes, and unoptimized code then faults in passing a vector of 64 on the stack.
+  file(GLOB wide ${PROJECT_SOURCE_DIR}/native/text/avx512/*.cpp)
+  set_property(SOURCE ${wide} TARGET_DIRECTORY sluice_text
+               APPEND PROPERTY COMPILE_OPTIONS -mllvm -asan-realign-stack=64)
 else()
-  add_library(reply_fuzzer OBJECT reply_fuzzer.cpp)
+  add_library(reply_fuzzer OBJECT ${sources})
 endif()
-target_include_directories(reply_fuzzer PRIVATE ../support)
+target_include_directories(reply_fuzzer PRIVATE ../support ${net})
 target_link_libraries(reply_fuzzer PRIVATE sluice_protocols)

@@ -1,10 +1,12 @@
 // Gives any bytes to a codec as a reply or as metadata. It must throw StreamError, or give exactly the rows asked for.
 // The first four bytes choose the protocol, the output's type, the number of rows and the options.
+// From 128 on, the first byte chooses whole HTTP replies instead, for exchanges.cpp.
 // The same bytes go to each set of text kernels, which must agree.
 
 #include <array>
 #include <cstdlib>
 
+#include "fuzzing.hpp"
 #include "harness.hpp"
 #include "kernel_checks.hpp"
 #include "registry.hpp"
@@ -44,7 +46,7 @@ void send_rows(Harness& harness, const std::string& model, bool is_triton) {
   }
 }
 
-void fuzz(std::span<const std::uint8_t, 4> choices, const std::string& bytes) {
+void fuzz(Choices choices, const std::string& bytes) {
   const auto chose = [&](unsigned bit) { return ((choices[3] >> bit) & 1U) != 0; };
   const auto protocol = std::string(protocols()[choices[0] % protocols().size()].name);
   Harness harness(protocol, protocol == "kserve-v2" ? "/v2/models/m/infer" : "/v1/models/m:predict");
@@ -97,7 +99,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       std::abort();
     }
     try {
-      sluice::testing::fuzz(std::span<const std::uint8_t, 4>(data, 4), std::string(data + 4, data + size));
+      const sluice::testing::Choices choices(data, 4);
+      const std::string bytes(data + 4, data + size);
+      choices[0] < 128 ? sluice::testing::fuzz(choices, bytes) : sluice::testing::fuzz_exchanges(choices, bytes);
     } catch (const sluice::StreamError&) {
       // Options or metadata that do not fit the columns.
     }

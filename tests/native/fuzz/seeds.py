@@ -1,7 +1,9 @@
 """Writes a good reply of each kind into the directory given, for the fuzzer to start from."""
 
+import gzip
 import struct
 import sys
+import zlib
 from pathlib import Path
 
 # Their places in the registry.
@@ -75,3 +77,69 @@ for number, value in enumerate(NESTED):
     Path(sys.argv[1], f"nested-{number}").write_bytes(bytes([REST, 128 + number, 0, 0]) + value)
     listed = b'{"r":[{"s":[{"t":%s}]}]}' % value
     Path(sys.argv[1], f"listed-{number}").write_bytes(bytes([JSON, 128 + number, 0, PATH | 32]) + listed)
+
+
+def http(status: int, body: bytes = b"", *headers: str) -> bytes:
+    """It ends at the close, so that a change to its body need not come with one to its length."""
+    return "\r\n".join([f"HTTP/1.1 {status} X", *headers, "", ""]).encode() + body
+
+
+def ok(body: bytes, *headers: str) -> bytes:
+    return http(200, body, *headers)
+
+
+# The options of rest in exchanges.cpp, and then its others.
+LOOKUP, POST, URL_COLUMN, POLL_HEADER, POLL_BODY, FORM = 1, 2, 3, 32, 64, 128
+LINK, NEXT_URL, CURSOR, LAST_ID, PAGE, OFFSET = range(4, 28, 4)
+TEXTS, UNDER_R, CONDITIONS, NULL_ON, HEAD = 2, 4, 8, 16, 32
+DATE = "Date: Tue, 14 Nov 2023 22:00:00 GMT"
+THROTTLED = b'{"error":{"errors":[{"reason":"rateLimitExceeded"}],"code":"x"}}'
+CURSORS = [ok(b'{"r":[1],"meta":{"next":"a b","has_more":true}}'), ok(b'{"r":[],"meta":{"next":"a b"}}')]
+BUSY = ok(b'{"state":"busy","usage":{"prompt_tokens":3,"total_tokens":3,"total_input_tokens":3}}')
+QUOTAS = [
+    ["x-ratelimit-remaining-tokens: 5", "x-ratelimit-reset-tokens: 1m0.5s", "x-ratelimit-limit-tokens: 9"],
+    ["anthropic-ratelimit-requests-remaining: 1", "anthropic-ratelimit-requests-reset: 2023-11-14T22:13:30Z"],
+    ["X-RateLimit-Remaining: 0", "X-RateLimit-Reset: 1700000009", "retry-after-ms: 20"],
+    ['RateLimit: "a";r=5;t=3', 'RateLimit-Policy: "a";q=9', "Retry-After: 1.5"],
+    ["RateLimit: limit=9, remaining=5, reset=3", "Retry-After: Tue, 14 Nov 2023 22:00:09 GMT", DATE],
+]
+EXCHANGES = [
+    # Pages.
+    (REST, LINK, LIST, [ok(b"[1]", 'Link: </u?p=0>; rel=prev, <?p=2>; rel="next"'), ok(b"[2]")]),
+    (REST, NEXT_URL, LIST | UNDER_R, [ok(b'{"r":[1],"links":{"next":"https://cdn.example/2"}}'), ok(b'{"r":[2]}')]),
+    (REST, NEXT_URL, LIST | UNDER_R, [ok(b'{"r":[1],"a":{"Next":"/2"}}'), ok(b'{"r":[1],"page":1,"total_pages":2}')]),
+    *[(REST, CURSOR | how, LIST | UNDER_R, CURSORS) for how in (0, POST, POST | FORM, URL_COLUMN)],
+    (REST, LAST_ID | LOOKUP, UNDER_R, [ok(b'{"r":[{"id":1,"v":2}]}'), ok(b'{"r":[]}')]),
+    (REST, PAGE | POST, LIST | NULL_ON, [ok(b"[1]"), ok(b"[2]"), http(404)]),
+    (REST, OFFSET, LIST | UNDER_R, [ok(b'{"r":[1,2],"total":3}'), ok(b'{"r":[3]}'), ok(b'{"r":[]}')]),
+    # A lookup whose second half shows that the first reply was cut short.
+    (REST, LOOKUP, 0, [ok(b'[{"id":0,"v":1},{"id":1.0,"v":2}]'), ok(b'{"2":{"v":1},"3":{"v":2}}'), ok(b"[]")]),
+    # Redirects and polls.
+    (REST, 0, 0, [http(302, b"", "Location: //a.files.example/x/../y?z#f"), http(307, b"", "Location: /b"), ok(b"1")]),
+    (REST, URL_COLUMN, 0, [http(301, b"", f"Location: {url}") for url in ("b", "http://[::1]:8/", "//192.0.2.1/")]),
+    (REST, POST, 0, [http(303, b"", "Location: https://api.example/job"), http(202), ok(b"1")]),
+    (REST, POST | POLL_HEADER, 0, [http(202, b"", "Operation-Location: /j"), ok(b'{"status":"Running"}'), ok(b"1")]),
+    (REST, POST | POLL_BODY, CONDITIONS, [http(201, b'{"job":{"url":"/j"}}'), BUSY, ok(b'{"e":[[1.0]]}')]),
+    # The judge.
+    (REST, 0, 0, [http(429, b"", *headers) for headers in QUOTAS]),
+    (REST, 0, UNDER_R, [ok(THROTTLED), ok(b'{"r":1,"status":"OVER_QUERY_LIMIT"}'), http(403, b"Rate limit")]),
+    (CHAT, 0, TEXTS, [ok(b'{"choices":[{"error":{"code":502}}]}'), http(500, b"", "x-should-retry: false")]),
+    (CHAT, 0, 0, [http(400, b'{"error":{"message":"response_format json_schema is not supported"}}')]),
+    (JSON, 0, 0, [http(400, b"{}", "x-amzn-ErrorType: a#ThrottlingException:b")]),
+    (JSON, 0, 0, [http(424, b'{"OriginalStatusCode":400,"OriginalMessage":"no","LogStreamArn":"a"}')]),
+    (JSON, 0, 0, [ok(gzip.compress(b"[1,2,3,4]", mtime=0), "Content-Encoding: gzip")]),
+    (JSON, 0, 0, [ok(zlib.compress(THROTTLED, level=0), "Content-Encoding: deflate")]),
+    (CSV, 0, 0, [ok(b"<!DOCTYPE html>", "Content-Type: text/html"), ok(b"1\n2\n3\n4"), ok(b"1\n2\n3\n4")]),
+    *[(protocol, 0, CONDITIONS, [BUSY]) for protocol in (CHAT, RESPONSES, ANTHROPIC, CONVERSE, RERANK)],
+    (EMBEDDINGS, 0, CONDITIONS | LIST, [BUSY]),
+    (DECISIONS, 0, CONDITIONS | TEXTS, [BUSY]),
+    (REST, 0, TEXTS, [ok(b'"\xe9"', "Content-Type: application/json; charset=latin1")]),
+    # Framing.
+    (REST, 0, 0, [http(100) + ok(b"1;a=b\r\n1\r\n0\r\nT: 1\r\n\r\n", "Transfer-Encoding: chunked")]),
+    (REST, 0, 0, [b"HTTP/1.0 200\r\nContent-Length: 1\r\n\r\n1", ok(b"", "Content-Length: 9999")]),
+    (REST, 0, 0, [b"\x15\x03\x01\0\2\2\x46" * 2, b"SSH-2.0-server\r\n\r\n"]),
+    (REST, 0, HEAD, [ok(b"", "Content-Length: 5")]),
+]
+for number, (protocol, rest, options, replies) in enumerate(EXCHANGES):
+    start = bytes([128 + protocol, rest, 6, options])
+    Path(sys.argv[1], f"exchange-{number}").write_bytes(start + b"\f".join(replies))
