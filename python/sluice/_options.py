@@ -29,7 +29,9 @@ def check_name(key: str) -> None:
     cures = [cure for brought, cure in CURES.items() if _plain_name(own) in brought.split()]
     close = [spelled[each] for each in difflib.get_close_matches(_plain_name(own), spelled, cutoff=0.8)]
     cures += [f"Did you mean '{each}'?" for each in close + [each for each in NAMES if each.startswith(f"{own}.")]]
-    raise ValueError(f"Unknown option '{name}'. {cures[0] if cures else 'help(sluice.Scorer) lists them all.'}")
+    owner = name[: len(name) - len(own)].rstrip(".")
+    place = f" Do that within '{owner}'." if owner and cures else ""
+    raise ValueError(f"Unknown option '{name}'. {cures[0] if cures else 'help(sluice.Scorer) lists them all.'}{place}")
 
 
 def replaces(key: str, name: str) -> bool:
@@ -59,7 +61,7 @@ def as_text(key: str, value: object) -> dict[str, str]:
     if own == "labels" and isinstance(value, Collection) and not isinstance(value, (str, bytes)):
         # A label may hold a comma.
         return {key: json.dumps(_items(value))}
-    return {key: _value_text(value)}
+    return {key: _value_text(value, "." if own == "replypath" else ",")}
 
 
 def _items(values: Collection[object]) -> list[str]:
@@ -67,13 +69,13 @@ def _items(values: Collection[object]) -> list[str]:
     return sorted(items) if isinstance(values, (set, frozenset)) else items
 
 
-def _value_text(value: object) -> str:
+def _value_text(value: object, separator: str) -> str:
     if isinstance(value, DataType):
         return _ddl(value)
     if isinstance(value, timedelta):
         return f"{value / timedelta(milliseconds=1):.3f}".removesuffix(".000") + "ms"
     if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
-        return ",".join(_items(value))
+        return separator.join(_items(value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -11,6 +11,7 @@ from pyspark.sql import types as T
 
 import sluice
 from sluice import Scorer, SluiceError
+from sluice._options import as_text
 
 CHECKOUT = Path(os.environ["SLUICE_CHECKOUT"])
 
@@ -91,6 +92,10 @@ def test_mistakes_are_named_at_once(rows, url):
         for options in ({name: 1}, {"fallback": {name: 1}}):
             with pytest.raises(ValueError, match=cure):
                 Scorer(url, **options)
+    with pytest.raises(ValueError, match=r"Set bearerToken.* Do that within 'fallback'\.$"):
+        Scorer(url, fallback={"api_key": 1})
+    with pytest.raises(ValueError, match="cache must be left out, or a folder"):
+        Scorer(url, cache=False).score(rows, "vector")
     with pytest.raises(ValueError, match="id"):
         Scorer(url).score(rows, ["id"])
     with pytest.raises(TypeError, match="features must be a string"):
@@ -141,6 +146,11 @@ def test_a_spark_type_is_the_scores_type(rows, url):
     wanted = T.StructType().add("class label", T.StringType()).add("p`s", T.ArrayType(T.DoubleType()))
     scorer = Scorer(url, protocol="json", outputType=wanted, requestTimeout=timedelta(minutes=1))
     assert scorer.score(rows, "vector").schema["score"].dataType == wanted
+
+
+def test_a_list_for_reply_path_is_its_steps():
+    assert as_text("fallback.replyPath", ["results", 0, "score"]) == {"fallback.replyPath": "results.0.score"}
+    assert as_text("nullOn", [404, 410]) == {"nullOn": "404,410"}
 
 
 def test_repr_shows_no_secret():

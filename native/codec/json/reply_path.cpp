@@ -17,9 +17,12 @@ const json::Value& step_into(const json::Value& value, const std::string& step) 
   if (value.is_object()) {
     found = "the keys " + listed(keys_of(value));
   }
-  const std::string cure = value.is_array() && !enters_list(step)
-                               ? formatted(" Write *.{0} for that of each item, or 0.{0} for the first one's.", step)
-                               : "";
+  std::string cure;
+  if (step.find_first_of("[,/$") != std::string::npos) {
+    cure = " Write only keys and positions, with dots between them, as in result.scores.0.";
+  } else if (value.is_array() && !enters_list(step)) {
+    cure = formatted(" Write *.{0} for that of each item, or 0.{0} for the first one's.", step);
+  }
   throw StreamError(FailureKind::kReply,
                     formatted("replyPath asks for '{}' where the reply has {}.{}", step, found, cure), words_of(value));
 }

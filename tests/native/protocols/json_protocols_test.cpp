@@ -208,6 +208,14 @@ TEST(Json, FollowsItsOptions) {
   EXPECT_THAT(json.decode(R"({"a\n":0})", 1), HasSubstr(R"('results' where the reply has the keys 'a\n')"));
 }
 
+TEST(Json, SaysHowToWriteAPathThatIsInAnotherNotation) {
+  for (const char* step : {"scores[0]", "result,scores", "result/scores", "$"}) {
+    Harness json("json");
+    json.options.reply_path = {step};
+    EXPECT_THAT(json.decode(R"({"scores":[1]})", 1), HasSubstr("with dots between them")) << step;
+  }
+}
+
 TEST(Json, SendsASingleRow) {
   Harness json("json");
   json.options.single_row = true;

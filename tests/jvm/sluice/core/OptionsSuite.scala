@@ -65,6 +65,16 @@ class OptionsSuite extends munit.FunSuite {
     assert(refusal(scorer.option("inputPrice", 1)).contains("'price.input'"))
   }
 
+  test("false does not turn a cache on, under that name") {
+    assertEquals(
+      refusal(scorer.option("cache", false)),
+      "The option cache must be left out, or a folder's path without ~, not 'false'."
+    )
+    for (name <- Seq("cache", "cacheScope", "pageParam"); value <- Seq("True", " off", "None"))
+      assert(refusal(scorer.option(name, value)).contains("left out"), (name, value))
+    scorer.option("cache", "./false")
+  }
+
   test("a name from another client gets its cure, and one that is like nothing gets no suggestion") {
     val brought = Seq("api_key" -> "bearerToken", "temperature" -> "params", "timeout" -> "requestTimeout") ++
       Seq("max_tokens" -> "'maxTokens'", "subscriptionKey" -> "header.api-key", "errorCol" -> "onError")

@@ -1,7 +1,7 @@
 package sluice.internal.options
 
 private[sluice] object CacheOptions extends KeyGroup("The cache") {
-  val cache: Key[String] = key("cache", Kind.text.where("a folder's path, without ~")(!_.startsWith("~")))(
+  val cache: Key[String] = key("cache", Kind.name("a folder's path without ~", !_.startsWith("~")))(
     "A folder in which Sluice keeps the answers, so that you do not pay for an input twice. It may be on any Hadoop " +
       "file system, such as `s3a://bucket/answers`."
   )
@@ -9,7 +9,7 @@ private[sluice] object CacheOptions extends KeyGroup("The cache") {
     "Any text, such as `v2`. When you change it, Sluice no longer uses the earlier answers. Change it when a new " +
       "model is served at the same URL."
   )
-  val cacheScope: Key[String] = key("cacheScope", Kind.text)(
+  val cacheScope: Key[String] = key("cacheScope", Kind.name("a name such as llm-production"))(
     "A name that you choose for the service and your account with it, such as `llm-production`. The cache stores the " +
       "answers under this name in place of the hosts and the credentials, so you can change those and keep the answers."
   )

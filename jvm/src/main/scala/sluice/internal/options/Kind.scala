@@ -21,6 +21,7 @@ private[sluice] final class Kind[+T](
 
 private[sluice] object Kind {
   private val Quantity = """(\d+(?:\.\d+)?)\s*([a-z]*)""".r
+  private val switches = Set("true", "false", "on", "off", "yes", "no", "none", "null")
   private val millis = Map("ms" -> 1L, "s" -> 1000L, "m" -> 60000L, "min" -> 60000L, "h" -> 3600000L, "d" -> 86400000L)
   private val bytes = Map("" -> 1L, "b" -> 1L) ++ Seq("k", "m", "g", "t").zipWithIndex.flatMap { case (unit, power) =>
     Seq("", "b", "ib").map(suffix => (unit + suffix) -> (1L << (10 * (power + 1))))
@@ -36,6 +37,10 @@ private[sluice] object Kind {
     }
 
   val text: Kind[String] = new Kind("some text", Some(_).filter(_.nonEmpty))
+
+  /** For an option that sounds like a switch, where `false` would turn it on under that name. */
+  def name(expected: String, holds: String => Boolean = _ => true): Kind[String] =
+    text.where(s"left out, or $expected")(value => holds(value) && !switches(lower(value)))
 
   val verbatim: Kind[String] = new Kind("some text", Some(_).filter(_.trim.nonEmpty), keepsBlanks = true)
 

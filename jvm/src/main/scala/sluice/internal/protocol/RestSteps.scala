@@ -7,7 +7,7 @@ import sluice.internal.protocol.JsonProtocol.{nextPage, replyFormat}
 
 /** The options by which one row of `rest` takes several requests. */
 private[sluice] object RestSteps {
-  val pageParam: ProtocolKey[String] = ProtocolKey("pageParam", Kind.text)(
+  val pageParam: ProtocolKey[String] = ProtocolKey("pageParam", Kind.name("a parameter's name, such as page"))(
     "The query parameter or the member of the body in which Sluice sends the cursor that `nextPage` finds, such as " +
       "`cursor` or `variables.after`. Without `nextPage`, Sluice sends page numbers in it, from 1 up to the last " +
       "page. If it has a name such as `offset`, Sluice counts items instead of pages."
