@@ -325,7 +325,9 @@ class Transition {
       return settle(Verdict::kSplit);
     }
     state_.expired = deadline_of(spec_, state_, evidence_).kind;
-    settle(hangs || blame_.is_own_at_deadline(now_) ? Verdict::kUnexplained : Verdict::kFailed);
+    // A row that was singled out for something else may just be the first to time out in an outage.
+    const bool is_own = (hangs && state_.split_after == kTimeout) || blame_.is_own_at_deadline(now_);
+    settle(is_own ? Verdict::kUnexplained : Verdict::kFailed);
   }
 
   void settle(Verdict verdict) {

@@ -273,6 +273,15 @@ TEST(Schedules, AccountForEveryRowWithinTheLimitsAndEnd) {
   }
 }
 
+// In these, a row fails by chance, and its retry is the first to time out in an outage that lasts.
+TEST(Schedules, BlameNoRowForTheStartOfAnOutage) {
+  Tally tally;
+  for (const std::uint32_t seed : {2'793U, 47'443U, 47'505U}) {
+    SCOPED_TRACE("SLUICE_SEED=" + std::to_string(seed));
+    Schedule(seed, tally).run();
+  }
+}
+
 // In these, a 429 for a bad or oversized row looks like a quota, or a low rate meets a dead endpoint.
 TEST(Schedules, EndWhereRefusalsLookLikeALowQuota) {
   Tally tally;
