@@ -53,7 +53,8 @@ bool Blame::points_into_batch() const {
 }
 
 std::uint64_t Blame::successes_wanted() const {
-  const bool is_in_doubt = spec_.rows == 1 && state_.failure_class == FailureClass::kFault && state_.attempts > 1;
+  const bool is_in_doubt =
+      spec_.rows == 1 && state_.failure_class == FailureClass::kFault && state_.attempts - state_.waits > 1;
   return is_in_doubt && state_.suspicion.served < kSuccessesToBlame ? kSuccessesToBlame / (kAttempts - 2) : 1;
 }
 

@@ -37,7 +37,9 @@ def use_a_session():
 
 
 def held():
-    (executor,) = (one for one in psutil.Process(int(server)).children(True) if "ExecutorBackend" in str(one.cmdline()))
+    # as_dict gives None for a child that has just ended, where cmdline() raises.
+    children = psutil.Process(int(server)).children(True)
+    (executor,) = (one for one in children if "ExecutorBackend" in str(one.as_dict(["cmdline"])))
     deadline = time.monotonic() + 30
     while (
         len(ours := [name for name in threads(executor) if name.startswith("sluice")]) > 1

@@ -170,7 +170,7 @@ class FrameColumnarSuite extends FrameSuite {
     val point = udf((id: Long) => Vectors.dense(id.toDouble, 1))
     val values = Seq("*", "struct(id, map('k', id)) as nested", "cast(id / 8 as decimal(30, 3)) as price")
     val features = Seq("float(id) as a", "float(nullif(id % 7, 3)) as b")
-    val scorer = new CountingModel().scorer
+    val scorer = new CountingModel(features.size).scorer
     whileCached(spark.range(0, 3000, 1, 2).selectExpr(values ++ features: _*).withColumn("point", point(col("id")))) {
       table =>
         for (kept <- Seq(Seq("*"), Seq("point", "b", "score", "id"), Seq("score"))) {

@@ -29,9 +29,18 @@ private[internal] final class AwsSdkKeys private (chains: Seq[AwsSdkKeys.Chain])
 
   def current(): AwsKeys = latest().getOrElse(throw AwsKeys.missing(synchronized(problem)))
 
-  def renewed(refused: AwsKeys): AwsKeys = synchronized {
-    if (lastFound.contains(refused)) ask(reload = false)
-    // Some of a chain's sources keep what they have read, and others ask AWS each time.
+  // To give the same keys without a look would make the refusal count against the request's rows.
+  def renewed(refused: AwsKeys): AwsKeys = {
+    val rest = synchronized {
+      if (lastFound.contains(refused)) ask(reload = false)
+      if (lastFound.contains(refused)) reloadableAt.timeLeft else Duration.Zero
+    }
+    if (rest > Duration.Zero) Thread.sleep(rest.toMillis + 1)
+    reloaded(refused)
+  }
+
+  // Some of a chain's sources keep what they have read, and others ask AWS each time.
+  private def reloaded(refused: AwsKeys): AwsKeys = synchronized {
     if (lastFound.contains(refused) && !reloadableAt.hasTimeLeft()) {
       ask(reload = true)
       reloadableAt = Pause.fromNow
