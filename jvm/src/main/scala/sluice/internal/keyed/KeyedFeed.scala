@@ -21,6 +21,8 @@ private[keyed] final class KeyedBatch {
   */
 private[keyed] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: FrameSpec) extends Feed[KeyedBatch] {
   private val KeyBytes = 56
+  // A batch with no request to fill gains nothing by growing, and large arrays waste much of a small heap.
+  private val BytesWithoutRequest = 128 * 1024
 
   private val writers = FeatureWriter.all(spec, layout.featureOrdinals.take(spec.features.size))
   private val keptPart = UnsafeProjection.create(layout.kept, layout.input)
@@ -42,6 +44,7 @@ private[keyed] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: F
   def fill(batch: BatchWriter): KeyedBatch = {
     val held = new KeyedBatch
     def hold(mark: Int, moreBytes: Int = 0) = batch.endRows(0, held.rows.addUnsent(kept, mark).toLong + moreBytes)
+    def hasRoom = batch.bytesLeft > 0 && (batch.rows > 0 || held.rows.size + held.results.size < BytesWithoutRequest)
     do {
       if (!rows.isNeeded) hold(KeptRows.Unsent)
       else if (rows.result != null) hold(KeptRows.Known, held.results.add(rows.result))
@@ -54,7 +57,7 @@ private[keyed] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: F
         batch.endRow(held.rows.add(kept) + KeyBytes)
       }
       advance()
-    } while (hasNext && batch.bytesLeft > 0 && (batch.rowsLeft > 0 || isWaiting))
+    } while (hasNext && hasRoom && (batch.rowsLeft > 0 || isWaiting))
     batch.addCachedRows(cachedRows)
     cachedRows = 0
     held
