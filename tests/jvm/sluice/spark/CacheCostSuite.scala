@@ -157,7 +157,7 @@ class CacheCostSuite extends CacheSuite {
     val random = new Random(7)
     val paced = scorer.option("batchSize", 10).option("concurrency", 2)
     val sent = (1 to 4).flatMap { round =>
-      val left = new AtomicInteger(10 + random.nextInt(10))
+      val left = new AtomicInteger(3 + random.nextInt(10))
       fault = _ =>
         if (left.decrementAndGet() > 0) None
         else if (round % 2 == 0) Some(Reply.text(402, "pay"))
