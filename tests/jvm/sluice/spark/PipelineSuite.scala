@@ -50,7 +50,19 @@ class PipelineSuite extends FrameSuite {
     assertEquals(scorer.chosen, Map("params" -> """{"api_key": "hush"}"""))
   }
 
-  // Nor this one.
+  test("format 1 opens with a value that is now refused, and scores once that is replaced") {
+    val model = new CountingModel(2).scorer
+    val stage = new ScoreTransformer().setInputCols(Array("a", "b"))
+    val saved =
+      s"""{"version": 1, "urls": ["${model.urls.head}"], "options": {"cache": "false", "header.X-Team": "a"}}"""
+    val scorer = stage.scorer.jsonDecode(saved)
+    assertEquals(scorer.chosen, Map("cache" -> "false", "header.x-team" -> "a"))
+    assertRefused("cache", "left out")(stage.setScorer(scorer).transform(numbers))
+    stage.setScorer(scorer.option("cache", newDirectory().toString))
+    assertEquals(stage.transform(numbers).select("score").collect().toSeq, Seq(Row(1.0), Row(0.0), Row(8.0)))
+  }
+
+  // Never save this pipeline again either.
   test("a pipeline saved in format 2 has its references, and says what it lacks") {
     val path = Paths.get(sys.props.getOrElse("sluice.checkout", "."), "tests/jvm/saved/pipeline-format-2")
     val stage = PipelineModel.load(path.toString).stages.head.asInstanceOf[ScoreTransformer]

@@ -73,6 +73,10 @@ object Scorer {
   def apply(url: String, moreUrls: String*): Scorer =
     new Scorer((url +: moreUrls.toVector).map(ServiceUrl(_).text).distinct, Map.empty)
 
+  /** A value that only an earlier release took is refused when it is used, so that its pipeline still opens. */
+  private[sluice] def withSaved(scorer: Scorer, key: String, value: String): Scorer =
+    new Scorer(scorer.urls, scorer.chosen + (OptionTable.spelled(key) -> value))
+
   /** For SQL, the Spark configuration and a command line, which other people can read. */
   private[sluice] def inPublic(urls: Seq[String], options: Seq[(String, String)]): Scorer = {
     for (url <- urls.map(ServiceUrl(_))) OptionSecrets.refuseLiteral(s"The URL $url", url.secrets)

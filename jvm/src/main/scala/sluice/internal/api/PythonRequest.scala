@@ -19,7 +19,7 @@ import sluice.sql.Scoring
 private[sluice] final class PythonRequest(json: String) {
   private val request = new ObjectMapper().readTree(json)
 
-  def scorer: Scorer = ScorerParam.read(request)
+  def scorer: Scorer = ScorerParam.read(request)(_.option(_, _))
 
   def view: Option[String] = text("view")
 

@@ -40,7 +40,7 @@ private[sluice] final class ScorerParam(stage: Identifiable, name: String, doc: 
       throw new IllegalArgumentException(
         s"This pipeline's scorer was saved in format $version, and this Sluice reads up to ${ScorerParam.Version}. Upgrade Sluice."
       )
-    ScorerParam.read(saved)
+    ScorerParam.read(saved)(Scorer.withSaved)
   }
 }
 
@@ -49,11 +49,11 @@ private[api] object ScorerParam {
   private val Version = 2
 
   /** From the members `urls` and `options`. */
-  def read(saved: JsonNode): Scorer = {
+  def read(saved: JsonNode)(withOption: (Scorer, String, String) => Scorer): Scorer = {
     val urls = (0 until saved.path("urls").size).map(saved.path("urls").get(_).asText)
     var scorer = Scorer(urls.headOption.orNull, urls.drop(1): _*)
     saved.path("options").fieldNames.forEachRemaining { key =>
-      scorer = scorer.option(key, saved.path("options").get(key).asText)
+      scorer = withOption(scorer, key, saved.path("options").get(key).asText)
     }
     scorer
   }

@@ -41,13 +41,16 @@ private[sluice] object OptionTable {
     all.find(_.isSetBy(name)).getOrElse(refuse(UnknownOption.message(name, all.map(_.name))))
 
   /** The pair with its name spelled as declared, once the value is known to parse. */
-  def checked(name: String, value: String): (String, String) = {
+  def checked(name: String, value: String): (String, String) = spelled(name, _.parse(value)) -> value
+
+  /** `name` as declared, once `check` has passed its option. */
+  def spelled(name: String, check: Key[Any] => Any = _ => ()): String = {
     val (owner, own) = RoutingOptions.split(String.valueOf(name).trim)
     RoutingOptions.within(owner) {
       val key = keyIn(owner, own)
-      key.parse(value)
+      check(key)
       val member = own.drop(key.name.length)
-      (owner + key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)) -> value
+      owner + key.name + (if (key eq SecurityOptions.header) SecurityOptions.headerName(member) else member)
     }
   }
 

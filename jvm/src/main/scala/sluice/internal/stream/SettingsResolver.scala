@@ -35,6 +35,8 @@ private[sluice] object SettingsResolver {
       configuration: Map[String, String],
       hasText: => Boolean = false
   ): Settings = {
+    // A saved pipeline's values have not been checked yet.
+    for ((name, value) <- chosen) OptionTable.checked(name, value)
     val configured = configuration.collect {
       case (name, value) if startsWith(name, Prefix) && !startsWith(name, FunctionPrefix) =>
         try OptionTable.checkedInPublic(name.drop(Prefix.length), value)
