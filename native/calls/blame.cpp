@@ -53,8 +53,7 @@ bool Blame::points_into_batch() const {
 }
 
 std::uint64_t Blame::successes_wanted() const {
-  const bool is_in_doubt =
-      spec_.rows == 1 && state_.failure_class == FailureClass::kFault && state_.attempts - state_.waits > 1;
+  const bool is_in_doubt = spec_.rows == 1 && state_.failure_class == FailureClass::kFault && telling_attempts() > 1;
   return is_in_doubt && state_.suspicion.served < kSuccessesToBlame ? kSuccessesToBlame / (kAttempts - 2) : 1;
 }
 
@@ -75,10 +74,9 @@ bool Blame::is_proven() const {
     // The last refusals of an outage are followed by a success too.
     return suspicion.refusals >= attempts_needed(evidence_.was_refused_alone ? 1 : 2, kChanceToBlame);
   }
-  // The first retry waits for no evidence. An attempt that was only told to wait says nothing of the row.
+  // The first retry waits for no evidence.
   const unsigned needed = attempts_needed(kAttempts, kChanceToBlame);
-  return state_.attempts - state_.waits >= needed && suspicion.faults + 1 >= needed &&
-         suspicion.served >= kSuccessesToBlame;
+  return telling_attempts() >= needed && suspicion.faults + 1 >= needed && suspicion.served >= kSuccessesToBlame;
 }
 
 bool Blame::has_refused_all() const {

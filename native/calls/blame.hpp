@@ -23,6 +23,9 @@ class Blame {
   // The failure itself points into the batch, so that sending all of it again would be a waste.
   [[nodiscard]] bool points_into_batch() const;
 
+  // An attempt that was only told to wait says nothing of the rows.
+  [[nodiscard]] unsigned telling_attempts() const { return state_.attempts - state_.waits; }
+
   // How many other requests should pass before it is sent again.
   [[nodiscard]] std::uint64_t successes_wanted() const;
 

@@ -264,7 +264,7 @@ class Transition {
       return state_.failures >= 4;
     }
     const bool may_be_final = spec_.rows == 1 && state_.failure_class == FailureClass::kRefusal && state_.attempts == 1;
-    const bool is_blind = (state_.attempts - state_.waits) % 4 == 1;
+    const bool is_blind = blame_.telling_attempts() % 4 == 1;
     return !is_blind || state_.outcome == kTimeout || may_be_final || blame_.points_into_batch();
   }
 
