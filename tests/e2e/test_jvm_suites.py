@@ -6,6 +6,7 @@ JVM. To run one: `SLUICE_SPARK=4.3.0 ./dev test e2e -k SomeSuite`.
 """
 
 import functools
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -62,7 +63,6 @@ TABLE_FORMATS = {
 def run_package(request, launch):
     chosen = [item.callspec.params for item in request.session.items if item.originalname == "test_suite"]
 
-    @functools.cache
     def run(package, spark):
         suites = [case["suite"] for case in chosen if (case["package"], case["spark"]) == (package, spark)]
         command = [spark, "sluice.testing.SuiteRunner", ".", request.config.getoption("--jvm-test"), *suites]
@@ -74,12 +74,19 @@ def run_package(request, launch):
         except (AssertionError, pytest.fail.Exception) as failure:
             return failure  # cached, so that a broken JVM is not run again for each of its suites
 
-    return run
+    @functools.cache
+    def run_on_each_spark(package):
+        sparks = list(dict.fromkeys(case["spark"] for case in chosen if case["package"] == package))
+        with ThreadPoolExecutor() as pool:
+            each = pool.map if package == "sluice.core." else map  # those mostly wait, so they run side by side
+            return dict(zip(sparks, each(functools.partial(run, package), sparks), strict=True))
+
+    return run_on_each_spark
 
 
 @pytest.mark.parametrize(("package", "spark", "suite"), CASES)
 def test_suite(run_package, package, spark, suite):
-    run = run_package(package, spark)
+    run = run_package(package)[spark]
     if isinstance(run, BaseException):
         pytest.fail(str(run), pytrace=False)
     run.assert_passed(suite)

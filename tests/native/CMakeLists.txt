@@ -29,7 +29,10 @@ if(NOT SLUICE_SANITIZE STREQUAL "thread")
 endif()
 # All of it would take minutes under ASan. `./dev test simulation` runs it in the release build.
 if(SLUICE_SANITIZE STREQUAL "address,undefined")
-  set_tests_properties(simulation PROPERTIES ENVIRONMENT "SLUICE_SEEDS=200;GTEST_FILTER=-*Tuning.*:*Crowd.*:*AnyAnswer.*/4??:*AnyAnswer.*/50?")
+  set(part "SLUICE_SEEDS=200;GTEST_FILTER=-*Tuning.*:*Crowd.*:*AnyAnswer.*/4??:*AnyAnswer.*/50?;GTEST_TOTAL_SHARDS=2")
+  add_test(NAME simulation_second_half COMMAND simulation_tests --gtest_brief=1)
+  set_tests_properties(simulation PROPERTIES ENVIRONMENT "${part};GTEST_SHARD_INDEX=0")
+  set_tests_properties(simulation_second_half PROPERTIES ENVIRONMENT "${part};GTEST_SHARD_INDEX=1" TIMEOUT 600)
 endif()
 
 add_subdirectory(fuzz)

@@ -5,10 +5,6 @@ set(net ${PROJECT_SOURCE_DIR}/native/net)
 if(SLUICE_SANITIZE MATCHES fuzzer)
   add_executable(reply_fuzzer ${sources} ../support/harness.cpp ${net}/reply_reader.cpp)
   target_link_options(reply_fuzzer PRIVATE -fsanitize=fuzzer)
-  # Clang's ASan aligns a frame to 32 bytes, and unoptimized code then faults in passing a vector of 64 on the stack.
-  file(GLOB wide ${PROJECT_SOURCE_DIR}/native/text/avx512/*.cpp)
-  set_property(SOURCE ${wide} TARGET_DIRECTORY sluice_text
-               APPEND PROPERTY COMPILE_OPTIONS -mllvm -asan-realign-stack=64)
 else()
   add_library(reply_fuzzer OBJECT ${sources})
 endif()
