@@ -77,7 +77,8 @@ class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadab
         stage = self._java_obj = self._java_obj or _package().ml.ScoreTransformer(self.uid)
         stage.set(self._make_java_param_pair(self.inputCols, self.getInputCols()))
         stage.setOutputCol(self.getOutputCol())
-        if self.isSet(self.scorer):
+        # A loaded scorer is not checked again, since it may hold a value that only an earlier release took.
+        if self.isSet(self.scorer) and self.getScorer() != _scorer_of(stage):
             with mistakes_as_value_errors():
                 stage.setScorer(_classic.to_java(self.getScorer()._model, _classic.running_session()))
 
@@ -85,9 +86,15 @@ class ScoreTransformer(JavaTransformer, HasInputCols, HasOutputCol, JavaMLReadab
         stage = self._java_obj
         assert stage is not None
         self._set(inputCols=list(stage.getInputCols()), outputCol=stage.getOutputCol())
-        if stage.isSet(stage.scorer()):
-            described = json.loads(_package().internal.api.PythonRequest.describe(stage.getScorer()))
-            self._set(scorer=Scorer(described["urls"], **described["options"]))
+        if (scorer := _scorer_of(stage)) is not None:
+            self._set(scorer=scorer)
+
+
+def _scorer_of(stage: Any) -> Scorer | None:
+    if not stage.isSet(stage.scorer()):
+        return None
+    described = json.loads(_package().internal.api.PythonRequest.describe(stage.getScorer()))
+    return Scorer(described["urls"], **described["options"])
 
 
 def _package() -> Any:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from test_package import CHECKOUT, assert_right
@@ -12,6 +14,17 @@ def test_a_pipeline_that_scala_saved_loads(spark):
     urls = [f"http://models-{name}:8099/score?v=2" for name in "ab"]
     assert stage.getScorer() == Scorer(urls, onError="keep", outputType="float", sendAs={"a": "ä"})
     assert (stage.getInputCols(), stage.getOutputCol()) == (["a", "b"], "churn")
+
+
+@pytest.mark.classic
+def test_a_pipeline_opens_with_a_value_that_is_now_refused(spark, tmp_path):
+    old = shutil.copytree(CHECKOUT / "tests/jvm/saved/pipeline-format-1", tmp_path / "old")
+    (metadata,) = old.glob("stages/*/metadata/part-00000")
+    metadata.write_text(metadata.read_text().replace('"onError":"keep"', '"cache":"false"'))
+    PipelineModel.load(str(old)).copy().save(str(tmp_path / "again"))
+    (stage,) = PipelineModel.load(str(tmp_path / "again")).stages
+    with pytest.raises(ValueError, match=r"cache.*left out"):
+        stage.transform(spark.sql("SELECT 1 a, 2 b"))
 
 
 @pytest.mark.classic
