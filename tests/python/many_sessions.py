@@ -28,10 +28,13 @@ class Model(BaseHTTPRequestHandler):
 model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
 threading.Thread(target=model.serve_forever, daemon=True).start()
 scorer = Scorer(f"http://127.0.0.1:{model.server_port}/score", concurrency=4)
+# PySpark 3.5 hangs if the garbage collector closes a session on one of its client's threads, so none is dropped.
+sessions = []
 
 
 def use_a_session():
     spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
+    sessions.append(spark)
     assert spark.range(1000).select(F.sum(scorer("id"))).collect()[0][0] == 499500
     spark.stop()
 

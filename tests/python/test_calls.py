@@ -12,6 +12,8 @@ from pyspark.sql import functions as F
 from sluice import Scorer, SluiceError
 
 TEXT = {"protocol": "rest", "replyFormat": "text", "outputType": "string"}
+# PySpark 3.5 hangs if the garbage collector closes a session on one of its client's threads, so none is dropped.
+SESSIONS = []
 
 
 def first_column(df):
@@ -19,11 +21,9 @@ def first_column(df):
 
 
 def another_session(spark):
-    return (
-        SparkSession.builder.remote(os.environ["CONNECT_URL"]).create()
-        if "CONNECT_URL" in os.environ
-        else spark.newSession()
-    )
+    url = os.environ.get("CONNECT_URL")
+    SESSIONS.append(SparkSession.builder.remote(url).create() if url else spark.newSession())
+    return SESSIONS[-1]
 
 
 def in_a_new_thread(action):
