@@ -296,6 +296,7 @@ void JsonScores::append_result(const json::Value& result, std::string_view wante
     value = chosen != nullptr ? &chosen->member() : nullptr;
     key = chosen != nullptr ? chosen->text() : key;
   } else if (!wanted.empty() && !result.is_null()) {
+    require_no_objects(result);
     require_no_name(wanted);
   }
   if (value == nullptr || value->is_null()) {

@@ -46,10 +46,22 @@ void append_values(ColumnBuilder& out, std::span<const json::Value* const> scala
   }
 }
 
+void require_no_objects(const json::Value& value) {
+  if (value.is_array() && value.size() > 0 && (*value.begin()).is_object()) {
+    throw StreamError(
+        FailureKind::kReply,
+        formatted("the reply holds a list of objects, with the keys {}. Take it as an array of structs in "
+                  "outputType. Or lead into it with replyPath, where * stands for each item and 0 for the "
+                  "first, as in items.*.name.",
+                  listed(keys_of(*value.begin()))));
+  }
+}
+
 void flatten(const json::Value& value, std::vector<const json::Value*>& scalars) {
   if (value.is_scalar()) {
     scalars.push_back(&value);
   } else if (value.is_array()) {
+    require_no_objects(value);
     for (const json::Value& item : value) {
       item.is_scalar() ? scalars.push_back(&item) : flatten(item, scalars);
     }

@@ -19,4 +19,7 @@ void append_values(ColumnBuilder& out, std::span<const json::Value* const> scala
 // Adds the scalars in `value`, however its arrays are nested.
 void flatten(const json::Value& value, std::vector<const json::Value*>& scalars);
 
+// For a value that is to be a score or a struct. A list of objects is neither, and has a cure of its own.
+void require_no_objects(const json::Value& value);
+
 }  // namespace sluice

@@ -82,6 +82,18 @@ TEST(JsonScores, FillAStructFromRowsOrColumns) {
   EXPECT_THAT(mlflow.decode("[[1,2]]", 1), HasSubstr("one output without a name"));
 }
 
+TEST(JsonScores, NameTheCureForAListOfObjects) {
+  for (const char* member : {"", "name"}) {
+    Harness json("json");
+    json.options.single_row = true;
+    json.options.reply_path = {"items"};
+    json.output(Text, false, member);
+    const std::string error = json.decode(R"({"items":[{"name":"a"},{"name":"b"}]})", 1);
+    EXPECT_THAT(error, HasSubstr("a list of objects, with the keys 'name'. Take it as an array of structs"));
+    EXPECT_THAT(error, HasSubstr("items.*.name"));
+  }
+}
+
 TEST(JsonScores, AreNeverGuessed) {
   const auto error = [](const char* reply) { return Harness("json").decode(reply, 2); };
   EXPECT_THAT(error("[1]"), HasSubstr("1 results for 2 rows"));
