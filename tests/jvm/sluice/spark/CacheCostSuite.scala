@@ -4,6 +4,7 @@ import java.util.concurrent.atomic.AtomicInteger
 
 import scala.util.{Random, Try}
 
+import org.apache.spark.SparkEnv
 import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.functions.{col, spark_partition_id, when}
 
@@ -93,6 +94,21 @@ class CacheCostSuite extends CacheSuite {
     val scored = table(300000, 2).coalesce(1).union(table(3, 1)).selectExpr("id", "array(id % 9, 1, 2, 3) AS vector")
     val ids = scored.score(Scorer(server.url).option("dedupe", true), vector).where("score > 0").select("id").collect()
     assert(ids.map(_.getLong(0)).toSeq == (0L until 300000) ++ (0L until 3))
+  }
+
+  test("an input with more rows than a sort holds is paid for once, and its rows arrive whole and in order") {
+    // Half the rows share an input, and the others come in distant pairs. With 160 MB, one merge is not enough.
+    val input = "IF(id % 2 = 0, 0, id % 4000)"
+    val text = "repeat(lpad(string(id), 10, '.'), IF(id % 2 = 0, 4000, 1))"
+    val rows = spark.range(0, 8000, 1, 1).selectExpr("id", s"array($input, 1, 2, 3) AS vector", s"$text AS text")
+    def check() = sentBy {
+      val found = rows.score(scorer, vector).selectExpr("id", s"text = $text AND score > 0").collect()
+      assert(found.map(row => row.getLong(0) -> row.getBoolean(1)).toSeq == (0L until 8000).map(_ -> true))
+    }
+    assertEquals(check(), 0 +: (1 until 4000 by 2).toVector)
+    assertEquals(check(), Vector.empty)
+    val left = SparkEnv.get.blockManager.diskBlockManager.getAllFiles().filter(_.getName.startsWith("temp_local"))
+    assertEquals(left.toList, Nil)
   }
 
   test("a few rows to show cost a few rows, with no shuffle") {

@@ -21,7 +21,7 @@ private[keyed] final class KeyedBatch {
   */
 private[keyed] final class KeyedFeed(rows: KeyedRows, layout: RowLayout, spec: FrameSpec) extends Feed[KeyedBatch] {
   private val KeyBytes = 56
-  // A batch with no request to fill gains nothing by growing, and large arrays waste much of a small heap.
+  // A batch with no request to fill gains nothing by growing.
   private val BytesWithoutRequest = 128 * 1024
 
   private val writers = FeatureWriter.all(spec, layout.featureOrdinals.take(spec.features.size))

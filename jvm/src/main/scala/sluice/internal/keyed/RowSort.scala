@@ -10,7 +10,8 @@ import org.apache.spark.util.collection.unsafe.sort.PrefixComparators
 /** Sorts unsafe rows by a column that is a long and not negative, with Spark's spilling sort.
   *
   * One large sort mostly waits for memory, as it fetches each row from a random place. So blocks of rows with near values
-  * are sorted first, and then the rows of a few blocks at a time, which fit the processor's cache.
+  * are sorted first, and then the rows of a few blocks at a time, which fit the processor's cache. Where near values
+  * have too many rows for that, as a frequent input does, they go through a [[MergeSort]].
   *
   * @param nearBits
   *   values are near if they differ only in so many last bits
@@ -22,14 +23,21 @@ private[keyed] final class RowSort(schema: StructType, val column: Int, nearBits
 
   /** It reads all rows before it returns. */
   def apply(rows: Iterator[InternalRow]): Iterator[InternalRow] = {
-    val large = new LargeRows(fields, column)
+    val files = new ScratchFiles
+    val large = new LargeRows(fields, column, files)
     val small = rows.map(row => large.setAside(row.asInstanceOf[UnsafeRow]))
     val gathered = new RowBlocks(small, column, OpenBlocks, _ >>> nearBits).map(_._2)
-    val blocks = sorted(gathered, new StructType, groupOf(_)).buffered
+    val blocks = sorted(gathered, groupOf(_)).buffered
     val inMemory = new SmallSort(fields, column)
     val inOrder = Iterator.continually(new Run(blocks)).takeWhile(_.hasNext).flatMap { run =>
       if (inMemory.load(run)) inMemory.sorted
-      else sorted(inMemory.unsorted ++ RowBlocks.rowsOf(run, fields), schema, _.getLong(column))
+      else {
+        val others = Iterator.continually(run).takeWhile(_.hasNext).map { rest =>
+          inMemory.load(rest)
+          inMemory.sorted
+        }
+        new MergeSort(fields, column, files)(Iterator(inMemory.sorted) ++ others)
+      }
     }
     inOrder.map(large.restore)
   }
@@ -69,7 +77,7 @@ private[keyed] object RowSort {
 
   private trait Value { def of(row: InternalRow): Long }
 
-  private def sorted(rows: Iterator[InternalRow], schema: StructType, value: Value): Iterator[InternalRow] = {
+  private def sorted(rows: Iterator[InternalRow], value: Value): Iterator[InternalRow] = {
     val prefixes = new PrefixComputer {
       private val prefix = new PrefixComputer.Prefix
 
@@ -83,7 +91,7 @@ private[keyed] object RowSort {
     if (!rows.hasNext) Iterator.empty
     else
       UnsafeExternalRowSorter
-        .create(schema, order, PrefixComparators.LONG, prefixes, PageBytes, true)
+        .create(new StructType, order, PrefixComparators.LONG, prefixes, PageBytes, true)
         .sort(rows.asInstanceOf[Iterator[UnsafeRow]])
   }
 }

@@ -31,7 +31,7 @@ private[keyed] final class SmallSort(fields: Int, column: Int) {
     !blocks.hasNext
   }
 
-  def unsorted: Iterator[UnsafeRow] = {
+  private def unsorted: Iterator[UnsafeRow] = {
     val all = new UnsafeRow(0)
     all.pointTo(bytes, size)
     RowBlocks.rowsOf(Iterator(all), fields)
