@@ -11,7 +11,7 @@ import org.apache.spark.util.collection.unsafe.sort.PrefixComparators
   *
   * One large sort mostly waits for memory, as it fetches each row from a random place. So blocks of rows with near values
   * are sorted first, and then the rows of a few blocks at a time, which fit the processor's cache. Where near values
-  * have too many rows for that, as a frequent input does, they go through a [[MergeSort]].
+  * have too many rows for that, as with a frequent input or wide rows, they go through a [[MergeSort]].
   *
   * @param nearBits
   *   values are near if they differ only in so many last bits

@@ -15,11 +15,9 @@ import sluice.internal.host.Host
 private[keyed] final class ScratchFiles {
   private val BufferBytes = 1 << 16
 
-  private lazy val left = {
-    val files = mutable.Set.empty[Scratch]
-    Host.current.currentTask.onCompletion(() => files.toVector.foreach(_.delete()))
-    files
-  }
+  private val left = mutable.Set.empty[Scratch]
+  // At once, since listeners run in reverse, and a later one may have to stop a thread that still reads the rows.
+  Host.current.currentTask.onCompletion(() => left.toVector.foreach(_.delete()))
 
   def write(fill: DataOutputStream => Unit): Scratch = {
     val file = SparkEnv.get.blockManager.diskBlockManager.createTempLocalBlock()._2
