@@ -189,7 +189,10 @@ class Transition {
   // A call that has failed may wait long behind earlier rows, and the service is not down while it serves them.
   void start_deadline() {
     const TimePoint started = state_.started.value_or(now_);
-    state_.started = state_.phase == Phase::kQueued ? std::max(started, evidence_.last_success) : started;
+    // After a pause, only its own endpoint's successes tell that, and they say nothing about the metadata's path.
+    const bool is_passed_by =
+        state_.phase == Phase::kBackingOff && evidence_.others.served_since && spec_.purpose != Purpose::kMetadata;
+    state_.started = state_.phase == Phase::kQueued || is_passed_by ? std::max(started, evidence_.last_success) : started;
     wait_for_room();
   }
 

@@ -223,6 +223,15 @@ TEST(DrawnTuning, UsesWhatAServiceGivesAndIsSeldomRefused) {
   EXPECT_EQ(all.failures.but_for(0), 0);
 }
 
+// A spell of 503s leaves so many retries that the last waits longer than retryDeadline for its turn, while others pass.
+TEST(DrawnTuning, FailsNoTaskForARetryThatWaitsItsTurn) {
+  const DrawnService drawn(500'607);
+  DrawnJob job(drawn, 500'607);
+  job.throughput();
+  job.speed_after_trouble();
+  EXPECT_EQ(job.failed_tasks(), 0) << drawn.describe();
+}
+
 // Their random 503s come between a quota's 429s or lost connections, or ask for a wait in which thousands of other rows
 // pass.
 TEST(DrawnTuning, BlamesNoGoodRowForChance) {
