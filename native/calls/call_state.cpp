@@ -192,7 +192,8 @@ class Transition {
     // After a pause, only its own endpoint's successes tell that, and they say nothing about the metadata's path.
     const bool is_passed_by =
         state_.phase == Phase::kBackingOff && evidence_.others.served_since && spec_.purpose != Purpose::kMetadata;
-    state_.started = state_.phase == Phase::kQueued || is_passed_by ? std::max(started, evidence_.last_success) : started;
+    state_.started =
+        state_.phase == Phase::kQueued || is_passed_by ? std::max(started, evidence_.last_success) : started;
     wait_for_room();
   }
 
