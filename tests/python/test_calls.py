@@ -16,6 +16,15 @@ TEXT = {"protocol": "rest", "replyFormat": "text", "outputType": "string"}
 SESSIONS = []
 
 
+@pytest.fixture(scope="session", autouse=True)
+def close_sessions():
+    """A Connect client that is still open as Python exits may wait for ever on threads that have gone."""
+    yield
+    if "CONNECT_URL" in os.environ:
+        for session in SESSIONS:
+            session.client.close()
+
+
 def first_column(df):
     return [row[0] for row in df.collect()]
 
