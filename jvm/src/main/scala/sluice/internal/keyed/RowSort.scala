@@ -27,7 +27,7 @@ private[keyed] final class RowSort(schema: StructType, val column: Int, nearBits
     val large = new LargeRows(fields, column, files)
     val small = rows.map(row => large.setAside(row.asInstanceOf[UnsafeRow]))
     val gathered = new RowBlocks(small, column, OpenBlocks, _ >>> nearBits).map(_._2)
-    val blocks = sorted(gathered, groupOf(_)).buffered
+    val blocks = byGroup(gathered).buffered
     val inMemory = new SmallSort(fields, column)
     val inOrder = Iterator.continually(new Run(blocks)).takeWhile(_.hasNext).flatMap { run =>
       if (inMemory.load(run)) inMemory.sorted
@@ -40,6 +40,24 @@ private[keyed] final class RowSort(schema: StructType, val column: Int, nearBits
       }
     }
     inOrder.map(large.restore)
+  }
+
+  private def byGroup(blocks: Iterator[InternalRow]): Iterator[InternalRow] = {
+    val prefixes = new PrefixComputer {
+      private val prefix = new PrefixComputer.Prefix
+
+      def computePrefix(block: InternalRow): PrefixComputer.Prefix = {
+        prefix.value = groupOf(block)
+        prefix
+      }
+    }
+    // It is asked only about blocks whose prefixes are equal.
+    val order = Ordering.fromLessThan[InternalRow]((_, _) => false)
+    if (!blocks.hasNext) Iterator.empty
+    else
+      UnsafeExternalRowSorter
+        .create(new StructType, order, PrefixComparators.LONG, prefixes, PageBytes, true)
+        .sort(blocks.asInstanceOf[Iterator[UnsafeRow]])
   }
 
   private def groupOf(block: InternalRow): Long =
@@ -74,24 +92,4 @@ private[keyed] object RowSort {
 
   /** For numbers that count rows. */
   def byCount(schema: StructType, column: Int): RowSort = new RowSort(schema, column, NearRowBits)
-
-  private trait Value { def of(row: InternalRow): Long }
-
-  private def sorted(rows: Iterator[InternalRow], value: Value): Iterator[InternalRow] = {
-    val prefixes = new PrefixComputer {
-      private val prefix = new PrefixComputer.Prefix
-
-      def computePrefix(row: InternalRow): PrefixComputer.Prefix = {
-        prefix.value = value.of(row)
-        prefix
-      }
-    }
-    // It is asked only about rows whose prefixes are equal.
-    val order = Ordering.fromLessThan[InternalRow]((_, _) => false)
-    if (!rows.hasNext) Iterator.empty
-    else
-      UnsafeExternalRowSorter
-        .create(new StructType, order, PrefixComparators.LONG, prefixes, PageBytes, true)
-        .sort(rows.asInstanceOf[Iterator[UnsafeRow]])
-  }
 }
