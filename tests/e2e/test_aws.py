@@ -1,13 +1,12 @@
 """DataFrames through a stand-in for AWS, which has botocore check each request and whose keys rotate."""
 
-import json
 import random
 import re
-import urllib.request
 import zlib
 from urllib.parse import quote
 
-from harness.model_servers import Job, with_jobs
+from harness.model_servers import Job, texts, with_jobs
+from harness.servers import call
 
 # The stand-in is their proxy, so these names are never looked up.
 SAGEMAKER = "http://runtime.sagemaker.eu-west-1.amazonaws.com/endpoints/{}/invocations"
@@ -26,15 +25,12 @@ def wine(url, query="select * from wine", **options):
     return Job("aws", url, query, ["vector"], KEYS | {"outputType": "array<double>"} | options)
 
 
-def texts(url, values, **options):
-    query = f"select explode(array({', '.join(f'string(x{text.encode().hex()!r})' for text in values)})) text"
-    return Job("aws", url, query, ["text"], KEYS | options)
+def of_texts(url, values, **options):
+    return Job("aws", url, texts(values), ["text"], KEYS | options)
 
 
 def counts(result, name):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(result.server.url(f"/counts/{quote(name, safe='')}")) as reply:
-        return json.load(reply)
+    return call(result.server.url(f"/counts/{quote(name, safe='')}"))
 
 
 def assert_scored(rows):
@@ -77,16 +73,16 @@ LUCK = random.Random(1)
 ODD = ["x" + "".join(LUCK.choices("aZ0-._~ :/?#[]@!$&'()*+,;=%\"\\äሴ🏥", k=LUCK.randint(0, 8))) for _ in range(100)]
 
 
-@with_jobs(rest=texts("/stage/echo/{text}?z=1&q={text}", ODD, outputType="array<string>", **GATEWAY))
+@with_jobs(rest=of_texts("/stage/echo/{text}?z=1&q={text}", ODD, outputType="array<string>", **GATEWAY))
 def test_any_text_in_a_path_or_a_query_is_signed(result):
     assert [row["score"] for row in result.rows] == [[text, "1", text] for text in ODD]
 
 
 @with_jobs(
-    model=texts(BEDROCK.format("a.small-v1:0/converse"), ["hi"], system="Be brief.", maxTokens=9),
-    encoded=texts(BEDROCK.format("a.small-v1%3A0/converse"), ["hi"], system="Be brief.", maxTokens=9),
-    arn=texts(BEDROCK.format(f"{ARN}/converse"), ["hi"], system="Be brief.", maxTokens=9),
-    api_key=texts(
+    model=of_texts(BEDROCK.format("a.small-v1:0/converse"), ["hi"], system="Be brief.", maxTokens=9),
+    encoded=of_texts(BEDROCK.format("a.small-v1%3A0/converse"), ["hi"], system="Be brief.", maxTokens=9),
+    arn=of_texts(BEDROCK.format(f"{ARN}/converse"), ["hi"], system="Be brief.", maxTokens=9),
+    api_key=of_texts(
         BEDROCK.format(f"{ARN}/converse"), ["hi"], system="Be brief.", maxTokens=9, bearerToken="bedrock-key"
     ),
 )
@@ -96,7 +92,7 @@ def test_bedrock_takes_a_model_as_it_is_pasted(request, result):
 
 
 @with_jobs(
-    typed=texts(BEDROCK.format("busy:0/converse"), ["plain", "cut", "guard", "long"] * 5, outputType="n int", **KEEP)
+    typed=of_texts(BEDROCK.format("busy:0/converse"), ["plain", "cut", "guard", "long"] * 5, outputType="n int", **KEEP)
 )
 def test_bedrocks_refusals_are_their_rows_and_its_quota_is_not(result):
     words = {"cut": "cut off", "guard": "filter", "long": "Input is too long"}
@@ -112,7 +108,7 @@ def test_bedrocks_refusals_are_their_rows_and_its_quota_is_not(result):
 TITAN = {"sendAs.text": "inputText", "replyPath": "embedding", "outputType": "array<float>"}
 
 
-@with_jobs(titan=texts(BEDROCK.format("titan-v2:0/invoke"), ["a", "bcd"], **TITAN))
+@with_jobs(titan=of_texts(BEDROCK.format("titan-v2:0/invoke"), ["a", "bcd"], **TITAN))
 def test_bedrock_takes_a_models_own_json(result):
     assert [row["score"] for row in result.rows] == [[1], [3]]
 

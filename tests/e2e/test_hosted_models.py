@@ -6,8 +6,10 @@ import openai
 import pytest
 
 from billing_app import PRICES, confidence_for
-from harness.language_models import ANTHROPIC, KEEP, OPENAI, RESPONSES, call, texts
-from harness.model_servers import Job, with_jobs
+from harness.model_servers import ANTHROPIC, OPENAI, RESPONSES, Job, texts, with_jobs
+from harness.servers import call
+
+KEEP = {"onError": "keep", "details": "true"}
 
 
 def hosted(name, query, server="hosted", **options):

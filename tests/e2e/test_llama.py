@@ -8,9 +8,10 @@ import anthropic
 import openai
 import pytest
 
-from harness.language_models import ANTHROPIC, KEEP, OPENAI, RESPONSES, call, texts
-from harness.model_servers import Job, with_jobs
+from harness.model_servers import ANTHROPIC, OPENAI, RESPONSES, Job, texts, with_jobs
+from harness.servers import call
 
+KEEP = {"onError": "keep", "details": "true"}
 # One at a time and uncached, since llama.cpp adds up in another order otherwise.
 GREEDY = {"temperature": 0, "cache_prompt": False}
 EXACT = KEEP | {"model": "m", "concurrency": 1, "params": json.dumps(GREEDY), "maxTokens": 40}

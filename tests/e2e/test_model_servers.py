@@ -5,12 +5,12 @@ numbers, missing values and doubles that float32 would round.
 """
 
 import json
-import urllib.request
 
 import numpy as np
 import pytest
 
 from harness.model_servers import Job, with_jobs
+from harness.servers import call
 
 PATIENT = ["sex", "ward", "clinic", "age", "insured", "bmi", "pressure"]
 MEASURES = [f"c{i}" for i in range(13)]
@@ -267,10 +267,7 @@ def embeddings(texts, **options):
 
 
 def embed_alone(server, text):
-    body = json.dumps({"input": text}).encode()
-    request = urllib.request.Request(server.url("/v1/embeddings"), body, {"Content-Type": "application/json"})
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
-        return json.load(reply)["data"][0]["embedding"]
+    return call(server.url("/v1/embeddings"), {"input": text})["data"][0]["embedding"]
 
 
 @with_jobs(

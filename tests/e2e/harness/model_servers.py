@@ -17,6 +17,7 @@ from harness.api_servers import start_api
 from harness.servers import Server, free_port, nginx, serve
 from mlflow_launcher import launch_mlflow
 
+OPENAI, ANTHROPIC, RESPONSES = "/v1/chat/completions", "/v1/messages", "/v1/responses"
 SOURCES = ROOT / "tests/e2e/model_servers"
 BIN = CACHE / "python-servers/bin"
 ENV = {"PATH": f"{BIN}:/usr/bin:/bin", "MLFLOW_DISABLE_TELEMETRY": "true", "OMP_NUM_THREADS": "1"}
@@ -120,6 +121,10 @@ class Job:
         text = json.dumps({"url": url, "query": self.query, "features": self.features, "options": options} | asked)
         text = text.replace("$ORIGIN", front.url("")).replace("$PORT", str(front.port))
         return json.loads(text.replace("$CLOSED_PORT", str(free_port())))
+
+
+def texts(values):
+    return f"select explode(array({', '.join(f'string(x{text.encode().hex()!r})' for text in values)})) text"
 
 
 def with_jobs(**jobs):

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import json
 import re
 import secrets
 import signal
@@ -36,6 +37,12 @@ def free_port() -> int:
         port = 10_000 + secrets.randbelow(22_000)
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+
+
+def call(url, body=None):
+    request = urllib.request.Request(url, body and json.dumps(body).encode(), {"Content-Type": "application/json"})
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+        return json.load(reply)
 
 
 def _answers(server: Server, ready_path: str | None) -> bool:

@@ -3,6 +3,7 @@
 #include "format.hpp"
 #include "harness.hpp"
 #include "json_document.hpp"
+#include "matchers.hpp"
 #include "text_writer.hpp"
 
 namespace sluice::testing {
@@ -24,10 +25,6 @@ Harness chat(const std::string& protocol, Field output = typed(Type::Text)) {
 std::string completion(const std::string& content, const std::string& reason = "stop") {
   return formatted(R"({{"choices":[{{"message":{{"content":{},"refusal":null}},"finish_reason":"{}"}}]}})",
                    json_quoted(content), reason);
-}
-
-auto failed(const std::string& why, const std::string& said = "") {
-  return AllOf(StartsWith("<failed: "), HasSubstr(why), HasSubstr(said));
 }
 
 auto asked_once_more(const std::string& why) { return AllOf(StartsWith("<retried once: "), HasSubstr(why)); }

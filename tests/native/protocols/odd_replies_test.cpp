@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "harness.hpp"
+#include "matchers.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -16,8 +17,6 @@ using ::testing::StartsWith;
 using enum Type;
 
 Reply ok(std::string body) { return {.status = 200, .body = std::move(body)}; }
-
-auto failed(const char* words) { return AllOf(StartsWith("<failed: "), HasSubstr(words)); }
 
 Harness with_ids(const char* protocol, const char* output_name) {
   Harness harness(protocol);

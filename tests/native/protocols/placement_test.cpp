@@ -4,6 +4,7 @@
 
 #include "format.hpp"
 #include "harness.hpp"
+#include "matchers.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -15,7 +16,6 @@ using ::testing::StartsWith;
 
 Reply ok(std::string body) { return {.status = 200, .body = std::move(body)}; }
 
-auto failed(const char* words) { return AllOf(StartsWith("<failed: "), HasSubstr(words)); }
 auto in_doubt() { return StartsWith("doubt: "); }
 
 Harness with_ids(const char* protocol, const char* output_name, const char* match_on = "",

@@ -1,13 +1,12 @@
 #include <gmock/gmock.h>
 
 #include "harness.hpp"
+#include "matchers.hpp"
 
 namespace sluice::testing {
 namespace {
 
-using ::testing::AllOf;
 using ::testing::HasSubstr;
-using ::testing::StartsWith;
 
 Harness reranker() {
   Harness harness("rerank");
@@ -25,8 +24,7 @@ TEST(Rerank, GivesScoresInTheDocumentsOrder) {
                             R"([{"index":1,"score":9},{"index":1,"score":1}])"}) {
     EXPECT_THAT(reranker().decode(reply, 1), HasSubstr("one result for each of 2 documents"));
   }
-  EXPECT_THAT(reranker().decode({.status = 422, .body = "maximum allowed batch size 1"}, {0, 1}),
-              AllOf(StartsWith("<failed: "), HasSubstr("Explode")));
+  EXPECT_THAT(reranker().decode({.status = 422, .body = "maximum allowed batch size 1"}, {0, 1}), failed("Explode"));
 }
 
 }  // namespace
